@@ -1,0 +1,19 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.muster</groupId>
+    <artifactId>muster-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>muster-harness</artifactId>
+  <description>Faults, the ledger, the sweep and the JUnit extension.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-backend-sim</artifactId>
+    </dependency>
+  </dependencies>
+</project>
