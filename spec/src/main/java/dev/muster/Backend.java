@@ -1,0 +1,66 @@
+package dev.muster;
+
+import dev.muster.platform.Platform;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * Makes communicators on one platform. Thread-safe: ranks that are threads may share one.
+ *
+ * <p>It keeps what is slow to make (references to primary contexts, loaded kernels, peer access)
+ * until it closes. No call changes the caller's current context or CPU affinity.
+ */
+public interface Backend extends AutoCloseable {
+  /** The most ranks in a communicator. */
+  int MAX_RANKS = 128;
+
+  /** The platform beneath, for code that wants to run wherever Muster does. */
+  Platform platform();
+
+  /** A new id, for all ranks of one job. */
+  UniqueId newId();
+
+  /**
+   * Joins a job, and returns once all of its ranks have. Ranks may be threads, processes or both,
+   * on one host, and may share a GPU. A join that fails leaves nothing to close.
+   *
+   * @throws MusterException {@code SYSTEM_ERROR} without a usable driver, {@code
+   *     UNSUPPORTED_DEVICE_COUNT}, {@code INVALID_RANK} or {@code INVALID_DEVICE_INDEX}, checked in
+   *     that order; {@code RANK_MISMATCH} if ranks disagree; {@code TIMEOUT}, listing the ranks
+   *     that never came; {@code REMOTE_ERROR} if another rank fails; {@code INVALID_USAGE} on an
+   *     interrupt, which stays set; or the code of whatever failed here
+   */
+  Communicator join(UniqueId id, int rank, int ranks, Options options);
+
+  /** Starts {@link #join} on a thread of Muster's own. Its failures come from the result. */
+  PendingJoin startJoin(UniqueId id, int rank, int ranks, Options options);
+
+  /**
+   * Makes every rank of a job from the calling thread, with no id and no shared segment. Rank r
+   * gets {@code devices.get(r)}; a device may appear more than once. If one fails, all are undone.
+   *
+   * @throws MusterException as {@link #join} does
+   */
+  LocalRanks initAll(List<Integer> devices, Options options);
+
+  /** As {@link #initAll(List, Options)}, with rank r on device r. */
+  LocalRanks initAll(int ranks, Options options);
+
+  /**
+   * Waits until all memory of closed communicators has been freed. What a rank has shared is kept
+   * until each of its peers has closed too, or died.
+   *
+   * @return whether that happened in time
+   */
+  boolean awaitReleased(Duration timeout) throws InterruptedException;
+
+  /**
+   * Cancels pending joins, closes open communicators, waits up to 5 seconds for {@link
+   * #awaitReleased} and releases the rest. What a slower peer still has open is freed when it lets
+   * go. Closing twice is harmless.
+   *
+   * @throws MusterException if the system refused a release, after trying all the others
+   */
+  @Override
+  void close();
+}

@@ -1,0 +1,45 @@
+package dev.muster;
+
+import java.lang.foreign.MemorySegment;
+
+/**
+ * Memory on a rank's device, or on the host for a CPU rank, that its peers have mapped, so that
+ * collectives need no staging copy. It starts as zeros.
+ *
+ * <p>Reading and writing wait for the communicator's enqueued collectives, and count as calls on
+ * it. They fail with {@code INVALID_ARGUMENT} outside the buffer, and {@code INVALID_USAGE} once it
+ * is closed.
+ */
+public interface Buffer extends AutoCloseable {
+  /** The address, for kernels and other libraries. */
+  long address();
+
+  /** The size in bytes. */
+  long size();
+
+  /** Copies all of {@code source} to this many bytes into the buffer. */
+  void write(long offset, MemorySegment source);
+
+  /** Fills {@code target} from this many bytes into the buffer. */
+  void read(long offset, MemorySegment target);
+
+  /** Copies values to the start of the buffer. */
+  default void write(float[] values) {
+    write(0, MemorySegment.ofArray(values));
+  }
+
+  /** The first {@code count} values. */
+  default float[] readFloats(int count) {
+    float[] values = new float[count];
+    read(0, MemorySegment.ofArray(values));
+    return values;
+  }
+
+  /**
+   * Gives the buffer up, without waiting for peers. Its memory is freed at the first {@link
+   * Communicator#allocate} or close after all ranks have closed theirs. Closing twice, or after the
+   * communicator, is harmless.
+   */
+  @Override
+  void close();
+}

@@ -1,0 +1,114 @@
+package dev.muster;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/**
+ * One rank's end of a job.
+ *
+ * <p>All ranks make the same collective calls in the same order, one thread at a time. Queries,
+ * {@link #abort} and {@link #close} may come from any thread at any time.
+ *
+ * <p>A call with a wrong argument throws and changes nothing. Any other failure ends the job: this
+ * and every later collective call, on every rank, throws a {@link MusterException} that names the
+ * same culprit. Every wait ends at the time-out, and at an interrupt, which aborts the job and
+ * stays set.
+ */
+public interface Communicator extends AutoCloseable {
+  /** The largest value that {@link #allGather} takes. */
+  int MAX_GATHER_BYTES = 64 * 1024;
+
+  /** This rank. */
+  int rank();
+
+  /** The number of ranks. */
+  int size();
+
+  /** The CUDA ordinal of this rank's device; none for a CPU rank. */
+  OptionalInt device();
+
+  /** The ring. */
+  Ring ring();
+
+  /**
+   * This rank's links, in the order they were made: the previous rank, itself, the next, and on.
+   */
+  List<Link> links();
+
+  /**
+   * Whether a rank may write straight into its neighbour's memory: no link crosses processes, and
+   * none between ring neighbours goes through the host. It is the same on all ranks.
+   */
+  boolean isRingDirect();
+
+  /** The size of the link buffer that is in force. */
+  long bufferSize();
+
+  /** How long each part of bring-up took. */
+  List<Phase> phases();
+
+  /** The job's health: why it failed, or nothing while it has not. Never waits. */
+  Optional<Failure> failure();
+
+  /** A stream on this rank's device, made at the first call and destroyed at close. */
+  long stream();
+
+  /**
+   * Allocates a buffer of the same size on every rank, and waits for them all.
+   *
+   * @throws MusterException {@code CUDA_MALLOC_FAILED}, or {@code SYSTEM_ERROR} on a CPU rank,
+   *     without memory; {@code RANK_MISMATCH} if sizes differ
+   */
+  Buffer allocate(long bytes);
+
+  /** Waits until all ranks have called this. Streams are not involved. */
+  void barrier();
+
+  /** Waits for a value from each rank, and returns them by rank. Sizes may differ. */
+  List<byte[]> allGather(byte[] value);
+
+  /**
+   * Enqueues on {@code stream} an all-reduce of {@code count} elements. The result is good once
+   * {@link #await} returns. Ranks on one GPU of one process wait here for each other, and a CPU
+   * rank, which ignores the stream, waits for the result.
+   *
+   * <p>The addresses may be equal, and may be in a {@link Buffer} or in memory that another library
+   * allocated. If one rank passes places in two buffers, all pass the same places in theirs. Ranks
+   * that disagree on that or on the count get {@code RANK_MISMATCH}, at the latest from {@code
+   * await}.
+   *
+   * @throws MusterException {@code INVALID_DEVICE_POINTER}, {@code INVALID_TYPE}, {@code
+   *     INVALID_OPERATION}, or {@code INVALID_ARGUMENT} for a negative count or a partial overlap
+   */
+  void allReduce(long send, long receive, long count, DataType type, ReduceOp op, long stream);
+
+  /**
+   * As {@link #allReduce(long, long, long, DataType, ReduceOp, long)}, from the buffers' starts.
+   */
+  default void allReduce(
+      Buffer send, Buffer receive, long count, DataType type, ReduceOp op, long stream) {
+    allReduce(send.address(), receive.address(), count, type, op, stream);
+  }
+
+  /**
+   * Waits for all enqueued collectives and for the stream. Only this tells whether they succeeded:
+   * a failed job lets the stream run on.
+   */
+  void await(long stream);
+
+  /**
+   * Fails the job, here with {@code INVALID_USAGE} and on other ranks with {@code REMOTE_ERROR},
+   * and releases all waits, a GPU's too. The communicator must still be closed.
+   */
+  void abort();
+
+  /**
+   * Leaves the job, without needing any peer. Collectives that are still enqueued get up to a
+   * second, and are then aborted. Closing twice is harmless.
+   *
+   * @throws MusterException if the system refused a release, after trying all the others
+   */
+  @Override
+  void close();
+}

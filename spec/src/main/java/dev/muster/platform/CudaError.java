@@ -1,0 +1,65 @@
+package dev.muster.platform;
+
+/** The driver's error numbers, named as in its header. */
+public enum CudaError implements NativeError {
+  INVALID_VALUE(1),
+  OUT_OF_MEMORY(2),
+  NOT_INITIALIZED(3),
+  DEINITIALIZED(4),
+  STUB_LIBRARY(34),
+  DEVICE_UNAVAILABLE(46),
+  NO_DEVICE(100),
+  INVALID_DEVICE(101),
+  INVALID_IMAGE(200),
+  INVALID_CONTEXT(201),
+  MAP_FAILED(205),
+  ALREADY_MAPPED(208),
+  NO_BINARY_FOR_GPU(209),
+  NOT_MAPPED(211),
+  ECC_UNCORRECTABLE(214),
+  PEER_ACCESS_UNSUPPORTED(217),
+  INVALID_PTX(218),
+  JIT_COMPILER_NOT_FOUND(221),
+  UNSUPPORTED_PTX_VERSION(222),
+  SHARED_OBJECT_INIT_FAILED(303),
+  OPERATING_SYSTEM(304),
+  INVALID_HANDLE(400),
+  NOT_FOUND(500),
+  NOT_READY(600),
+  ILLEGAL_ADDRESS(700),
+  LAUNCH_OUT_OF_RESOURCES(701),
+  PEER_ACCESS_ALREADY_ENABLED(704),
+  PEER_ACCESS_NOT_ENABLED(705),
+  CONTEXT_IS_DESTROYED(709),
+  TOO_MANY_PEERS(711),
+  HOST_MEMORY_ALREADY_REGISTERED(712),
+  HOST_MEMORY_NOT_REGISTERED(713),
+  MISALIGNED_ADDRESS(716),
+  LAUNCH_FAILED(719),
+  NOT_PERMITTED(800),
+  NOT_SUPPORTED(801),
+  SYSTEM_NOT_READY(802),
+  SYSTEM_DRIVER_MISMATCH(803),
+  UNKNOWN(999);
+
+  private final int code;
+
+  CudaError(int code) {
+    this.code = code;
+  }
+
+  @Override
+  public Source source() {
+    return Source.CUDA;
+  }
+
+  @Override
+  public int code() {
+    return code;
+  }
+
+  @Override
+  public String symbol() {
+    return "CUDA_ERROR_" + name();
+  }
+}

@@ -1,0 +1,43 @@
+package dev.muster.platform;
+
+/** What can be done with any file descriptor. The platform makes them all close-on-exec. */
+public interface Descriptors {
+  /** For {@link #poll}: there is something to read or accept, or the other end has closed. */
+  int READABLE = 1;
+
+  /** For {@link #poll}: there is room to write. */
+  int WRITABLE = 4;
+
+  /** Closes a descriptor. */
+  @Call("close")
+  @Releases(Resource.DESCRIPTOR)
+  void close(int descriptor);
+
+  /** Makes a descriptor that is readable between {@link #ring} and {@link #silence}. */
+  @Call(
+      value = "eventfd",
+      os = {Errno.EMFILE, Errno.ENOMEM})
+  @Acquires(Resource.DESCRIPTOR)
+  int createBell();
+
+  /** Makes a bell readable. */
+  @Call("eventfd_write")
+  void ring(int bell);
+
+  /** Makes a bell unreadable, if it is not already. */
+  @Call("eventfd_read")
+  void silence(int bell);
+
+  /**
+   * Waits until a descriptor is ready or the time is up. It is deaf to interrupts, so call it on a
+   * {@linkplain Tasks#start task} and include a bell.
+   *
+   * @param wanted for each descriptor, {@link #READABLE}, {@link #WRITABLE} or both
+   * @param timeoutNanos negative for none
+   * @return for each descriptor, what is ready. A hang-up or an error counts as readable
+   */
+  @Call(
+      value = "ppoll",
+      os = {Errno.EINTR, Errno.ENOMEM})
+  int[] poll(int[] descriptors, int[] wanted, long timeoutNanos);
+}

@@ -1,0 +1,37 @@
+package dev.muster.platform;
+
+import java.util.Arrays;
+import java.util.Optional;
+
+/** An error number of the driver, NVML or the system, with its name. */
+public sealed interface NativeError permits CudaError, NvmlError, Errno {
+  /** The libraries that number their errors, each in its own way. */
+  enum Source {
+    /** libcuda. */
+    CUDA,
+    /** libnvidia-ml. */
+    NVML,
+    /** libc. */
+    OS
+  }
+
+  /** Whose number this is. */
+  Source source();
+
+  /** The number. */
+  int code();
+
+  /** The name in the library's header, such as {@code CUDA_ERROR_OUT_OF_MEMORY}. */
+  String symbol();
+
+  /** The error with this number, if it is one that Muster has a name for. */
+  static Optional<NativeError> of(Source source, int code) {
+    NativeError[] known =
+        switch (source) {
+          case CUDA -> CudaError.values();
+          case NVML -> NvmlError.values();
+          case OS -> Errno.values();
+        };
+    return Arrays.stream(known).filter(error -> error.code() == code).findFirst();
+  }
+}

@@ -1,0 +1,52 @@
+package dev.muster.platform;
+
+/**
+ * One process's view of its machine.
+ *
+ * <p>Every method of every part is thread-safe. One marked {@link Call} throws {@link
+ * PlatformException} with the number that the real call gives. Addresses, handles and descriptors
+ * mean something only in the process that got them.
+ */
+public interface Platform {
+  /** The CUDA driver: loading, devices, contexts and peer access. */
+  Driver driver();
+
+  /** Device memory, its IPC handles, and host memory that a device can reach. */
+  DeviceMemory deviceMemory();
+
+  /** The driver's virtual memory management. */
+  CuMem cuMem();
+
+  /** Streams. */
+  Streams streams();
+
+  /** Modules and launches. */
+  Kernels kernels();
+
+  /** NVIDIA's management library. */
+  Nvml nvml();
+
+  /** Host memory. */
+  Memory memory();
+
+  /** Control words in host memory that others read and write at the same time. */
+  Words words();
+
+  /** Locks in shared memory that tell of their holder's death. */
+  Lifelines lifelines();
+
+  /** What can be done with any file descriptor. */
+  Descriptors descriptors();
+
+  /** Files, named or not. */
+  Storage storage();
+
+  /** Stream sockets. */
+  Sockets sockets();
+
+  /** The process itself. */
+  Self self();
+
+  /** Threads, locks and time. */
+  Tasks tasks();
+}

@@ -1,0 +1,50 @@
+package dev.muster.platform;
+
+/** A native call that failed, with the number that it gave. */
+public final class PlatformException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  private final String call;
+  private final NativeError.Source source;
+  private final int code;
+
+  /** A failure with a well-known error. */
+  public PlatformException(String call, NativeError error) {
+    this(call, error.source(), error.code(), "");
+  }
+
+  /** A failure with any number, and the library's own words about it (or an empty string). */
+  public PlatformException(String call, NativeError.Source source, int code, String detail) {
+    super(
+        call
+            + " failed with "
+            + NativeError.of(source, code).map(NativeError::symbol).orElse(source + " error")
+            + " ("
+            + code
+            + ")"
+            + (detail.isEmpty() ? "" : ": " + detail));
+    this.call = call;
+    this.source = source;
+    this.code = code;
+  }
+
+  /** The native function's name. */
+  public String call() {
+    return call;
+  }
+
+  /** Whose number {@link #code} is. */
+  public NativeError.Source source() {
+    return source;
+  }
+
+  /** The error number. */
+  public int code() {
+    return code;
+  }
+
+  /** Whether the call failed with this error. */
+  public boolean is(NativeError error) {
+    return error.source() == source && error.code() == code;
+  }
+}

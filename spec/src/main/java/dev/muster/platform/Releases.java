@@ -1,0 +1,16 @@
+package dev.muster.platform;
+
+import java.lang.annotation.Documented;
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+
+/** Marks a platform method that releases what its first argument, if it has one, stands for. */
+@Documented
+@Retention(RetentionPolicy.RUNTIME)
+@Target(ElementType.METHOD)
+public @interface Releases {
+  /** What is released. */
+  Resource value();
+}

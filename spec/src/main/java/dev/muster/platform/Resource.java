@@ -1,0 +1,37 @@
+package dev.muster.platform;
+
+/** The kinds of thing that a process can leak. */
+public enum Resource {
+  /** A reference to a device's primary context. */
+  CONTEXT,
+  /** One context's access to another's memory. */
+  PEER_ACCESS,
+  /** An allocation of device memory. */
+  DEVICE_MEMORY,
+  /** Another process's device memory, opened by its IPC handle. */
+  IPC_MAPPING,
+  /** Host memory pinned for devices. */
+  HOST_REGISTRATION,
+  /** A reference to a cuMem allocation. */
+  CUMEM_HANDLE,
+  /** A reserved range of device addresses. */
+  ADDRESS_RANGE,
+  /** A cuMem allocation mapped into a reserved range. */
+  CUMEM_MAPPING,
+  /** A stream. */
+  STREAM,
+  /** Loaded device code. */
+  MODULE,
+  /** An initialisation of NVML. */
+  NVML_SESSION,
+  /** A mapping of host memory. */
+  MAPPING,
+  /** A held lifeline. */
+  LIFELINE,
+  /** A file descriptor. */
+  DESCRIPTOR,
+  /** A name in a file system. */
+  NAME,
+  /** A running thread. */
+  TASK
+}

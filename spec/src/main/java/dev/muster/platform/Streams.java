@@ -1,0 +1,37 @@
+package dev.muster.platform;
+
+import static dev.muster.platform.CudaError.OUT_OF_MEMORY;
+import static dev.muster.platform.CudaError.UNKNOWN;
+
+import java.util.List;
+
+/** Streams of the current context. */
+public interface Streams {
+  /** The legacy default stream, which waits for all blocking streams, and they for it. */
+  long DEFAULT = 0;
+
+  /** Creates a stream. A {@code blocking} one takes turns with {@link #DEFAULT}. */
+  @Call(value = "cuStreamCreate", cuda = OUT_OF_MEMORY)
+  @Acquires(Resource.STREAM)
+  long create(boolean blocking);
+
+  /** Destroys a stream at once. Its work still runs. */
+  @Call(value = "cuStreamDestroy", cuda = UNKNOWN)
+  @Releases(Resource.STREAM)
+  void destroy(long stream);
+
+  /** Whether all of the stream's work is done. */
+  @Call(value = "cuStreamQuery", cuda = UNKNOWN)
+  boolean isIdle(long stream);
+
+  /** Waits for the stream's work, with no deadline and deaf to interrupts. */
+  @Call(value = "cuStreamSynchronize", cuda = UNKNOWN)
+  void synchronize(long stream);
+
+  /**
+   * Holds the stream, and the hardware queue that it is on, until each of up to 255 64-bit words,
+   * given by device address, has a bit set. This occupies no multiprocessor.
+   */
+  @Call(value = "cuStreamBatchMemOp", cuda = UNKNOWN)
+  void waitUntilNonZero(long stream, List<Long> words);
+}

@@ -1,0 +1,7 @@
+/** Muster's API and the platform beneath it. */
+module dev.muster {
+  requires static org.jspecify;
+
+  exports dev.muster;
+  exports dev.muster.platform;
+}
