@@ -1,0 +1,23 @@
+package dev.muster.cli;
+
+import dev.muster.cli.console.Console;
+import dev.muster.cli.console.Report;
+import dev.muster.cli.console.Subcommand;
+import com.google.gson.JsonObject;
+import picocli.AutoComplete;
+import picocli.CommandLine.Command;
+
+@Command(
+    name = "completion",
+    description = "Print a completion script for bash and zsh.",
+    footer = "  source <(muster completion)")
+final class CompletionCommand extends Subcommand {
+  @Override
+  public Report execute(Console console) {
+    String script = AutoComplete.bash("muster", Main.commandLine(""));
+    JsonObject json = new JsonObject();
+    json.addProperty("ok", true);
+    json.addProperty("script", script);
+    return new Report(true, json, script);
+  }
+}

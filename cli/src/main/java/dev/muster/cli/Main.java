@@ -1,0 +1,110 @@
+package dev.muster.cli;
+
+import java.util.Arrays;
+import dev.muster.cli.console.Console;
+import java.time.Duration;
+import dev.muster.cli.console.ExitStatus;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import dev.muster.cli.console.Report;
+import java.util.Set;
+import java.nio.charset.StandardCharsets;
+import dev.muster.cli.console.Style;
+import dev.muster.cli.console.Subcommand;
+import dev.muster.cli.console.Units;
+import dev.muster.cli.console.WrongCall;
+import com.google.gson.GsonBuilder;
+import com.google.gson.JsonObject;
+import java.io.PrintWriter;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Help.Ansi;
+import picocli.CommandLine.ParseResult;
+
+/** The {@code muster} command. */
+@Command(
+    name = "muster",
+    description = "Brings GPU ranks up into a communicator, moves data, and takes it all down.",
+    mixinStandardHelpOptions = true,
+    versionProvider = Version.class,
+    usageHelpAutoWidth = true,
+    synopsisSubcommandLabel = "COMMAND",
+    commandListHeading = "%nCommands:%n",
+    footerHeading = "%nExamples:%n",
+    footer = {
+      "  muster run --topology dgx1-v100",
+      "  muster run --backend cuda --ranks 4 --mode processes",
+      "  muster sweep --ranks 2",
+      "",
+      "Exit status: 0 all well; 1 the job or a check failed; 2 a wrong call."
+    })
+public final class Main {
+  private Main() {}
+
+  /** Every subcommand, in the order of the help. */
+  private static Map<String, Class<? extends Subcommand>> subcommands() {
+    Map<String, Class<? extends Subcommand>> all = new LinkedHashMap<>();
+    all.put("completion", CompletionCommand.class);
+    return all;
+  }
+
+  /** Runs the command and exits. */
+  public static void main(String[] args) {
+    PrintWriter out = new PrintWriter(System.out, false, StandardCharsets.UTF_8);
+    PrintWriter err = new PrintWriter(System.err, true, StandardCharsets.UTF_8);
+    // Whatever else prints must not spoil the report.
+    System.setOut(System.err);
+    System.exit(run(new Console(out, err, Style.ofTerminal()), args));
+  }
+
+  /** Runs the command in this process, and returns its exit status. */
+  public static int run(Console console, String... args) {
+    boolean json = Arrays.asList(args).contains("--json");
+    CommandLine root = commandLine(args.length == 0 ? "" : args[0]);
+    root.setOut(console.out()).setErr(console.err());
+    root.setColorScheme(
+        CommandLine.Help.defaultColorScheme(console.style().coloured() ? Ansi.ON : Ansi.OFF));
+    try {
+      ParseResult parsed = root.parseArgs(args);
+      if (CommandLine.printHelpIfRequested(parsed)) {
+        return ExitStatus.OK.number();
+      } else if (!parsed.hasSubcommand()) {
+        root.usage(console.err());
+        throw new WrongCall("No command was given. Try 'muster run'.");
+      }
+      Subcommand command = (Subcommand) parsed.subcommand().commandSpec().userObject();
+      json = command.json();
+      Report report = command.execute(console);
+      console.out().print(json ? toLine(report.json()) : report.text());
+      return report.status().number();
+    } catch (Exception | OutOfMemoryError | LinkageError thrown) {
+      CommandLine named = args.length == 0 ? null : root.getSubcommands().get(args[0]);
+      JsonObject keys =
+          named == null ? new JsonObject() : named.<Subcommand>getCommand().keysOnError();
+      Report report = Errors.report(thrown, keys, console);
+      console.err().print(report.text());
+      console.out().print(json ? toLine(report.json()) : "");
+      return report.status().number();
+    } finally {
+      console.out().flush();
+      console.err().flush();
+    }
+  }
+
+  /** The parser. Reading annotations is slow, so it gets only {@code verb}, if that is known. */
+  static CommandLine commandLine(String verb) {
+    CommandLine root = new CommandLine(new Main());
+    Map<String, Class<? extends Subcommand>> all = subcommands();
+    for (String name : all.containsKey(verb) ? Set.of(verb) : all.keySet()) {
+      root.addSubcommand(name, all.get(name));
+    }
+    return root.setCaseInsensitiveEnumValuesAllowed(true)
+        .setExpandAtFiles(false)
+        .setOverwrittenOptionsAllowed(true)
+        .registerConverter(Duration.class, new Units.Time());
+  }
+
+  private static String toLine(JsonObject json) {
+    return new GsonBuilder().serializeNulls().disableHtmlEscaping().create().toJson(json) + "\n";
+  }
+}

@@ -1,0 +1,25 @@
+package dev.muster.cli;
+
+import dev.muster.cli.console.Console;
+import dev.muster.cli.console.Style;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+
+/** A finished call of the command. */
+public record Invocation(int status, String out, String err) {
+  /** Calls the command in this JVM. */
+  public static Invocation muster(String... args) {
+    StringWriter out = new StringWriter();
+    StringWriter err = new StringWriter();
+    int status =
+        Main.run(new Console(new PrintWriter(out), new PrintWriter(err), Style.PLAIN), args);
+    return new Invocation(status, out.toString(), err.toString());
+  }
+
+  /** Standard output, which must be one JSON object and nothing else. */
+  public JsonObject json() {
+    return JsonParser.parseString(out).getAsJsonObject();
+  }
+}
