@@ -1,0 +1,5 @@
+/** Worker JVMs, which make ranks that are real processes cheap: start one, talk to it, kill it. */
+@NullMarked
+package dev.muster.conformance.worker;
+
+import org.jspecify.annotations.NullMarked;
