@@ -1,0 +1,20 @@
+package dev.muster.sim.machine;
+
+import java.util.UUID;
+
+import java.nio.charset.StandardCharsets;
+
+/**
+ * One computer. Neither field identifies it: hosts may share a name, and clones a boot id.
+ *
+ * @param name its host name
+ * @param bootId the text of {@code /proc/sys/kernel/random/boot_id}
+ */
+public record Host(String name, UUID bootId) {
+  /** The host with this number: {@code node0}, {@code node1} and so on, each with its own boot. */
+  public static Host numbered(int number) {
+    return new Host(
+        "node" + number,
+        UUID.nameUUIDFromBytes(("boot " + number).getBytes(StandardCharsets.UTF_8)));
+  }
+}

@@ -1,0 +1,7 @@
+/** The simulator and the machines that it runs. */
+module dev.muster.sim {
+  requires static org.jspecify;
+  requires transitive dev.muster.core;
+
+  exports dev.muster.sim.machine;
+}
