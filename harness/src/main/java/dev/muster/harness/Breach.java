@@ -1,0 +1,38 @@
+package dev.muster.harness;
+
+import java.util.Locale;
+
+/**
+ * A broken promise.
+ *
+ * @param kind which
+ * @param detail how, for a person
+ */
+public record Breach(Kind kind, String detail) {
+  /** What can be wrong with a run, gravest first. */
+  public enum Kind {
+    /** A thread blocked where the simulator cannot see, so nothing more could be judged. */
+    BLOCKED_OUTSIDE,
+    /** One seed gave two different runs. */
+    NOT_DETERMINISTIC,
+    /** A rank never ended. */
+    HANG,
+    /** Something undefined was done, such as a touch of freed memory. */
+    VIOLATION,
+    /** An assertion failed, data was wrong, or the code threw what only a bug throws. */
+    WRONG_RESULT,
+    /** Something is still held. */
+    LEAK,
+    /** A rank failed although nothing lasting went wrong. */
+    NEEDLESS_FAILURE,
+    /** Ranks disagree on who failed, or blame the innocent. */
+    SPLIT_STORY,
+    /** A rank learnt of a death or failure only at its deadline. */
+    SLOW_NOTICE
+  }
+
+  @Override
+  public String toString() {
+    return kind.name().toLowerCase(Locale.ROOT).replace('_', ' ') + ": " + detail;
+  }
+}

@@ -1,0 +1,85 @@
+package dev.muster.harness;
+
+import dev.muster.Failure;
+import dev.muster.Link;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import dev.muster.Phase;
+import dev.muster.Result;
+import dev.muster.Ring;
+
+/**
+ * How one rank ended.
+ *
+ * @param rank which
+ * @param ending how
+ * @param failure Muster's account, if a {@link MusterException} is behind it
+ * @param message the cause in words, or an empty string
+ * @param endedNanos when its code returned or threw, by the platform's clock
+ * @param joined what its last {@link Rank#join} gave, if one succeeded
+ */
+public record Outcome(
+    int rank,
+    Ending ending,
+    Optional<Failure> failure,
+    String message,
+    long endedNanos,
+    Optional<Joined> joined) {
+  /** The ways in which a rank ends. */
+  public enum Ending {
+    /** Its code returned. */
+    SUCCEEDED,
+    /** Its code, or closing its backend, threw an exception. */
+    FAILED,
+    /** An assertion in its code failed, or it threw what only a bug throws. */
+    WRONG,
+    /** Its process was killed first. */
+    KILLED,
+    /** It never came. */
+    ABSENT,
+    /** It was still running when the run was given up. */
+    UNFINISHED
+  }
+
+  /** What a communicator said of itself. */
+  public record Joined(Ring ring, List<Link> links, boolean ringDirect, List<Phase> phases) {
+    /** Copies the lists. */
+    public Joined {
+      links = List.copyOf(links);
+      phases = List.copyOf(phases);
+    }
+  }
+
+  /** A rank whose code did not end by itself. */
+  public static Outcome cutShort(int rank, Ending ending) {
+    return new Outcome(rank, ending, Optional.empty(), "", 0, Optional.empty());
+  }
+
+  /** Whether its code returned. */
+  public boolean succeeded() {
+    return ending == Ending.SUCCEEDED;
+  }
+
+  /** The name of its {@link Result} if it has one, and else of its {@link Ending}. */
+  public String code() {
+    return failure
+        .map(known -> known.code().name())
+        .orElse(succeeded() ? Result.SUCCESS.name() : ending.name());
+  }
+
+  /** The rank that it blames. */
+  public OptionalInt culprit() {
+    return failure.map(Failure::culprit).orElse(OptionalInt.empty());
+  }
+
+  @Override
+  public String toString() {
+    return "rank "
+        + rank
+        + ": "
+        + code()
+        + (culprit().isPresent() ? ", blaming rank " + culprit().getAsInt() : "")
+        + (message.isEmpty() ? "" : ": " + message);
+  }
+}

@@ -1,0 +1,97 @@
+package dev.muster.harness;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import dev.muster.harness.probe.Passage;
+import dev.muster.harness.probe.Strike;
+import java.util.TreeMap;
+import com.google.gson.stream.JsonWriter;
+import java.io.IOException;
+import java.io.Writer;
+
+/** Writes a run in the Trace Event Format: each rank is a process, with its threads beneath it. */
+final class PerfettoTrace {
+  private static final int VERSION = 1;
+
+  private final JsonWriter json;
+  private final long origin;
+  private final Map<Integer, List<String>> threads = new TreeMap<>();
+
+  private PerfettoTrace(JsonWriter json, long origin) {
+    this.json = json;
+    this.origin = origin;
+  }
+
+  static void write(Run run, Writer out) throws IOException {
+    List<Passage> passages = run.passages();
+    JsonWriter json = new JsonWriter(out);
+    PerfettoTrace trace =
+        new PerfettoTrace(json, passages.stream().mapToLong(Passage::startNanos).min().orElse(0));
+    json.beginObject().name("displayTimeUnit").value("ns");
+    json.name("otherData").beginObject().name("musterTraceVersion").value(VERSION);
+    json.name("seed").value(Long.toString(run.trial().seed())).endObject();
+    json.name("traceEvents").beginArray();
+    for (Passage passage : passages) {
+      trace.slice(passage);
+    }
+    for (Strike strike : run.strikes()) {
+      trace.mark(strike.fault().rank(), "fault " + strike.fault(), strike.nanos(), "");
+    }
+    for (Outcome outcome : run.outcomes()) {
+      if (outcome.endedNanos() != 0) {
+        trace.mark(outcome.rank(), outcome.code(), outcome.endedNanos(), outcome.message());
+      }
+      trace.nameLanes(outcome.rank());
+    }
+    json.endArray().endObject().flush();
+  }
+
+  private void slice(Passage passage) throws IOException {
+    begin("X", passage.point(), passage.rank(), lane(passage.rank(), passage.thread()));
+    json.name("ts").value(micros(passage.startNanos() - origin));
+    json.name("dur").value(micros(passage.endNanos() - passage.startNanos()));
+    json.name("args").beginObject().name("nth").value(passage.nth());
+    json.name("result").value(passage.result()).endObject().endObject();
+  }
+
+  private void mark(int rank, String name, long nanos, String detail) throws IOException {
+    begin("i", name, rank, lane(rank, ""));
+    json.name("s").value("p").name("ts").value(micros(nanos - origin));
+    json.name("args").beginObject().name("detail").value(detail).endObject().endObject();
+  }
+
+  private void nameLanes(int rank) throws IOException {
+    name("process_name", rank, lane(rank, ""), "rank " + rank);
+    for (String thread : threadsOf(rank)) {
+      name("thread_name", rank, lane(rank, thread), thread.isEmpty() ? "main" : thread);
+    }
+  }
+
+  private void name(String what, int rank, int lane, String name) throws IOException {
+    begin("M", what, rank, lane);
+    json.name("args").beginObject().name("name").value(name).endObject().endObject();
+  }
+
+  // Viewers take process 0 for the kernel, and want no thread id in two processes.
+  private void begin(String phase, String name, int rank, int lane) throws IOException {
+    json.beginObject().name("ph").value(phase).name("name").value(name);
+    json.name("pid").value(rank + 1L).name("tid").value((lane + 1L) * 1000 + rank);
+  }
+
+  private int lane(int rank, String thread) {
+    List<String> known = threadsOf(rank);
+    if (!known.contains(thread)) {
+      known.add(thread);
+    }
+    return known.indexOf(thread);
+  }
+
+  private List<String> threadsOf(int rank) {
+    return threads.computeIfAbsent(rank, _ -> new ArrayList<>(List.of("")));
+  }
+
+  private static double micros(long nanos) {
+    return nanos / 1000.0;
+  }
+}

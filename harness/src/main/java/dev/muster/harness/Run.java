@@ -1,0 +1,113 @@
+package dev.muster.harness;
+
+import java.util.stream.Collectors;
+import java.util.Comparator;
+import java.time.Duration;
+import dev.muster.harness.fault.Fault;
+import java.util.function.Function;
+import dev.muster.harness.probe.Held;
+import java.util.List;
+import java.util.Map;
+import dev.muster.harness.probe.Passage;
+import dev.muster.platform.Resource;
+import java.util.stream.Stream;
+import dev.muster.harness.probe.Strike;
+import java.util.TreeMap;
+
+/**
+ * All that is known of one run of a job.
+ *
+ * @param trial its seed and faults
+ * @param layout its ranks and processes
+ * @param timeout the job's time-out
+ * @param processes each process's report. A replacement's follows that of the one it replaces
+ * @param audit what the world beneath the ranks has to say
+ */
+public record Run(
+    Trial trial, Layout layout, Duration timeout, List<ProcessReport> processes, Audit audit) {
+  /** Copies the list. */
+  public Run {
+    processes = List.copyOf(processes);
+  }
+
+  /** How each rank ended, by rank; for one that was restarted, how it ended last. */
+  public List<Outcome> outcomes() {
+    Map<Integer, Outcome> last = new TreeMap<>();
+    all(ProcessReport::outcomes).forEach(outcome -> last.put(outcome.rank(), outcome));
+    return List.copyOf(last.values());
+  }
+
+  /** How one rank ended. */
+  public Outcome outcome(int rank) {
+    return outcomes().get(rank);
+  }
+
+  /** Whether every rank's code returned. */
+  public boolean succeeded() {
+    return outcomes().stream().allMatch(Outcome::succeeded);
+  }
+
+  /** What is still held although nobody tried to release it, nor was killed. */
+  public List<Held> leaks() {
+    return remaining(false).filter(held -> !held.isRefused()).toList();
+  }
+
+  /** What is still held because the system refused to release it. */
+  public List<Held> refused() {
+    return remaining(false).filter(Held::isRefused).toList();
+  }
+
+  /** The names that killed processes left, which the next job is to remove. */
+  public List<Held> orphans() {
+    return remaining(true).toList();
+  }
+
+  /** The faults that struck, in order. */
+  public List<Strike> strikes() {
+    return all(ProcessReport::strikes).sorted(Comparator.comparingLong(Strike::nanos)).toList();
+  }
+
+  /** The faults whose point was never reached. */
+  public List<Fault> missedFaults() {
+    List<Fault> struck = strikes().stream().map(Strike::fault).toList();
+    return trial.faults().stream().filter(fault -> !struck.contains(fault)).toList();
+  }
+
+  /** The recorded calls and named points, process by process. */
+  public List<Passage> passages() {
+    return all(ProcessReport::passages).toList();
+  }
+
+  /** The promises that the run broke; none if all is well, even if ranks failed. */
+  public List<Breach> breaches() {
+    return Judge.breaches(this);
+  }
+
+  /** Writes the recorded calls as a timeline that Perfetto opens, with a lane for each rank. */
+  public void writeTrace(java.io.Writer out) throws java.io.IOException {
+    PerfettoTrace.write(this, out);
+  }
+
+  /** The outcomes and the breaches, for a person. */
+  @Override
+  public String toString() {
+    return Stream.concat(breaches().stream(), outcomes().stream())
+        .map(Object::toString)
+        .collect(Collectors.joining("\n"));
+  }
+
+  private Stream<Held> remaining(boolean ofKilled) {
+    return processes.stream()
+        .filter(process -> wasKilled(process) == ofKilled)
+        .flatMap(process -> process.held().stream())
+        .filter(held -> held.resource() != Resource.NAME || audit.names().contains(held.handle()));
+  }
+
+  private static boolean wasKilled(ProcessReport process) {
+    return process.outcomes().stream().anyMatch(rank -> rank.ending() == Outcome.Ending.KILLED);
+  }
+
+  private <T> Stream<T> all(Function<ProcessReport, List<T>> part) {
+    return processes.stream().flatMap(process -> part.apply(process).stream());
+  }
+}

@@ -1,0 +1,123 @@
+package dev.muster.harness;
+
+import java.util.Arrays;
+import dev.muster.Buffer;
+import dev.muster.Communicator;
+import dev.muster.DataType;
+import java.util.List;
+import java.lang.foreign.MemorySegment;
+import dev.muster.ReduceOp;
+import java.nio.charset.StandardCharsets;
+
+/**
+ * The job that {@code muster run} and {@code muster sweep} share: join, barrier, all-gather, an
+ * all-reduce on Muster's buffers and one on foreign memory, and close. Every byte is checked.
+ *
+ * <p>It names the points {@code @joined}, {@code @reducing} (twice, each between the enqueuing of an
+ * all-reduce and the wait for it) and {@code @closing}.
+ *
+ * @param bytes the size of each all-reduce, a positive multiple of 4
+ */
+public record StandardJob(long bytes) implements RankCode {
+  private static final int CHUNK = 1 << 18;
+
+  private interface Transfer {
+    void move(long offset, MemorySegment values);
+  }
+
+  /** Checks the size. */
+  public StandardJob {
+    if (bytes <= 0 || bytes % Float.BYTES != 0) {
+      throw new IllegalArgumentException(
+          "an all-reduce of floats needs a positive multiple of 4 bytes, not " + bytes);
+    }
+  }
+
+  @Override
+  public void run(Rank rank) {
+    try (Communicator comm = rank.join()) {
+      rank.point("joined");
+      comm.barrier();
+      gather(comm);
+      try (Buffer buffer = comm.allocate(bytes)) {
+        reduce(rank, comm, 0, buffer.address(), buffer::write, buffer::read);
+      }
+      try (ForeignMemory memory = new ForeignMemory(rank.platform(), comm, bytes)) {
+        reduce(rank, comm, 1, memory.address(), memory::write, memory::read);
+        rank.point("closing");
+      }
+    }
+  }
+
+  /**
+   * One checked all-reduce of a whole buffer, in place, with values that differ by round.
+   *
+   * @throws AssertionError if an element is wrong
+   */
+  public static void allReduce(Communicator comm, Buffer buffer, int round) {
+    long count = buffer.size() / Float.BYTES;
+    fill(comm, round, count, buffer::write);
+    comm.allReduce(buffer, buffer, count, DataType.FLOAT32, ReduceOp.SUM, comm.stream());
+    comm.await(comm.stream());
+    check(comm, round, count, buffer::read);
+  }
+
+  private void reduce(
+      Rank rank, Communicator comm, int round, long address, Transfer write, Transfer read) {
+    long count = bytes / Float.BYTES;
+    fill(comm, round, count, write);
+    comm.allReduce(address, address, count, DataType.FLOAT32, ReduceOp.SUM, comm.stream());
+    rank.point("reducing");
+    comm.await(comm.stream());
+    check(comm, round, count, read);
+  }
+
+  private static void gather(Communicator comm) {
+    List<byte[]> all = comm.allGather(greeting(comm.rank()));
+    for (int peer = 0; peer < comm.size(); peer++) {
+      if (all.size() != comm.size() || !Arrays.equals(all.get(peer), greeting(peer))) {
+        throw new AssertionError("wrong data: the all-gather mangled the value of rank " + peer);
+      }
+    }
+  }
+
+  private static byte[] greeting(int rank) {
+    return ("rank " + rank + "!".repeat(rank % 5)).getBytes(StandardCharsets.UTF_8);
+  }
+
+  private static void fill(Communicator comm, int round, long count, Transfer write) {
+    for (long start = 0; start < count; start += CHUNK) {
+      float[] values = new float[(int) Math.min(CHUNK, count - start)];
+      for (int i = 0; i < values.length; i++) {
+        values[i] = value(round, comm.rank(), start + i);
+      }
+      write.move(start * Float.BYTES, MemorySegment.ofArray(values));
+    }
+  }
+
+  private static void check(Communicator comm, int round, long count, Transfer read) {
+    int ranks = comm.size();
+    for (long start = 0; start < count; start += CHUNK) {
+      float[] sums = new float[(int) Math.min(CHUNK, count - start)];
+      read.move(start * Float.BYTES, MemorySegment.ofArray(sums));
+      for (int i = 0; i < sums.length; i++) {
+        float expected = value(round, 0, start + i);
+        for (int peer = 1; peer < ranks; peer++) {
+          expected += value(round, peer, start + i);
+        }
+        if (Float.compare(sums[i], expected) != 0) {
+          throw new AssertionError(
+              "wrong data: element %d of all-reduce %d is %s, not %s"
+                  .formatted(start + i, round + 1, sums[i], expected));
+        }
+      }
+    }
+  }
+
+  // Sums of these round, so adding in any order but that of the ranks shows.
+  private static float value(int round, int rank, long index) {
+    long mixed = (index + 1 + ((long) rank << 40) + ((long) round << 48)) * 0x9E3779B97F4A7C15L;
+    mixed = (mixed ^ (mixed >>> 32)) * 0xD6E8FEB86659FD93L;
+    return (float) (mixed >> 40) / 1024;
+  }
+}

@@ -1,0 +1,105 @@
+package dev.muster.harness.fault;
+
+import java.time.Duration;
+import java.util.List;
+import dev.muster.platform.NativeError;
+
+/**
+ * One thing that goes wrong. Its text is {@code RANK[:POINT[:N[+]]]=EFFECT}, as in {@code
+ * 2:cuMemAlloc:3=OUT_OF_MEMORY}.
+ *
+ * <p>Each rank counts each point by itself, from 1, over all threads that it started. So a fault
+ * means the same under any schedule and on any backend.
+ *
+ * @param rank whom it strikes
+ * @param point a native call's name, {@link #START}, {@link #ANY}, or {@code @} and a name that the
+ *     rank's code marks
+ * @param nth at which pass of that point
+ * @param lasting whether at all later passes too
+ * @param effect what happens
+ */
+public record Fault(int rank, String point, int nth, boolean lasting, Effect effect) {
+  /** The point before a rank's code starts. */
+  public static final String START = "start";
+
+  /** The point at every native call, whatever its name. */
+  public static final String ANY = "any";
+
+  /**
+   * Checks that the effect can happen there.
+   *
+   * @throws IllegalArgumentException with the cause and the remedy, if not
+   */
+  public Fault {
+    FaultRules.check(rank, point, nth, lasting, effect);
+  }
+
+  /** A fault at the {@code nth} pass of a point, once. */
+  public static Fault at(int rank, String point, int nth, Effect effect) {
+    return new Fault(rank, point, nth, false, effect);
+  }
+
+  /** The {@code nth} such call fails. */
+  public static Fault error(int rank, String call, int nth, NativeError error) {
+    return at(rank, call, nth, new Effect.Fail(error));
+  }
+
+  /** The rank's process dies at the {@code nth} pass of a point. */
+  public static Fault kill(int rank, String point, int nth) {
+    return at(rank, point, nth, new Effect.Kill());
+  }
+
+  /** The rank never comes. */
+  public static Fault absent(int rank) {
+    return at(rank, START, 1, new Effect.Absent());
+  }
+
+  /** The rank comes late. */
+  public static Fault late(int rank, Duration time) {
+    return at(rank, START, 1, new Effect.Delay(time));
+  }
+
+  /**
+   * Reads {@link #toString}.
+   *
+   * @throws IllegalArgumentException with the cause and the remedy, if it is no fault
+   */
+  public static Fault parse(String text) {
+    return FaultSyntax.parse(text);
+  }
+
+  /** Reads faults with commas or white space between them. */
+  public static List<Fault> parseAll(String text) {
+    return FaultSyntax.parseAll(text);
+  }
+
+  /** The syntax, for a program's help. */
+  public static String syntax() {
+    return FaultSyntax.HELP;
+  }
+
+  /**
+   * Checks that faults can name this point.
+   *
+   * @throws IllegalArgumentException if they cannot
+   */
+  public static void requirePoint(String point) {
+    FaultRules.checkPoint(point);
+  }
+
+  /** The same fault, at every later pass too. */
+  public Fault fromThenOn() {
+    return new Fault(rank, point, nth, true, effect);
+  }
+
+  /** The same fault on another rank. */
+  public Fault onRank(int other) {
+    return new Fault(other, point, nth, lasting, effect);
+  }
+
+  /** The fault as {@code --fault} takes it. No shell needs it quoted. */
+  @Override
+  public String toString() {
+    return FaultSyntax.format(this);
+  }
+}

@@ -1,0 +1,198 @@
+package dev.muster.harness.fault;
+
+import java.util.Arrays;
+import dev.muster.platform.CudaError;
+import java.time.Duration;
+import dev.muster.platform.Errno;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import dev.muster.platform.NativeError;
+import org.jspecify.annotations.Nullable;
+import dev.muster.platform.NvmlError;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import java.math.BigDecimal;
+import java.util.concurrent.TimeUnit;
+
+/** Reads and writes the text of a fault. */
+final class FaultSyntax {
+  static final String HELP =
+      """
+      RANK[:POINT[:N[+]]]=EFFECT, such as 2:cuMemAlloc:3=OUT_OF_MEMORY
+        POINT   a native call, any, @NAME for a point that the code names, or start (the default)
+        N       which of that rank's passes of the point, from 1; with +, all later ones too
+        EFFECT  an error's name or number, short[:BYTES], delay:TIME, stall, kill, term[:GRACE],
+                interrupt, lose-gpu, intrude:junk|silence|squat|unlink, absent or late:TIME\
+      """;
+
+  private static final int MAX_LENGTH = 256;
+  private static final Duration DEFAULT_GRACE = Duration.ofSeconds(1);
+  private static final Pattern SHAPE =
+      Pattern.compile("(\\d{1,9})(?::([^:=]+)(?::(\\d{1,9})(\\+)?)?)?=([^:=]+)(?::([^:=]+))?");
+  private static final Pattern TIME = Pattern.compile("(\\d{1,19}(?:\\.\\d{1,9})?)([a-z]+)");
+  private static final Pattern WRAPPING =
+      Pattern.compile("^[\\s\"'`\u00a0\ufeff]++|[\\s\"'`\u00a0\ufeff]++$");
+  private static final List<Map.Entry<String, TimeUnit>> UNITS =
+      List.of(
+          Map.entry("h", TimeUnit.HOURS),
+          Map.entry("m", TimeUnit.MINUTES),
+          Map.entry("s", TimeUnit.SECONDS),
+          Map.entry("ms", TimeUnit.MILLISECONDS),
+          Map.entry("us", TimeUnit.MICROSECONDS),
+          Map.entry("ns", TimeUnit.NANOSECONDS));
+  private static final List<String> EFFECTS =
+      List.of(
+          "short", "delay", "stall", "kill", "term", "interrupt", "lose-gpu", "intrude", "absent",
+          "late");
+
+  private FaultSyntax() {}
+
+  static List<Fault> parseAll(String text) {
+    return Arrays.stream(text.split("[,\\s\u00a0]+", -1))
+        .filter(part -> !part.isEmpty())
+        .map(FaultSyntax::parse)
+        .toList();
+  }
+
+  static Fault parse(String text) {
+    if (text.length() > MAX_LENGTH) {
+      throw new IllegalArgumentException("a fault has at most " + MAX_LENGTH + " characters");
+    }
+    String bare = WRAPPING.matcher(text).replaceAll("");
+    Matcher parts = SHAPE.matcher(bare);
+    if (!parts.matches()) {
+      throw new IllegalArgumentException("bad fault '" + bare + "': write " + HELP);
+    }
+    try {
+      String point = Objects.requireNonNullElse(parts.group(2), Fault.START);
+      FaultRules.checkPoint(point);
+      return new Fault(
+          Integer.parseInt(parts.group(1)),
+          point,
+          parts.group(3) == null ? 1 : Integer.parseInt(parts.group(3)),
+          parts.group(4) != null,
+          effect(point, parts.group(5), parts.group(6)));
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException("bad fault '" + bare + "': " + e.getMessage(), e);
+    }
+  }
+
+  static String format(Fault fault) {
+    boolean atStart = fault.point().equals(Fault.START) && !fault.lasting();
+    String where =
+        atStart ? "" : ":" + fault.point() + ":" + fault.nth() + (fault.lasting() ? "+" : "");
+    String effect =
+        switch (fault.effect()) {
+          case Effect.Fail(NativeError error) -> error.toString();
+          case Effect.Shorten(int bytes) -> bytes == 1 ? "short" : "short:" + bytes;
+          case Effect.Delay(Duration time) -> (atStart ? "late:" : "delay:") + format(time);
+          case Effect.Stall _ -> "stall";
+          case Effect.Kill _ -> "kill";
+          case Effect.Terminate(Duration grace) -> "term:" + format(grace);
+          case Effect.Interrupt _ -> "interrupt";
+          case Effect.Absent _ -> "absent";
+          case Effect.LoseGpu _ -> "lose-gpu";
+          case Effect.Intrude(Intrusion how) -> "intrude:" + how.name().toLowerCase(Locale.ROOT);
+        };
+    return fault.rank() + where + "=" + effect;
+  }
+
+  private static Effect effect(String point, String name, @Nullable String argument) {
+    return switch (name.toLowerCase(Locale.ROOT)) {
+      case "short" -> new Effect.Shorten(argument == null ? 1 : bytes(argument));
+      case "delay", "late" -> new Effect.Delay(time(argument));
+      case "term" -> new Effect.Terminate(argument == null ? DEFAULT_GRACE : time(argument));
+      case "intrude" -> new Effect.Intrude(intrusion(argument));
+      default -> {
+        Effect effect = plainEffect(point, name);
+        if (argument != null) {
+          throw new IllegalArgumentException(name + " takes nothing after it; drop :" + argument);
+        }
+        yield effect;
+      }
+    };
+  }
+
+  private static Effect plainEffect(String point, String name) {
+    return switch (name.toLowerCase(Locale.ROOT)) {
+      case "stall" -> new Effect.Stall();
+      case "kill" -> new Effect.Kill();
+      case "interrupt" -> new Effect.Interrupt();
+      case "absent" -> new Effect.Absent();
+      case "lose-gpu" -> new Effect.LoseGpu();
+      default -> new Effect.Fail(error(point, name));
+    };
+  }
+
+  private static NativeError error(String point, String name) {
+    List<NativeError> listed = NativeCalls.errors(point);
+    if (!listed.isEmpty()) {
+      for (NativeError error : allOf(listed.getFirst().source())) {
+        if (name.equalsIgnoreCase(error.toString())
+            || name.equalsIgnoreCase(error.symbol())
+            || name.equals(Integer.toString(error.code()))) {
+          return error;
+        }
+      }
+    }
+    throw new IllegalArgumentException(
+        name
+            + " is neither an effect ("
+            + String.join(", ", EFFECTS)
+            + ") nor an error of "
+            + point
+            + "; "
+            + FaultRules.errorsOf(point));
+  }
+
+  private static NativeError[] allOf(NativeError.Source source) {
+    return switch (source) {
+      case CUDA -> CudaError.values();
+      case NVML -> NvmlError.values();
+      case OS -> Errno.values();
+    };
+  }
+
+  private static Intrusion intrusion(@Nullable String name) {
+    for (Intrusion how : Intrusion.values()) {
+      if (how.name().equalsIgnoreCase(name)) {
+        return how;
+      }
+    }
+    throw new IllegalArgumentException("intrude takes :junk, :silence, :squat or :unlink");
+  }
+
+  private static int bytes(String text) {
+    if (!text.matches("\\d{1,9}")) {
+      throw new IllegalArgumentException("short takes a number of bytes, as in short:7");
+    }
+    return Integer.parseInt(text);
+  }
+
+  private static Duration time(@Nullable String text) {
+    Matcher parts = TIME.matcher(text == null ? "" : text);
+    if (parts.matches()) {
+      for (Map.Entry<String, TimeUnit> unit : UNITS) {
+        if (unit.getKey().equals(parts.group(2))) {
+          BigDecimal nanos =
+              new BigDecimal(parts.group(1)).multiply(BigDecimal.valueOf(unit.getValue().toNanos(1)));
+          return Duration.ofNanos(nanos.min(BigDecimal.valueOf(Long.MAX_VALUE)).longValue());
+        }
+      }
+    }
+    throw new IllegalArgumentException("give a time with its unit after a colon, such as :500ms");
+  }
+
+  private static String format(Duration time) {
+    long nanos = time.toNanos();
+    for (Map.Entry<String, TimeUnit> unit : UNITS) {
+      long each = unit.getValue().toNanos(1);
+      if (nanos >= each && nanos % each == 0) {
+        return nanos / each + unit.getKey();
+      }
+    }
+    return "0s";
+  }
+}

@@ -1,0 +1,61 @@
+package dev.muster.harness.fault;
+
+import dev.muster.platform.Call;
+import java.util.Collections;
+import java.util.Comparator;
+import dev.muster.platform.Errno;
+import java.util.List;
+import java.util.Map;
+import dev.muster.platform.NativeError;
+import dev.muster.platform.Platform;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.lang.reflect.Method;
+
+/** The native calls that {@link Platform} has, read from its annotations. */
+public final class NativeCalls {
+  private static final Map<String, List<NativeError>> ERRORS = read();
+
+  private NativeCalls() {}
+
+  /** The names of all calls, sorted. */
+  public static Set<String> names() {
+    return ERRORS.keySet();
+  }
+
+  /** The errors that a correct use of a call can meet; none if there is no such call. */
+  public static List<NativeError> errors(String call) {
+    return ERRORS.getOrDefault(call, List.of());
+  }
+
+  /** Whether the call's own documents say to try again after this error. */
+  public static boolean isTransient(String call, NativeError error) {
+    return error == Errno.EINTR
+        || error == Errno.ECONNABORTED
+        || (error == Errno.EAGAIN && call.equals("connect"));
+  }
+
+  /** Whether the call may move fewer bytes than it was asked to. */
+  public static boolean canBeShort(String call) {
+    return call.equals("sendmsg") || call.equals("recvmsg");
+  }
+
+  private static Map<String, List<NativeError>> read() {
+    Map<String, List<NativeError>> errors = new TreeMap<>();
+    for (Method part : Platform.class.getMethods()) {
+      for (Method method : part.getReturnType().getMethods()) {
+        Call call = method.getAnnotation(Call.class);
+        if (call != null) {
+          Set<NativeError> all = new TreeSet<>(Comparator.comparingInt(NativeError::code));
+          all.addAll(errors.getOrDefault(call.value(), List.of()));
+          all.addAll(List.of(call.cuda()));
+          all.addAll(List.of(call.nvml()));
+          all.addAll(List.of(call.os()));
+          errors.put(call.value(), List.copyOf(all));
+        }
+      }
+    }
+    return Collections.unmodifiableMap(errors);
+  }
+}

@@ -1,0 +1,27 @@
+package dev.muster.harness.probe;
+
+import java.time.Duration;
+import dev.muster.platform.Platform;
+
+/**
+ * The faults that need more than a platform can do: they act on the process itself. The simulator
+ * has one implementation, and a launcher of real processes another.
+ *
+ * <p>Each method is called on the thread that met the fault, once the fault is on record.
+ */
+public interface Fate {
+  /** Ends the process as {@code SIGKILL} does. Does not return. */
+  void kill();
+
+  /** Stops the process as {@code SIGSTOP} does, and returns once all others have finished. */
+  void stall();
+
+  /** Kills the process after this time, if it is still there. Returns at once. */
+  void killAfter(Duration grace);
+
+  /** Makes a rank's GPU fail every later call, in all processes. */
+  void loseGpu(int rank);
+
+  /** A platform for an outsider on the same host, whose resources are not the job's. */
+  Platform outsider();
+}

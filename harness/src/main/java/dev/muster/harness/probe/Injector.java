@@ -1,0 +1,148 @@
+package dev.muster.harness.probe;
+
+import java.time.Duration;
+import dev.muster.harness.fault.Effect;
+import dev.muster.platform.Endpoint;
+import dev.muster.harness.fault.Fault;
+import java.util.function.IntPredicate;
+import dev.muster.harness.fault.Intrusion;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import dev.muster.harness.fault.NativeCalls;
+import dev.muster.platform.NativeError;
+import org.jspecify.annotations.Nullable;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Resource;
+import dev.muster.platform.Tasks;
+import java.util.TreeMap;
+
+/** Makes one process's faults happen. Thread-safe. */
+final class Injector {
+  // A caller that retries a lasting error must see time pass, or it never reaches its deadline.
+  private static final long RETRY_COST_NANOS = 5_000_000;
+
+  private final Platform platform;
+  private final List<Fault> faults;
+  private final Fate fate;
+  private final Ledger ledger;
+  private final Map<Fault, Strike> strikes = new LinkedHashMap<>();
+  private final Map<Integer, Runnable> interrupters = new TreeMap<>();
+  private volatile @Nullable Endpoint endpoint;
+  private volatile boolean over;
+
+  Injector(Platform platform, List<Fault> faults, Fate fate, Ledger ledger) {
+    this.platform = platform;
+    this.faults = List.copyOf(faults);
+    this.fate = fate;
+    this.ledger = ledger;
+  }
+
+  boolean countsAnyCall() {
+    return faults.stream().anyMatch(fault -> fault.point().equals(Fault.ANY));
+  }
+
+  synchronized void onInterrupt(int rank, Runnable action) {
+    interrupters.put(rank, action);
+  }
+
+  void meetsAt(Endpoint endpoint) {
+    this.endpoint = endpoint;
+  }
+
+  void end() {
+    over = true;
+  }
+
+  synchronized List<Strike> strikes() {
+    return List.copyOf(strikes.values());
+  }
+
+  /**
+   * Lets each fault strike that is due here.
+   *
+   * @return the effect that the caller must carry out on the call itself, if there is one
+   */
+  @Nullable Effect pass(Site site) {
+    Effect onCall = null;
+    for (Fault fault : faults) {
+      if (fault.rank() == site.rank()
+          && (fault.lasting() ? site.nth() >= fault.nth() : site.nth() == fault.nth())
+          && fault.point().equals(site.point())) {
+        note(fault);
+        Effect left = strike(fault, site.nth() > fault.nth());
+        onCall = onCall instanceof Effect.Fail || left == null ? onCall : left;
+      }
+    }
+    return onCall;
+  }
+
+  private void note(Fault fault) {
+    Strike strike = new Strike(fault, platform.tasks().nanoTime());
+    synchronized (this) {
+      strikes.putIfAbsent(fault, strike);
+    }
+  }
+
+  private @Nullable Effect strike(Fault fault, boolean again) {
+    switch (fault.effect()) {
+      case Effect.Fail(NativeError error) -> {
+        if (again && NativeCalls.isTransient(fault.point(), error)) {
+          holdUp(RETRY_COST_NANOS);
+        }
+        return fault.effect();
+      }
+      case Effect.Shorten _, Effect.Absent _ -> {
+        return fault.effect();
+      }
+      case Effect.Delay(Duration time) -> holdUp(time.toNanos());
+      case Effect.Stall _ -> fate.stall();
+      case Effect.Kill _ -> fate.kill();
+      case Effect.Terminate(Duration grace) -> {
+        fate.killAfter(grace);
+        interrupters(_ -> true).forEach(Runnable::run);
+      }
+      case Effect.Interrupt _ -> interrupters(rank -> rank == fault.rank()).forEach(Runnable::run);
+      case Effect.LoseGpu _ -> fate.loseGpu(fault.rank());
+      case Effect.Intrude(Intrusion how) -> intrude(how);
+    }
+    return null;
+  }
+
+  private synchronized List<Runnable> interrupters(IntPredicate ofRank) {
+    return interrupters.entrySet().stream()
+        .filter(entry -> ofRank.test(entry.getKey()))
+        .map(Map.Entry::getValue)
+        .toList();
+  }
+
+  private void intrude(Intrusion how) {
+    Endpoint target = endpoint;
+    if (how == Intrusion.UNLINK) {
+      Intruder.remove(
+          fate.outsider(),
+          ledger.held().stream()
+              .filter(held -> held.resource() == Resource.NAME)
+              .map(Held::handle)
+              .toList());
+    } else if (target != null) {
+      Intruder.meddle(fate.outsider(), how, target, () -> over);
+    }
+  }
+
+  private void holdUp(long nanos) {
+    Tasks tasks = platform.tasks();
+    long end = tasks.nanoTime() + nanos;
+    boolean interrupted = false;
+    for (long left = nanos; left > 0; left = end - tasks.nanoTime()) {
+      try {
+        tasks.sleep(left);
+      } catch (InterruptedException _) {
+        interrupted = true;
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+}

@@ -1,0 +1,85 @@
+package dev.muster.harness.probe;
+
+import java.util.ArrayList;
+import dev.muster.Backend;
+import java.util.function.BooleanSupplier;
+import java.nio.ByteBuffer;
+import dev.muster.platform.Endpoint;
+import dev.muster.harness.fault.Intrusion;
+import java.util.List;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Sockets;
+
+/** An outsider at the socket where a job meets. It knows the socket's name and nothing else. */
+final class Intruder {
+  private static final int SILENT_CONNECTIONS = 3;
+  private static final int JUNK_BYTES = 600;
+  private static final long LOOK_NANOS = 200_000_000;
+
+  private final Platform platform;
+  private final List<Integer> sockets = new ArrayList<>();
+  private final List<String> files = new ArrayList<>();
+
+  private Intruder(Platform platform) {
+    this.platform = platform;
+  }
+
+  /** Does its mischief at once, and stays connected until {@code isOver}. */
+  static void meddle(Platform platform, Intrusion how, Endpoint endpoint, BooleanSupplier isOver) {
+    Intruder intruder = new Intruder(platform);
+    try {
+      intruder.begin(how, endpoint);
+    } catch (PlatformException _) {
+      // Nobody listens, or the name is taken: the job has got away.
+    }
+    platform.tasks().start("intruder", () -> intruder.stay(isOver));
+  }
+
+  static void remove(Platform platform, List<String> paths) {
+    for (String path : paths) {
+      try {
+        platform.storage().unlink(path);
+      } catch (PlatformException _) {
+        // Its owner was quicker.
+      }
+    }
+  }
+
+  private void begin(Intrusion how, Endpoint endpoint) {
+    Sockets calls = platform.sockets();
+    if (how == Intrusion.SQUAT) {
+      int socket = open();
+      calls.bind(socket, endpoint);
+      if (endpoint instanceof Endpoint.File(String path)) {
+        files.add(path);
+      }
+      calls.listen(socket, Backend.MAX_RANKS);
+    } else if (how == Intrusion.JUNK) {
+      int socket = open();
+      calls.connect(socket, endpoint);
+      calls.send(socket, ByteBuffer.wrap(platform.self().random(JUNK_BYTES)), Sockets.NONE);
+    } else {
+      for (int i = 0; i < SILENT_CONNECTIONS; i++) {
+        calls.connect(open(), endpoint);
+      }
+    }
+  }
+
+  private int open() {
+    sockets.add(platform.sockets().create());
+    return sockets.getLast();
+  }
+
+  private void stay(BooleanSupplier isOver) {
+    try {
+      while (!isOver.getAsBoolean()) {
+        platform.tasks().sleep(LOOK_NANOS);
+      }
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
+    }
+    sockets.forEach(platform.descriptors()::close);
+    remove(platform, files);
+  }
+}

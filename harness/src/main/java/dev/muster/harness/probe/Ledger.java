@@ -1,0 +1,94 @@
+package dev.muster.harness.probe;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import dev.muster.platform.Resource;
+
+/** What one process holds. Thread-safe. */
+final class Ledger {
+  private record Key(Resource resource, Object handle) {}
+
+  private record Entry(Key key, Site site, @Nullable Throwable stack, String refusal) {}
+
+  // In the order of acquisition. A process holds some hundreds at most, so a scan is cheap.
+  private final List<Entry> entries = new ArrayList<>();
+  private final boolean withStacks;
+
+  Ledger(boolean withStacks) {
+    this.withStacks = withStacks;
+  }
+
+  synchronized void acquire(Resource resource, Object handle, Site site) {
+    entries.add(new Entry(new Key(resource, handle), site, withStacks ? new Throwable() : null, ""));
+  }
+
+  // The oldest goes: the system may have given its number out again before this is called.
+  synchronized void release(Resource resource, Object handle) {
+    int index = indexOf(resource, handle, false);
+    index = index >= 0 ? index : indexOf(resource, handle, true);
+    if (index >= 0) {
+      entries.remove(index);
+    }
+  }
+
+  synchronized void refuse(Resource resource, Object handle, String error) {
+    int index = indexOf(resource, handle, false);
+    if (index >= 0) {
+      Entry entry = entries.get(index);
+      entries.set(index, new Entry(entry.key(), entry.site(), entry.stack(), error));
+    }
+  }
+
+  synchronized List<Held> held() {
+    return entries.stream().map(Ledger::describe).toList();
+  }
+
+  private int indexOf(Resource resource, Object handle, boolean refused) {
+    for (int index = 0; index < entries.size(); index++) {
+      Entry entry = entries.get(index);
+      if (entry.key().resource() == resource
+          && entry.key().handle().equals(handle)
+          && entry.refusal().isEmpty() != refused) {
+        return index;
+      }
+    }
+    return -1;
+  }
+
+  private static Held describe(Entry entry) {
+    Object handle = entry.key().handle();
+    Site site = entry.site();
+    return new Held(
+        site.rank(),
+        entry.key().resource(),
+        handle instanceof Long address ? "0x" + Long.toHexString(address) : handle.toString(),
+        site.point(),
+        site.nth(),
+        entry.stack() == null ? List.of() : callersIn(entry.stack()),
+        entry.refusal());
+  }
+
+  private static List<String> callersIn(Throwable stack) {
+    return Arrays.stream(stack.getStackTrace())
+        .filter(frame -> !isPlumbing(frame.getClassName()))
+        .map(
+            frame ->
+                "%s.%s(%s:%d)"
+                    .formatted(
+                        frame.getClassName(),
+                        frame.getMethodName(),
+                        frame.getFileName(),
+                        frame.getLineNumber()))
+        .toList();
+  }
+
+  private static boolean isPlumbing(String className) {
+    return (className.startsWith(Ledger.class.getPackageName()) && !className.contains("Test"))
+        || className.startsWith("dev.muster.sim.")
+        || className.startsWith("java.lang.")
+        || className.startsWith("jdk.")
+        || className.contains("$Proxy");
+  }
+}

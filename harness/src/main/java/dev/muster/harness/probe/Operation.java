@@ -1,0 +1,111 @@
+package dev.muster.harness.probe;
+
+import dev.muster.platform.Acquires;
+import java.util.Arrays;
+import dev.muster.platform.Call;
+import dev.muster.platform.Endpoint;
+import dev.muster.platform.Errno;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Releases;
+import dev.muster.platform.Resource;
+import dev.muster.platform.Sockets;
+import dev.muster.platform.Storage;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** A method of a platform's part, and what its annotations say that a call of it means. */
+record Operation(
+    Method method, @Nullable String call, @Nullable Acquires acquires, @Nullable Resource releases) {
+  private static final Map<Method, Operation> KNOWN = new ConcurrentHashMap<>();
+  private static final String NO_HANDLE = "session";
+
+  static Operation of(Method method) {
+    Operation known = KNOWN.get(method);
+    return known != null ? known : KNOWN.computeIfAbsent(method, Operation::read);
+  }
+
+  private static Operation read(Method method) {
+    Call call = method.getAnnotation(Call.class);
+    Releases releases = method.getAnnotation(Releases.class);
+    return new Operation(
+        method,
+        call == null ? null : call.value(),
+        method.getAnnotation(Acquires.class),
+        releases == null ? null : releases.value());
+  }
+
+  @Nullable Object invoke(Object part, Object[] arguments) throws Throwable {
+    try {
+      return method.invoke(part, arguments);
+    } catch (InvocationTargetException e) {
+      throw Objects.requireNonNullElse(e.getCause(), e);
+    }
+  }
+
+  /** Enters a call that succeeded. */
+  void book(Ledger ledger, Site site, Object[] arguments, @Nullable Object result) {
+    if (releases != null) {
+      ledger.release(releases, released(arguments));
+    }
+    if (acquires != null) {
+      for (Object handle : acquired(acquires, arguments, result)) {
+        ledger.acquire(acquires.value(), handle, site);
+      }
+    }
+    if (arguments.length == 2) {
+      if (arguments[1] == Storage.Open.CREATE_NEW) {
+        ledger.acquire(Resource.NAME, arguments[0], site);
+      } else if (arguments[1] instanceof Endpoint.File(String path) && "bind".equals(call)) {
+        ledger.acquire(Resource.NAME, path, site);
+      }
+    }
+  }
+
+  /** Enters a call that failed. */
+  void book(Ledger ledger, Object[] arguments, PlatformException error) {
+    if (releases == Resource.NAME && error.is(Errno.ENOENT)) {
+      ledger.release(releases, released(arguments));
+    } else if (releases != null) {
+      ledger.refuse(releases, released(arguments), String.valueOf(error.getMessage()));
+    }
+  }
+
+  /** Whether the call only found that it must be made again. */
+  boolean foundNothing(@Nullable Object result) {
+    return switch (result) {
+      case int[] ready -> Arrays.stream(ready).allMatch(events -> events == 0);
+      case Sockets.Received received -> received.bytes() == 0;
+      case Integer socket when "accept4".equals(call) -> socket == Sockets.NONE;
+      case Boolean yes ->
+          !yes
+              && ("cuStreamQuery".equals(call)
+                  || "flock".equals(call)
+                  || "pthread_mutex_trylock".equals(call));
+      case null, default -> false;
+    };
+  }
+
+  private static Object released(Object[] arguments) {
+    return arguments.length == 0 ? NO_HANDLE : arguments[0];
+  }
+
+  private static List<Object> acquired(
+      Acquires acquires, Object[] arguments, @Nullable Object result) {
+    if (acquires.argument() != Acquires.RESULT) {
+      return Boolean.FALSE.equals(result) ? List.of() : List.of(arguments[acquires.argument()]);
+    }
+    return switch (result) {
+      case null -> List.of(NO_HANDLE);
+      case Sockets.Pair(int first, int second) -> List.of(first, second);
+      case Sockets.Received(int _, int descriptor) ->
+          descriptor == Sockets.NONE ? List.of() : List.of(descriptor);
+      case Integer descriptor when descriptor == Sockets.NONE -> List.of();
+      default -> List.of(result);
+    };
+  }
+}

@@ -1,0 +1,271 @@
+package dev.muster.harness.probe;
+
+import java.nio.ByteBuffer;
+import dev.muster.harness.fault.Effect;
+import dev.muster.platform.Endpoint;
+import dev.muster.harness.fault.Fault;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import dev.muster.platform.NativeError;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Resource;
+import java.util.function.Supplier;
+import dev.muster.platform.Tasks;
+import dev.muster.platform.Words;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Stands between one process and its platform, real or simulated: numbers each rank's calls, lets
+ * faults strike them, and keeps the ledger. It knows a call by its {@link Call}, {@link Acquires}
+ * and {@link Releases} alone. Thread-safe.
+ *
+ * <p>A call belongs to the rank that its thread {@linkplain #actAs acts as}. A thread inherits that
+ * from the one that started it. {@link Self#once} starts afresh in each probe, so one real process
+ * can stand for many.
+ */
+public final class Probe {
+  private record Actor(int rank, String thread) {}
+
+  /** A ledger's handle for a task: it is entered before there is a task, and equal to no other. */
+  private static final class TaskHandle {
+    private final String name;
+
+    TaskHandle(String name) {
+      this.name = name;
+    }
+
+    @Override
+    public String toString() {
+      return name;
+    }
+  }
+
+  private static final Object[] NO_ARGUMENTS = {};
+  private static final int NOT_KEPT = -1;
+
+  @SuppressWarnings("ThreadLocalUsage") // Each probe has ranks of its own.
+  private final ThreadLocal<@Nullable Actor> actors = new InheritableThreadLocal<>();
+
+  private final Map<Class<?>, Object> parts = new ConcurrentHashMap<>();
+  private final Map<Class<?>, Object> singletons = new HashMap<>();
+  private final Journal journal = new Journal();
+  private final Platform beneath;
+  private final Platform platform;
+  private final Actor fallback;
+  private final Ledger ledger;
+  private final Injector injector;
+  private final boolean keepsCalls;
+  private final boolean countsAnyCall;
+
+  /**
+   * Wraps a platform.
+   *
+   * @param defaultRank whose a call is when its thread acts as no rank
+   * @param faults those of ranks in other processes never strike
+   */
+  public Probe(Platform beneath, int defaultRank, List<Fault> faults, Fate fate, Detail detail) {
+    this.beneath = beneath;
+    this.fallback = new Actor(defaultRank, "");
+    this.ledger = new Ledger(detail == Detail.STACKS);
+    this.injector = new Injector(beneath, faults, fate, ledger);
+    this.keepsCalls = detail != Detail.LEDGER;
+    this.countsAnyCall = injector.countsAnyCall();
+    this.platform = proxy(Platform.class, (_, method, arguments) -> part(method, arguments));
+  }
+
+  /** The platform to hand to the code under test. */
+  public Platform platform() {
+    return platform;
+  }
+
+  /** Makes the calling thread's calls this rank's. */
+  public void actAs(int rank) {
+    actors.set(new Actor(rank, ""));
+  }
+
+  /** Says how to interrupt a rank, for the faults that do. */
+  public void onInterrupt(int rank, Runnable action) {
+    injector.onInterrupt(rank, action);
+  }
+
+  /**
+   * Passes {@link Fault#START} or a named point, where faults may strike.
+   *
+   * @return false if the rank is to be absent
+   */
+  public boolean pass(String point) {
+    Actor actor = actor();
+    Site site = new Site(actor.rank(), point, journal.count(actor.rank(), point));
+    int place = begin(site, actor);
+    Effect effect = injector.pass(site);
+    end(place, Passage.DONE);
+    return !(effect instanceof Effect.Absent);
+  }
+
+  /** Says that the process's ranks are done, so that an intruder leaves. */
+  public void finish() {
+    injector.end();
+  }
+
+  /** What the process holds now, oldest first. Another process may have removed a name in it. */
+  public List<Held> held() {
+    return ledger.held();
+  }
+
+  /** The faults that have struck, in order. */
+  public List<Strike> strikes() {
+    return injector.strikes();
+  }
+
+  /** The calls and named points so far, in order; none under {@link Detail#LEDGER}. */
+  public List<Passage> passages() {
+    return journal.passages();
+  }
+
+  private @Nullable Object part(Method getter, Object @Nullable [] arguments) throws Throwable {
+    Class<?> type = getter.getReturnType();
+    Object known = parts.get(type);
+    if (known != null) {
+      return known;
+    }
+    Object part =
+        Operation.of(getter).invoke(beneath, Objects.requireNonNullElse(arguments, NO_ARGUMENTS));
+    // Words stands for no native call, and is too hot to wrap for nothing.
+    if (part == null || !type.isInterface() || type == Words.class) {
+      return part;
+    }
+    return parts.computeIfAbsent(
+        type,
+        _ ->
+            proxy(
+                type,
+                (_, method, given) ->
+                    intercept(
+                        part, Operation.of(method), Objects.requireNonNullElse(given, NO_ARGUMENTS))));
+  }
+
+  private @Nullable Object intercept(Object part, Operation operation, Object[] arguments)
+      throws Throwable {
+    String call = operation.call();
+    if (call == null) {
+      return operation.method().getName().equals("once")
+          ? once((Class<?>) arguments[0], (Supplier<?>) arguments[1])
+          : operation.invoke(part, arguments);
+    }
+    Actor actor = actor();
+    Site site = new Site(actor.rank(), call, journal.count(actor.rank(), call));
+    int place = begin(site, actor);
+    try {
+      Object result = perform(part, operation, arguments, site);
+      if (place != NOT_KEPT) {
+        end(place, operation.foundNothing(result) ? Passage.IDLE : Passage.DONE);
+      }
+      return result;
+    } catch (PlatformException error) {
+      operation.book(ledger, arguments, error);
+      end(place, String.valueOf(error.getMessage()));
+      throw error;
+    }
+  }
+
+  private @Nullable Object perform(Object part, Operation operation, Object[] arguments, Site site)
+      throws Throwable {
+    if (arguments.length == 2 && arguments[1] instanceof Endpoint endpoint) {
+      injector.meetsAt(endpoint);
+    }
+    if (countsAnyCall) {
+      injector.pass(new Site(site.rank(), Fault.ANY, journal.count(site.rank(), Fault.ANY)));
+    }
+    Effect effect = injector.pass(site);
+    if (effect instanceof Effect.Fail(NativeError error)) {
+      throw new PlatformException(site.point(), error.source(), error.code(), "injected");
+    } else if (part instanceof Tasks tasks && site.point().equals("pthread_create")) {
+      return start(tasks, (String) arguments[0], (Runnable) arguments[1], site);
+    }
+    Object result =
+        effect instanceof Effect.Shorten(int bytes)
+            ? shortened(part, operation, arguments, bytes)
+            : operation.invoke(part, arguments);
+    operation.book(ledger, site, arguments, result);
+    return result;
+  }
+
+  private static @Nullable Object shortened(
+      Object part, Operation operation, Object[] arguments, int bytes) throws Throwable {
+    ByteBuffer buffer = (ByteBuffer) arguments[1];
+    int limit = buffer.limit();
+    buffer.limit(buffer.position() + Math.min(bytes, buffer.remaining()));
+    try {
+      return operation.invoke(part, arguments);
+    } finally {
+      buffer.limit(limit);
+    }
+  }
+
+  private Tasks.Task start(Tasks tasks, String name, Runnable body, Site site) {
+    TaskHandle handle = new TaskHandle(name);
+    ledger.acquire(Resource.TASK, handle, site);
+    try {
+      return tasks.start(
+          name,
+          () -> {
+            actors.set(new Actor(site.rank(), name));
+            try {
+              body.run();
+            } finally {
+              ledger.release(Resource.TASK, handle);
+            }
+          });
+    } catch (PlatformException e) {
+      ledger.release(Resource.TASK, handle);
+      throw e;
+    }
+  }
+
+  private Object once(Class<?> type, Supplier<?> factory) {
+    synchronized (singletons) {
+      return singletons.computeIfAbsent(type, _ -> factory.get());
+    }
+  }
+
+  private Actor actor() {
+    return Objects.requireNonNullElse(actors.get(), fallback);
+  }
+
+  private int begin(Site site, Actor actor) {
+    return keepsCalls ? journal.begin(site, actor.thread(), beneath.tasks().nanoTime()) : NOT_KEPT;
+  }
+
+  private void end(int place, String result) {
+    if (place != NOT_KEPT) {
+      journal.end(place, beneath.tasks().nanoTime(), result);
+    }
+  }
+
+  private static <T> T proxy(Class<T> type, InvocationHandler handler) {
+    return type.cast(
+        Proxy.newProxyInstance(
+            type.getClassLoader(),
+            new Class<?>[] {type},
+            (proxy, method, arguments) ->
+                method.getDeclaringClass() == Object.class
+                    ? asObject(proxy, method, arguments)
+                    : handler.invoke(proxy, method, arguments)));
+  }
+
+  @SuppressWarnings("ReferenceEquality") // A proxy is equal to itself alone.
+  private static Object asObject(Object proxy, Method method, Object @Nullable [] arguments) {
+    return switch (method.getName()) {
+      case "equals" -> arguments != null && proxy == arguments[0];
+      case "hashCode" -> System.identityHashCode(proxy);
+      default -> "probed " + proxy.getClass().getInterfaces()[0].getSimpleName();
+    };
+  }
+}
