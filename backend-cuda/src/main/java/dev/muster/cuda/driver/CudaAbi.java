@@ -1,0 +1,55 @@
+package dev.muster.cuda.driver;
+
+import dev.muster.cuda.ffi.InC;
+
+/** The driver's constants and struct layouts. */
+final class CudaAbi {
+  static final int CU_STREAM_DEFAULT = 0;
+  static final int CU_STREAM_NON_BLOCKING = 1;
+  static final int CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1;
+  static final int CU_MEMHOSTREGISTER_PORTABLE = 1;
+  static final int CU_MEMHOSTREGISTER_DEVICEMAP = 2;
+  static final int CU_MEM_ALLOCATION_TYPE_PINNED = 1;
+  static final int CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR = 1;
+  static final int CU_MEM_LOCATION_TYPE_DEVICE = 1;
+  static final int CU_MEM_LOCATION_TYPE_HOST_NUMA = 3;
+  static final int CU_MEM_ALLOC_GRANULARITY_MINIMUM = 0;
+  static final int CU_MEM_ACCESS_FLAGS_PROT_READWRITE = 3;
+  static final int CU_STREAM_MEM_OP_WAIT_VALUE_64 = 4;
+  static final int CU_STREAM_WAIT_VALUE_AND = 2;
+
+  @InC("sizeof(CUuuid)")
+  static final int UUID_BYTES = 16;
+
+  @InC("offsetof(CUmemLocation, id)")
+  static final int LOCATION_ID = 4;
+
+  @InC("sizeof(CUmemAllocationProp)")
+  static final int PROPERTIES_BYTES = 32;
+
+  @InC("offsetof(CUmemAllocationProp, requestedHandleTypes)")
+  static final int PROPERTIES_HANDLE_TYPES = 4;
+
+  @InC("offsetof(CUmemAllocationProp, location)")
+  static final int PROPERTIES_LOCATION = 8;
+
+  @InC("sizeof(CUmemAccessDesc)")
+  static final int ACCESS_BYTES = 12;
+
+  @InC("offsetof(CUmemAccessDesc, flags)")
+  static final int ACCESS_FLAGS = 8;
+
+  @InC("sizeof(CUstreamBatchMemOpParams)")
+  static final int OPERATION_BYTES = 48;
+
+  @InC("offsetof(CUstreamBatchMemOpParams, waitValue.address)")
+  static final int OPERATION_ADDRESS = 8;
+
+  @InC("offsetof(CUstreamBatchMemOpParams, waitValue.value64)")
+  static final int OPERATION_VALUE = 16;
+
+  @InC("offsetof(CUstreamBatchMemOpParams, waitValue.flags)")
+  static final int OPERATION_FLAGS = 24;
+
+  private CudaAbi() {}
+}

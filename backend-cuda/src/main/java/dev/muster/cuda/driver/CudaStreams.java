@@ -1,0 +1,70 @@
+package dev.muster.cuda.driver;
+
+import dev.muster.platform.CudaError;
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.cuda.ffi.Library;
+import java.util.List;
+import dev.muster.platform.Streams;
+import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_DEFAULT;
+import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_MEM_OP_WAIT_VALUE_64;
+import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_NON_BLOCKING;
+import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_WAIT_VALUE_AND;
+import static dev.muster.cuda.driver.CudaAbi.OPERATION_ADDRESS;
+import static dev.muster.cuda.driver.CudaAbi.OPERATION_BYTES;
+import static dev.muster.cuda.driver.CudaAbi.OPERATION_FLAGS;
+import static dev.muster.cuda.driver.CudaAbi.OPERATION_VALUE;
+
+/** Streams. */
+final class CudaStreams implements Streams {
+  private static final long ANY_BIT = -1;
+
+  private final Library<Cu> cuda;
+
+  CudaStreams(Library<Cu> cuda) {
+    this.cuda = cuda;
+  }
+
+  @Override
+  public long create(boolean blocking) {
+    return cuda.get(Cu.STREAM_CREATE, blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING);
+  }
+
+  @Override
+  public void destroy(long stream) {
+    cuda.run(Cu.STREAM_DESTROY, stream);
+  }
+
+  @Override
+  public boolean isIdle(long stream) {
+    try (Frame frame = Frame.open()) {
+      int code = cuda.attempt(Cu.STREAM_QUERY, frame.with(stream));
+      if (code != 0 && code != CudaError.NOT_READY.code()) {
+        throw cuda.failure(Cu.STREAM_QUERY, code);
+      }
+      return code == 0;
+    }
+  }
+
+  @Override
+  public void synchronize(long stream) {
+    try (Frame frame = Frame.open()) {
+      cuda.call(Cu.STREAM_SYNCHRONIZE, frame.with(stream));
+    }
+  }
+
+  @Override
+  public void waitUntilNonZero(long stream, List<Long> words) {
+    int count = words.size();
+    try (Frame frame = Frame.open((long) count * OPERATION_BYTES)) {
+      long operations = frame.struct(count * OPERATION_BYTES);
+      for (int i = 0; i < count; i++) {
+        long operation = operations + (long) i * OPERATION_BYTES;
+        frame.putInt(operation, CU_STREAM_MEM_OP_WAIT_VALUE_64);
+        frame.putLong(operation + OPERATION_ADDRESS, words.get(i));
+        frame.putLong(operation + OPERATION_VALUE, ANY_BIT);
+        frame.putInt(operation + OPERATION_FLAGS, CU_STREAM_WAIT_VALUE_AND);
+      }
+      cuda.call(Cu.STREAM_BATCH_MEM_OP, frame.with(stream).with(count).with(operations).with(0));
+    }
+  }
+}

@@ -1,0 +1,135 @@
+package dev.muster.cuda.linux;
+
+import dev.muster.cuda.ffi.InC;
+
+/** Linux's constants and struct layouts, as far as x86-64 and aarch64 agree on them. */
+final class LinuxAbi {
+  static final int O_RDONLY = 0;
+  static final int O_RDWR = 2;
+  static final int O_CREAT = 0x40;
+  static final int O_EXCL = 0x80;
+  static final int O_NONBLOCK = 0x800;
+  static final int O_CLOEXEC = 0x80000;
+  static final int F_SETFD = 2;
+  static final int FD_CLOEXEC = 1;
+  static final int MFD_CLOEXEC = 1;
+  static final int SEEK_END = 2;
+  static final int LOCK_EX = 2;
+  static final int LOCK_NB = 4;
+  static final int PATH_MAX = 4096;
+
+  @InC("S_IRUSR | S_IWUSR")
+  static final int OWNER_ONLY = 0x180;
+
+  @InC("sizeof(struct statvfs)")
+  static final int STATVFS_BYTES = 112;
+
+  @InC("offsetof(struct statvfs, f_frsize)")
+  static final int STATVFS_BLOCK_BYTES = 8;
+
+  @InC("offsetof(struct statvfs, f_blocks)")
+  static final int STATVFS_BLOCKS = 16;
+
+  @InC("offsetof(struct statvfs, f_bavail)")
+  static final int STATVFS_AVAILABLE = 32;
+
+  @InC("offsetof(struct dirent64, d_reclen)")
+  static final int DIRENT_LENGTH = 16;
+
+  @InC("offsetof(struct dirent64, d_name)")
+  static final int DIRENT_NAME = 19;
+
+  @InC("PROT_READ | PROT_WRITE")
+  static final int READ_AND_WRITE = 3;
+
+  static final int MAP_SHARED = 1;
+  static final int MAP_PRIVATE = 2;
+  static final int MAP_ANONYMOUS = 0x20;
+  static final int MS_ASYNC = 1;
+
+  static final int EFD_CLOEXEC = 0x80000;
+  static final int EFD_NONBLOCK = 0x800;
+  static final int POLLIN = 1;
+  static final int POLLOUT = 4;
+  static final int POLLERR = 8;
+  static final int POLLHUP = 0x10;
+  static final int POLLNVAL = 0x20;
+
+  @InC("sizeof(struct pollfd)")
+  static final int POLLFD_BYTES = 8;
+
+  @InC("offsetof(struct pollfd, events)")
+  static final int POLLFD_WANTED = 4;
+
+  @InC("offsetof(struct pollfd, revents)")
+  static final int POLLFD_READY = 6;
+
+  @InC("sizeof(struct timespec)")
+  static final int TIMESPEC_BYTES = 16;
+
+  @InC("offsetof(struct timespec, tv_nsec)")
+  static final int TIMESPEC_NANOS = 8;
+
+  static final int AF_UNIX = 1;
+  static final int SOCK_STREAM = 1;
+  static final int SOCK_NONBLOCK = 0x800;
+  static final int SOCK_CLOEXEC = 0x80000;
+  static final int SOL_SOCKET = 1;
+  static final int SCM_RIGHTS = 1;
+  static final int MSG_CTRUNC = 8;
+  static final int MSG_DONTWAIT = 0x40;
+  static final int MSG_NOSIGNAL = 0x4000;
+  static final int MSG_CMSG_CLOEXEC = 0x40000000;
+
+  @InC("sizeof(struct sockaddr_un)")
+  static final int SOCKADDR_BYTES = 110;
+
+  @InC("offsetof(struct sockaddr_un, sun_path)")
+  static final int SOCKADDR_PATH = 2;
+
+  @InC("sizeof(struct iovec)")
+  static final int IOVEC_BYTES = 16;
+
+  @InC("offsetof(struct iovec, iov_len)")
+  static final int IOVEC_LENGTH = 8;
+
+  @InC("sizeof(struct msghdr)")
+  static final int MSGHDR_BYTES = 56;
+
+  @InC("offsetof(struct msghdr, msg_iov)")
+  static final int MSGHDR_IOV = 16;
+
+  @InC("offsetof(struct msghdr, msg_iovlen)")
+  static final int MSGHDR_IOV_COUNT = 24;
+
+  @InC("offsetof(struct msghdr, msg_control)")
+  static final int MSGHDR_CONTROL = 32;
+
+  @InC("offsetof(struct msghdr, msg_controllen)")
+  static final int MSGHDR_CONTROL_LENGTH = 40;
+
+  @InC("offsetof(struct msghdr, msg_flags)")
+  static final int MSGHDR_FLAGS = 48;
+
+  @InC("offsetof(struct cmsghdr, cmsg_level)")
+  static final int CMSG_LEVEL = 8;
+
+  @InC("offsetof(struct cmsghdr, cmsg_type)")
+  static final int CMSG_TYPE = 12;
+
+  @InC("CMSG_LEN(0)")
+  static final int CMSG_PAYLOAD = 16;
+
+  @InC("CMSG_LEN(sizeof(int))")
+  static final int CMSG_ONE_DESCRIPTOR = 20;
+
+  static final int PTHREAD_PROCESS_SHARED = 1;
+  static final int PTHREAD_MUTEX_ROBUST = 1;
+  static final int FUTEX_OWNER_DIED = 0x40000000;
+  static final int EOWNERDEAD = 130;
+
+  @InC("offsetof(pthread_mutex_t, __data.__lock)")
+  static final int MUTEX_FUTEX = 0;
+
+  private LinuxAbi() {}
+}

@@ -1,0 +1,50 @@
+package dev.muster.cuda.linux;
+
+import dev.muster.cuda.ffi.AddressSpace;
+import dev.muster.platform.Errno;
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.platform.Memory;
+import java.lang.foreign.MemorySegment;
+import static dev.muster.cuda.linux.LinuxAbi.MAP_ANONYMOUS;
+import static dev.muster.cuda.linux.LinuxAbi.MAP_PRIVATE;
+import static dev.muster.cuda.linux.LinuxAbi.MAP_SHARED;
+import static dev.muster.cuda.linux.LinuxAbi.MS_ASYNC;
+import static dev.muster.cuda.linux.LinuxAbi.READ_AND_WRITE;
+
+/** Host memory, by {@code mmap}. */
+public final class LinuxMemory implements Memory {
+  @Override
+  public long mapAnonymous(long bytes) {
+    return Libc.MMAP.runLong(0, bytes, READ_AND_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  }
+
+  @Override
+  public long mapShared(int descriptor, long bytes) {
+    return Libc.MMAP.runLong(0, bytes, READ_AND_WRITE, MAP_SHARED, descriptor, 0);
+  }
+
+  @Override
+  public void unmap(long address, long bytes) {
+    Libc.MUNMAP.run(address, bytes);
+  }
+
+  @Override
+  public boolean isMapped(long address, long bytes) {
+    try (Frame frame = Frame.open()) {
+      long page = address & -Libc.GETPAGESIZE.call(frame);
+      frame.with(page).with(address - page + bytes).with(MS_ASYNC);
+      if (Libc.MSYNC.attempt(frame) == 0) {
+        return true;
+      }
+      if (frame.errno() != Errno.ENOMEM.code()) {
+        throw Libc.MSYNC.failure(frame.errno());
+      }
+      return false;
+    }
+  }
+
+  @Override
+  public MemorySegment view(long address, long bytes) {
+    return AddressSpace.ALL.asSlice(address, bytes);
+  }
+}
