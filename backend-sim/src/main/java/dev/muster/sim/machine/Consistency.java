@@ -1,13 +1,12 @@
 package dev.muster.sim.machine;
 
-import java.util.UUID;
-
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.stream.Stream;
 
 /** The rules that hold between the parts of a machine. */
@@ -40,7 +39,9 @@ final class Consistency {
       Gpu twin = byAddress.putIfAbsent(gpu.busId(), gpu);
       Require.that(
           twin == null || (twin.mig() && gpu.mig() && twin.nvmlIndex() == gpu.nvmlIndex()),
-          "two GPUs are at " + gpu.busId() + "; only MIG slices with one NVML index share an address");
+          "two GPUs are at "
+              + gpu.busId()
+              + "; only MIG slices with one NVML index share an address");
       Gpu namesake = byIndex.putIfAbsent(gpu.nvmlIndex(), gpu);
       Require.that(
           namesake == null || namesake.busId().equals(gpu.busId()),
@@ -64,9 +65,13 @@ final class Consistency {
   }
 
   static void checkProcesses(
-      ProcessSetup usual, Map<Integer, ProcessSetup> particular, List<Container> containers, int hosts) {
+      ProcessSetup usual,
+      Map<Integer, ProcessSetup> particular,
+      List<Container> containers,
+      int hosts) {
     particular.keySet().forEach(n -> Require.within("a process's number", n, 0, Long.MAX_VALUE));
-    for (ProcessSetup setup : Stream.concat(Stream.of(usual), particular.values().stream()).toList()) {
+    for (ProcessSetup setup :
+        Stream.concat(Stream.of(usual), particular.values().stream()).toList()) {
       container(containers, setup.container());
       Require.within("a process's host", setup.host().orElse(0), 0, hosts - 1L);
     }
@@ -79,6 +84,9 @@ final class Consistency {
       }
     }
     throw new IllegalArgumentException(
-        "there is no container '" + name + "'; there are " + containers.stream().map(Container::name).toList());
+        "there is no container '"
+            + name
+            + "'; there are "
+            + containers.stream().map(Container::name).toList());
   }
 }

@@ -1,8 +1,8 @@
 package dev.muster.sim.machine;
 
-import java.util.function.Consumer;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /**
  * What surrounds a process. Namespaces and volumes have names: on one host, containers that give
@@ -20,7 +20,17 @@ import java.util.Optional;
  * @param devices the GPUs that its cgroup allows, as places in {@link Machine#gpus}; if absent, all
  * @param memfdRefused whether {@code memfd_create} fails, as under some seccomp profiles
  */
-public record Container(String name, Optional<String> hostname, String networkNamespace, String pidNamespace, String ipcNamespace, String shmVolume, long shmBytes, List<String> sharedDirectories, Optional<List<Integer>> devices, boolean memfdRefused) {
+public record Container(
+    String name,
+    Optional<String> hostname,
+    String networkNamespace,
+    String pidNamespace,
+    String ipcNamespace,
+    String shmVolume,
+    long shmBytes,
+    List<String> sharedDirectories,
+    Optional<List<Integer>> devices,
+    boolean memfdRefused) {
   /** The name of the host itself, and of its namespaces and its {@code /dev/shm}. */
   public static final String HOST = "host";
 
@@ -37,17 +47,42 @@ public record Container(String name, Optional<String> hostname, String networkNa
 
   /** No container at all: the host, with 64 GiB of {@code /dev/shm}. */
   public static Container host() {
-    return new Container(HOST, Optional.empty(), HOST, HOST, HOST, HOST, 64L << 30, List.of(), Optional.empty(), false);
+    return new Container(
+        HOST,
+        Optional.empty(),
+        HOST,
+        HOST,
+        HOST,
+        HOST,
+        64L << 30,
+        List.of(),
+        Optional.empty(),
+        false);
   }
 
   /** What {@code docker run --gpus all} gives: everything its own, and 64 MiB of shared memory. */
   public static Container isolated(String name) {
-    return new Container(name, Optional.of(name), name, name, name, name, 64L << 20, List.of(), Optional.empty(), false);
+    return new Container(
+        name,
+        Optional.of(name),
+        name,
+        name,
+        name,
+        name,
+        64L << 20,
+        List.of(),
+        Optional.empty(),
+        false);
   }
 
   /** A copy with this host name. */
   public Container withHostname(String hostname) {
     return edit(draft -> draft.hostname = Optional.of(hostname));
+  }
+
+  /** A copy that has the host's name. */
+  public Container withoutHostname() {
+    return edit(draft -> draft.hostname = Optional.empty());
   }
 
   /** A copy in this network namespace. */
@@ -65,7 +100,9 @@ public record Container(String name, Optional<String> hostname, String networkNa
     return edit(draft -> draft.ipcNamespace = ipcNamespace);
   }
 
-  /** A copy with this volume at {@code /dev/shm}. Of all that share it, the first gives its size. */
+  /**
+   * A copy with this volume at {@code /dev/shm}. Of all that share it, the first gives its size.
+   */
   public Container withShmVolume(String shmVolume) {
     return edit(draft -> draft.shmVolume = shmVolume);
   }
@@ -90,11 +127,20 @@ public record Container(String name, Optional<String> hostname, String networkNa
     return edit(draft -> draft.memfdRefused = memfdRefused);
   }
 
-
   private Container edit(Consumer<Draft> change) {
     Draft draft = new Draft();
     change.accept(draft);
-    return new Container(draft.name, draft.hostname, draft.networkNamespace, draft.pidNamespace, draft.ipcNamespace, draft.shmVolume, draft.shmBytes, draft.sharedDirectories, draft.devices, draft.memfdRefused);
+    return new Container(
+        draft.name,
+        draft.hostname,
+        draft.networkNamespace,
+        draft.pidNamespace,
+        draft.ipcNamespace,
+        draft.shmVolume,
+        draft.shmBytes,
+        draft.sharedDirectories,
+        draft.devices,
+        draft.memfdRefused);
   }
 
   private final class Draft {

@@ -1,12 +1,11 @@
 package dev.muster.sim.machine;
 
-import java.util.UUID;
-
-import java.util.function.Consumer;
+import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.Map;
+import java.util.UUID;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
-import java.nio.charset.StandardCharsets;
 
 /**
  * One CUDA device: a GPU, or a MIG slice of one.
@@ -28,7 +27,23 @@ import java.nio.charset.StandardCharsets;
  * @param cuMemHost how cuMem host memory behaves for a process that uses this device
  * @param attributes answers to {@code cuDeviceGetAttribute} that replace the usual ones
  */
-public record Gpu(String name, UUID uuid, String busId, int nvmlIndex, long memoryBytes, int multiprocessors, int computeMajor, int computeMinor, int numaNode, ComputeMode computeMode, boolean mig, boolean lost, int peerBudget, int peersInUse, CuMemHost cuMemHost, Map<Integer, Integer> attributes) {
+public record Gpu(
+    String name,
+    UUID uuid,
+    String busId,
+    int nvmlIndex,
+    long memoryBytes,
+    int multiprocessors,
+    int computeMajor,
+    int computeMinor,
+    int numaNode,
+    ComputeMode computeMode,
+    boolean mig,
+    boolean lost,
+    int peerBudget,
+    int peersInUse,
+    CuMemHost cuMemHost,
+    Map<Integer, Integer> attributes) {
   /** The peer budget of a GPU that is not behind an NVSwitch. */
   public static final int USUAL_PEER_BUDGET = 8;
 
@@ -74,7 +89,7 @@ public record Gpu(String name, UUID uuid, String busId, int nvmlIndex, long memo
     Require.within("the number of multiprocessors", multiprocessors, 1, 65_536);
     Require.within("the major compute capability", computeMajor, 1, 99);
     Require.within("the minor compute capability", computeMinor, 0, 9);
-    Require.within("a GPU's NUMA node", numaNode, -1, 1023);
+    Require.within("a GPU's NUMA node", numaNode, -1, NumaNode.MAX_ID);
     Require.within("the peer budget", peerBudget, 0, Machine.MAX_GPUS);
     Require.within("the number of peers in use", peersInUse, 0, peerBudget);
     attributes = Require.sorted(attributes);
@@ -84,7 +99,23 @@ public record Gpu(String name, UUID uuid, String busId, int nvmlIndex, long memo
   public static Gpu numbered(int number) {
     UUID uuid = UUID.nameUUIDFromBytes(("gpu " + number).getBytes(StandardCharsets.UTF_8));
     String busId = String.format(Locale.ROOT, "%04X:%02X:00.0", number / 15, number % 15 * 16 + 7);
-    return new Gpu("Simulated GPU", uuid, busId, number, 16L << 30, 80, 8, 0, 0, ComputeMode.DEFAULT, false, false, USUAL_PEER_BUDGET, 0, CuMemHost.WORKS, Map.of());
+    return new Gpu(
+        "Simulated GPU",
+        uuid,
+        busId,
+        number,
+        16L << 30,
+        80,
+        8,
+        0,
+        0,
+        ComputeMode.DEFAULT,
+        false,
+        false,
+        USUAL_PEER_BUDGET,
+        0,
+        CuMemHost.WORKS,
+        Map.of());
   }
 
   /** A copy with this product name. */
@@ -169,7 +200,23 @@ public record Gpu(String name, UUID uuid, String busId, int nvmlIndex, long memo
   private Gpu edit(Consumer<Draft> change) {
     Draft draft = new Draft();
     change.accept(draft);
-    return new Gpu(draft.name, draft.uuid, draft.busId, draft.nvmlIndex, draft.memoryBytes, draft.multiprocessors, draft.computeMajor, draft.computeMinor, draft.numaNode, draft.computeMode, draft.mig, draft.lost, draft.peerBudget, draft.peersInUse, draft.cuMemHost, draft.attributes);
+    return new Gpu(
+        draft.name,
+        draft.uuid,
+        draft.busId,
+        draft.nvmlIndex,
+        draft.memoryBytes,
+        draft.multiprocessors,
+        draft.computeMajor,
+        draft.computeMinor,
+        draft.numaNode,
+        draft.computeMode,
+        draft.mig,
+        draft.lost,
+        draft.peerBudget,
+        draft.peersInUse,
+        draft.cuMemHost,
+        draft.attributes);
   }
 
   private final class Draft {

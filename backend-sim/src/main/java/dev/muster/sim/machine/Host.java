@@ -1,8 +1,7 @@
 package dev.muster.sim.machine;
 
-import java.util.UUID;
-
 import java.nio.charset.StandardCharsets;
+import java.util.UUID;
 
 /**
  * One computer. Neither field identifies it: hosts may share a name, and clones a boot id.

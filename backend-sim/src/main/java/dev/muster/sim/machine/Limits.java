@@ -1,6 +1,5 @@
 package dev.muster.sim.machine;
 
-
 /**
  * What the operating system allows.
  *
@@ -45,5 +44,4 @@ public record Limits(int descriptors, long lockedBytes, int hugePages, long huge
   public Limits withHugePageBytes(long hugePageBytes) {
     return new Limits(descriptors, lockedBytes, hugePages, hugePageBytes);
   }
-
 }

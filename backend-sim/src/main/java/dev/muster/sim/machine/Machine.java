@@ -1,18 +1,17 @@
 package dev.muster.sim.machine;
 
-import java.util.UUID;
-
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
-import java.nio.charset.StandardCharsets;
 import java.util.TreeMap;
+import java.util.UUID;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 
 /**
  * All that the simulator models: one or more hosts with the same hardware and software, and how
@@ -42,7 +41,19 @@ import java.util.function.UnaryOperator;
  * @param defaultProcess how a process is started unless {@code processes} says otherwise
  * @param processes how particular processes are started, numbered from 0 in order of creation
  */
-public record Machine(String name, List<Host> hosts, List<NumaNode> numaNodes, List<Gpu> gpus, Wiring wiring, CudaDriver driver, NvmlState nvml, Limits limits, Map<String, String> files, List<Container> containers, ProcessSetup defaultProcess, Map<Integer, ProcessSetup> processes) {
+public record Machine(
+    String name,
+    List<Host> hosts,
+    List<NumaNode> numaNodes,
+    List<Gpu> gpus,
+    Wiring wiring,
+    CudaDriver driver,
+    NvmlState nvml,
+    Limits limits,
+    Map<String, String> files,
+    List<Container> containers,
+    ProcessSetup defaultProcess,
+    Map<Integer, ProcessSetup> processes) {
   /** The most GPUs in a host. */
   public static final int MAX_GPUS = 1024;
 
@@ -68,7 +79,19 @@ public record Machine(String name, List<Host> hosts, List<NumaNode> numaNodes, L
   /** One healthy host whose GPUs, of which there may be none, reach each other over PCIe. */
   public static Machine of(String name, int gpus) {
     Wiring wiring = Wiring.uniform(gpus, Connection.over(PciePath.PHB));
-    return new Machine(name, List.of(Host.numbered(0)), List.of(NumaNode.of(0, 0, 16)), IntStream.range(0, gpus).mapToObj(Gpu::numbered).toList(), wiring, CudaDriver.of(13000), NvmlState.WORKING, Limits.DEFAULTS, Map.of(), List.of(Container.host()), ProcessSetup.PLAIN, Map.of());
+    return new Machine(
+        name,
+        List.of(Host.numbered(0)),
+        List.of(NumaNode.of(0, 0, 16)),
+        IntStream.range(0, gpus).mapToObj(Gpu::numbered).toList(),
+        wiring,
+        CudaDriver.of(13000),
+        NvmlState.WORKING,
+        Limits.DEFAULTS,
+        Map.of(),
+        List.of(Container.host()),
+        ProcessSetup.PLAIN,
+        Map.of());
   }
 
   /** One of {@link #presetNames}. */
@@ -120,7 +143,8 @@ public record Machine(String name, List<Host> hosts, List<NumaNode> numaNodes, L
     }
     List<NvLink> links = new ArrayList<>();
     for (int peer = 0; peer < row.size(); peer++) {
-      links.addAll(Collections.nCopies(row.get(peer).nvLinks(), new NvLink(gpus.get(peer).busId(), false)));
+      links.addAll(
+          Collections.nCopies(row.get(peer).nvLinks(), new NvLink(gpus.get(peer).busId(), false)));
     }
     return List.copyOf(links);
   }
@@ -223,7 +247,8 @@ public record Machine(String name, List<Host> hosts, List<NumaNode> numaNodes, L
 
   /** A copy with one process started differently. */
   public Machine withProcess(int number, UnaryOperator<ProcessSetup> change) {
-    return edit(draft -> draft.processes = Require.put(processes, number, change.apply(process(number))));
+    return edit(
+        draft -> draft.processes = Require.put(processes, number, change.apply(process(number))));
   }
 
   /** A copy with every process started differently. */
@@ -240,7 +265,19 @@ public record Machine(String name, List<Host> hosts, List<NumaNode> numaNodes, L
   private Machine edit(Consumer<Draft> change) {
     Draft draft = new Draft();
     change.accept(draft);
-    return new Machine(draft.name, draft.hosts, draft.numaNodes, draft.gpus, draft.wiring, draft.driver, draft.nvml, draft.limits, draft.files, draft.containers, draft.defaultProcess, draft.processes);
+    return new Machine(
+        draft.name,
+        draft.hosts,
+        draft.numaNodes,
+        draft.gpus,
+        draft.wiring,
+        draft.driver,
+        draft.nvml,
+        draft.limits,
+        draft.files,
+        draft.containers,
+        draft.defaultProcess,
+        draft.processes);
   }
 
   private final class Draft {

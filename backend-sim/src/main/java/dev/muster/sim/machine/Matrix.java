@@ -1,9 +1,9 @@
 package dev.muster.sim.machine;
 
 import java.util.ArrayList;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.stream.IntStream;
 
 /**
  * A value for each ordered pair of GPUs.

@@ -1,12 +1,11 @@
 package dev.muster.sim.machine;
 
-import java.util.UUID;
-
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.stream.IntStream;
 import java.util.List;
-import java.nio.charset.StandardCharsets;
+import java.util.UUID;
+import java.util.stream.IntStream;
 
 /** Cuts a GPU into MIG slices. */
 final class MigSlices {
@@ -22,12 +21,19 @@ final class MigSlices {
     List<Gpu> gpus = new ArrayList<>(machine.gpus());
     gpus.remove(gpu);
     gpus.addAll(gpu, IntStream.range(0, slices).mapToObj(n -> slice(whole, n, slices)).toList());
-    int[] source = IntStream.range(0, gpus.size()).map(n -> n < gpu ? n : Math.max(gpu, n - slices + 1)).toArray();
+    int[] source =
+        IntStream.range(0, gpus.size())
+            .map(n -> n < gpu ? n : Math.max(gpu, n - slices + 1))
+            .toArray();
     Machine split = machine.withGpus(gpus, rewire(machine.wiring(), source, gpu));
     for (Container container : machine.containers()) {
       if (container.devices().isPresent()) {
         List<Integer> before = container.devices().get();
-        List<Integer> after = IntStream.range(0, source.length).filter(n -> before.contains(source[n])).boxed().toList();
+        List<Integer> after =
+            IntStream.range(0, source.length)
+                .filter(n -> before.contains(source[n]))
+                .boxed()
+                .toList();
         split = split.withContainer(container.withDevices(after));
       }
     }
@@ -47,18 +53,24 @@ final class MigSlices {
   /** A GPU in MIG mode has neither NVLinks nor peers. */
   private static Wiring rewire(Wiring old, int[] source, int sliced) {
     Matrix<Connection> connections =
-        Matrix.of(source.length, (a, b) -> {
-          Connection was = old.connections().at(source[a], source[b]);
-          return source[a] == sliced || source[b] == sliced ? Connection.over(was.pcie()) : was;
-        });
+        Matrix.of(
+            source.length,
+            (a, b) -> {
+              Connection was = old.connections().at(source[a], source[b]);
+              return source[a] == sliced || source[b] == sliced ? Connection.over(was.pcie()) : was;
+            });
     Matrix<PeerAccess> access =
-        Matrix.of(source.length, (a, b) ->
-            !a.equals(b) && (source[a] == sliced || source[b] == sliced)
-                ? PeerAccess.NONE
-                : old.peerAccess().at(source[a], source[b]));
+        Matrix.of(
+            source.length,
+            (a, b) ->
+                !a.equals(b) && (source[a] == sliced || source[b] == sliced)
+                    ? PeerAccess.NONE
+                    : old.peerAccess().at(source[a], source[b]));
     List<Nic> nics =
         old.nics().stream()
-            .map(nic -> new Nic(nic.name(), Arrays.stream(source).mapToObj(nic.paths()::get).toList()))
+            .map(
+                nic ->
+                    new Nic(nic.name(), Arrays.stream(source).mapToObj(nic.paths()::get).toList()))
             .toList();
     return new Wiring(connections, old.nvSwitch(), access, nics);
   }

@@ -1,7 +1,7 @@
 package dev.muster.sim.machine;
 
-import java.util.stream.IntStream;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * A NUMA node. Numbers may have gaps, and a node may have no CPUs.
@@ -13,9 +13,12 @@ public record NumaNode(int id, List<Integer> cpus) {
   /** One more than the highest CPU number. */
   public static final int MAX_CPUS = 8192;
 
+  /** The highest number of a node. */
+  public static final int MAX_ID = 1023;
+
   /** Checks and sorts. */
   public NumaNode {
-    Require.within("a NUMA node's number", id, 0, 1023);
+    Require.within("a NUMA node's number", id, 0, MAX_ID);
     cpus = cpus.stream().distinct().sorted().toList();
     cpus.forEach(cpu -> Require.within("a CPU's number", cpu, 0, MAX_CPUS - 1));
   }

@@ -1,6 +1,5 @@
 package dev.muster.sim.machine;
 
-
 /**
  * The far end of one NVLink, as NVML reports it.
  *

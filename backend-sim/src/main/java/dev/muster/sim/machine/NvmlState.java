@@ -1,6 +1,5 @@
 package dev.muster.sim.machine;
 
-
 /** The state of NVIDIA's management library, which is independent of the CUDA driver's. */
 public enum NvmlState {
   /** It works. */

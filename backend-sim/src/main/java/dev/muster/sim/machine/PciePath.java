@@ -1,6 +1,5 @@
 package dev.muster.sim.machine;
 
-
 /** What lies between two PCIe devices, nearest first, in {@code nvidia-smi}'s words. */
 public enum PciePath {
   /** Nothing: they are one device. */

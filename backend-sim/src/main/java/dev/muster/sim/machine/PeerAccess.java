@@ -1,6 +1,5 @@
 package dev.muster.sim.machine;
 
-
 /** What happens when one GPU tries to reach another's memory. */
 public enum PeerAccess {
   /** The driver claims it, and it works. */

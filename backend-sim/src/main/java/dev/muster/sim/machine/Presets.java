@@ -1,30 +1,72 @@
 package dev.muster.sim.machine;
 
-import java.util.ArrayList;
 import dev.muster.platform.DeviceAttribute;
-import java.util.stream.IntStream;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.function.UnaryOperator;
 import java.util.function.BiFunction;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 
 /** Well-known machines. In each, CUDA ordinals equal NVML indices. */
 final class Presets {
   static final List<String> NAMES =
-      List.of("dgx1-v100", "dgx-a100", "dgx-h100", "gb200", "pcie-8", "rtx4090-2", "single-h100", "no-gpu");
+      List.of(
+          "dgx1-v100",
+          "dgx-a100",
+          "dgx-h100",
+          "gb200",
+          "pcie-8",
+          "rtx4090-2",
+          "single-h100",
+          "no-gpu");
 
   /** The NVLinks between each pair of GPUs in the DGX-1's hybrid cube mesh. */
   private static final List<String> CUBE_MESH =
-      List.of("01122000", "10210200", "12020010", "21200001", "20000112", "02001021", "00101202", "00012120");
+      List.of(
+          "01122000",
+          "10210200",
+          "12020010",
+          "21200001",
+          "20000112",
+          "02001021",
+          "00101202",
+          "00012120");
 
   private Presets() {}
 
   static Machine named(String name) {
     return switch (name) {
       case "dgx1-v100" -> dgx1();
-      case "dgx-a100" -> switched(server(name, 8, 64, product("NVIDIA A100-SXM4-80GB", 80, 108, 80), pairs(PciePath.PXB, PciePath.NODE), 8), 12);
-      case "dgx-h100" -> switched(server(name, 8, 56, h100(), pairs(PciePath.NODE, PciePath.NODE), 8), 18);
-      case "gb200" -> switched(server(name, 4, 72, product("NVIDIA GB200", 186, 152, 100), pairs(PciePath.NODE, PciePath.NODE), 4), 18);
-      case "pcie-8" -> server(name, 8, 32, product("NVIDIA L40S", 48, 142, 89), pairs(PciePath.PIX, PciePath.NODE), 2);
+      case "dgx-a100" ->
+          switched(
+              server(
+                  name,
+                  8,
+                  64,
+                  product("NVIDIA A100-SXM4-80GB", 80, 108, 80),
+                  pairs(PciePath.PXB, PciePath.NODE),
+                  8),
+              12);
+      case "dgx-h100" ->
+          switched(server(name, 8, 56, h100(), pairs(PciePath.NODE, PciePath.NODE), 8), 18);
+      case "gb200" ->
+          switched(
+              server(
+                  name,
+                  4,
+                  72,
+                  product("NVIDIA GB200", 186, 152, 100),
+                  pairs(PciePath.NODE, PciePath.NODE),
+                  4),
+              18);
+      case "pcie-8" ->
+          server(
+              name,
+              8,
+              32,
+              product("NVIDIA L40S", 48, 142, 89),
+              pairs(PciePath.PIX, PciePath.NODE),
+              2);
       case "rtx4090-2" ->
           Machine.of(name, 2)
               .withEveryGpu(product("NVIDIA GeForce RTX 4090", 24, 128, 89))
@@ -42,32 +84,66 @@ final class Presets {
   }
 
   private static Machine dgx1() {
-    Machine server = server("dgx1-v100", 8, 20, product("Tesla V100-SXM2-32GB", 32, 80, 70), pairs(PciePath.PIX, PciePath.PHB), 4);
+    Machine server =
+        server(
+            "dgx1-v100",
+            8,
+            20,
+            product("Tesla V100-SXM2-32GB", 32, 80, 70),
+            pairs(PciePath.PIX, PciePath.PHB),
+            4);
     Wiring pcie = server.wiring();
     Matrix<Connection> links =
-        Matrix.of(8, (a, b) -> new Connection(CUBE_MESH.get(a).charAt(b) - '0', pcie.connections().at(a, b).pcie()));
+        Matrix.of(
+            8,
+            (a, b) ->
+                new Connection(
+                    CUBE_MESH.get(a).charAt(b) - '0', pcie.connections().at(a, b).pcie()));
     Matrix<PeerAccess> access =
-        Matrix.of(8, (a, b) -> a.equals(b) || links.at(a, b).nvLinks() > 0 ? PeerAccess.WORKS : PeerAccess.NONE);
+        Matrix.of(
+            8,
+            (a, b) ->
+                a.equals(b) || links.at(a, b).nvLinks() > 0 ? PeerAccess.WORKS : PeerAccess.NONE);
     return server.withGpus(server.gpus(), new Wiring(links, false, access, pcie.nics()));
   }
 
   /** Two sockets, each with half of the GPUs and half of the network cards. */
   private static Machine server(
-      String name, int count, int cpusPerSocket, UnaryOperator<Gpu> product,
-      BiFunction<Integer, Integer, PciePath> withinSocket, int nics) {
+      String name,
+      int count,
+      int cpusPerSocket,
+      UnaryOperator<Gpu> product,
+      BiFunction<Integer, Integer, PciePath> withinSocket,
+      int nics) {
     int half = count / 2;
-    List<Gpu> gpus = IntStream.range(0, count).mapToObj(n -> product.apply(Gpu.numbered(n)).withNumaNode(n / half)).toList();
+    List<Gpu> gpus =
+        IntStream.range(0, count)
+            .mapToObj(n -> product.apply(Gpu.numbered(n)).withNumaNode(n / half))
+            .toList();
     Matrix<PciePath> paths =
-        Matrix.of(count, (a, b) -> a.equals(b) ? PciePath.X : a / half == b / half ? withinSocket.apply(a, b) : PciePath.SYS);
+        Matrix.of(
+            count,
+            (a, b) ->
+                a.equals(b)
+                    ? PciePath.X
+                    : a / half == b / half ? withinSocket.apply(a, b) : PciePath.SYS);
     List<Nic> cards = new ArrayList<>();
     for (int n = 0; n < nics; n++) {
       List<PciePath> beside = paths.rows().get(n * count / nics);
-      cards.add(new Nic("mlx5_" + n, beside.stream().map(path -> path == PciePath.X ? PciePath.PIX : path).toList()));
+      cards.add(
+          new Nic(
+              "mlx5_" + n,
+              beside.stream().map(path -> path == PciePath.X ? PciePath.PIX : path).toList()));
     }
     Wiring wiring =
-        new Wiring(Matrix.of(count, (a, b) -> Connection.over(paths.at(a, b))), false, Matrix.of(count, (_, _) -> PeerAccess.WORKS), cards);
+        new Wiring(
+            Matrix.of(count, (a, b) -> Connection.over(paths.at(a, b))),
+            false,
+            Matrix.of(count, (_, _) -> PeerAccess.WORKS),
+            cards);
     return Machine.of(name, 0)
-        .withNumaNodes(List.of(NumaNode.of(0, 0, cpusPerSocket), NumaNode.of(1, cpusPerSocket, cpusPerSocket)))
+        .withNumaNodes(
+            List.of(NumaNode.of(0, 0, cpusPerSocket), NumaNode.of(1, cpusPerSocket, cpusPerSocket)))
         .withGpus(gpus, wiring);
   }
 
@@ -78,7 +154,10 @@ final class Presets {
   private static Machine switched(Machine server, int nvLinks) {
     Wiring pcie = server.wiring();
     Matrix<Connection> links =
-        Matrix.of(server.gpus().size(), (a, b) -> new Connection(a.equals(b) ? 0 : nvLinks, pcie.connections().at(a, b).pcie()));
+        Matrix.of(
+            server.gpus().size(),
+            (a, b) ->
+                new Connection(a.equals(b) ? 0 : nvLinks, pcie.connections().at(a, b).pcie()));
     return server
         .withGpus(server.gpus(), new Wiring(links, true, pcie.peerAccess(), pcie.nics()))
         .withEveryGpu(gpu -> gpu.withPeerBudget(Machine.MAX_GPUS));
@@ -88,8 +167,13 @@ final class Presets {
     return product("NVIDIA H100 80GB HBM3", 80, 132, 90);
   }
 
-  private static UnaryOperator<Gpu> product(String name, long gibibytes, int multiprocessors, int sm) {
-    return gpu -> gpu.withName(name).withMemoryBytes(gibibytes << 30).withMultiprocessors(multiprocessors).withComputeCapability(sm / 10, sm % 10);
+  private static UnaryOperator<Gpu> product(
+      String name, long gibibytes, int multiprocessors, int sm) {
+    return gpu ->
+        gpu.withName(name)
+            .withMemoryBytes(gibibytes << 30)
+            .withMultiprocessors(multiprocessors)
+            .withComputeCapability(sm / 10, sm % 10);
   }
 
   private static Gpu withoutRdma(Gpu gpu) {

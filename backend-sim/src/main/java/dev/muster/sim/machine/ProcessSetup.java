@@ -1,9 +1,9 @@
 package dev.muster.sim.machine;
 
 import java.util.Arrays;
-import java.util.stream.Collectors;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.stream.Collectors;
 
 /**
  * How a process is started.
@@ -21,8 +21,7 @@ public record ProcessSetup(String container, OptionalInt host, Map<String, Strin
   public ProcessSetup {
     environment = Require.sorted(environment);
     for (String name : environment.keySet()) {
-      Require.that(
-          !name.isEmpty() && !name.contains("="), "'" + name + "' cannot name a variable");
+      Require.that(!name.isEmpty() && !name.contains("="), "'" + name + "' cannot name a variable");
     }
   }
 

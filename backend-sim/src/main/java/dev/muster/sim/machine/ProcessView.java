@@ -1,11 +1,11 @@
 package dev.muster.sim.machine;
 
 import java.util.ArrayList;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /**
  * What one process sees of a machine. GPUs are given as places in {@link Machine#gpus}.
@@ -64,7 +64,9 @@ public record ProcessView(
   private static List<Integer> named(String entry, List<Integer> working, List<Gpu> gpus) {
     if (entry.startsWith("GPU-") || entry.startsWith("MIG-")) {
       String prefix = entry.substring(4).toLowerCase(Locale.ROOT);
-      return working.stream().filter(g -> gpus.get(g).uuid().toString().startsWith(prefix)).toList();
+      return working.stream()
+          .filter(g -> gpus.get(g).uuid().toString().startsWith(prefix))
+          .toList();
     }
     boolean exists = entry.matches("[0-9]{1,9}") && Integer.parseInt(entry) < working.size();
     return exists ? List.of(working.get(Integer.parseInt(entry))) : List.of();

@@ -10,7 +10,11 @@ import java.util.List;
  * @param peerAccess whether the row's GPU can reach the column's memory
  * @param nics the network cards
  */
-public record Wiring(Matrix<Connection> connections, boolean nvSwitch, Matrix<PeerAccess> peerAccess, List<Nic> nics) {
+public record Wiring(
+    Matrix<Connection> connections,
+    boolean nvSwitch,
+    Matrix<PeerAccess> peerAccess,
+    List<Nic> nics) {
   /** Checks that the parts agree. */
   public Wiring {
     int gpus = connections.size();
@@ -27,7 +31,8 @@ public record Wiring(Matrix<Connection> connections, boolean nvSwitch, Matrix<Pe
     }
     nics = List.copyOf(nics);
     for (Nic nic : nics) {
-      Require.that(nic.paths().size() == gpus, nic.name() + " needs a path to each of " + gpus + " GPUs");
+      Require.that(
+          nic.paths().size() == gpus, nic.name() + " needs a path to each of " + gpus + " GPUs");
     }
   }
 
@@ -72,5 +77,4 @@ public record Wiring(Matrix<Connection> connections, boolean nvSwitch, Matrix<Pe
   public Wiring withNics(List<Nic> nics) {
     return new Wiring(connections, nvSwitch, peerAccess, nics);
   }
-
 }

@@ -1,0 +1,45 @@
+package dev.muster.sim.machine.file;
+
+import java.util.List;
+import java.util.Set;
+
+/**
+ * A matrix that {@code nvidia-smi topo} printed, complete and symmetric.
+ *
+ * @param line where its header is
+ * @param capability the letter after {@code -p2p} in the command above it, or an empty string
+ * @param gpus the labels of the GPUs
+ * @param nics the names of the network cards, whose columns follow the GPUs'
+ * @param extraColumns how many columns of affinities follow those
+ * @param rows a row for each GPU
+ */
+record SmiTable(
+    Source source,
+    int line,
+    String capability,
+    List<String> gpus,
+    List<String> nics,
+    int extraColumns,
+    List<SmiTable.Row> rows) {
+  static final Set<String> PEER_WORDS = Set.of("OK", "CNS", "GNS", "TNS", "NS", "DR", "U");
+
+  /** A cell for each GPU and card, and whatever follows them. */
+  record Row(int line, List<String> cells, List<Line.Word> rest) {}
+
+  String cell(int row, int column) {
+    return rows.get(row).cells().get(column);
+  }
+
+  int nvmlIndex(int gpu) {
+    return Integer.parseInt(gpus.get(gpu).substring("GPU".length()));
+  }
+
+  /** Whether it is from {@code -p2p}. With one GPU there is only the header to go by. */
+  boolean isPeerTable() {
+    return gpus.size() > 1 ? PEER_WORDS.contains(cell(0, 1)) : nics.isEmpty() && extraColumns == 0;
+  }
+
+  List<List<String>> cells() {
+    return rows.stream().map(Row::cells).toList();
+  }
+}

@@ -1,0 +1,227 @@
+package dev.muster.sim.machine.file;
+
+import dev.muster.sim.machine.Machine;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** Finds the matrices of {@code nvidia-smi topo} in a text, and checks that they are whole. */
+final class SmiTables {
+  private static final Pattern MENTIONS_GPU = Pattern.compile("GPU[0-9]", Pattern.CASE_INSENSITIVE);
+  private static final Pattern COMMAND = Pattern.compile("-(?:p2p|p2pstatus)[ =]+([rwnap])\\b");
+  private static final Pattern NIC_LEGEND =
+      Pattern.compile("\\b(NIC[0-9]{1,4}): {0,8}([\\w.-]{1,64})");
+  private static final Pattern NO_WORDS = Pattern.compile("[^A-Za-z0-9]*+");
+  private static final String WHOLE = " Paste the whole output, with long lines unwrapped.";
+
+  private final Source source;
+  private final List<String> lines;
+  private int next;
+
+  private SmiTables(Source source) {
+    this.source = source;
+    this.lines = source.text().lines().toList();
+  }
+
+  static List<SmiTable> find(Source source) {
+    return MENTIONS_GPU.matcher(source.text()).find() ? new SmiTables(source).all() : List.of();
+  }
+
+  private List<SmiTable> all() {
+    List<SmiTable> tables = new ArrayList<>();
+    MachineFileException fragment = null;
+    String capability = "";
+    while (next < lines.size()) {
+      String text = lines.get(next++);
+      Matcher command = COMMAND.matcher(text);
+      capability = command.find() ? command.group(1) : capability;
+      if (!MENTIONS_GPU.matcher(text).find()) {
+        continue;
+      }
+      Line line = Line.of(next, text);
+      int first = firstColumn(line);
+      if (first >= 0 && isRow(line)) {
+        throw source.error(
+            line.number(), "this row is not among the columns of a header above it." + WHOLE);
+      } else if (first >= 0 && peek().filter(SmiTables::isRow).isPresent()) {
+        tables.add(table(line, first, capability));
+        capability = "";
+      } else if (first >= 0
+          && fragment == null
+          && (line.isGpu(first + 1) || line.placeOf("Affinity") > 0)) {
+        fragment =
+            source.error(
+                line.number(), "the matrix is cut off: no row follows its header." + WHOLE);
+      }
+    }
+    if (tables.isEmpty() && fragment != null) {
+      throw fragment;
+    }
+    return tables;
+  }
+
+  /** Where the last run of GPU labels in a line starts, or -1. */
+  private static int firstColumn(Line line) {
+    int place = line.size() - 1;
+    while (place >= 0 && !line.isGpu(place)) {
+      place--;
+    }
+    while (place > 0 && line.isGpu(place - 1)) {
+      place--;
+    }
+    return place;
+  }
+
+  /** A label and cells, with the diagonal among them: prose that names a link has none. */
+  private static boolean isRow(Line line) {
+    int label = firstColumn(line);
+    return label >= 0 && isCell(line.upper(label + 1)) && line.placeOf("X") > label;
+  }
+
+  private static boolean isCell(String word) {
+    return LinkWords.isLink(word) || SmiTable.PEER_WORDS.contains(word);
+  }
+
+  /** The next line that has words, which stays unread. */
+  private Optional<Line> peek() {
+    while (next < lines.size() && NO_WORDS.matcher(lines.get(next)).matches()) {
+      next++;
+    }
+    return next < lines.size() ? Optional.of(Line.of(next + 1, lines.get(next))) : Optional.empty();
+  }
+
+  private SmiTable table(Line header, int first, String capability) {
+    List<String> columns = new ArrayList<>();
+    int place = first;
+    for (; header.isGpu(place); place++) {
+      columns.add(header.upper(place));
+    }
+    int gpus = columns.size();
+    if (gpus > Machine.MAX_GPUS) {
+      throw source.tooManyGpus(header.number());
+    }
+    for (; place < header.size() && !header.upper(place).matches("CPU.*|NUMA|GPU"); place++) {
+      columns.add(header.words().get(place).text());
+    }
+    if (Set.copyOf(columns).size() < columns.size()) {
+      throw source.error(header.number(), "the header names a column twice." + WHOLE);
+    }
+    int extra =
+        (int)
+            IntStream.range(place, header.size())
+                .filter(p -> header.upper(p).matches(".*AFFINITY|ID"))
+                .count();
+    List<SmiTable.Row> rows = new ArrayList<>();
+    for (int row = 0; row < columns.size(); row++) {
+      // The GPUs' rows say all that is used, so the cards' rows may be left off altogether.
+      if (row == gpus && peek().filter(line -> startsRow(line, columns.get(gpus))).isEmpty()) {
+        break;
+      }
+      rows.add(row(columns, row, rows.isEmpty() ? header.number() : rows.getLast().line()));
+    }
+    List<String> nics = named(columns.subList(gpus, columns.size()));
+    SmiTable table =
+        new SmiTable(
+            source,
+            header.number(),
+            capability,
+            columns.subList(0, gpus),
+            nics,
+            extra,
+            rows.subList(0, gpus));
+    check(table.isPeerTable(), columns, rows);
+    return table;
+  }
+
+  private static boolean startsRow(Line line, String label) {
+    int place = line.placeOf(label);
+    return place >= 0 && (place == line.size() - 1 || isCell(line.upper(place + 1)));
+  }
+
+  private SmiTable.Row row(List<String> columns, int row, int previousLine) {
+    String label = columns.get(row);
+    Line line = peek().orElse(null);
+    if (line == null || line.placeOf(label) < 0) {
+      throw source.error(
+          line == null ? previousLine : line.number(),
+          "the matrix is cut off: it has "
+              + columns.size()
+              + " columns, but the row of "
+              + label
+              + " is missing."
+              + WHOLE);
+    }
+    next++;
+    int start = line.placeOf(label) + 1;
+    List<String> cells = new ArrayList<>();
+    for (int place = start; cells.size() < columns.size(); place++) {
+      String word = line.upper(place);
+      if (word.isEmpty() || word.equals("N/A") || Character.isDigit(word.charAt(0))) {
+        throw source.error(
+            line.number(),
+            "the row of %s is cut off: it has %s of %s cells, and none for %s.%s"
+                .formatted(label, cells.size(), columns.size(), columns.get(cells.size()), WHOLE));
+      }
+      cells.add(word.equals("SOC") ? "SYS" : word);
+    }
+    if (isCell(line.upper(start + cells.size()))) {
+      throw source.error(
+          line.number(),
+          "the row of " + label + " has more cells than the header has columns." + WHOLE);
+    }
+    return new SmiTable.Row(
+        line.number(), cells, line.words().subList(start + cells.size(), line.size()));
+  }
+
+  private void check(boolean peerTable, List<String> columns, List<SmiTable.Row> rows) {
+    for (int a = 0; a < rows.size(); a++) {
+      for (int b = 0; b < columns.size(); b++) {
+        String cell = rows.get(a).cells().get(b);
+        String problem = null;
+        if (cell.equals("X") != (a == b)) {
+          problem = ", but X belongs on the diagonal and only there";
+        } else if (a != b && peerTable && !SmiTable.PEER_WORDS.contains(cell)) {
+          problem = ", which is not OK, CNS, GNS, TNS, NS, DR or U";
+        } else if (!peerTable && !LinkWords.isLink(cell)) {
+          problem = ", which is not " + LinkWords.KNOWN;
+        } else if (b < a && !cell.equals(rows.get(b).cells().get(a))) {
+          problem =
+              ", but line %s has '%s' the other way, so the matrix is asymmetric"
+                  .formatted(rows.get(b).line(), rows.get(b).cells().get(a));
+        }
+        if (problem != null) {
+          throw source.error(
+              rows.get(a).line(),
+              columns.get(a)
+                  + " to "
+                  + columns.get(b)
+                  + " is "
+                  + Source.quote(cell)
+                  + problem
+                  + ". Paste the output unedited.");
+        }
+      }
+    }
+  }
+
+  /** Replaces {@code NIC0} and the like by the names in the legend below, if it was kept. */
+  private List<String> named(List<String> labels) {
+    Map<String, String> legend = new HashMap<>();
+    for (int n = next; n < lines.size() && legend.size() < labels.size(); n++) {
+      if (MENTIONS_GPU.matcher(lines.get(n)).find()) {
+        break;
+      }
+      Matcher entry = NIC_LEGEND.matcher(lines.get(n));
+      if (entry.find()) {
+        legend.putIfAbsent(entry.group(1), entry.group(2));
+      }
+    }
+    return labels.stream().map(label -> legend.getOrDefault(label, label)).toList();
+  }
+}
