@@ -1,0 +1,92 @@
+package dev.muster.harness.sweep;
+
+import java.util.Arrays;
+import java.util.Collections;
+import java.time.Duration;
+import dev.muster.harness.fault.Effect;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.fault.FaultKind;
+import dev.muster.harness.fault.Intrusion;
+import dev.muster.harness.Layout;
+import java.util.List;
+import dev.muster.harness.fault.NativeCalls;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** The faults of each kind that apply at a point of one job. */
+record FaultMenu(Layout layout, Duration timeout) {
+  private static final Set<String> MEETING_CALLS = Set.of("bind", "listen", "connect", "accept4");
+  private static final int LASTING_SHORT_BYTES = 7;
+  private static final Duration LONGEST_DELAY = Duration.ofMillis(60);
+
+  // From a kill in the middle of the clean-up that SIGTERM starts, to one after it.
+  private static final List<Duration> GRACES =
+      List.of(Duration.ofNanos(30_000), Duration.ofNanos(300_000), Duration.ofMillis(30));
+
+  List<Fault> at(Point point, FaultKind kind) {
+    if (point.name().equals(Fault.START)) {
+      return kind == FaultKind.ARRIVAL ? arrivals(point) : List.of();
+    }
+    return switch (kind) {
+      case ERROR -> errors(point).toList();
+      case LASTING_ERROR -> errors(point).map(Fault::fromThenOn).toList();
+      case SHORT -> shortened(point);
+      case DELAY -> List.of(point.with(new Effect.Delay(briefly())));
+      case STALL -> stalls(point);
+      case KILL -> List.of(point.with(new Effect.Kill()));
+      case TERMINATE ->
+          List.of(point.with(new Effect.Terminate(GRACES.get(point.nth() % GRACES.size()))));
+      case INTERRUPT -> List.of(point.with(new Effect.Interrupt()));
+      case ARRIVAL -> List.of();
+      case GPU_LOSS ->
+          point.name().startsWith("cu") ? List.of(point.with(new Effect.LoseGpu())) : List.of();
+      case INTRUSION -> intrusions(point);
+    };
+  }
+
+  List<Fault> at(Point point, Set<FaultKind> kinds) {
+    return kinds.stream().flatMap(kind -> at(point, kind).stream()).toList();
+  }
+
+  private static Stream<Fault> errors(Point point) {
+    return NativeCalls.errors(point.name()).stream().map(error -> point.with(new Effect.Fail(error)));
+  }
+
+  private static List<Fault> shortened(Point point) {
+    if (!NativeCalls.canBeShort(point.name())) {
+      return List.of();
+    }
+    Fault once = point.with(new Effect.Shorten(1));
+    return point.nth() > 1
+        ? List.of(once)
+        : List.of(once, point.with(new Effect.Shorten(LASTING_SHORT_BYTES)).fromThenOn());
+  }
+
+  private List<Fault> stalls(Point point) {
+    Fault thread = point.with(new Effect.Delay(tooLong()));
+    return layout.processCount() == 1
+        ? List.of(thread)
+        : List.of(thread, point.with(new Effect.Stall()));
+  }
+
+  private List<Fault> arrivals(Point point) {
+    return List.of(
+        Fault.late(point.rank(), timeout.dividedBy(4)),
+        Fault.late(point.rank(), tooLong()),
+        Fault.absent(point.rank()));
+  }
+
+  private static List<Fault> intrusions(Point point) {
+    return MEETING_CALLS.contains(point.name())
+        ? Arrays.stream(Intrusion.values()).map(how -> point.with(new Effect.Intrude(how))).toList()
+        : List.of();
+  }
+
+  private Duration briefly() {
+    return Collections.min(List.of(timeout.dividedBy(16), LONGEST_DELAY));
+  }
+
+  private Duration tooLong() {
+    return Collections.min(List.of(timeout.multipliedBy(2), Effect.MAX_TIME));
+  }
+}

@@ -1,0 +1,101 @@
+package dev.muster.harness.sweep;
+
+import java.util.ArrayList;
+import dev.muster.harness.Breach;
+import dev.muster.harness.probe.Detail;
+import dev.muster.harness.fault.Fault;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import dev.muster.harness.Run;
+import dev.muster.harness.Trial;
+
+/** Looks for the fewest faults, and then the fewest ranks, that fail in the same way. */
+final class Shrinker {
+  private static final int SIMULATED_TRIES_PER_SIZE = 120;
+  private static final int REAL_TRIES_PER_SIZE = 3;
+  private static final int SEEDS = 24;
+
+  private final String signature;
+  private Examiner examiner;
+  private Verdict smallest;
+
+  private Shrinker(Examiner examiner, Verdict failure) {
+    this.examiner = examiner;
+    this.smallest = failure;
+    this.signature = failure.signature();
+  }
+
+  static Finding shrink(Examiner examiner, Verdict failure, long occurrences) {
+    Shrinker shrinker = new Shrinker(examiner, failure);
+    if (!failure.endsTheSweep()) {
+      shrinker.dropFaults();
+      shrinker.dropRanks();
+      shrinker.dropFaults();
+    }
+    return shrinker.finding(occurrences);
+  }
+
+  private Finding finding(long occurrences) {
+    Trial trial = Trial.of(smallest.trial().seed(), smallest.trial().faults());
+    Run run = examiner.runner().run(trial);
+    Verdict detailed = examiner.judge(run);
+    // A real run, or one that is not deterministic, need not fail again.
+    boolean again = detailed.failed() && !smallest.has(Breach.Kind.NOT_DETERMINISTIC);
+    return new Finding(
+        run,
+        again ? detailed.breaches() : smallest.breaches(),
+        examiner.runner().replay(trial),
+        occurrences);
+  }
+
+  private void dropFaults() {
+    for (Fault fault : smallest.trial().faults()) {
+      List<Fault> rest = new ArrayList<>(smallest.trial().faults());
+      rest.remove(fault);
+      if (!adopt(examiner, smallest.trial().seed(), rest) && fault.lasting()) {
+        rest.add(Fault.at(fault.rank(), fault.point(), fault.nth(), fault.effect()));
+        adopt(examiner, smallest.trial().seed(), rest);
+      }
+    }
+  }
+
+  private void dropRanks() {
+    int tries = examiner.runner().isSimulated() ? SIMULATED_TRIES_PER_SIZE : REAL_TRIES_PER_SIZE;
+    for (int ranks = 1; ranks < examiner.runner().layout().ranks(); ranks++) {
+      Optional<Examiner> smaller = examiner.withRanks(ranks);
+      if (smaller.isEmpty()) {
+        continue;
+      }
+      Trial trial = smallest.trial();
+      Random random = new Random(trial.seed());
+      for (int attempt = 0; attempt < tries; attempt++) {
+        long seed = trial.seed() + attempt % SEEDS;
+        if (adopt(smaller.get(), seed, moved(trial.faults(), ranks, attempt, random))) {
+          return;
+        }
+      }
+    }
+  }
+
+  /** The faults in a smaller job, where the same step may be another rank's, or an earlier call. */
+  private static List<Fault> moved(List<Fault> faults, int ranks, int attempt, Random random) {
+    List<Fault> moved = new ArrayList<>();
+    for (Fault fault : faults) {
+      int rank = attempt == 0 ? Math.min(fault.rank(), ranks - 1) : random.nextInt(ranks);
+      int nth = attempt < SEEDS ? fault.nth() : 1 + random.nextInt(fault.nth());
+      moved.add(new Fault(rank, fault.point(), nth, fault.lasting(), fault.effect()));
+    }
+    return moved;
+  }
+
+  private boolean adopt(Examiner where, long seed, List<Fault> faults) {
+    Verdict verdict = where.judge(new Trial(seed, faults, Detail.LEDGER));
+    boolean same = verdict.failed() && verdict.signature().equals(signature);
+    if (same) {
+      examiner = where;
+      smallest = verdict;
+    }
+    return same;
+  }
+}

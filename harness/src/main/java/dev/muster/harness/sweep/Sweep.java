@@ -1,0 +1,136 @@
+package dev.muster.harness.sweep;
+
+import dev.muster.harness.Breach;
+import java.util.function.Consumer;
+import java.util.EnumSet;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.fault.FaultKind;
+import java.util.List;
+import dev.muster.harness.Runner;
+import java.util.Set;
+import dev.muster.harness.Trial;
+
+/**
+ * Tries to make a job break a promise. Immutable: each setter returns a copy.
+ *
+ * <ol>
+ *   <li>It records clean runs under several schedules.
+ *   <li>It repeats them with each fault that applies, at each call of each rank.
+ *   <li>It adds a second fault during the clean-up of a first.
+ *   <li>It explores: random schedules, with up to three faults of a random few kinds.
+ * </ol>
+ */
+public final class Sweep {
+  /** The most runs that a setter may ask for. */
+  public static final int MAX_RUNS = 1_000_000_000;
+
+  /** The most schedules for each fault. */
+  public static final int MAX_SCHEDULES = 1_000;
+
+  private static final int DEFAULT_SIMULATED_EXTRA_RUNS = 500;
+
+  private final SweepSettings settings;
+
+  private Sweep(SweepSettings settings) {
+    this.settings = settings;
+  }
+
+  /** The default sweep of a job: all of its kinds of fault, and the last two stages if simulated. */
+  public static Sweep of(Runner runner) {
+    SweepSettings settings = new SweepSettings(runner);
+    if (runner.isSimulated()) {
+      settings.secondFaults = DEFAULT_SIMULATED_EXTRA_RUNS;
+      settings.explored = DEFAULT_SIMULATED_EXTRA_RUNS;
+      settings.threads = Runtime.getRuntime().availableProcessors();
+    }
+    return new Sweep(settings);
+  }
+
+  /** Sets the seed from which all schedules and choices follow. By default 0. */
+  public Sweep seed(long seed) {
+    return with(copy -> copy.seed = seed);
+  }
+
+  /** Tries each single fault under this many schedules; with 0, skips them. By default 1. */
+  public Sweep schedules(int schedules) {
+    require("schedules", schedules, 0, MAX_SCHEDULES);
+    return with(copy -> copy.schedules = schedules);
+  }
+
+  /** Tries only these kinds of fault, as far as the runner has them. */
+  public Sweep kinds(Set<FaultKind> kinds) {
+    Set<FaultKind> possible = EnumSet.noneOf(FaultKind.class);
+    possible.addAll(kinds);
+    possible.retainAll(settings.runner.faultKinds());
+    return with(copy -> copy.kinds = possible);
+  }
+
+  /** Puts these faults into every run, beneath the sweep's own. */
+  public Sweep always(List<Fault> faults) {
+    Trial.of(0, faults).requireRanksBelow(settings.runner.layout().ranks());
+    return with(copy -> copy.always = List.copyOf(faults));
+  }
+
+  /** Tries single faults at only one point in so many, for a quick look. */
+  public Sweep stride(int points) {
+    require("the stride", points, 1, MAX_RUNS);
+    return with(copy -> copy.stride = points);
+  }
+
+  /** Makes up to about this many runs with a second fault. By default 500, if simulated. */
+  public Sweep secondFaults(int runs) {
+    require("runs with a second fault", runs, 0, MAX_RUNS);
+    return with(copy -> copy.secondFaults = runs);
+  }
+
+  /** Explores for this many runs. By default 500, if simulated. */
+  public Sweep explore(int runs) {
+    require("explored runs", runs, 0, MAX_RUNS);
+    return with(copy -> copy.explored = runs);
+  }
+
+  /** Lets these breaches pass, for code that does not make those promises. */
+  public Sweep ignoring(Breach.Kind... kinds) {
+    return with(copy -> copy.ignored = Set.copyOf(List.of(kinds)));
+  }
+
+  /** Ends at the first run that fails. */
+  public Sweep stopAtFirstFailure() {
+    return with(copy -> copy.stopAtFirst = true);
+  }
+
+  /** Makes this many simulated runs at once, with the same results. By default one on each core. */
+  public Sweep threads(int threads) {
+    require("threads", threads, 1, 4096);
+    return with(copy -> copy.threads = settings.runner.isSimulated() ? threads : 1);
+  }
+
+  /** Tells a listener how far the sweep has got, on the thread that runs it, at each per cent. */
+  public Sweep progress(Consumer<Progress> listener) {
+    return with(copy -> copy.listener = listener);
+  }
+
+  /**
+   * Runs the sweep.
+   *
+   * @throws java.util.concurrent.CancellationException on an interrupt, which stays set
+   */
+  public SweepReport run() {
+    try (Workers workers = new Workers(settings.threads)) {
+      return new Campaign(settings, workers).run();
+    }
+  }
+
+  private Sweep with(Consumer<SweepSettings> change) {
+    SweepSettings copy = settings.copy();
+    change.accept(copy);
+    return new Sweep(copy);
+  }
+
+  private static void require(String what, int value, int least, int most) {
+    if (value < least || value > most) {
+      throw new IllegalArgumentException(
+          what + " must be from " + least + " to " + most + ", not " + value);
+    }
+  }
+}

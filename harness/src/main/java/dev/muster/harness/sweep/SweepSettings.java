@@ -1,0 +1,47 @@
+package dev.muster.harness.sweep;
+
+import dev.muster.harness.Breach;
+import java.util.function.Consumer;
+import java.util.EnumSet;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.fault.FaultKind;
+import java.util.List;
+import dev.muster.harness.Runner;
+import java.util.Set;
+
+/** The values behind a {@link Sweep}, which changes only fresh copies. */
+final class SweepSettings {
+  final Runner runner;
+  long seed;
+  int schedules = 1;
+  Set<FaultKind> kinds = EnumSet.noneOf(FaultKind.class);
+  List<Fault> always = List.of();
+  int stride = 1;
+  int secondFaults;
+  int explored;
+  Set<Breach.Kind> ignored = Set.of();
+  boolean stopAtFirst;
+  int threads = 1;
+  Consumer<Progress> listener = _ -> {};
+
+  SweepSettings(Runner runner) {
+    this.runner = runner;
+    kinds.addAll(runner.faultKinds());
+  }
+
+  SweepSettings copy() {
+    SweepSettings copy = new SweepSettings(runner);
+    copy.seed = seed;
+    copy.schedules = schedules;
+    copy.kinds = kinds;
+    copy.always = always;
+    copy.stride = stride;
+    copy.secondFaults = secondFaults;
+    copy.explored = explored;
+    copy.ignored = ignored;
+    copy.stopAtFirst = stopAtFirst;
+    copy.threads = threads;
+    copy.listener = listener;
+    return copy;
+  }
+}
