@@ -7,6 +7,7 @@ module dev.muster.harness {
   exports dev.muster.harness;
   exports dev.muster.harness.fault;
   exports dev.muster.harness.probe;
+  exports dev.muster.harness.sweep;
 
   opens dev.muster.harness to
       com.google.gson;

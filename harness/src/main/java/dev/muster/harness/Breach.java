@@ -28,7 +28,11 @@ public record Breach(Kind kind, String detail) {
     /** Ranks disagree on who failed, or blame the innocent. */
     SPLIT_STORY,
     /** A rank learnt of a death or failure only at its deadline. */
-    SLOW_NOTICE
+    SLOW_NOTICE;
+
+    boolean concernsBlame() {
+      return this == NEEDLESS_FAILURE || this == SPLIT_STORY || this == SLOW_NOTICE;
+    }
   }
 
   @Override

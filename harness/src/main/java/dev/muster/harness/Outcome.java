@@ -43,7 +43,7 @@ public record Outcome(
   }
 
   /** What a communicator said of itself. */
-  public record Joined(Ring ring, List<Link> links, boolean ringDirect, List<Phase> phases) {
+  public record Joined(int generation, Ring ring, List<Link> links, boolean ringDirect, List<Phase> phases) {
     /** Copies the lists. */
     public Joined {
       links = List.copyOf(links);

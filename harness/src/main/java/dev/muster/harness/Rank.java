@@ -1,5 +1,16 @@
 package dev.muster.harness;
 
+import dev.muster.harness.concurrent.TaskExecutor;
+import dev.muster.harness.concurrent.TaskClock;
+import dev.muster.harness.concurrent.TaskLock;
+import java.time.Duration;
+import java.time.Clock;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.locks.Lock;
+import dev.muster.platform.Tasks;
+import dev.muster.harness.probe.Held;
+import java.util.List;
 import dev.muster.Backend;
 import dev.muster.Communicator;
 import dev.muster.harness.fault.Fault;
@@ -15,12 +26,14 @@ public final class Rank {
   private final RankHost host;
   private final Assignment assignment;
   private final int index;
+  private volatile Options options;
   private volatile Outcome.@Nullable Joined joined;
 
   Rank(RankHost host, Assignment assignment, int index) {
     this.host = host;
     this.assignment = assignment;
     this.index = index;
+    this.options = Objects.requireNonNull(assignment.options().get(index));
   }
 
   /** This rank, from 0. */
@@ -40,7 +53,13 @@ public final class Rank {
 
   /** The rank's options: its device, the time-out and, after a restart, the generation. */
   public Options options() {
-    return Objects.requireNonNull(assignment.options().get(index));
+    return options;
+  }
+
+  /** Moves {@link #options} on to the next generation, as a survivor does after a failure. */
+  public void nextGeneration() {
+    Options before = options;
+    options = before.generation(before.generation().orElse(0) + 1);
   }
 
   /** The process's platform. */
@@ -61,7 +80,7 @@ public final class Rank {
   /** Joins the job, and notes the ring, links and phases for the {@link Outcome}. */
   public Communicator join(Options options) {
     Communicator comm = backend().join(id(), index, count(), options);
-    joined = new Outcome.Joined(comm.ring(), comm.links(), comm.isRingDirect(), comm.phases());
+    joined = new Outcome.Joined(options.generation().orElse(0), comm.ring(), comm.links(), comm.isRingDirect(), comm.phases());
     return comm;
   }
 
@@ -70,6 +89,43 @@ public final class Rank {
     String point = "@" + name;
     Fault.requirePoint(point);
     host.probe().pass(point);
+  }
+
+  /** What this rank has acquired and not released so far, oldest first. */
+  public List<Held> held() {
+    return host.probe().held().stream().filter(held -> held.rank() == index).toList();
+  }
+
+  /**
+   * Starts a thread of this rank. If it is still running when the ranks have ended, it is a leak.
+   *
+   * @throws dev.muster.platform.PlatformException if the system has no thread to give
+   */
+  public Tasks.Task startThread(String name, Runnable body) {
+    return platform().tasks().start(name, body);
+  }
+
+  /** A reentrant lock whose waits, and those of its conditions, the simulator can see. */
+  public Lock newLock() {
+    return new TaskLock(platform().tasks());
+  }
+
+  /**
+   * A fixed pool of this rank's threads. The simulator can see waits on its futures, but not those
+   * on a {@code CompletableFuture}.
+   */
+  public ExecutorService newExecutor(int threads) {
+    return new TaskExecutor(platform().tasks(), threads);
+  }
+
+  /** A clock on the platform's time, which on the simulator is virtual. */
+  public Clock clock() {
+    return new TaskClock(platform().tasks());
+  }
+
+  /** Sleeps by the platform's time. */
+  public void sleep(Duration time) throws InterruptedException {
+    platform().tasks().sleep(Math.max(0, TimeUnit.NANOSECONDS.convert(time)));
   }
 
   Optional<Outcome.Joined> joined() {

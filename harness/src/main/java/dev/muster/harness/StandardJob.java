@@ -1,5 +1,7 @@
 package dev.muster.harness;
 
+import dev.muster.Failure;
+import dev.muster.MusterException;
 import java.util.Arrays;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
@@ -37,13 +39,9 @@ public record StandardJob(long bytes) implements RankCode {
   public void run(Rank rank) {
     try (Communicator comm = rank.join()) {
       rank.point("joined");
-      comm.barrier();
-      gather(comm);
-      try (Buffer buffer = comm.allocate(bytes)) {
-        reduce(rank, comm, 0, buffer.address(), buffer::write, buffer::read);
-      }
+      failingForGood(comm, () -> useOwnBuffers(rank, comm));
       try (ForeignMemory memory = new ForeignMemory(rank.platform(), comm, bytes)) {
-        reduce(rank, comm, 1, memory.address(), memory::write, memory::read);
+        failingForGood(comm, () -> reduce(rank, comm, 1, memory.address(), memory::write, memory::read));
         rank.point("closing");
       }
     }
@@ -60,6 +58,33 @@ public record StandardJob(long bytes) implements RankCode {
     comm.allReduce(buffer, buffer, count, DataType.FLOAT32, ReduceOp.SUM, comm.stream());
     comm.await(comm.stream());
     check(comm, round, count, buffer::read);
+  }
+
+  private void useOwnBuffers(Rank rank, Communicator comm) {
+    comm.barrier();
+    gather(comm);
+    try (Buffer buffer = comm.allocate(bytes)) {
+      reduce(rank, comm, 0, buffer.address(), buffer::write, buffer::read);
+    }
+  }
+
+  /** Once a call has failed, the health query and the next call must tell the same story. */
+  private static void failingForGood(Communicator comm, Runnable calls) {
+    try {
+      calls.run();
+    } catch (MusterException first) {
+      Failure known =
+          comm.failure().orElseThrow(() -> new AssertionError("healthy after " + first, first));
+      try {
+        comm.barrier();
+      } catch (MusterException next) {
+        if (next.code() == known.code() && next.culprit().equals(known.culprit())) {
+          throw first;
+        }
+        throw new AssertionError("the story changed from " + known.message() + " to " + next, next);
+      }
+      throw new AssertionError("a barrier succeeded after " + first, first);
+    }
   }
 
   private void reduce(

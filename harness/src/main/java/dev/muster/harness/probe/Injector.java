@@ -1,5 +1,7 @@
 package dev.muster.harness.probe;
 
+import dev.muster.platform.Sockets;
+import java.util.BitSet;
 import java.time.Duration;
 import dev.muster.harness.fault.Effect;
 import dev.muster.platform.Endpoint;
@@ -28,6 +30,8 @@ final class Injector {
   private final Ledger ledger;
   private final Map<Fault, Strike> strikes = new LinkedHashMap<>();
   private final Map<Integer, Runnable> interrupters = new TreeMap<>();
+  private final BitSet addressed = new BitSet();
+  private final BitSet answered = new BitSet();
   private volatile @Nullable Endpoint endpoint;
   private volatile boolean over;
 
@@ -48,6 +52,19 @@ final class Injector {
 
   void meetsAt(Endpoint endpoint) {
     this.endpoint = endpoint;
+  }
+
+  /** Follows a rank's sends and receives, for {@link Strike#known}. */
+  void noteResult(Site site, @Nullable Object result) {
+    if (result instanceof Sockets.Received received && received.bytes() > 0) {
+      synchronized (this) {
+        addressed.set(site.rank());
+      }
+    } else if (result instanceof Integer sent && sent > 0 && site.point().equals("sendmsg")) {
+      synchronized (this) {
+        answered.set(site.rank(), addressed.get(site.rank()));
+      }
+    }
   }
 
   void end() {
@@ -78,9 +95,9 @@ final class Injector {
   }
 
   private void note(Fault fault) {
-    Strike strike = new Strike(fault, platform.tasks().nanoTime());
+    long now = platform.tasks().nanoTime();
     synchronized (this) {
-      strikes.putIfAbsent(fault, strike);
+      strikes.putIfAbsent(fault, new Strike(fault, now, answered.get(fault.rank())));
     }
   }
 

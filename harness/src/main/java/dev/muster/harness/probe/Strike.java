@@ -7,5 +7,7 @@ import dev.muster.harness.fault.Fault;
  *
  * @param fault the fault
  * @param nanos when, by the platform's clock
+ * @param known whether the rank had answered anyone on a socket yet. Until then its peers cannot
+ *     tell its death from its being late
  */
-public record Strike(Fault fault, long nanos) {}
+public record Strike(Fault fault, long nanos, boolean known) {}

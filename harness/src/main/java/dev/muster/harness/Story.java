@@ -1,0 +1,167 @@
+package dev.muster.harness;
+
+import java.util.ArrayList;
+import java.time.Duration;
+import dev.muster.harness.fault.Effect;
+import dev.muster.harness.fault.Fault;
+import java.util.stream.IntStream;
+import dev.muster.harness.fault.Intrusion;
+import java.util.List;
+import dev.muster.harness.fault.NativeCalls;
+import dev.muster.platform.NativeError;
+import java.util.OptionalInt;
+import dev.muster.Result;
+import java.util.Set;
+import dev.muster.harness.probe.Strike;
+import java.util.TreeSet;
+
+/** Judges what the ranks of a run say of its failure, against the faults that struck. */
+final class Story {
+  private final Run run;
+  private final List<Strike> harms;
+  private final Set<Integer> suspects = new TreeSet<>();
+  private final List<Breach> breaches = new ArrayList<>();
+
+  private Story(Run run) {
+    this.run = run;
+    Duration delays =
+        run.strikes().stream().map(Story::delayOf).reduce(Duration.ZERO, Duration::plus);
+    boolean delaysHarm = delays.compareTo(run.timeout().dividedBy(2)) > 0;
+    this.harms = run.strikes().stream().filter(strike -> harms(strike.fault(), delaysHarm)).toList();
+    harms.forEach(strike -> suspects.addAll(victimsOf(strike.fault())));
+  }
+
+  static List<Breach> breaches(Run run) {
+    Story story = new Story(run);
+    if (run.processes().size() > run.layout().processCount()) {
+      story.judgeRestart();
+    } else {
+      run.outcomes().forEach(story::judge);
+    }
+    return story.breaches;
+  }
+
+  private void judge(Outcome outcome) {
+    if (outcome.joined().isPresent()
+        && run.outcomes().stream().anyMatch(other -> other.ending() == Outcome.Ending.ABSENT)) {
+      report(Breach.Kind.SPLIT_STORY, "a join succeeded without one of the ranks", outcome);
+    }
+    if (outcome.ending() != Outcome.Ending.FAILED) {
+      return;
+    }
+    if (harms.isEmpty()) {
+      String faults = run.strikes().isEmpty() ? "there was no fault" : "the faults would pass";
+      report(Breach.Kind.NEEDLESS_FAILURE, faults, outcome);
+    } else if (outcome.failure().isPresent()) {
+      judgeBlame(outcome, outcome.failure().get().code());
+      judgeSpeed(outcome, outcome.failure().get().code());
+    }
+  }
+
+  private void judgeBlame(Outcome outcome, Result code) {
+    OptionalInt culprit = outcome.culprit();
+    boolean ofAnother = code == Result.REMOTE_ERROR || code == Result.TIMEOUT;
+    if (code == Result.INTERNAL_ERROR) {
+      report(Breach.Kind.WRONG_RESULT, "Muster met a bug of its own", outcome);
+    } else if (code == Result.TIMEOUT && mayBeCutOff(outcome.rank())) {
+      return;
+    } else if (code == Result.RANK_MISMATCH) {
+      report(Breach.Kind.SPLIT_STORY, "a fault was taken for a disagreement", outcome);
+    } else if (ofAnother && culprit.isEmpty()) {
+      report(Breach.Kind.SPLIT_STORY, "no rank was named", outcome);
+    } else if (!suspects.contains(culprit.orElse(outcome.rank()))) {
+      report(Breach.Kind.SPLIT_STORY, "a rank without a fault was blamed", outcome);
+    } else if (code == Result.REMOTE_ERROR && culprit.getAsInt() == outcome.rank() && harms.size() == 1) {
+      report(Breach.Kind.SPLIT_STORY, "a rank's own failure lost its code", outcome);
+    } else if (!ofAnother && culprit.orElse(outcome.rank()) != outcome.rank()) {
+      report(Breach.Kind.SPLIT_STORY, "a peer's failure was not a remote error", outcome);
+    }
+  }
+
+  private void judgeSpeed(Outcome outcome, Result code) {
+    if (harms.size() != run.strikes().size() || !harms.stream().allMatch(Story::showsAtOnce)) {
+      return;
+    }
+    long lag = outcome.endedNanos() - harms.getLast().nanos();
+    if (harms.size() == 1 && (code == Result.TIMEOUT || lag > run.timeout().toNanos() / 2)) {
+      report(Breach.Kind.SLOW_NOTICE, "it took " + lag / 1_000_000 + " ms to notice", outcome);
+    }
+  }
+
+  /** After one death all ranks finish, unless some had already finished and left. */
+  private void judgeRestart() {
+    boolean someLeft =
+        run.outcomes().stream()
+            .filter(Outcome::succeeded)
+            .anyMatch(outcome -> outcome.joined().map(Outcome.Joined::generation).orElse(0) == 0);
+    if (harms.size() == 1 && !someLeft) {
+      run.outcomes().stream()
+          .filter(outcome -> outcome.ending() == Outcome.Ending.FAILED)
+          .forEach(outcome -> report(Breach.Kind.NEEDLESS_FAILURE, "the job did not restart", outcome));
+    }
+  }
+
+  /**
+   * Whether a rank may find the others gone, or kept from it, and so cannot know whose fault it is.
+   * That is a partition, after which each side names a rank that it cannot reach.
+   */
+  private boolean mayBeCutOff(int rank) {
+    return harms.stream()
+        .anyMatch(
+            strike ->
+                strike.fault().effect() instanceof Effect.Intrude
+                    || (!showsAtOnce(strike) && victimsOf(strike.fault()).contains(rank)));
+  }
+
+  private List<Integer> victimsOf(Fault fault) {
+    return switch (fault.effect()) {
+      case Effect.Kill _, Effect.Stall _, Effect.Terminate _ ->
+          run.layout().ranksBeside(fault.rank());
+      // Any rank that has a lost GPU's memory open may be the first to trip over it.
+      case Effect.LoseGpu _, Effect.Intrude _ ->
+          IntStream.range(0, run.layout().ranks()).boxed().toList();
+      case Effect.Fail _ ->
+          run.layout().ranksBeside(fault.rank()).stream()
+              .filter(rank -> rank == fault.rank() || sharesStartUp(fault))
+              .toList();
+      default -> List.of(fault.rank());
+    };
+  }
+
+  /** The driver starts once in a process, and a failure to start is kept for all of its ranks. */
+  private static boolean sharesStartUp(Fault fault) {
+    return fault.point().equals("dlopen") || fault.point().equals("cuInit");
+  }
+
+  /** Whether peers can learn of this without waiting for a deadline. */
+  private static boolean showsAtOnce(Strike strike) {
+    Fault fault = strike.fault();
+    return switch (fault.effect()) {
+      case Effect.Fail(NativeError error) ->
+          error.source() != NativeError.Source.OS
+              || (strike.known() && !NativeCalls.isTransient(fault.point(), error));
+      case Effect.LoseGpu _ -> true;
+      case Effect.Kill _, Effect.Terminate _, Effect.Interrupt _ -> strike.known();
+      default -> false;
+    };
+  }
+
+  private static boolean harms(Fault fault, boolean delaysHarm) {
+    return switch (fault.effect()) {
+      case Effect.Fail(NativeError error) ->
+          fault.lasting() || !NativeCalls.isTransient(fault.point(), error);
+      case Effect.Shorten _ -> false;
+      case Effect.Delay _ -> delaysHarm || fault.lasting();
+      case Effect.Intrude(Intrusion how) -> how == Intrusion.SQUAT || how == Intrusion.UNLINK;
+      default -> true;
+    };
+  }
+
+  private static Duration delayOf(Strike strike) {
+    return strike.fault().effect() instanceof Effect.Delay(Duration time) ? time : Duration.ZERO;
+  }
+
+  private void report(Breach.Kind kind, String why, Outcome outcome) {
+    breaches.add(new Breach(kind, why + "; " + outcome));
+  }
+}
