@@ -1,35 +1,35 @@
 package dev.muster.cuda;
 
-import dev.muster.platform.CuMem;
-import dev.muster.platform.Descriptors;
-import dev.muster.platform.DeviceMemory;
-import dev.muster.platform.Driver;
+import dev.muster.MusterException;
+import dev.muster.Result;
+import dev.muster.cuda.driver.Libcuda;
+import dev.muster.cuda.ffi.Library;
+import dev.muster.cuda.ffi.Requirements;
 import dev.muster.cuda.jvm.JvmTasks;
 import dev.muster.cuda.jvm.JvmWords;
-import dev.muster.platform.Kernels;
-import dev.muster.cuda.driver.Libcuda;
-import dev.muster.cuda.nvml.Libnvml;
-import dev.muster.cuda.ffi.Library;
-import dev.muster.platform.Lifelines;
 import dev.muster.cuda.linux.LinuxDescriptors;
 import dev.muster.cuda.linux.LinuxLifelines;
 import dev.muster.cuda.linux.LinuxMemory;
 import dev.muster.cuda.linux.LinuxSelf;
 import dev.muster.cuda.linux.LinuxSockets;
 import dev.muster.cuda.linux.LinuxStorage;
+import dev.muster.cuda.nvml.Libnvml;
+import dev.muster.platform.CuMem;
+import dev.muster.platform.Descriptors;
+import dev.muster.platform.DeviceMemory;
+import dev.muster.platform.Driver;
+import dev.muster.platform.Kernels;
+import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
-import dev.muster.MusterException;
 import dev.muster.platform.Nvml;
-import java.util.Optional;
 import dev.muster.platform.Platform;
-import dev.muster.cuda.ffi.Requirements;
-import dev.muster.Result;
 import dev.muster.platform.Self;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
 import dev.muster.platform.Streams;
 import dev.muster.platform.Tasks;
 import dev.muster.platform.Words;
+import java.util.Optional;
 
 /** This process on this machine. It holds no resource, so any number may exist. */
 final class RealPlatform implements Platform {

@@ -1,8 +1,8 @@
 package dev.muster.cuda.driver;
 
+import dev.muster.cuda.ffi.Symbol;
 import java.util.ArrayList;
 import java.util.List;
-import dev.muster.cuda.ffi.Symbol;
 
 /**
  * The driver's functions. None has the {@code _ptsz} suffix, so stream 0 is the legacy default

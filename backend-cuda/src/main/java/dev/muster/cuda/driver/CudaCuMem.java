@@ -1,9 +1,5 @@
 package dev.muster.cuda.driver;
 
-import dev.muster.platform.CuMem;
-import dev.muster.cuda.ffi.Frame;
-import dev.muster.cuda.ffi.Library;
-import dev.muster.cuda.linux.LinuxDescriptors;
 import static dev.muster.cuda.driver.CudaAbi.ACCESS_BYTES;
 import static dev.muster.cuda.driver.CudaAbi.ACCESS_FLAGS;
 import static dev.muster.cuda.driver.CudaAbi.CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
@@ -16,6 +12,11 @@ import static dev.muster.cuda.driver.CudaAbi.LOCATION_ID;
 import static dev.muster.cuda.driver.CudaAbi.PROPERTIES_BYTES;
 import static dev.muster.cuda.driver.CudaAbi.PROPERTIES_HANDLE_TYPES;
 import static dev.muster.cuda.driver.CudaAbi.PROPERTIES_LOCATION;
+
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.cuda.ffi.Library;
+import dev.muster.cuda.linux.LinuxDescriptors;
+import dev.muster.platform.CuMem;
 
 /** Virtual memory management. */
 final class CudaCuMem implements CuMem {

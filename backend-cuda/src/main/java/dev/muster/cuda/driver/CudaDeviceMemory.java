@@ -1,14 +1,14 @@
 package dev.muster.cuda.driver;
 
-import dev.muster.platform.DeviceMemory;
-import dev.muster.cuda.ffi.Frame;
-import dev.muster.platform.IpcHandle;
-import dev.muster.cuda.ffi.Library;
-import java.lang.foreign.MemorySegment;
 import static dev.muster.cuda.driver.CudaAbi.CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS;
 import static dev.muster.cuda.driver.CudaAbi.CU_MEMHOSTREGISTER_DEVICEMAP;
 import static dev.muster.cuda.driver.CudaAbi.CU_MEMHOSTREGISTER_PORTABLE;
 
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.cuda.ffi.Library;
+import dev.muster.platform.DeviceMemory;
+import dev.muster.platform.IpcHandle;
+import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 
 /** Device memory, IPC handles and pinned host memory. */
@@ -123,7 +123,9 @@ final class CudaDeviceMemory implements DeviceMemory {
     try (Frame frame = Frame.open()) {
       long address = frame.word();
       long struct = frame.copyOf(handle.bytes());
-      frame.with(address).withStructAnd(struct, IpcHandle.BYTES, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+      frame
+          .with(address)
+          .withStructAnd(struct, IpcHandle.BYTES, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
       cuda.call(Cu.IPC_OPEN_MEM_HANDLE, frame);
       return frame.getLong(address);
     }

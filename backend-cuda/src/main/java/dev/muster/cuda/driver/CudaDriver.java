@@ -1,10 +1,10 @@
 package dev.muster.cuda.driver;
 
-import java.nio.ByteBuffer;
-import dev.muster.platform.Driver;
 import dev.muster.cuda.ffi.Frame;
 import dev.muster.cuda.ffi.Library;
 import dev.muster.cuda.ffi.Loader;
+import dev.muster.platform.Driver;
+import java.nio.ByteBuffer;
 import java.util.UUID;
 
 /** Loading, devices, contexts and peer access. */

@@ -1,16 +1,16 @@
 package dev.muster.cuda.driver;
 
-import java.util.ArrayList;
-import dev.muster.platform.CudaError;
 import dev.muster.cuda.ffi.Frame;
-import dev.muster.platform.Kernels;
 import dev.muster.cuda.ffi.Library;
+import dev.muster.cuda.kernel.StepEncoding;
+import dev.muster.platform.CudaError;
+import dev.muster.platform.Kernels;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.StepList;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.muster.platform.PlatformException;
-import java.nio.charset.StandardCharsets;
-import dev.muster.cuda.kernel.StepEncoding;
-import dev.muster.platform.StepList;
 
 /** Modules and launches. */
 final class CudaKernels implements Kernels {

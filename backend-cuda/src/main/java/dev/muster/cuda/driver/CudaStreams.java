@@ -1,10 +1,5 @@
 package dev.muster.cuda.driver;
 
-import dev.muster.platform.CudaError;
-import dev.muster.cuda.ffi.Frame;
-import dev.muster.cuda.ffi.Library;
-import java.util.List;
-import dev.muster.platform.Streams;
 import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_DEFAULT;
 import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_MEM_OP_WAIT_VALUE_64;
 import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_NON_BLOCKING;
@@ -13,6 +8,12 @@ import static dev.muster.cuda.driver.CudaAbi.OPERATION_ADDRESS;
 import static dev.muster.cuda.driver.CudaAbi.OPERATION_BYTES;
 import static dev.muster.cuda.driver.CudaAbi.OPERATION_FLAGS;
 import static dev.muster.cuda.driver.CudaAbi.OPERATION_VALUE;
+
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.cuda.ffi.Library;
+import dev.muster.platform.CudaError;
+import dev.muster.platform.Streams;
+import java.util.List;
 
 /** Streams. */
 final class CudaStreams implements Streams {

@@ -1,11 +1,11 @@
 package dev.muster.cuda.driver;
 
+import dev.muster.cuda.ffi.Library;
 import dev.muster.platform.CuMem;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Kernels;
-import dev.muster.cuda.ffi.Library;
 import dev.muster.platform.Streams;
 
 /** The five parts of the platform that one libcuda serves. */

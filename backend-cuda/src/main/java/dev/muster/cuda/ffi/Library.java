@@ -1,10 +1,10 @@
 package dev.muster.cuda.ffi;
 
-import java.lang.foreign.MemorySegment;
 import dev.muster.platform.NativeError;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.muster.platform.PlatformException;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One of NVIDIA's libraries, whose functions all return 0 or an error number. It is loaded at the

@@ -1,10 +1,12 @@
 package dev.muster.cuda.ffi;
 
+import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
-import java.lang.foreign.Linker;
 
-/** The dynamic loader. The JDK's own way to open a library drops the loader's reason for failing. */
+/**
+ * The dynamic loader. The JDK's own way to open a library drops the loader's reason for failing.
+ */
 public final class Loader {
   /** In place of a library: all that the process has loaded globally. */
   @InC("(long) RTLD_DEFAULT")

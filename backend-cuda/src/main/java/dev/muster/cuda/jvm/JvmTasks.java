@@ -1,10 +1,10 @@
 package dev.muster.cuda.jvm;
 
-import java.time.Duration;
 import dev.muster.platform.Errno;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Tasks;
+import java.time.Duration;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;

@@ -1,8 +1,8 @@
 package dev.muster.cuda.jvm;
 
 import dev.muster.cuda.ffi.AddressSpace;
-import java.lang.foreign.ValueLayout;
 import dev.muster.platform.Words;
+import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import java.util.concurrent.locks.LockSupport;
 

@@ -1,12 +1,12 @@
 package dev.muster.cuda.kernel;
 
-import java.util.List;
-import java.util.Objects;
 import dev.muster.platform.Step;
 import dev.muster.platform.StepList;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Objects;
 
 /** Writes a step list as the one parameter of the kernel in {@code steps.cu}. */
 public final class StepEncoding {
@@ -45,7 +45,8 @@ public final class StepEncoding {
     List<Step> steps = list.steps();
     int lastMove = steps.size() - 1;
     while (lastMove >= 0
-        && !(steps.get(lastMove) instanceof Step.Copy || steps.get(lastMove) instanceof Step.Reduce)) {
+        && !(steps.get(lastMove) instanceof Step.Copy
+            || steps.get(lastMove) instanceof Step.Reduce)) {
       lastMove--;
     }
     int length = HEADER_WORDS;

@@ -1,13 +1,13 @@
 package dev.muster.cuda.linux;
 
-import dev.muster.platform.Errno;
 import dev.muster.cuda.ffi.Frame;
 import dev.muster.cuda.ffi.Loader;
-import java.util.Locale;
-import java.lang.foreign.MemorySegment;
+import dev.muster.platform.Errno;
 import dev.muster.platform.NativeError;
-import org.jspecify.annotations.Nullable;
 import dev.muster.platform.PlatformException;
+import java.lang.foreign.MemorySegment;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
 /** The functions of the C library that Muster calls. Each is looked up at its first call. */
 enum Libc {

@@ -1,8 +1,5 @@
 package dev.muster.cuda.linux;
 
-import dev.muster.platform.Descriptors;
-import dev.muster.platform.Errno;
-import dev.muster.cuda.ffi.Frame;
 import static dev.muster.cuda.linux.LinuxAbi.EFD_CLOEXEC;
 import static dev.muster.cuda.linux.LinuxAbi.EFD_NONBLOCK;
 import static dev.muster.cuda.linux.LinuxAbi.FD_CLOEXEC;
@@ -17,6 +14,10 @@ import static dev.muster.cuda.linux.LinuxAbi.POLLNVAL;
 import static dev.muster.cuda.linux.LinuxAbi.POLLOUT;
 import static dev.muster.cuda.linux.LinuxAbi.TIMESPEC_BYTES;
 import static dev.muster.cuda.linux.LinuxAbi.TIMESPEC_NANOS;
+
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.platform.Descriptors;
+import dev.muster.platform.Errno;
 
 /** Closing, bells and polling. */
 public final class LinuxDescriptors implements Descriptors {

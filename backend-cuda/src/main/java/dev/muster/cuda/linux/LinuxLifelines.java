@@ -1,13 +1,14 @@
 package dev.muster.cuda.linux;
 
-import dev.muster.platform.Errno;
-import dev.muster.cuda.ffi.Frame;
-import dev.muster.platform.Lifelines;
-import dev.muster.platform.Words;
 import static dev.muster.cuda.linux.LinuxAbi.FUTEX_OWNER_DIED;
 import static dev.muster.cuda.linux.LinuxAbi.MUTEX_FUTEX;
 import static dev.muster.cuda.linux.LinuxAbi.PTHREAD_MUTEX_ROBUST;
 import static dev.muster.cuda.linux.LinuxAbi.PTHREAD_PROCESS_SHARED;
+
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.platform.Errno;
+import dev.muster.platform.Lifelines;
+import dev.muster.platform.Words;
 
 /**
  * Robust mutexes. A watcher reads the mark that Linux leaves in a dead holder's mutex and never

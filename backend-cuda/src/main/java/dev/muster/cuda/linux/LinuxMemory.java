@@ -1,15 +1,16 @@
 package dev.muster.cuda.linux;
 
-import dev.muster.cuda.ffi.AddressSpace;
-import dev.muster.platform.Errno;
-import dev.muster.cuda.ffi.Frame;
-import dev.muster.platform.Memory;
-import java.lang.foreign.MemorySegment;
 import static dev.muster.cuda.linux.LinuxAbi.MAP_ANONYMOUS;
 import static dev.muster.cuda.linux.LinuxAbi.MAP_PRIVATE;
 import static dev.muster.cuda.linux.LinuxAbi.MAP_SHARED;
 import static dev.muster.cuda.linux.LinuxAbi.MS_ASYNC;
 import static dev.muster.cuda.linux.LinuxAbi.READ_AND_WRITE;
+
+import dev.muster.cuda.ffi.AddressSpace;
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.platform.Errno;
+import dev.muster.platform.Memory;
+import java.lang.foreign.MemorySegment;
 
 /** Host memory, by {@code mmap}. */
 public final class LinuxMemory implements Memory {

@@ -1,13 +1,13 @@
 package dev.muster.cuda.linux;
 
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.platform.Errno;
+import dev.muster.platform.Self;
 import java.util.Arrays;
 import java.util.BitSet;
-import dev.muster.platform.Errno;
-import dev.muster.cuda.ffi.Frame;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import dev.muster.platform.Self;
 import java.util.function.Supplier;
 
 /** This process. */

@@ -1,11 +1,5 @@
 package dev.muster.cuda.linux;
 
-import java.nio.ByteBuffer;
-import dev.muster.platform.Endpoint;
-import dev.muster.platform.Errno;
-import dev.muster.cuda.ffi.Frame;
-import dev.muster.platform.Sockets;
-import java.nio.charset.StandardCharsets;
 import static dev.muster.cuda.linux.LinuxAbi.AF_UNIX;
 import static dev.muster.cuda.linux.LinuxAbi.CMSG_LEVEL;
 import static dev.muster.cuda.linux.LinuxAbi.CMSG_ONE_DESCRIPTOR;
@@ -30,6 +24,13 @@ import static dev.muster.cuda.linux.LinuxAbi.SOCK_CLOEXEC;
 import static dev.muster.cuda.linux.LinuxAbi.SOCK_NONBLOCK;
 import static dev.muster.cuda.linux.LinuxAbi.SOCK_STREAM;
 import static dev.muster.cuda.linux.LinuxAbi.SOL_SOCKET;
+
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.platform.Endpoint;
+import dev.muster.platform.Errno;
+import dev.muster.platform.Sockets;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 
 /** Unix stream sockets. */
 public final class LinuxSockets implements Sockets {

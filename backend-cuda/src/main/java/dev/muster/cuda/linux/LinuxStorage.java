@@ -1,13 +1,5 @@
 package dev.muster.cuda.linux;
 
-import dev.muster.cuda.ffi.Architecture;
-import java.util.ArrayList;
-import dev.muster.platform.Errno;
-import dev.muster.cuda.ffi.Frame;
-import java.util.List;
-import java.util.Optional;
-import java.nio.charset.StandardCharsets;
-import dev.muster.platform.Storage;
 import static dev.muster.cuda.linux.LinuxAbi.DIRENT_LENGTH;
 import static dev.muster.cuda.linux.LinuxAbi.DIRENT_NAME;
 import static dev.muster.cuda.linux.LinuxAbi.LOCK_EX;
@@ -27,7 +19,15 @@ import static dev.muster.cuda.linux.LinuxAbi.STATVFS_BLOCKS;
 import static dev.muster.cuda.linux.LinuxAbi.STATVFS_BLOCK_BYTES;
 import static dev.muster.cuda.linux.LinuxAbi.STATVFS_BYTES;
 
+import dev.muster.cuda.ffi.Architecture;
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.platform.Errno;
+import dev.muster.platform.Storage;
 import java.io.ByteArrayOutputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
 
 /** Files. They are read through libc, not the JDK, so that a failure has its real number. */
 public final class LinuxStorage implements Storage {

@@ -1,16 +1,17 @@
 package dev.muster.cuda.nvml;
 
-import java.util.BitSet;
-import dev.muster.cuda.ffi.Frame;
-import dev.muster.cuda.ffi.Library;
-import dev.muster.platform.Nvml;
-import dev.muster.platform.NvmlError;
 import static dev.muster.cuda.nvml.NvmlAbi.NVML_DEVICE_PCI_BUS_ID_BUFFER_SIZE;
 import static dev.muster.cuda.nvml.NvmlAbi.NVML_FEATURE_ENABLED;
 import static dev.muster.cuda.nvml.NvmlAbi.NVML_NVLINK_DEVICE_TYPE_SWITCH;
 import static dev.muster.cuda.nvml.NvmlAbi.NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE;
 import static dev.muster.cuda.nvml.NvmlAbi.PCI_INFO_BUS_ID;
 import static dev.muster.cuda.nvml.NvmlAbi.PCI_INFO_BYTES;
+
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.cuda.ffi.Library;
+import dev.muster.platform.Nvml;
+import dev.muster.platform.NvmlError;
+import java.util.BitSet;
 
 /** NVML, through libnvidia-ml. */
 public final class Libnvml implements Nvml {

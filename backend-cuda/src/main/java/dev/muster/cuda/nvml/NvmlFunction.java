@@ -1,7 +1,7 @@
 package dev.muster.cuda.nvml;
 
-import java.util.List;
 import dev.muster.cuda.ffi.Symbol;
+import java.util.List;
 
 /** NVML's functions. */
 enum NvmlFunction implements Symbol {

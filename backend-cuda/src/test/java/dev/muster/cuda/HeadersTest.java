@@ -1,0 +1,133 @@
+package dev.muster.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.cuda.ffi.Architecture;
+import dev.muster.cuda.ffi.InC;
+import dev.muster.cuda.ffi.Loader;
+import dev.muster.cuda.ffi.Symbol;
+import dev.muster.platform.CudaError;
+import dev.muster.platform.DeviceAttribute;
+import dev.muster.platform.Endpoint;
+import dev.muster.platform.Errno;
+import dev.muster.platform.IpcHandle;
+import dev.muster.platform.Lifelines;
+import dev.muster.platform.NativeError;
+import dev.muster.platform.NvmlError;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Has the C compiler hold every constant, layout and function name to the real headers. */
+@EnabledOnOs(OS.LINUX)
+class HeadersTest {
+  private static final String LINUX_HEADERS =
+      "dirent.h dlfcn.h errno.h fcntl.h limits.h link.h linux/futex.h poll.h pthread.h sched.h"
+          + " stdlib.h string.h sys/eventfd.h sys/file.h sys/mman.h sys/random.h sys/socket.h"
+          + " sys/stat.h sys/statvfs.h sys/syscall.h sys/un.h unistd.h";
+
+  private final List<String> claims = new ArrayList<>();
+
+  @ParameterizedTest
+  @EnumSource
+  void linux(Architecture architecture) throws Exception {
+    claimConstants(Class.forName("dev.muster.cuda.linux.LinuxAbi"), null);
+    claimConstants(Loader.class, null);
+    claimConstants(Architecture.class, architecture);
+    claimErrors(Errno.values());
+    for (Object function : Class.forName("dev.muster.cuda.linux.Libc").getEnumConstants()) {
+      claims.add("sizeof(&" + function.toString().toLowerCase(Locale.ROOT) + ")");
+    }
+    claims.add("sizeof(pthread_mutex_t) <= " + Lifelines.BYTES);
+    claims.add("sizeof(pthread_mutexattr_t) <= " + Long.BYTES);
+    claims.add("sizeof(((struct sockaddr_un *) 0)->sun_path) == " + (Endpoint.MAX_BYTES + 1));
+    claims.add("EWOULDBLOCK == EAGAIN && sizeof(off_t) == 8");
+    String compiler =
+        architecture == Architecture.CURRENT
+            ? "gcc"
+            : architecture.name().toLowerCase(Locale.ROOT) + "-linux-gnu-gcc";
+    assertHolds(compile(compiler, LINUX_HEADERS, "-D_GNU_SOURCE"));
+  }
+
+  @Test
+  void driver() throws Exception {
+    claimConstants(Class.forName("dev.muster.cuda.driver.CudaAbi"), null);
+    claimErrors(CudaError.values());
+    claimFunctions("dev.muster.cuda.driver.Cu");
+    for (Field field : DeviceAttribute.class.getFields()) {
+      claims.add("CU_DEVICE_ATTRIBUTE_" + field.getName() + " == " + field.getInt(null));
+    }
+    claims.add("sizeof(CUipcMemHandle) == " + IpcHandle.BYTES);
+    assertHolds(compile("gcc", "cuda.h", CToolchain.include("cuda.h")));
+  }
+
+  @Test
+  void nvml() throws Exception {
+    claimConstants(Class.forName("dev.muster.cuda.nvml.NvmlAbi"), null);
+    claimErrors(NvmlError.values());
+    claimFunctions("dev.muster.cuda.nvml.NvmlFunction");
+    assertHolds(compile("gcc", "nvml.h", CToolchain.include("nvml.h")));
+  }
+
+  @Test
+  void aWrongClaimFails() throws Exception {
+    claims.add("ENOENT == 3");
+    assertThat(compile("gcc", "errno.h", "-D_GNU_SOURCE").output()).contains("assertion failed");
+  }
+
+  /** A class's static numbers, or an instance's own. One in mixed case needs {@link InC}. */
+  private void claimConstants(Class<?> type, Object instance) throws IllegalAccessException {
+    int before = claims.size();
+    for (Field field : type.getDeclaredFields()) {
+      if (field.getType().isPrimitive() && !Modifier.isPrivate(field.getModifiers())) {
+        field.setAccessible(true);
+        InC inC = field.getAnnotation(InC.class);
+        claims.add(
+            "(" + (inC == null ? field.getName() : inC.value()) + ") == " + field.get(instance));
+      }
+    }
+    assertThat(claims).hasSizeGreaterThan(before);
+  }
+
+  private void claimErrors(NativeError[] errors) {
+    for (NativeError error : errors) {
+      claims.add(error.symbol() + " == " + error.code());
+    }
+  }
+
+  /** The header's macros turn each plain name into the version that a C program would get. */
+  private void claimFunctions(String symbols) throws ClassNotFoundException {
+    for (Object constant : Class.forName(symbols).getEnumConstants()) {
+      Symbol symbol = (Symbol) constant;
+      claims.add("sizeof(&" + symbol.function() + ")");
+      claims.add(
+          symbol.exports().stream()
+              .map(name -> "!__builtin_strcmp(NAME(" + symbol.function() + "), \"" + name + "\")")
+              .collect(Collectors.joining(" || ")));
+    }
+  }
+
+  private CToolchain.Outcome compile(String compiler, String headers, String flag)
+      throws Exception {
+    StringBuilder source = new StringBuilder("#define QUOTE(x) #x\n#define NAME(x) QUOTE(x)\n");
+    for (String header : ("stddef.h " + headers).split(" ", -1)) {
+      source.append("#include <").append(header).append(">\n");
+    }
+    for (String claim : claims) {
+      source.append("_Static_assert(").append(claim).append(", QUOTE((" + claim + ")));\n");
+    }
+    return CToolchain.compile(compiler, source.toString(), "-fsyntax-only", "-w", flag);
+  }
+
+  private static void assertHolds(CToolchain.Outcome outcome) {
+    assertThat(outcome).isEqualTo(new CToolchain.Outcome(0, ""));
+  }
+}
