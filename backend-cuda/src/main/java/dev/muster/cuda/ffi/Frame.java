@@ -77,6 +77,7 @@ public final class Frame implements AutoCloseable {
     return open(3L * text.length());
   }
 
+  @SuppressWarnings("MustBeClosedChecker") // The frame closes it.
   private static Frame unpooled(long size) {
     Arena arena = Arena.ofConfined();
     return new Frame(arena.allocate(size, ALIGNMENT).asByteBuffer(), arena);
