@@ -2,9 +2,11 @@
 module dev.muster.sim {
   requires static org.jspecify;
   requires transitive dev.muster.core;
+  requires com.google.common.jimfs;
   requires com.google.gson;
   requires java.xml;
 
+  exports dev.muster.sim;
   exports dev.muster.sim.machine;
   exports dev.muster.sim.machine.file;
 }

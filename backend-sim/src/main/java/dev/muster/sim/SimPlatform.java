@@ -1,0 +1,57 @@
+package dev.muster.sim;
+
+import dev.muster.platform.CuMem;
+import dev.muster.platform.Descriptors;
+import dev.muster.platform.DeviceMemory;
+import dev.muster.platform.Driver;
+import dev.muster.sim.gpu.GpuProcess;
+import dev.muster.platform.Kernels;
+import dev.muster.platform.Lifelines;
+import dev.muster.platform.Memory;
+import dev.muster.platform.Nvml;
+import dev.muster.sim.os.OsProcess;
+import dev.muster.platform.Platform;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.platform.Self;
+import dev.muster.platform.Sockets;
+import dev.muster.platform.Storage;
+import dev.muster.platform.Streams;
+import dev.muster.platform.Tasks;
+import dev.muster.platform.Words;
+
+/** The parts of one process's platform. */
+record SimPlatform(
+    Driver driver,
+    DeviceMemory deviceMemory,
+    CuMem cuMem,
+    Streams streams,
+    Kernels kernels,
+    Nvml nvml,
+    Memory memory,
+    Words words,
+    Lifelines lifelines,
+    Descriptors descriptors,
+    Storage storage,
+    Sockets sockets,
+    Self self,
+    Tasks tasks)
+    implements Platform {
+
+  static SimPlatform of(Scheduler scheduler, GpuProcess gpu, OsProcess os) {
+    return new SimPlatform(
+        scheduler.guard(Driver.class, gpu.newDriver()),
+        scheduler.guard(DeviceMemory.class, gpu.newDeviceMemory()),
+        scheduler.guard(CuMem.class, gpu.cuMem()),
+        scheduler.guard(Streams.class, gpu.newStreams()),
+        scheduler.guard(Kernels.class, gpu.newKernels()),
+        scheduler.guard(Nvml.class, gpu.newNvml()),
+        scheduler.guard(Memory.class, os.memory()),
+        scheduler.guard(Words.class, os.words()),
+        scheduler.guard(Lifelines.class, os.lifelines()),
+        scheduler.guard(Descriptors.class, os.descriptors()),
+        scheduler.guard(Storage.class, os.storage()),
+        scheduler.guard(Sockets.class, os.sockets()),
+        scheduler.guard(Self.class, os.self()),
+        scheduler.guard(Tasks.class, os.tasks()));
+  }
+}

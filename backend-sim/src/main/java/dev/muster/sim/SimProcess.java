@@ -1,0 +1,179 @@
+package dev.muster.sim;
+
+import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.process.Client;
+import dev.muster.sim.sched.Crew;
+import dev.muster.sim.sched.FreeScheduler;
+import dev.muster.sim.gpu.GpuProcess;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import dev.muster.sim.os.OsProcess;
+import dev.muster.platform.Platform;
+import dev.muster.sim.machine.ProcessSetup;
+import dev.muster.sim.machine.ProcessView;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.sched.SimThread;
+import java.util.stream.Stream;
+import dev.muster.sim.sched.TaskHandle;
+import dev.muster.platform.Tasks;
+import dev.muster.sim.sched.Timer;
+
+/** A process's life, from its creation to the system taking back what it held. */
+final class SimProcess implements SimulatedProcess {
+  private static final long DAEMON_GRACE_NANOS = 2_000_000_000L;
+  private static final long LEAST_DYING_NANOS = 10_000;
+  private static final int DYING_DOUBLINGS = 14;
+
+  private final World world;
+  private final Scheduler scheduler;
+  private final int index;
+  private final Crew crew;
+  private final Client client;
+  private final OsProcess os;
+  private final GpuProcess gpu;
+  private final Platform platform;
+  private int mainThreads;
+  private @Nullable Timer grace;
+  private @Nullable State end;
+
+  SimProcess(World world, int serial, int index, String name, ProcessSetup setup) {
+    this.world = world;
+    this.scheduler = world.scheduler;
+    this.index = index;
+    World.Node node = world.node(setup.host().orElse(0));
+    ProcessView view = world.machine.view(setup);
+    var space = new AddressSpace(serial);
+    crew = new Crew(name, this::threadEnded);
+    client = new Client(name, scheduler, world.journal, crew, () -> end(State.CRASHED));
+    os = new OsProcess(client, node.linux(), view, space);
+    gpu = new GpuProcess(client, node.devices(), view, space, os.table(), world.standIns);
+    platform = SimPlatform.of(scheduler, gpu, os);
+  }
+
+  @Override
+  public int index() {
+    return index;
+  }
+
+  @Override
+  public String name() {
+    return client.name();
+  }
+
+  @Override
+  public Platform platform() {
+    return platform;
+  }
+
+  @Override
+  public State state() {
+    return scheduler.exclusively(
+        () -> end != null ? end : crew.isStopped() ? State.STOPPED : State.RUNNING);
+  }
+
+  @Override
+  public Tasks.Task start(String name, Body body) {
+    return scheduler.exclusively(
+        () -> {
+          mainThreads++;
+          cancelGrace();
+          return TaskHandle.of(scheduler.start(crew, name, body));
+        });
+  }
+
+  @Override
+  public void kill() {
+    endFromOutside(State.KILLED);
+  }
+
+  @Override
+  public void exit() {
+    endFromOutside(State.EXITED);
+  }
+
+  @Override
+  public void stop() {
+    scheduler.run(() -> scheduler.setStopped(crew, end == null));
+  }
+
+  @Override
+  public void resume() {
+    scheduler.run(() -> scheduler.setStopped(crew, false));
+  }
+
+  @Override
+  public List<Held> held() {
+    return scheduler.exclusively(() -> client.account().held());
+  }
+
+  @Override
+  public String toString() {
+    return name();
+  }
+
+  Stream<Hang.Waiter> waitersOnDevices() {
+    return gpu.waiters();
+  }
+
+  /** Ends the process, if need be, and leaves nothing for later. */
+  void finish() {
+    end(crew.isEmpty() ? State.EXITED : State.KILLED);
+    os.reclaim();
+  }
+
+  private void endFromOutside(State how) {
+    scheduler.run(
+        () -> {
+          end(how);
+          SimThread caller = scheduler.caller();
+          if (caller != null && caller.belongsTo(crew)) {
+            throw new ProcessKilled(name());
+          }
+        });
+  }
+
+  private void threadEnded(SimThread thread, @Nullable Throwable thrown) {
+    if (thrown != null) {
+      world.journal.add(new Report.Uncaught(name(), thread.name(), thrown));
+    }
+    if (!os.threadEnded(thread)) {
+      mainThreads--;
+    }
+    if (mainThreads > 0 || scheduler instanceof FreeScheduler) {
+      return;
+    }
+    if (crew.isEmpty()) {
+      end(State.EXITED);
+    } else if (grace == null) {
+      grace = scheduler.after(DAEMON_GRACE_NANOS, () -> end(State.EXITED));
+    }
+  }
+
+  private void end(State how) {
+    if (end != null) {
+      return;
+    }
+    end = how;
+    cancelGrace();
+    if (how == State.EXITED) {
+      world.journal.addLeaks(client.account().held());
+    }
+    client.account().clear();
+    scheduler.kill(crew);
+    os.abandonLifelines();
+    gpu.reclaim();
+    if (how == State.EXITED) {
+      os.reclaim();
+    } else {
+      // Linux frees a dying process's memory before it closes its descriptors.
+      scheduler.after(LEAST_DYING_NANOS << scheduler.random().index(DYING_DOUBLINGS), os::reclaim);
+    }
+  }
+
+  private void cancelGrace() {
+    if (grace != null) {
+      grace.cancel();
+      grace = null;
+    }
+  }
+}

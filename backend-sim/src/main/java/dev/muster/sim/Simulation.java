@@ -1,0 +1,284 @@
+package dev.muster.sim;
+
+import java.util.ArrayList;
+import java.time.Duration;
+import dev.muster.sim.sched.FreeScheduler;
+import java.util.HashMap;
+import java.util.List;
+import dev.muster.sim.machine.Machine;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import dev.muster.sim.machine.ProcessSetup;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.sched.SeededScheduler;
+import java.util.stream.Stream;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * One run of some processes on a simulated machine. The run is a pure function of the seed and of
+ * what the threads do, and any number of simulations may run at once.
+ *
+ * {@snippet :
+ * Simulation simulation = Simulation.on(Machine.preset("dgx-a100")).seed(7).build();
+ * SimulatedProcess process = simulation.newProcess();
+ * process.start("main", () -> process.platform().driver().init(0));
+ * simulation.run().requireClean();
+ * }
+ *
+ * <p>Call its methods before the run, after it, from a simulated thread or from a {@linkplain
+ * #after timed action}; when free-running, from any thread. None of them lets another thread run.
+ */
+public final class Simulation {
+  private final World world;
+  private final Scheduler scheduler;
+  private final List<SimProcess> processes = new ArrayList<>();
+  private boolean begun;
+
+  private Simulation(World world) {
+    this.world = world;
+    this.scheduler = world.scheduler;
+  }
+
+  /** Begins to describe a simulation of a machine. */
+  public static Builder on(Machine machine) {
+    return new Builder(machine);
+  }
+
+  /** The machine that is simulated. */
+  public Machine machine() {
+    return world.machine;
+  }
+
+  /** Creates a process whose index is the number of those created before it. */
+  public SimulatedProcess newProcess() {
+    return scheduler.exclusively(() -> newProcess(processes.size()));
+  }
+
+  /** Creates a process named {@code process INDEX}, with no extra environment. */
+  public SimulatedProcess newProcess(int index) {
+    return newProcess(index, "process " + index, Map.of());
+  }
+
+  /**
+   * Creates a process with no threads. It runs on the first host unless the machine names another.
+   *
+   * @param index picks its container and environment, by {@link Machine#process}. Use an index
+   *     again to restart a process
+   * @param name what reports call it
+   * @param environment variables to set beside, or in place of, the machine's
+   */
+  public SimulatedProcess newProcess(int index, String name, Map<String, String> environment) {
+    ProcessSetup stated = world.machine.process(index);
+    var variables = new HashMap<>(stated.environment());
+    variables.putAll(environment);
+    var setup = new ProcessSetup(stated.container(), stated.host(), variables);
+    return scheduler.exclusively(
+        () -> {
+          var process = new SimProcess(world, processes.size(), index, name, setup);
+          processes.add(process);
+          return process;
+        });
+  }
+
+  /** Every process, ended or not, in order of creation. */
+  public List<SimulatedProcess> processes() {
+    return scheduler.exclusively(() -> List.copyOf(processes));
+  }
+
+  /**
+   * Runs an action after a delay, outside every process: to kill, resume or start one, say. It must
+   * not wait or call a platform. Unless free-running, the run does not end before it.
+   */
+  public void after(Duration delay, Runnable action) {
+    Runnable reported =
+        () -> {
+          try {
+            action.run();
+          } catch (Throwable e) {
+            world.journal.add(new Report.Uncaught("the simulation", "a timed action", e));
+          }
+        };
+    scheduler.run(() -> scheduler.after(TimeUnit.NANOSECONDS.convert(delay), reported));
+  }
+
+  /**
+   * Makes a GPU of the first host fall off the bus. Its work stops, its contexts fail with {@code
+   * CUDA_ERROR_LAUNCH_FAILED}, no new one can be made, and NVML calls it lost.
+   *
+   * @param gpu its place in {@link Machine#gpus}
+   */
+  public void loseGpu(int gpu) {
+    int count = world.machine.gpus().size();
+    if (gpu < 0 || gpu >= count) {
+      throw new IllegalArgumentException("there is no GPU " + gpu + "; the machine has " + count);
+    }
+    scheduler.run(() -> world.node(0).devices().lose(gpu));
+  }
+
+  /** The virtual time, which is also what every platform's clock shows. */
+  public long nanoTime() {
+    return scheduler.now();
+  }
+
+  /** The number of calls so far. */
+  public long calls() {
+    return scheduler.exclusively(scheduler::calls);
+  }
+
+  /** What all processes hold now. */
+  public List<Held> held() {
+    return processes().stream().flatMap(process -> process.held().stream()).toList();
+  }
+
+  /** The names that processes have made and that are in a file system now. */
+  public List<Held> names() {
+    return scheduler.exclusively(world::names);
+  }
+
+  /** The free bytes of each GPU now, host by host. */
+  public List<Long> freeDeviceMemory() {
+    return scheduler.exclusively(world::freeDeviceMemory);
+  }
+
+  /** The violations so far. */
+  public List<Violation> violations() {
+    return scheduler.exclusively(world.journal::violations);
+  }
+
+  /**
+   * Runs until every thread has ended or the run hangs, ends the processes that are left, and
+   * reports. When free-running, threads have been running since they were started.
+   *
+   * @throws IllegalStateException if it was called before
+   */
+  public Report run() {
+    scheduler.run(
+        () -> {
+          if (begun) {
+            throw new IllegalStateException("a simulation runs once; build another");
+          }
+          begun = true;
+        });
+    Optional<Hang> hang = scheduler.runToEnd();
+    Report report = scheduler.exclusively(() -> finish(hang));
+    scheduler.unwind();
+    return report;
+  }
+
+  private Report finish(Optional<Hang> ofThreads) {
+    Optional<Hang> hang = ofThreads.map(this::withWorkOnDevices);
+    processes.forEach(SimProcess::finish);
+    return new Report(
+        scheduler.traceHash(),
+        scheduler.calls(),
+        Duration.ofNanos(scheduler.now()),
+        hang,
+        world.journal.uncaught(),
+        world.journal.violations(),
+        world.journal.leaks(),
+        world.names(),
+        world.freeDeviceMemory(),
+        world.journal.log());
+  }
+
+  private Hang withWorkOnDevices(Hang hang) {
+    Stream<Hang.Waiter> work = processes.stream().flatMap(SimProcess::waitersOnDevices);
+    return new Hang(hang.kind(), Stream.concat(hang.waiters().stream(), work).toList());
+  }
+
+  /** The settings of a simulation. One builder can build many. */
+  public static final class Builder {
+    private final Machine machine;
+    private final Map<String, KernelStandIn> standIns = new HashMap<>();
+    private final List<String> directories = new ArrayList<>();
+    private long seed;
+    private Schedule schedule = Schedule.uniform();
+    private Duration timeLimit = Duration.ofMinutes(15);
+    private long callLimit = 50_000_000;
+    private Duration watchdog = Duration.ofSeconds(30);
+    private boolean freeRunning;
+
+    private Builder(Machine machine) {
+      this.machine = Objects.requireNonNull(machine);
+    }
+
+    /** Decides the schedule and every random byte. The default is 0. */
+    public Builder seed(long seed) {
+      this.seed = seed;
+      return this;
+    }
+
+    /** The default is {@link Schedule#uniform}. */
+    public Builder schedule(Schedule schedule) {
+      this.schedule = Objects.requireNonNull(schedule);
+      return this;
+    }
+
+    /** The virtual time after which the run counts as hung. The default is 15 minutes. */
+    public Builder timeLimit(Duration limit) {
+      this.timeLimit = positive("the time limit", limit);
+      return this;
+    }
+
+    /** The number of calls after which the run counts as hung. The default is 50 million. */
+    public Builder callLimit(long limit) {
+      if (limit < 1) {
+        throw new IllegalArgumentException("the call limit must be positive, not " + limit);
+      }
+      this.callLimit = limit;
+      return this;
+    }
+
+    /**
+     * How long by the wall clock a thread may go without a platform call before it counts as
+     * blocked outside the simulator. The default is 30 seconds.
+     */
+    public Builder watchdog(Duration patience) {
+      this.watchdog = positive("the watchdog's time", patience);
+      return this;
+    }
+
+    /** Gives the code to run in place of every PTX kernel with this entry name. */
+    public Builder kernel(String entry, KernelStandIn standIn) {
+      standIns.put(Objects.requireNonNull(entry), Objects.requireNonNull(standIn));
+      return this;
+    }
+
+    /** Gives every container an empty directory, beside {@code /dev/shm} and {@code /tmp}. */
+    public Builder directory(String path) {
+      if (!path.startsWith("/")) {
+        throw new IllegalArgumentException("'" + path + "' is not an absolute path");
+      }
+      directories.add(path);
+      return this;
+    }
+
+    /**
+     * Whether any real thread may call a platform, in real time. Such a run cannot be replayed, and
+     * of the limits only the time limit holds, by the wall clock. The default is false.
+     */
+    public Builder freeRunning(boolean freeRunning) {
+      this.freeRunning = freeRunning;
+      return this;
+    }
+
+    /** A simulation with no processes yet. */
+    public Simulation build() {
+      long nanos = Math.min(TimeUnit.NANOSECONDS.convert(timeLimit), Scheduler.NEVER / 2);
+      Scheduler scheduler =
+          freeRunning
+              ? new FreeScheduler(seed, nanos)
+              : new SeededScheduler(
+                  seed, schedule, new SeededScheduler.Limits(nanos, callLimit, watchdog));
+      return new Simulation(new World(machine, scheduler, standIns, directories));
+    }
+
+    private static Duration positive(String what, Duration time) {
+      if (!time.isPositive()) {
+        throw new IllegalArgumentException(what + " must be positive, not " + time);
+      }
+      return time;
+    }
+  }
+}

@@ -1,0 +1,51 @@
+package dev.muster.sim;
+
+import dev.muster.sim.gpu.Devices;
+import java.util.stream.IntStream;
+import dev.muster.sim.process.Journal;
+import dev.muster.sim.os.Linux;
+import java.util.List;
+import dev.muster.sim.machine.Machine;
+import java.util.Map;
+import dev.muster.sim.sched.Scheduler;
+import java.util.TreeMap;
+
+/** What all the processes of a simulation share. A host comes into being when it is first used. */
+final class World {
+  /** One host. */
+  record Node(Linux linux, Devices devices) {}
+
+  final Machine machine;
+  final Scheduler scheduler;
+  final Journal journal = new Journal();
+  final Map<String, KernelStandIn> standIns;
+  private final List<String> directories;
+  private final Map<Integer, Node> nodes = new TreeMap<>();
+
+  World(
+      Machine machine,
+      Scheduler scheduler,
+      Map<String, KernelStandIn> standIns,
+      List<String> directories) {
+    this.machine = machine;
+    this.scheduler = scheduler;
+    this.standIns = Map.copyOf(standIns);
+    this.directories = List.copyOf(directories);
+  }
+
+  Node node(int host) {
+    return nodes.computeIfAbsent(
+        host, _ -> new Node(new Linux(machine, host, directories), new Devices(machine, host)));
+  }
+
+  List<Held> names() {
+    return nodes.values().stream().flatMap(node -> node.linux.names()).toList();
+  }
+
+  List<Long> freeDeviceMemory() {
+    return IntStream.range(0, machine.hosts().size())
+        .boxed()
+        .flatMap(host -> node(host).devices.freeBytes())
+        .toList();
+  }
+}

@@ -1,0 +1,42 @@
+package dev.muster.sim.gpu;
+
+import dev.muster.sim.memory.AddressSpace;
+import dev.muster.platform.CudaError;
+import org.jspecify.annotations.Nullable;
+import dev.muster.sim.memory.Pages;
+
+/** Physical memory that the driver made. It goes back to its device with the last reference. */
+final class Block extends Pages {
+  /** Where it lies; null for the host. */
+  final @Nullable Device device;
+
+  final Session creator;
+  private final long charged;
+  private int references = 1;
+
+  private Block(Session creator, @Nullable Device device, long bytes, long charged) {
+    super(bytes, false);
+    this.creator = creator;
+    this.device = device;
+    this.charged = charged;
+  }
+
+  /** Takes memory for the call in progress, in multiples of {@code unit}. */
+  static Block allocate(Session session, @Nullable Device device, long bytes, long unit) {
+    long charged = roundUp(bytes, unit);
+    session.client.require(
+        bytes > 0 && bytes <= AddressSpace.MOST_BYTES && (device == null || device.take(charged)),
+        CudaError.OUT_OF_MEMORY);
+    return new Block(session, device, bytes, charged);
+  }
+
+  void retain() {
+    references++;
+  }
+
+  void release() {
+    if (--references == 0 && device != null) {
+      device.give(charged);
+    }
+  }
+}

@@ -1,0 +1,156 @@
+package dev.muster.sim.gpu;
+
+import dev.muster.sim.process.Account;
+import java.util.ArrayDeque;
+import dev.muster.sim.process.Client;
+import dev.muster.platform.CudaError;
+import java.util.Deque;
+import dev.muster.sim.machine.Gpu;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.muster.sim.memory.Pages;
+import dev.muster.platform.Resource;
+import java.util.Set;
+
+/** A device's primary context in one process. */
+final class Context {
+  /** A context takes this share of its device's memory: 320 MiB of 80 GiB. */
+  private static final int OVERHEAD_DIVISOR = 256;
+
+  final Session session;
+  final Device device;
+  final int ordinal;
+  final long handle;
+  final DeviceBus bus = new DeviceBus(this);
+  final Engine engine;
+  private final Client client;
+  private final Deque<Account.Entry> references = new ArrayDeque<>();
+  private final Set<Owned> owned = new LinkedHashSet<>();
+  private final Map<Context, Account.Entry> peers = new LinkedHashMap<>();
+  private boolean active;
+  private @Nullable CudaError failure;
+
+  Context(Session session, int ordinal) {
+    this.session = session;
+    this.client = session.client;
+    this.device = session.device(ordinal);
+    this.ordinal = ordinal;
+    this.handle = session.newHandle();
+    this.engine = new Engine(session, device);
+  }
+
+  boolean isActive() {
+    return active;
+  }
+
+  boolean hasFailed() {
+    return failure != null;
+  }
+
+  /** Fails the call in progress if the context has failed or gone. */
+  Context healthy() {
+    if (failure != null) {
+      throw client.fail(failure);
+    }
+    client.require(active, CudaError.CONTEXT_IS_DESTROYED);
+    return this;
+  }
+
+  /** Drops all work. Every later call in the context fails with this error. */
+  void fail(CudaError error) {
+    failure = failure == null ? error : failure;
+    engine.cancelAll();
+  }
+
+  void retain() {
+    if (!active) {
+      Gpu.ComputeMode mode = device.spec.computeMode();
+      boolean taken = mode == Gpu.ComputeMode.EXCLUSIVE_PROCESS && !device.contexts.isEmpty();
+      client.require(
+          !taken && mode != Gpu.ComputeMode.PROHIBITED && !device.isLost(),
+          CudaError.DEVICE_UNAVAILABLE);
+      client.require(device.take(overhead()), CudaError.OUT_OF_MEMORY);
+      device.contexts.add(this);
+      active = true;
+    }
+    references.add(client.acquire(Resource.CONTEXT, ordinal, 0, "device " + ordinal));
+  }
+
+  void release() {
+    if (references.size() == 1) {
+      engine.awaitAll();
+    }
+    client.found(references.pollLast(), CudaError.INVALID_CONTEXT).release();
+    if (references.isEmpty()) {
+      destroy();
+    }
+  }
+
+  /** What was never released stays on the account: it would have leaked in a shared context. */
+  void destroy() {
+    engine.cancelAll();
+    for (Owned thing : List.copyOf(owned).reversed()) {
+      thing.destroy();
+      if (hasFailed()) {
+        thing.entry().release();
+      }
+    }
+    owned.clear();
+    for (Context other : session.contexts.values()) {
+      disablePeer(other);
+      other.disablePeer(this);
+    }
+    device.contexts.remove(this);
+    device.give(overhead());
+    active = false;
+    failure = null;
+  }
+
+  void own(Owned thing) {
+    owned.add(thing);
+  }
+
+  void release(Owned thing) {
+    if (owned.remove(thing)) {
+      thing.entry().release();
+      thing.destroy();
+    }
+  }
+
+  /** Releases something once all work is done. A failed context does so too, and then says so. */
+  void releaseWhenIdle(Owned thing, Runnable release, CudaError ifGone) {
+    engine.awaitAll();
+    client.require(owned.contains(thing), ifGone);
+    release.run();
+    healthy();
+  }
+
+  boolean hasPeer(Context other) {
+    return peers.containsKey(other);
+  }
+
+  void enablePeer(Context other) {
+    client.require(other != this && device.canMap(other.device), CudaError.PEER_ACCESS_UNSUPPORTED);
+    client.require(!hasPeer(other), CudaError.PEER_ACCESS_ALREADY_ENABLED);
+    client.require(device.connect(other.device), CudaError.TOO_MANY_PEERS);
+    String detail = "device " + ordinal + " to " + other.ordinal;
+    peers.put(other, client.acquire(Resource.PEER_ACCESS, other.handle, 0, detail));
+  }
+
+  /** Says whether it was enabled. */
+  boolean disablePeer(Context other) {
+    Account.Entry entry = peers.remove(other);
+    if (entry != null) {
+      entry.release();
+      device.disconnect(other.device);
+    }
+    return entry != null;
+  }
+
+  private long overhead() {
+    return device.spec.memoryBytes() / OVERHEAD_DIVISOR & -Pages.PAGE;
+  }
+}

@@ -1,0 +1,56 @@
+package dev.muster.sim.gpu;
+
+import dev.muster.sim.process.Account;
+import dev.muster.sim.memory.AddressSpace;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What {@code cuMemMap} made. It belongs to the process, not to a context. */
+final class CuMemMapping extends DeviceMapping {
+  final Account.Entry entry;
+  private final List<Device> users = new ArrayList<>();
+  private boolean onHost;
+
+  CuMemMapping(long address, Block block, Account.Entry entry) {
+    super(address, block);
+    this.entry = entry;
+    block.retain();
+  }
+
+  void allowHost() {
+    onHost = true;
+  }
+
+  /** Lets a device in; false if that takes a peer slot and there is none. */
+  boolean allow(Device user) {
+    if (users.contains(user)) {
+      return true;
+    }
+    return (block.device == null || user.connect(block.device)) && users.add(user);
+  }
+
+  boolean hasDeviceUsers() {
+    return !users.isEmpty();
+  }
+
+  void destroy(AddressSpace space) {
+    for (Device user : users) {
+      if (block.device != null) {
+        user.disconnect(block.device);
+      }
+    }
+    space.remove(this);
+    block.release();
+    entry.release();
+  }
+
+  @Override
+  boolean admits(Context context) {
+    return users.contains(context.device);
+  }
+
+  @Override
+  public boolean isOnHost() {
+    return onHost;
+  }
+}

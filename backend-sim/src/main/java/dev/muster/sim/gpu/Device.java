@@ -1,0 +1,96 @@
+package dev.muster.sim.gpu;
+
+import java.util.ArrayList;
+import dev.muster.platform.CudaError;
+import dev.muster.sim.machine.Gpu;
+import java.util.HashMap;
+import java.util.List;
+import dev.muster.sim.machine.Machine;
+import java.util.Map;
+import dev.muster.sim.machine.PeerAccess;
+
+/** One GPU or MIG slice, as all the processes of its host share it. */
+final class Device {
+  final int index;
+  final Gpu spec;
+  final List<Context> contexts = new ArrayList<>();
+  private final Machine machine;
+
+  /** How many users the connection to each peer has, by the peer's index. */
+  private final Map<Integer, Integer> peers = new HashMap<>();
+
+  private long used;
+  private boolean lost;
+
+  Device(Machine machine, int index) {
+    this.machine = machine;
+    this.index = index;
+    this.spec = machine.gpus().get(index);
+    this.lost = spec.lost();
+  }
+
+  long freeBytes() {
+    return spec.memoryBytes() - used;
+  }
+
+  boolean take(long bytes) {
+    boolean fits = bytes <= freeBytes();
+    used += fits ? bytes : 0;
+    return fits;
+  }
+
+  void give(long bytes) {
+    used -= bytes;
+  }
+
+  boolean isLost() {
+    return lost;
+  }
+
+  void lose() {
+    lost = true;
+    contexts.forEach(context -> context.fail(CudaError.LAUNCH_FAILED));
+  }
+
+  boolean supports(int attribute) {
+    return machine.attribute(index, attribute).orElse(0) != 0;
+  }
+
+  PeerAccess accessTo(Device other) {
+    return machine.wiring().peerAccess().at(index, other.index);
+  }
+
+  boolean canMap(Device other) {
+    return accessTo(other).claimed() && accessTo(other) != PeerAccess.ENABLE_FAILS;
+  }
+
+  /** Adds a user to the connection with a peer. A new connection takes a slot at both ends. */
+  boolean connect(Device other) {
+    if (other == this) {
+      return true;
+    }
+    if (!peers.containsKey(other.index) && (isOutOfSlots() || other.isOutOfSlots())) {
+      return false;
+    }
+    count(other, 1);
+    other.count(this, 1);
+    return true;
+  }
+
+  void disconnect(Device other) {
+    if (other != this) {
+      count(other, -1);
+      other.count(this, -1);
+    }
+  }
+
+  private boolean isOutOfSlots() {
+    return spec.peersInUse() + peers.size() >= spec.peerBudget();
+  }
+
+  private void count(Device other, int change) {
+    if (peers.merge(other.index, change, Integer::sum) == 0) {
+      peers.remove(other.index);
+    }
+  }
+}

@@ -1,0 +1,121 @@
+package dev.muster.sim.gpu;
+
+import dev.muster.sim.memory.BadAccess;
+import dev.muster.sim.memory.Mapping;
+import java.lang.foreign.MemorySegment;
+import dev.muster.sim.memory.Pages;
+import dev.muster.sim.machine.PeerAccess;
+import dev.muster.sim.memory.Place;
+import dev.muster.sim.Violation;
+
+/** Memory as one context's kernels and copies reach it. A bad access throws {@link BadAccess}. */
+final class DeviceBus {
+  /** Who makes an access. The driver's copies need no peer access, and ACS spares them. */
+  enum By {
+    KERNEL,
+    COPY
+  }
+
+  /** The part of a range that lies in one mapping. */
+  private record Span(Pages pages, long offset, long bytes, boolean dropsWrites) {}
+
+  private final Context context;
+
+  DeviceBus(Context context) {
+    this.context = context;
+  }
+
+  /** An aligned word, to read or watch. */
+  Place word(long address, int bytes) {
+    Span span = wordSpan(address, bytes);
+    return new Place(span.pages, span.offset);
+  }
+
+  void setInt(long address, int value) {
+    Span span = wordSpan(address, 4);
+    if (!span.dropsWrites) {
+      span.pages.setInt(span.offset, value);
+    }
+  }
+
+  void setLong(long address, long value) {
+    Span span = wordSpan(address, 8);
+    if (!span.dropsWrites) {
+      span.pages.setLong(span.offset, value);
+    }
+  }
+
+  void check(long address, long bytes, By by) {
+    for (long done = 0; done < bytes; ) {
+      done += span(address + done, bytes - done, by).bytes;
+    }
+  }
+
+  void read(long address, MemorySegment target, By by) {
+    for (long done = 0; done < target.byteSize(); ) {
+      Span span = span(address + done, target.byteSize() - done, by);
+      span.pages.read(span.offset, target.asSlice(done, span.bytes));
+      done += span.bytes;
+    }
+  }
+
+  void write(long address, MemorySegment source, By by) {
+    for (long done = 0; done < source.byteSize(); ) {
+      Span span = span(address + done, source.byteSize() - done, by);
+      if (!span.dropsWrites) {
+        span.pages.write(span.offset, source.asSlice(done, span.bytes));
+      }
+      done += span.bytes;
+    }
+  }
+
+  void fill(long address, int word, long bytes) {
+    for (long done = 0; done < bytes; ) {
+      Span span = span(address + done, bytes - done, By.COPY);
+      span.pages.fill(span.offset, word, span.bytes);
+      done += span.bytes;
+    }
+  }
+
+  private Span wordSpan(long address, int bytes) {
+    BadAccess.checkAligned(address, bytes);
+    Span span = span(address, bytes, By.KERNEL);
+    if (span.bytes < bytes) {
+      throw BadAccess.at(address, Violation.Kind.OUT_OF_BOUNDS, "is a word that is cut short");
+    }
+    return span;
+  }
+
+  private Span span(long address, long bytes, By by) {
+    Mapping mapping = context.session.space.resolve(address);
+    long offset = address - mapping.address();
+    if (!(mapping instanceof DeviceMapping mapped)) {
+      Registration pinned = context.session.registrationAt(address);
+      if (pinned == null) {
+        throw BadAccess.at(address, Violation.Kind.NO_ACCESS, "is host memory that is not pinned");
+      }
+      long count = Math.min(bytes, pinned.end() - address);
+      mapping.pages().touch(offset, count);
+      return new Span(mapping.pages(), offset, count, false);
+    }
+    checkAccess(address, mapped, by);
+    Device home = mapped.block.device;
+    boolean drops =
+        by == By.KERNEL && home != null && context.device.accessTo(home) == PeerAccess.WRITES_DROPPED;
+    return new Span(mapped.block, offset, Math.min(bytes, mapping.end() - address), drops);
+  }
+
+  private void checkAccess(long address, DeviceMapping mapping, By by) {
+    if (mapping instanceof IpcImport open && open.source.isFreed() && by == By.KERNEL) {
+      throw BadAccess.at(address, Violation.Kind.FREED_MEMORY, "its exporter has freed");
+    }
+    boolean allowed =
+        by == By.KERNEL
+            ? mapping.admits(context)
+            : !(mapping instanceof CuMemMapping virtual) || virtual.hasDeviceUsers() || virtual.isOnHost();
+    if (!allowed) {
+      throw BadAccess.at(
+          address, Violation.Kind.NO_ACCESS, "device " + context.ordinal + " has no access to");
+    }
+  }
+}

@@ -1,0 +1,62 @@
+package dev.muster.sim.gpu;
+
+import java.util.ArrayList;
+import java.nio.ByteBuffer;
+import dev.muster.platform.IpcHandle;
+import java.util.List;
+import dev.muster.sim.machine.Machine;
+import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
+import java.util.UUID;
+
+/** The GPUs of one host, and the allocations that its processes have exported. */
+public final class Devices {
+  private static final long HANDLE_MAGIC = 0x6d75_7374_6572_4950L;
+
+  final Machine machine;
+  private final int host;
+  private final List<Device> devices = new ArrayList<>();
+  private final List<Allocation> exported = new ArrayList<>();
+
+  public Devices(Machine machine, int host) {
+    this.machine = machine;
+    this.host = host;
+    for (int gpu = 0; gpu < machine.gpus().size(); gpu++) {
+      devices.add(new Device(machine, gpu));
+    }
+  }
+
+  /** The free bytes of each. */
+  public Stream<Long> freeBytes() {
+    return devices.stream().map(Device::freeBytes);
+  }
+
+  /** Makes a GPU fall off the bus. */
+  public void lose(int gpu) {
+    devices.get(gpu).lose();
+  }
+
+  Device get(int gpu) {
+    return devices.get(gpu);
+  }
+
+  UUID uuid(Device device) {
+    return machine.uuid(host, device.index);
+  }
+
+  IpcHandle export(Allocation allocation) {
+    exported.add(allocation);
+    return handle(exported.size() - 1);
+  }
+
+  @Nullable Allocation find(IpcHandle handle) {
+    int number = ByteBuffer.wrap(handle.bytes()).getInt();
+    boolean known = number >= 0 && number < exported.size() && handle(number).equals(handle);
+    return known ? exported.get(number) : null;
+  }
+
+  private IpcHandle handle(int number) {
+    return IpcHandle.of(
+        ByteBuffer.allocate(IpcHandle.BYTES).putInt(number).putInt(host).putLong(HANDLE_MAGIC).array());
+  }
+}

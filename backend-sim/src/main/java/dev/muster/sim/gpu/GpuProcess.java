@@ -1,0 +1,70 @@
+package dev.muster.sim.gpu;
+
+import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.process.Client;
+import dev.muster.platform.CuMem;
+import dev.muster.sim.os.DescriptorTable;
+import dev.muster.platform.DeviceMemory;
+import dev.muster.platform.Driver;
+import dev.muster.sim.Hang;
+import dev.muster.sim.KernelStandIn;
+import dev.muster.platform.Kernels;
+import java.util.Map;
+import dev.muster.platform.Nvml;
+import dev.muster.sim.machine.ProcessView;
+import java.util.stream.Stream;
+import dev.muster.platform.Streams;
+
+/** The driver's half of one process. */
+public final class GpuProcess {
+  private final Session session;
+  private final SimCuMem cuMem;
+  private final Map<String, KernelStandIn> standIns;
+
+  public GpuProcess(
+      Client client,
+      Devices devices,
+      ProcessView view,
+      AddressSpace space,
+      DescriptorTable table,
+      Map<String, KernelStandIn> standIns) {
+    this.session = new Session(client, devices, view, space);
+    this.cuMem = new SimCuMem(session, table);
+    this.standIns = standIns;
+  }
+
+  public Driver newDriver() {
+    return new SimDriver(session);
+  }
+
+  public DeviceMemory newDeviceMemory() {
+    return new SimDeviceMemory(session);
+  }
+
+  public CuMem cuMem() {
+    return cuMem;
+  }
+
+  public Streams newStreams() {
+    return new SimStreams(session);
+  }
+
+  public Kernels newKernels() {
+    return new SimKernels(session, standIns);
+  }
+
+  public Nvml newNvml() {
+    return new SimNvml(session.client, session.devices, session.view);
+  }
+
+  /** The work on devices that is not done. */
+  public Stream<Hang.Waiter> waiters() {
+    return session.contexts.values().stream().flatMap(context -> context.engine.waiters());
+  }
+
+  /** Stops the work of a process that has ended, and takes back all that it held. */
+  public void reclaim() {
+    session.end();
+    cuMem.reclaim();
+  }
+}

@@ -1,0 +1,53 @@
+package dev.muster.sim.gpu;
+
+import dev.muster.sim.process.Account;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import dev.muster.platform.Resource;
+
+/** Another process's allocation, opened in one context. */
+final class IpcImport extends DeviceMapping implements Owned {
+  final Context context;
+  final Allocation source;
+
+  /** One for each open. */
+  private final Deque<Account.Entry> opens = new ArrayDeque<>(1);
+
+  IpcImport(Context context, Allocation source) {
+    super(context.session.space.reserve(source.bytes()), source.block);
+    this.context = context;
+    this.source = source;
+    block.retain();
+    source.imports.add(this);
+  }
+
+  void open() {
+    opens.add(context.session.client.acquire(Resource.IPC_MAPPING, address(), bytes(), ""));
+  }
+
+  void close() {
+    if (opens.size() > 1) {
+      opens.removeLast().release();
+    } else {
+      context.release(this);
+    }
+  }
+
+  @Override
+  boolean admits(Context other) {
+    return other == context || (other.hasPeer(context) && context.device == block.device);
+  }
+
+  @Override
+  public Account.Entry entry() {
+    return opens.getFirst();
+  }
+
+  @Override
+  public void destroy() {
+    source.imports.remove(this);
+    context.device.disconnect(source.context.device);
+    context.session.space.remove(this);
+    block.release();
+  }
+}

@@ -1,0 +1,16 @@
+package dev.muster.sim.gpu;
+
+import dev.muster.sim.process.Account;
+import dev.muster.sim.os.HostMapping;
+
+/** Host memory that is pinned for every context of a process. */
+record Registration(
+    Context context, HostMapping mapping, long address, long end, Account.Entry entry)
+    implements Owned {
+  @Override
+  public void destroy() {
+    context.session.registrations.remove(address);
+    mapping.unpin();
+    mapping.pages().wakeAll();
+  }
+}

@@ -1,0 +1,250 @@
+package dev.muster.sim.gpu;
+
+import dev.muster.sim.process.Account;
+import dev.muster.sim.memory.AddressSpace;
+import java.util.ArrayList;
+import dev.muster.sim.process.Client;
+import dev.muster.platform.CuMem;
+import dev.muster.platform.CudaError;
+import dev.muster.sim.os.DescriptorTable;
+import dev.muster.platform.DeviceAttribute;
+import dev.muster.sim.machine.Gpu;
+import java.util.List;
+import dev.muster.sim.machine.Machine;
+import java.util.Map;
+import dev.muster.sim.memory.Mapping;
+import org.jspecify.annotations.Nullable;
+import dev.muster.sim.os.OpenFile;
+import dev.muster.platform.Resource;
+import dev.muster.sim.sched.Scheduler;
+import java.util.TreeMap;
+
+/** Virtual memory management. None of it needs a context. */
+final class SimCuMem implements CuMem {
+  private static final long GRANULARITY = 2L << 20;
+  private static final int HOST_MEMORY_SINCE = 12020;
+
+  private record Handle(Block block, Account.Entry entry) {}
+
+  private record Reservation(long bytes, Account.Entry entry) {}
+
+  /** A descriptor's reference to an allocation. */
+  private static final class Exported extends OpenFile {
+    final Block block;
+
+    Exported(Block block) {
+      this.block = block;
+      block.retain();
+    }
+
+    @Override
+    protected String describe() {
+      return "cuMem allocation";
+    }
+
+    @Override
+    protected void closed() {
+      block.release();
+    }
+  }
+
+  private final Session session;
+  private final Client client;
+  private final AddressSpace space;
+  private final DescriptorTable table;
+  private final Map<Long, Handle> handles = new TreeMap<>();
+  private final TreeMap<Long, Reservation> reservations = new TreeMap<>();
+
+  SimCuMem(Session session, DescriptorTable table) {
+    this.session = session;
+    this.client = session.client;
+    this.space = session.space;
+    this.table = table;
+  }
+
+  @Override
+  public long granularity(Location location) {
+    session.begin("cuMemGetAllocationGranularity", Scheduler.NEUTRAL);
+    return GRANULARITY;
+  }
+
+  @Override
+  public long create(long bytes, Location location) {
+    session.begin("cuMemCreate");
+    Device device = deviceAt(location, CudaError.INVALID_DEVICE);
+    checkSize(bytes);
+    if (device == null) {
+      client.require(hostBehaviour() != Gpu.CuMemHost.CREATE_REFUSED, CudaError.NOT_PERMITTED);
+    } else {
+      client.require(!device.isLost(), CudaError.DEVICE_UNAVAILABLE);
+      client.require(
+          device.supports(DeviceAttribute.VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)
+              && device.supports(DeviceAttribute.HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED),
+          CudaError.NOT_SUPPORTED);
+    }
+    return newHandle(Block.allocate(session, device, bytes, GRANULARITY));
+  }
+
+  @Override
+  public void release(long handle) {
+    session.begin("cuMemRelease");
+    Handle held = held(handle);
+    handles.remove(handle);
+    held.entry.release();
+    held.block.release();
+  }
+
+  @Override
+  public int exportDescriptor(long handle) {
+    session.begin("cuMemExportToShareableHandle");
+    Block block = held(handle).block;
+    client.require(table.hasRoom(1), CudaError.OPERATING_SYSTEM);
+    return table.install(new Exported(block));
+  }
+
+  @Override
+  public long importDescriptor(int descriptor) {
+    session.begin("cuMemImportFromShareableHandle");
+    if (!(table.find(descriptor) instanceof Exported file)) {
+      throw client.fail(CudaError.UNKNOWN);
+    }
+    Block block = file.block;
+    if (block.device != null) {
+      client.require(session.mayUse(block.device), CudaError.INVALID_DEVICE);
+    } else if (block.creator != session) {
+      client.require(hostBehaviour() != Gpu.CuMemHost.IMPORT_REFUSED, CudaError.OPERATING_SYSTEM);
+    }
+    block.retain();
+    return newHandle(block);
+  }
+
+  @Override
+  public long reserve(long bytes) {
+    session.begin("cuMemAddressReserve");
+    checkSize(bytes);
+    client.require(bytes > 0 && bytes <= AddressSpace.MOST_BYTES, CudaError.OUT_OF_MEMORY);
+    long address = space.reserve(bytes);
+    reservations.put(
+        address, new Reservation(bytes, client.acquire(Resource.ADDRESS_RANGE, address, bytes, "")));
+    return address;
+  }
+
+  @Override
+  public void unreserve(long address, long bytes) {
+    session.begin("cuMemAddressFree");
+    Reservation range = client.found(reservations.get(address), CudaError.INVALID_VALUE);
+    client.require(range.bytes == bytes && !space.overlaps(address, bytes), CudaError.INVALID_VALUE);
+    reservations.remove(address);
+    range.entry.release();
+  }
+
+  @Override
+  public void map(long address, long bytes, long handle) {
+    session.begin("cuMemMap");
+    Block block = held(handle).block;
+    checkSize(bytes);
+    client.require(bytes == block.size(), CudaError.NOT_SUPPORTED);
+    client.require(isVacant(address, bytes), CudaError.INVALID_VALUE);
+    space.add(
+        new CuMemMapping(address, block, client.acquire(Resource.CUMEM_MAPPING, address, bytes, "")));
+  }
+
+  @Override
+  public void unmap(long address, long bytes) {
+    session.begin("cuMemUnmap");
+    if (!isVacant(address, bytes)) {
+      wholeMappings(address, bytes).forEach(mapping -> mapping.destroy(space));
+    }
+  }
+
+  @Override
+  public void allowAccess(long address, long bytes, Location user) {
+    session.begin("cuMemSetAccess");
+    Device device = deviceAt(user, CudaError.INVALID_VALUE);
+    for (CuMemMapping mapping : wholeMappings(address, bytes)) {
+      Device home = mapping.block.device;
+      if (device == null) {
+        client.require(home == null, CudaError.NOT_SUPPORTED);
+        mapping.allowHost();
+      } else {
+        client.require(home == null || device.canMap(home), CudaError.INVALID_DEVICE);
+        client.require(mapping.allow(device), CudaError.TOO_MANY_PEERS);
+      }
+    }
+  }
+
+  /** Drops what a process that has ended held. */
+  void reclaim() {
+    handles.values().forEach(handle -> handle.block.release());
+    handles.clear();
+    for (Mapping mapping : space.all()) {
+      if (mapping instanceof CuMemMapping virtual) {
+        virtual.destroy(space);
+      }
+    }
+  }
+
+  /** Whether a range is aligned, reserved and not mapped. */
+  private boolean isVacant(long address, long bytes) {
+    var range = reservations.floorEntry(address);
+    return range != null
+        && (address | bytes) % GRANULARITY == 0
+        && bytes > 0
+        && bytes <= range.getKey() + range.getValue().bytes - address
+        && !space.overlaps(address, bytes);
+  }
+
+  private List<CuMemMapping> wholeMappings(long address, long bytes) {
+    var mappings = new ArrayList<CuMemMapping>();
+    long at = address;
+    while (at - address < bytes
+        && space.find(at) instanceof CuMemMapping mapping
+        && mapping.address() == at) {
+      mappings.add(mapping);
+      at = mapping.end();
+    }
+    client.require(bytes > 0 && at - address == bytes, CudaError.INVALID_VALUE);
+    return mappings;
+  }
+
+  /** Checks a location, and returns its device, or null for the host. */
+  private @Nullable Device deviceAt(Location location, CudaError noSuchDevice) {
+    Machine machine = session.devices.machine;
+    return switch (location) {
+      case OnDevice(int ordinal) -> {
+        client.require(ordinal >= 0 && ordinal < session.view.cudaDevices().size(), noSuchDevice);
+        yield session.device(ordinal);
+      }
+      case OnHost(int node) -> {
+        client.require(
+            machine.driver().version() >= HOST_MEMORY_SINCE
+                && machine.numaNodes().stream().anyMatch(each -> each.id() == node),
+            CudaError.INVALID_VALUE);
+        yield null;
+      }
+    };
+  }
+
+  private Gpu.CuMemHost hostBehaviour() {
+    Context context = session.bound();
+    return (context == null ? session.device(0) : context.device).spec.cuMemHost();
+  }
+
+  private void checkSize(long bytes) {
+    client.require(bytes != 0 && bytes % GRANULARITY == 0, CudaError.INVALID_VALUE);
+  }
+
+  private Handle held(long handle) {
+    if (handle != 0 && !handles.containsKey(handle)) {
+      client.undefined("was given 0x" + Long.toHexString(handle) + ", which is no live handle");
+    }
+    return client.found(handles.get(handle), CudaError.INVALID_VALUE);
+  }
+
+  private long newHandle(Block block) {
+    long handle = session.newHandle();
+    handles.put(
+        handle, new Handle(block, client.acquire(Resource.CUMEM_HANDLE, handle, block.size(), "")));
+    return handle;
+  }
+}

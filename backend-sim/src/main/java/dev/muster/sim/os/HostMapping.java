@@ -1,0 +1,37 @@
+package dev.muster.sim.os;
+
+import dev.muster.sim.process.Account;
+import dev.muster.sim.memory.Mapping;
+import org.jspecify.annotations.Nullable;
+import dev.muster.sim.memory.Pages;
+
+/** What {@code mmap} made. */
+public final class HostMapping extends Mapping {
+  final @Nullable FileHandle file;
+  final Account.Entry entry;
+  private int pins;
+
+  HostMapping(long address, long bytes, Pages pages, @Nullable FileHandle file, Account.Entry entry) {
+    super(address, bytes, pages);
+    this.file = file;
+    this.entry = entry;
+  }
+
+  @Override
+  public boolean isOnHost() {
+    return true;
+  }
+
+  /** Notes that the driver has pinned a part of it. */
+  public void pin() {
+    pins++;
+  }
+
+  public void unpin() {
+    pins--;
+  }
+
+  boolean isPinned() {
+    return pins > 0;
+  }
+}

@@ -1,0 +1,103 @@
+package dev.muster.sim.os;
+
+import java.util.ArrayList;
+import java.util.BitSet;
+import dev.muster.sim.machine.Container;
+import java.util.HashMap;
+import dev.muster.sim.Held;
+import dev.muster.sim.machine.Host;
+import java.util.List;
+import dev.muster.sim.machine.Machine;
+import java.util.Map;
+import java.util.stream.Stream;
+import java.util.TreeMap;
+
+/** What the processes of one host share. */
+public final class Linux {
+  static final long MEMORY_BYTES = 1L << 40;
+  private static final long DISK_BYTES = 1L << 40;
+  private static final int FIRST_HOST_PID = 1000;
+  private static final List<String> USUAL_DIRECTORIES =
+      List.of(Mounts.SHM, "/tmp", "/var/tmp", "/run", "/home", "/root");
+
+  private final Machine machine;
+  private final Host host;
+  private final List<String> extraDirectories;
+  private final BitSet cpus = new BitSet();
+  private final Volume memory = new Volume("memory", MEMORY_BYTES);
+  private final Map<String, Volume> shmVolumes = new TreeMap<>();
+  private final Map<String, Volume> roots = new TreeMap<>();
+  private final Map<String, List<String>> directories = new HashMap<>();
+  private final Map<String, Map<String, UnixSocket>> abstractNames = new HashMap<>();
+  private final Map<String, Integer> processCounts = new HashMap<>();
+
+  /** One of a machine's hosts, where every container also has these empty directories. */
+  public Linux(Machine machine, int host, List<String> extraDirectories) {
+    this.machine = machine;
+    this.host = machine.hosts().get(host);
+    this.extraDirectories = extraDirectories;
+    machine.numaNodes().forEach(node -> node.cpus().forEach(cpus::set));
+  }
+
+  /** The names that processes have made and not removed. */
+  public Stream<Held> names() {
+    return Stream.concat(shmVolumes.values().stream(), roots.values().stream())
+        .flatMap(Volume::origins);
+  }
+
+  Machine machine() {
+    return machine;
+  }
+
+  Host host() {
+    return host;
+  }
+
+  BitSet cpus() {
+    return cpus;
+  }
+
+  Volume memory() {
+    return memory;
+  }
+
+  Volume shm(Container container) {
+    return shmVolumes.computeIfAbsent(
+        container.shmVolume(),
+        volume -> {
+          Container first =
+              machine.containers().stream()
+                  .filter(each -> each.shmVolume().equals(volume))
+                  .findFirst()
+                  .orElseThrow();
+          return new Volume(Mounts.SHM, first.shmBytes());
+        });
+  }
+
+  Volume root(Container container) {
+    return roots.computeIfAbsent(container.name(), _ -> new Volume("the disk", DISK_BYTES));
+  }
+
+  /** The deepest directories that a container has. There is no call that makes another. */
+  List<String> directories(Container container) {
+    return directories.computeIfAbsent(
+        container.name(),
+        name -> {
+          var all = new ArrayList<>(USUAL_DIRECTORIES);
+          all.addAll(extraDirectories);
+          for (Container each : name.equals(Container.HOST) ? machine.containers() : List.of(container)) {
+            all.addAll(each.sharedDirectories());
+          }
+          return all.stream().map(Mounts::normalize).toList();
+        });
+  }
+
+  Map<String, UnixSocket> abstractNames(Container container) {
+    return abstractNames.computeIfAbsent(container.networkNamespace(), _ -> new HashMap<>());
+  }
+
+  long newPid(Container container) {
+    int number = processCounts.merge(container.pidNamespace(), 1, Integer::sum);
+    return container.pidNamespace().equals(Container.HOST) ? FIRST_HOST_PID + number : number;
+  }
+}

@@ -1,0 +1,93 @@
+package dev.muster.sim.os;
+
+import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.process.Client;
+import dev.muster.sim.machine.Container;
+import dev.muster.platform.Descriptors;
+import dev.muster.platform.Lifelines;
+import dev.muster.platform.Memory;
+import dev.muster.sim.machine.ProcessView;
+import dev.muster.platform.Self;
+import dev.muster.sim.sched.SimThread;
+import dev.muster.platform.Sockets;
+import dev.muster.platform.Storage;
+import dev.muster.platform.Tasks;
+import dev.muster.platform.Words;
+
+/** The operating system's half of one process. */
+public final class OsProcess {
+  private final DescriptorTable table;
+  private final SimDescriptors descriptors;
+  private final SimMemory memory;
+  private final SimStorage storage;
+  private final SimSockets sockets;
+  private final SimSelf self;
+  private final SimTasks tasks;
+
+  public OsProcess(Client client, Linux linux, ProcessView view, AddressSpace space) {
+    Container container = view.container();
+    var system = new SystemFiles(linux, container);
+    var mounts = new Mounts(client, linux, container, system);
+    table = new DescriptorTable(client, linux.machine().limits().descriptors());
+    descriptors = new SimDescriptors(client, table);
+    memory = new SimMemory(client, space, table);
+    storage =
+        new SimStorage(client, table, mounts, system, container.memfdRefused() ? null : linux.memory());
+    sockets = new SimSockets(client, table, linux.abstractNames(container), mounts);
+    self = new SimSelf(client, linux.newPid(container), view.environment(), linux.cpus());
+    tasks = new SimTasks(client);
+  }
+
+  public DescriptorTable table() {
+    return table;
+  }
+
+  public Descriptors descriptors() {
+    return descriptors;
+  }
+
+  public Memory memory() {
+    return memory;
+  }
+
+  public Words words() {
+    return memory;
+  }
+
+  public Lifelines lifelines() {
+    return memory.lifelines();
+  }
+
+  public Storage storage() {
+    return storage;
+  }
+
+  public Sockets sockets() {
+    return sockets;
+  }
+
+  public Self self() {
+    return self;
+  }
+
+  public Tasks tasks() {
+    return tasks;
+  }
+
+  /** Notes the end of a thread, and says whether it was a daemon. */
+  public boolean threadEnded(SimThread thread) {
+    memory.lifelines().abandon(thread);
+    return tasks.ended(thread);
+  }
+
+  /** The first thing that Linux does for a dying process. */
+  public void abandonLifelines() {
+    memory.lifelines().abandonAll();
+  }
+
+  /** The last: memory, then descriptors. Doing it twice is harmless. */
+  public void reclaim() {
+    memory.unmapAll();
+    table.closeAll();
+  }
+}

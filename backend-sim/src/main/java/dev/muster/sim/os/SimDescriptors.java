@@ -1,0 +1,121 @@
+package dev.muster.sim.os;
+
+import java.util.ArrayList;
+import dev.muster.sim.process.Client;
+import dev.muster.platform.Descriptors;
+import dev.muster.platform.Errno;
+import org.jspecify.annotations.Nullable;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.sched.SimThread;
+
+/** Closing, bells and polling. */
+final class SimDescriptors implements Descriptors {
+  private static final class Bell extends OpenFile {
+    boolean ringing;
+
+    @Override
+    protected String describe() {
+      return "bell";
+    }
+
+    @Override
+    protected void closed() {}
+
+    @Override
+    int ready(int wanted) {
+      return wanted & (ringing ? READABLE | WRITABLE : WRITABLE);
+    }
+  }
+
+  private final Client client;
+  private final DescriptorTable table;
+
+  SimDescriptors(Client client, DescriptorTable table) {
+    this.client = client;
+    this.table = table;
+  }
+
+  static boolean isBell(OpenFile file) {
+    return file instanceof Bell;
+  }
+
+  @Override
+  public void close(int descriptor) {
+    client.act("close");
+    table.close(descriptor);
+  }
+
+  @Override
+  public int createBell() {
+    client.act("eventfd");
+    table.requireRoom(1);
+    return table.install(new Bell());
+  }
+
+  @Override
+  public void ring(int descriptor) {
+    client.act("eventfd_write");
+    Bell bell = bell(descriptor);
+    bell.ringing = true;
+    bell.pollers.wakeAll();
+  }
+
+  @Override
+  public void silence(int descriptor) {
+    client.ask("eventfd_read", Scheduler.NEUTRAL);
+    bell(descriptor).ringing = false;
+  }
+
+  private Bell bell(int descriptor) {
+    if (table.get(descriptor) instanceof Bell bell) {
+      return bell;
+    }
+    client.undefined("used descriptor " + descriptor + ", which is not a bell");
+    throw client.fail(Errno.EINVAL);
+  }
+
+  @Override
+  public int[] poll(int[] descriptors, int[] wanted, long timeoutNanos) {
+    SimThread thread = client.ask("ppoll", descriptors.length);
+    Scheduler scheduler = client.scheduler();
+    long deadline = timeoutNanos < 0 ? Scheduler.NEVER : scheduler.deadlineIn(timeoutNanos);
+    @Nullable OpenFile[] files = new OpenFile[descriptors.length];
+    for (int i = 0; i < files.length; i++) {
+      files[i] = table.find(descriptors[i]);
+    }
+    int[] ready = new int[files.length];
+    while (!scan(descriptors, files, wanted, ready) && scheduler.now() < deadline) {
+      for (OpenFile file : files) {
+        if (file != null) {
+          file.pollers.add(thread);
+        }
+      }
+      thread.await(deadline, () -> describe(files));
+    }
+    return ready;
+  }
+
+  private boolean scan(int[] descriptors, @Nullable OpenFile[] files, int[] wanted, int[] ready) {
+    boolean any = false;
+    for (int i = 0; i < files.length; i++) {
+      OpenFile file = table.find(descriptors[i]);
+      if (file != files[i]) {
+        client.undefined("had descriptor " + descriptors[i] + " closed under it");
+        files[i] = file;
+      }
+      ready[i] = file != null ? file.ready(wanted[i]) : descriptors[i] < 0 ? 0 : READABLE;
+      any |= ready[i] != 0;
+    }
+    return any;
+  }
+
+  private static String describe(@Nullable OpenFile[] files) {
+    var names = new ArrayList<String>();
+    for (OpenFile file : files) {
+      if (file != null) {
+        names.add(file.describe());
+      }
+    }
+    return "any of " + names;
+  }
+}

@@ -1,0 +1,181 @@
+package dev.muster.sim.os;
+
+import dev.muster.sim.process.Account;
+import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.memory.BadAccess;
+import dev.muster.sim.process.Client;
+import dev.muster.platform.Errno;
+import dev.muster.sim.memory.Mapping;
+import dev.muster.platform.Memory;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+import dev.muster.sim.memory.Pages;
+import dev.muster.sim.memory.Place;
+import dev.muster.platform.Resource;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.sched.SimThread;
+import dev.muster.platform.Words;
+
+/** Host memory and its control words. A bad access ends the process, as its signal would. */
+final class SimMemory implements Memory, Words {
+  private static final long LEAST_POLL_NANOS = 1_000_000;
+
+  private final Client client;
+  private final AddressSpace space;
+  private final DescriptorTable table;
+  private final SimLifelines lifelines;
+
+  SimMemory(Client client, AddressSpace space, DescriptorTable table) {
+    this.client = client;
+    this.space = space;
+    this.table = table;
+    this.lifelines = new SimLifelines(client, this);
+  }
+
+  SimLifelines lifelines() {
+    return lifelines;
+  }
+
+  @Override
+  public long mapAnonymous(long bytes) {
+    client.act("mmap");
+    checkSize(bytes, Linux.MEMORY_BYTES);
+    return map(bytes, new Pages(Pages.roundUp(bytes, Pages.PAGE), true), null);
+  }
+
+  @Override
+  public long mapShared(int descriptor, long bytes) {
+    client.act("mmap");
+    table.get(descriptor);
+    checkSize(bytes, AddressSpace.MOST_BYTES);
+    FileHandle file = table.get(descriptor, FileHandle.class, Errno.ENODEV);
+    client.require(!file.isDirectory(), Errno.EACCES);
+    file.retain();
+    return map(bytes, file.inode(), file);
+  }
+
+  private void checkSize(long bytes, long most) {
+    client.require(bytes != 0, Errno.EINVAL);
+    client.require(bytes > 0 && bytes <= most, Errno.ENOMEM);
+  }
+
+  private long map(long bytes, Pages pages, @Nullable FileHandle file) {
+    long address = space.reserve(bytes);
+    Account.Entry entry =
+        client.acquire(Resource.MAPPING, address, bytes, file == null ? "" : file.describe());
+    space.add(new HostMapping(address, Pages.roundUp(bytes, Pages.PAGE), pages, file, entry));
+    return address;
+  }
+
+  @Override
+  public void unmap(long address, long bytes) {
+    client.act("munmap");
+    client.require(bytes > 0 && address % Pages.PAGE == 0, Errno.EINVAL);
+    if (!(space.find(address) instanceof HostMapping mapping)
+        || mapping.address() != address
+        || mapping.bytes() != Pages.roundUp(bytes, Pages.PAGE)) {
+      client.undefined("was given a range that is not one whole mapping");
+      return;
+    }
+    if (mapping.isPinned()) {
+      client.undefined("unmapped memory that is still registered with the driver");
+    }
+    if (lifelines.forgetHeldIn(mapping)) {
+      client.undefined("unmapped a lifeline that is held");
+    }
+    remove(mapping);
+  }
+
+  void unmapAll() {
+    for (Mapping mapping : space.all()) {
+      if (mapping instanceof HostMapping host) {
+        remove(host);
+      }
+    }
+  }
+
+  private void remove(HostMapping mapping) {
+    space.remove(mapping);
+    mapping.entry.release();
+    if (mapping.file != null) {
+      mapping.file.release();
+    }
+  }
+
+  @Override
+  public boolean isMapped(long address, long bytes) {
+    client.ask("msync", Scheduler.NEUTRAL);
+    Mapping mapping = space.find(address);
+    return bytes == 0
+        || (mapping != null && mapping.isOnHost() && bytes > 0 && bytes <= mapping.end() - address);
+  }
+
+  @Override
+  public MemorySegment view(long address, long bytes) {
+    client.ask("Memory.view", Scheduler.NEUTRAL);
+    if (bytes == 0) {
+      return MemorySegment.NULL;
+    }
+    Place place = place(address, bytes, 1);
+    return place.pages().view(place.offset(), bytes);
+  }
+
+  @Override
+  public long load(long address) {
+    client.ask("Words.load", address);
+    return place(address, 8, 8).getLong();
+  }
+
+  @Override
+  public void store(long address, long value) {
+    client.act("Words.store");
+    place(address, 8, 8).setLong(value);
+  }
+
+  @Override
+  public void storeInt(long address, int value) {
+    client.act("Words.storeInt");
+    place(address, 4, 4).setInt(value);
+  }
+
+  @Override
+  public long awaitChange(long address, long seen, long alarm, long timeoutNanos)
+      throws InterruptedException {
+    SimThread thread = client.ask("Words.awaitChange", address + 31 * seen);
+    Scheduler scheduler = client.scheduler();
+    long start = scheduler.now();
+    long deadline = scheduler.deadlineIn(timeoutNanos);
+    while (true) {
+      Place word = place(address, 8, 8);
+      if (word.getLong() != seen) {
+        thread.madeProgress();
+        return word.getLong();
+      }
+      Place bell = place(alarm, 8, 8);
+      if (bell.getLong() != 0 || scheduler.now() >= deadline) {
+        return seen;
+      }
+      SimThread.checkInterrupt();
+      word.watch(thread);
+      bell.watch(thread);
+      // A write through a view wakes nobody, so look again now and then.
+      long look =
+          word.pages().isViewed() || bell.pages().isViewed()
+              ? scheduler.deadlineIn(Math.max(LEAST_POLL_NANOS, scheduler.now() - start))
+              : deadline;
+      thread.awaitInterruptibly(
+          Math.min(look, deadline),
+          () -> "the word at 0x" + Long.toHexString(address) + " to change from " + seen);
+    }
+  }
+
+  Place place(long address, long bytes, int alignment) {
+    try {
+      BadAccess.checkAligned(address, alignment);
+      return space.onHost(address, bytes);
+    } catch (BadAccess e) {
+      client.report(e.kind(), client.where() + " touched " + e.getMessage());
+      throw client.crash();
+    }
+  }
+}

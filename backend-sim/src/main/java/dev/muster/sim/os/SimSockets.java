@@ -1,0 +1,166 @@
+package dev.muster.sim.os;
+
+import java.nio.ByteBuffer;
+import dev.muster.sim.process.Client;
+import dev.muster.platform.Endpoint;
+import dev.muster.platform.Errno;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.sched.SimThread;
+import dev.muster.platform.Sockets;
+import java.nio.charset.StandardCharsets;
+
+/** Unix stream sockets. Each call checks in the order that Linux does. */
+final class SimSockets implements Sockets {
+  private static final int MOST_BACKLOG = 4096;
+  private static final Received NOTHING_YET = new Received(0, NONE);
+  private static final Received END = new Received(-1, NONE);
+
+  private final Client client;
+  private final DescriptorTable table;
+  private final Map<String, UnixSocket> abstractNames;
+  private final Mounts mounts;
+
+  SimSockets(
+      Client client, DescriptorTable table, Map<String, UnixSocket> abstractNames, Mounts mounts) {
+    this.client = client;
+    this.table = table;
+    this.abstractNames = abstractNames;
+    this.mounts = mounts;
+  }
+
+  @Override
+  public int create() {
+    client.act("socket");
+    table.requireRoom(1);
+    return table.install(new UnixSocket().usedBy(client.name()));
+  }
+
+  @Override
+  public Pair createPair() {
+    client.act("socketpair");
+    table.requireRoom(2);
+    var first = new UnixSocket().usedBy(client.name());
+    var second = new UnixSocket().usedBy(client.name());
+    var pair = new Pair(table.install(first), table.install(second));
+    UnixSocket.join(first, second);
+    return pair;
+  }
+
+  @Override
+  public void bind(int descriptor, Endpoint endpoint) {
+    client.act("bind");
+    checkLength(endpoint);
+    UnixSocket socket = socket(descriptor);
+    switch (endpoint) {
+      case Endpoint.Abstract(String name) -> {
+        client.require(!socket.isBound(), Errno.EINVAL);
+        client.require(abstractNames.putIfAbsent(name, socket) == null, Errno.EADDRINUSE);
+        socket.bind(() -> abstractNames.remove(name));
+      }
+      case Endpoint.File(String given) -> {
+        String path = mounts.resolve(given);
+        client.require(!mounts.exists(path), Errno.EADDRINUSE);
+        client.require(!socket.isBound(), Errno.EINVAL);
+        mounts.create(path).becomeSocket(socket);
+        socket.bind(() -> {});
+      }
+    }
+  }
+
+  @Override
+  public void listen(int descriptor, int backlog) {
+    client.act("listen");
+    UnixSocket socket = socket(descriptor);
+    client.require(socket.isBound() && !socket.isConnected(), Errno.EINVAL);
+    socket.listen(backlog < 0 ? MOST_BACKLOG : Math.min(backlog, MOST_BACKLOG));
+  }
+
+  @Override
+  public void connect(int descriptor, Endpoint endpoint) {
+    client.act("connect");
+    checkLength(endpoint);
+    UnixSocket socket = socket(descriptor);
+    UnixSocket listener = client.found(boundTo(endpoint), Errno.ECONNREFUSED);
+    client.require(listener.isListening(), Errno.ECONNREFUSED);
+    client.require(!listener.isBacklogFull(), Errno.EAGAIN);
+    client.require(!socket.isConnected(), Errno.EISCONN);
+    client.require(!socket.isListening(), Errno.EINVAL);
+    listener.admit(socket);
+  }
+
+  private @Nullable UnixSocket boundTo(Endpoint endpoint) {
+    return switch (endpoint) {
+      case Endpoint.Abstract(String name) -> abstractNames.get(name);
+      case Endpoint.File(String given) -> {
+        String path = mounts.resolve(given);
+        client.require(mounts.exists(path), Errno.ENOENT);
+        Inode inode = mounts.volume(path).find(path);
+        yield inode == null ? null : inode.socket();
+      }
+    };
+  }
+
+  @Override
+  public int accept(int descriptor) {
+    client.ask("accept4", Scheduler.NEUTRAL);
+    table.get(descriptor);
+    table.requireRoom(1);
+    UnixSocket socket = socket(descriptor);
+    client.require(socket.isListening(), Errno.EINVAL);
+    UnixSocket accepted = socket.accept();
+    return accepted == null ? NONE : table.install(accepted.usedBy(client.name()));
+  }
+
+  @Override
+  public int send(int descriptor, ByteBuffer bytes, int attach) {
+    client.act("sendmsg");
+    UnixSocket socket = socket(descriptor);
+    OpenFile attached = attach == NONE ? null : table.get(attach);
+    client.require(socket.isConnected(), Errno.ENOTCONN);
+    client.require(!socket.isPeerClosed(), Errno.EPIPE);
+    return socket.send(bytes, attached);
+  }
+
+  @Override
+  public Received receive(int descriptor, ByteBuffer into) {
+    SimThread thread = client.ask("recvmsg", descriptor);
+    UnixSocket socket = socket(descriptor);
+    client.require(socket.isConnected(), Errno.EINVAL);
+    if (!socket.hasData()) {
+      client.require(!socket.takeReset(), Errno.ECONNRESET);
+      return socket.isPeerClosed() ? END : NOTHING_YET;
+    }
+    thread.madeProgress();
+    int start = into.position();
+    OpenFile attached = socket.receive(into);
+    return new Received(into.position() - start, attached == null ? NONE : adopt(attached));
+  }
+
+  private int adopt(OpenFile attached) {
+    try {
+      table.requireRoom(1);
+      if (attached instanceof UnixSocket socket) {
+        socket.usedBy(client.name());
+      }
+      return table.install(attached);
+    } finally {
+      attached.release();
+    }
+  }
+
+  private UnixSocket socket(int descriptor) {
+    return table.get(descriptor, UnixSocket.class, Errno.ENOTSOCK);
+  }
+
+  private void checkLength(Endpoint endpoint) {
+    String text =
+        switch (endpoint) {
+          case Endpoint.Abstract(String name) -> name;
+          case Endpoint.File(String path) -> path;
+        };
+    client.require(
+        text.getBytes(StandardCharsets.UTF_8).length <= Endpoint.MAX_BYTES, Errno.ENAMETOOLONG);
+  }
+}

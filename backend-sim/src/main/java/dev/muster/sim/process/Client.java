@@ -1,0 +1,122 @@
+package dev.muster.sim.process;
+
+import dev.muster.sim.sched.Crew;
+import dev.muster.sim.Held;
+import dev.muster.platform.NativeError;
+import org.jspecify.annotations.Nullable;
+import dev.muster.platform.PlatformException;
+import dev.muster.sim.ProcessKilled;
+import dev.muster.platform.Resource;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.sched.SimThread;
+import dev.muster.sim.Violation;
+
+/** A process as the simulated system and driver know it. */
+public final class Client {
+  private final String name;
+  private final Scheduler scheduler;
+  private final Journal journal;
+  private final Crew crew;
+  private final Runnable crash;
+  private final Account account = new Account();
+
+  /** {@code crash} ends the process. */
+  public Client(String name, Scheduler scheduler, Journal journal, Crew crew, Runnable crash) {
+    this.name = name;
+    this.scheduler = scheduler;
+    this.journal = journal;
+    this.crew = crew;
+    this.crash = crash;
+  }
+
+  public String name() {
+    return name;
+  }
+
+  public Scheduler scheduler() {
+    return scheduler;
+  }
+
+  public Journal journal() {
+    return journal;
+  }
+
+  public Crew crew() {
+    return crew;
+  }
+
+  public Account account() {
+    return account;
+  }
+
+  /** Begins a call that may change something. */
+  public SimThread act(String call) {
+    return ask(call, Scheduler.ACTS);
+  }
+
+  /** Begins a call that only looks at {@code subject}. */
+  public SimThread ask(String call, long subject) {
+    SimThread thread = scheduler.enter(crew, call, subject);
+    if (!thread.belongsTo(crew)) {
+      throw new IllegalStateException(
+          call + " on the platform of " + name + " came from another process's thread");
+    }
+    return thread;
+  }
+
+  /** The thread that is in a call. */
+  public SimThread thread() {
+    return scheduler.self(crew);
+  }
+
+  /** The failure of the call in progress. */
+  public PlatformException fail(NativeError error) {
+    return new PlatformException(thread().call(), error);
+  }
+
+  /** Fails the call in progress unless a condition holds. */
+  public void require(boolean condition, NativeError otherwise) {
+    if (!condition) {
+      throw fail(otherwise);
+    }
+  }
+
+  /** Fails the call in progress unless a look-up found something. */
+  public <T> T found(@Nullable T value, NativeError otherwise) {
+    if (value == null) {
+      throw fail(otherwise);
+    }
+    return value;
+  }
+
+  /** Describes something that the call in progress has made. */
+  public Held made(Resource kind, long handle, long bytes, String detail) {
+    SimThread thread = thread();
+    return new Held(kind, name, thread.name(), thread.call(), handle, bytes, detail);
+  }
+
+  /** Puts on the account something that the call in progress has made. */
+  public Account.Entry acquire(Resource kind, long handle, long bytes, String detail) {
+    return account.add(made(kind, handle, bytes, detail));
+  }
+
+  public void report(Violation.Kind kind, String message) {
+    journal.add(new Violation(kind, name, message, scheduler.now()));
+  }
+
+  /** Reports that the call in progress is an undefined use. */
+  public void undefined(String problem) {
+    report(Violation.Kind.UNDEFINED_USE, where() + " " + problem);
+  }
+
+  /** The call in progress and its thread, in words. */
+  public String where() {
+    return thread().call() + " on " + thread().name();
+  }
+
+  /** Ends the process, and returns the error that unwinds the calling thread. */
+  public ProcessKilled crash() {
+    crash.run();
+    return new ProcessKilled(name);
+  }
+}

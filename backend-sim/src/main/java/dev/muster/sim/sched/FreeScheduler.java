@@ -1,0 +1,297 @@
+package dev.muster.sim.sched;
+
+import java.util.ArrayList;
+import java.time.Duration;
+import dev.muster.sim.Hang;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.util.Optional;
+import dev.muster.sim.ProcessKilled;
+import dev.muster.sim.Schedule;
+import dev.muster.sim.SimulatedProcess;
+import java.util.function.Supplier;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Real threads in real time, under one lock. Any thread may call; activities run as calls end. */
+public final class FreeScheduler extends Scheduler {
+  private final ReentrantLock lock = new ReentrantLock();
+  private final long origin = System.nanoTime();
+  private final long limitNanos;
+  private final ReadySet activities = new ReadySet(Schedule.uniform(), random());
+
+  /** Who each real thread is in each process that it has called, its own first. */
+  private final Map<Thread, List<SimThread>> identities = new HashMap<>();
+
+  private final List<SimThread> blocked = new ArrayList<>();
+  private final Map<Activity, Thread> alarms = new HashMap<>();
+  private boolean inActivity;
+
+  public FreeScheduler(long seed, long limitNanos) {
+    super(seed);
+    this.limitNanos = limitNanos;
+  }
+
+  @Override
+  public long now() {
+    return System.nanoTime() - origin;
+  }
+
+  @Override
+  public long readClock(Crew crew) {
+    return now();
+  }
+
+  @Override
+  public @Nullable SimThread caller() {
+    List<SimThread> known = identities.get(Thread.currentThread());
+    // A thread that only visits a process, such as a test's own, outlives it.
+    return inActivity || known == null || !known.getFirst().started ? null : known.getFirst();
+  }
+
+  @Override
+  public SimThread enter(Crew crew, String call, long question) {
+    SimThread thread = self(crew);
+    thread.call = call;
+    waitWhileStopped(thread);
+    calls++;
+    return thread;
+  }
+
+  @Override
+  public SimThread self(Crew crew) {
+    Thread real = Thread.currentThread();
+    for (SimThread known : identities.getOrDefault(real, List.of())) {
+      if (known.crew == crew) {
+        return known;
+      }
+    }
+    identities.keySet().removeIf(thread -> thread.getState() == Thread.State.TERMINATED);
+    var visitor = new SimThread(this, crew, real.getName(), _ -> real);
+    identities.computeIfAbsent(real, _ -> new ArrayList<>()).add(visitor);
+    return visitor;
+  }
+
+  @Override
+  public void setStopped(Crew crew, boolean stopped) {
+    crew.stopped = stopped;
+    blocked.forEach(Actor::wake);
+    SimThread self = caller();
+    if (stopped && self != null && self.crew == crew) {
+      waitWhileStopped(self);
+    }
+  }
+
+  @Override
+  public void kill(Crew crew) {
+    crew.dead = true;
+    setStopped(crew, false);
+  }
+
+  @Override
+  public Optional<Hang> runToEnd() {
+    long deadline = deadlineIn(limitNanos);
+    try {
+      while (now() < deadline) {
+        Optional<SimThread> left = exclusively(() -> threads.stream().findFirst());
+        if (left.isEmpty()) {
+          return Optional.empty();
+        }
+        left.get().thread.join(Duration.ofNanos(deadline - now()));
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    List<Hang.Waiter> waiters =
+        exclusively(() -> threads.stream().map(SimThread::describe).toList());
+    return waiters.isEmpty()
+        ? Optional.empty()
+        : Optional.of(new Hang(Hang.Kind.TIME_LIMIT, waiters));
+  }
+
+  @Override
+  public void unwind() {
+    run(() -> { threads.forEach(thread -> kill(thread.crew));
+          List.copyOf(alarms.keySet()).forEach(Activity::sleep);
+        });
+  }
+
+  @Override
+  public <T> T exclusively(Supplier<T> action) {
+    lock.lock();
+    try {
+      return action.get();
+    } finally {
+      leave();
+    }
+  }
+
+  @Override
+  public <T> T guard(Class<T> type, T part) {
+    return type.cast(
+        Proxy.newProxyInstance(
+            type.getClassLoader(),
+            new Class<?>[] {type},
+            (proxy, method, arguments) ->
+                method.getName().equals("equals")
+                    ? proxy == arguments[0]
+                    : callLocked(part, method, arguments)));
+  }
+
+  private @Nullable Object callLocked(Object part, Method method, Object[] arguments)
+      throws Throwable {
+    lock.lock();
+    try {
+      return method.invoke(part, arguments);
+    } catch (InvocationTargetException e) {
+      throw Objects.requireNonNull(e.getCause());
+    } finally {
+      leave();
+    }
+  }
+
+  private void leave() {
+    try {
+      runActivities();
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private void runActivities() {
+    if (inActivity) {
+      return;
+    }
+    inActivity = true;
+    try {
+      while (!activities.isEmpty()) {
+        ((Activity) activities.pick(calls)).step();
+      }
+    } finally {
+      inActivity = false;
+    }
+  }
+
+  @Override
+  Thread newThread(SimThread self, SimulatedProcess.Body body) {
+    return Thread.ofPlatform().daemon().name(self.name()).unstarted(() -> live(self, body));
+  }
+
+  private void live(SimThread self, SimulatedProcess.Body body) {
+    Throwable thrown = null;
+    try {
+      exclusively(() -> enter(self.crew, "start", NEUTRAL));
+      body.run();
+    } catch (Throwable e) {
+      thrown = e;
+    }
+    lock.lock();
+    try {
+      identities.remove(self.thread);
+      retire(self, thrown);
+    } finally {
+      leave();
+    }
+  }
+
+  @Override
+  void launch(SimThread thread) {
+    thread.started = true;
+    identities.put(thread.thread, new ArrayList<>(List.of(thread)));
+    thread.thread.start();
+  }
+
+  @Override
+  void block(SimThread thread, long deadline) {
+    park(thread, deadline);
+    waitWhileStopped(thread);
+  }
+
+  private void waitWhileStopped(SimThread thread) {
+    while (thread.crew.stopped) {
+      boolean interrupted = Thread.interrupted();
+      thread.waiting = true;
+      park(thread, NEVER);
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+    if (thread.crew.dead) {
+      throw new ProcessKilled(thread.crew.name);
+    }
+  }
+
+  private void park(SimThread thread, long deadline) {
+    blocked.add(thread);
+    runActivities();
+    boolean interrupted = false;
+    while (thread.waiting && now() < deadline && !(interrupted && thread.interruptible)) {
+      int holds = lock.getHoldCount();
+      for (int i = 0; i < holds; i++) {
+        lock.unlock();
+      }
+      LockSupport.parkNanos(deadline - now());
+      interrupted |= Thread.interrupted();
+      relock(holds);
+    }
+    thread.wake();
+    blocked.remove(thread);
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  @SuppressWarnings("LockNotBeforeTry") // Takes back what park gave up; the callers unlock.
+  private void relock(int holds) {
+    for (int i = 0; i < holds; i++) {
+      lock.lock();
+    }
+  }
+
+  @Override
+  void suspend(Activity activity, long deadline) {
+    activities.remove(activity);
+    cancelAlarm(activity);
+    if (deadline != NEVER) {
+      alarms.put(activity, Thread.startVirtualThread(() -> ringAt(deadline, activity)));
+    }
+  }
+
+  private void ringAt(long deadline, Activity activity) {
+    while (now() < deadline && !Thread.currentThread().isInterrupted()) {
+      LockSupport.parkNanos(deadline - now());
+    }
+    lock.lock();
+    try {
+      if (alarms.remove(activity, Thread.currentThread())) {
+        activity.wake();
+      }
+    } finally {
+      leave();
+    }
+  }
+
+  private void cancelAlarm(Activity activity) {
+    Thread alarm = alarms.remove(activity);
+    if (alarm != null) {
+      alarm.interrupt();
+    }
+  }
+
+  @Override
+  void resume(Actor actor) {
+    switch (actor) {
+      case SimThread thread -> LockSupport.unpark(thread.thread);
+      case Activity activity -> {
+        cancelAlarm(activity);
+        activities.add(activity);
+      }
+    }
+  }
+}

@@ -1,0 +1,378 @@
+package dev.muster.sim.sched;
+
+import java.util.ArrayList;
+import java.time.Duration;
+import dev.muster.sim.Hang;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.util.Optional;
+import dev.muster.sim.ProcessKilled;
+import dev.muster.sim.Schedule;
+import dev.muster.sim.SimulatedProcess;
+import java.util.function.Supplier;
+import java.util.TreeSet;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Virtual threads in virtual time. The thread that has the turn does the scheduling itself, wakes
+ * the one that it picked, and parks.
+ */
+public final class SeededScheduler extends Scheduler {
+  /** When to give up. */
+  public record Limits(long nanos, long calls, Duration watchdog) {}
+
+  private static final long CALL_NANOS = 1000;
+  
+  /** Reading the clock changes nothing, unless a thread does it this often with no call between. */
+  private static final int FREE_CLOCK_READS = 1000;
+
+  private static final int MOST_CALLS_WHILE_DEAD = 100_000;
+
+  /** One pick in this many ignores priorities, so that busy tickers cannot starve an actor. */
+  private static final int FAIRNESS_PERIOD = 256;
+
+  private static final int FAIR_AFTER = 20_000;
+
+  private final ReadySet ready;
+  private final TreeSet<Actor> timers =
+      new TreeSet<>(
+          (a, b) ->
+              a.deadline != b.deadline
+                  ? Long.compare(a.deadline, b.deadline)
+                  : Integer.compare(a.id, b.id));
+  private final Limits limits;
+  private final Semaphore finished = new Semaphore(0);
+  private long now;
+  private long nextTimer = NEVER;
+  private long picks;
+  private int clockReads;
+  private boolean unwinding;
+  private Hang.@Nullable Kind hang;
+
+  /** The thread that may run; null while an activity does. */
+  private volatile @Nullable SimThread turn;
+
+  /** The last thread to have had the turn, on which activities run. */
+  private @Nullable SimThread host;
+
+  /** Set when the watchdog gives up: from then on no thread may touch the world. */
+  private volatile boolean abandoned;
+
+  public SeededScheduler(long seed, Schedule schedule, Limits limits) {
+    super(seed);
+    this.ready = new ReadySet(schedule, random());
+    this.limits = limits;
+  }
+
+  @Override
+  public long now() {
+    return now;
+  }
+
+  @Override
+  public @Nullable SimThread caller() {
+    SimThread thread = turn;
+    return thread != null && thread.thread == Thread.currentThread() ? thread : null;
+  }
+
+  @Override
+  public SimThread enter(Crew crew, String call, long question) {
+    SimThread thread = caller();
+    if (abandoned || (thread == null && crew.dead)) {
+      throw new ProcessKilled(crew.name);
+    }
+    if (thread == null) {
+      throw new IllegalStateException(
+          call
+              + " was called outside the simulation's threads. Start threads with"
+              + " SimulatedProcess.start or Tasks.start, or build the simulation free-running");
+    }
+    if (thread.crew.dead) {
+      if (++thread.callsWhileDead > MOST_CALLS_WHILE_DEAD) {
+        strand(thread);
+      }
+      throw new ProcessKilled(thread.crew.name);
+    }
+    thread.call = call;
+    calls++;
+    clockReads = 0;
+    now += CALL_NANOS;
+    record(thread, call.hashCode() + 31 * question);
+    long backOff = 0;
+    if (question == ACTS) {
+      thread.spins.reset();
+    } else if (question != NEUTRAL) {
+      backOff = thread.spins.ask(call.hashCode() + 31 * question);
+    }
+    if (backOff > 0) {
+      thread.await(now + backOff, () -> "a change that it keeps looking for");
+    } else {
+      handOver(thread);
+    }
+    return thread;
+  }
+
+  @Override
+  public SimThread self(Crew crew) {
+    return Objects.requireNonNull(turn);
+  }
+
+  @Override
+  public boolean isDead(Crew crew) {
+    return abandoned || crew.dead;
+  }
+
+  @Override
+  public long readClock(Crew crew) {
+    if (caller() != null && ++clockReads > FREE_CLOCK_READS) {
+      enter(crew, "nanoTime", 0);
+      clockReads = FREE_CLOCK_READS;
+    }
+    return now;
+  }
+
+  @Override
+  public void setStopped(Crew crew, boolean stopped) {
+    crew.stopped = stopped;
+    for (SimThread thread : crew.threads) {
+      if (stopped) {
+        ready.remove(thread);
+      } else if (!thread.waiting) {
+        ready.add(thread);
+      }
+    }
+    SimThread self = caller();
+    if (stopped && self != null && self.crew == crew) {
+      handOver(self);
+    }
+  }
+
+  @Override
+  public void kill(Crew crew) {
+    crew.dead = true;
+    setStopped(crew, false);
+    crew.threads.forEach(Actor::wake);
+  }
+
+  @Override
+  public Optional<Hang> runToEnd() {
+    if (!runUnderWatch()) {
+      return Optional.of(abandon());
+    }
+    return Optional.ofNullable(hang)
+        .map(kind -> new Hang(kind, threads.stream().map(SimThread::describe).toList()));
+  }
+
+  @Override
+  public void unwind() {
+    if (!abandoned && !threads.isEmpty()) {
+      unwinding = true;
+      List.copyOf(threads).forEach(thread -> kill(thread.crew));
+      if (!runUnderWatch()) {
+        abandon();
+      }
+    }
+  }
+
+  @Override
+  public <T> T exclusively(Supplier<T> action) {
+    return action.get();
+  }
+
+  @Override
+  public <T> T guard(Class<T> type, T part) {
+    return part;
+  }
+
+  @Override
+  Thread newThread(SimThread self, SimulatedProcess.Body body) {
+    return Thread.ofVirtual().name(self.name()).unstarted(() -> live(self, body));
+  }
+
+  @Override
+  void launch(SimThread thread) {
+    resume(thread);
+  }
+
+  @Override
+  void block(SimThread thread, long deadline) {
+    setAside(thread, deadline);
+    handOver(thread);
+  }
+
+  @Override
+  void suspend(Activity activity, long deadline) {
+    setAside(activity, deadline);
+  }
+
+  @Override
+  void resume(Actor actor) {
+    setTimer(actor, NEVER);
+    if (!(actor instanceof SimThread thread && thread.crew.stopped)) {
+      ready.add(actor);
+    }
+  }
+
+  private void setAside(Actor actor, long deadline) {
+    ready.remove(actor);
+    setTimer(actor, deadline);
+  }
+
+  private void setTimer(Actor actor, long deadline) {
+    if (actor.deadline == deadline) {
+      return;
+    }
+    if (actor.deadline != NEVER) {
+      timers.remove(actor);
+    }
+    actor.deadline = deadline;
+    if (deadline != NEVER) {
+      timers.add(actor);
+    }
+    nextTimer = timers.isEmpty() ? NEVER : timers.first().deadline;
+  }
+
+  private void live(SimThread self, SimulatedProcess.Body body) {
+    Throwable thrown = null;
+    try {
+      if (!self.crew.dead) {
+        body.run();
+      }
+    } catch (Throwable e) {
+      thrown = e;
+    }
+    if (!abandoned) {
+      turn = null;
+      ready.remove(self);
+      retire(self, thrown);
+      give(next());
+    }
+  }
+
+  /** Parks for good a dead thread that keeps catching the error which should unwind it. */
+  private void strand(SimThread thread) {
+    turn = null;
+    ready.remove(thread);
+    retire(thread, null);
+    give(next());
+    while (true) {
+      Thread.interrupted();
+      LockSupport.park();
+    }
+  }
+
+  private void handOver(SimThread self) {
+    SimThread next = next();
+    if (next != self) {
+      give(next);
+      while (turn != self && !abandoned) {
+        LockSupport.park();
+        if (self.thread.isInterrupted()) {
+          self.interruptKept = true;
+          Thread.interrupted();
+        }
+      }
+      if (self.interruptKept) {
+        self.interruptKept = false;
+        self.thread.interrupt();
+      }
+    } else if (turn != self) {
+      turn = self;
+    }
+    if (self.crew.dead || abandoned) {
+      throw new ProcessKilled(self.crew.name);
+    }
+  }
+
+  private void give(@Nullable SimThread next) {
+    if (next == null) {
+      turn = null;
+      finished.release();
+      return;
+    }
+    boolean started = next.started;
+    next.started = true;
+    host = next;
+    turn = next;
+    if (started) {
+      LockSupport.unpark(next.thread);
+    } else {
+      next.thread.start();
+    }
+  }
+
+  /** Runs activities until a thread is picked; null once the run is over. */
+  private @Nullable SimThread next() {
+    while (!abandoned) {
+      if (unwinding && threads.isEmpty()) {
+        return null;
+      }
+      if (!unwinding && (now > limits.nanos || calls > limits.calls)) {
+        return stop(now > limits.nanos ? Hang.Kind.TIME_LIMIT : Hang.Kind.CALL_LIMIT);
+      }
+      while (nextTimer <= now) {
+        timers.first().wake();
+      }
+      if (ready.isEmpty() && !noticeInterrupts()) {
+        if (nextTimer > limits.nanos) {
+          return stop(nextTimer == NEVER ? Hang.Kind.DEADLOCK : Hang.Kind.TIME_LIMIT);
+        }
+        now = nextTimer;
+        continue;
+      }
+      Actor actor = ++picks > FAIR_AFTER && picks % FAIRNESS_PERIOD == 0 ? ready.any() : ready.pick(calls);
+      if (actor instanceof SimThread thread) {
+        return thread;
+      }
+      step((Activity) actor);
+    }
+    return null;
+  }
+
+  private void step(Activity activity) {
+    if (unwinding) {
+      activity.sleep();
+    } else {
+      turn = null;
+      now += CALL_NANOS;
+      record(activity, 0);
+      activity.step();
+    }
+  }
+
+  private @Nullable SimThread stop(Hang.Kind kind) {
+    hang = threads.isEmpty() ? null : kind;
+    return null;
+  }
+
+  /** Wakes the threads on which someone called {@link Thread#interrupt} behind our back. */
+  private boolean noticeInterrupts() {
+    for (SimThread thread : threads) {
+      if (thread.interruptible && (thread.thread.isInterrupted() || thread.interruptKept)) {
+        thread.wake();
+      }
+    }
+    return !ready.isEmpty();
+  }
+
+  /** Hands out the first turn and waits for the end; false if progress stopped first. */
+  private boolean runUnderWatch() {
+    give(next());
+    return Watchdog.await(finished, limits.watchdog, () -> picks);
+  }
+
+  private Hang abandon() {
+    SimThread stuck = host;
+    List<SimThread> all = List.copyOf(threads);
+    var waiters = new ArrayList<Hang.Waiter>();
+    if (stuck != null) {
+      waiters.add(stuck.describe("something outside the simulator, after " + stuck.call));
+    }
+    all.stream().filter(thread -> thread != stuck).map(SimThread::describe).forEach(waiters::add);
+    abandoned = true;
+    all.forEach(thread -> thread.thread.interrupt());
+    return new Hang(Hang.Kind.BLOCKED_OUTSIDE, waiters);
+  }
+}

@@ -1,0 +1,131 @@
+package dev.muster.sim.sched;
+
+import java.util.BitSet;
+import java.util.function.Function;
+import dev.muster.sim.Hang;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
+
+/** A simulated thread, with what the system keeps for each. */
+public final class SimThread extends Actor {
+  final Crew crew;
+  final SpinDetector spins = new SpinDetector();
+  final WaitQueue joiners = new WaitQueue();
+  final Thread thread;
+  private final String name;
+  boolean started;
+  boolean ended;
+  boolean interruptible;
+  int callsWhileDead;
+  String call = "start";
+  Supplier<String> waitsFor = () -> "its turn";
+
+  /** The interrupt flag, kept here while the thread is parked, since a set flag ends every park. */
+  volatile boolean interruptKept;
+
+  private long context;
+  private @Nullable BitSet affinity;
+
+  SimThread(Scheduler scheduler, Crew crew, String name, Function<SimThread, Thread> thread) {
+    super(scheduler);
+    this.crew = crew;
+    this.name = name;
+    this.thread = thread.apply(this);
+  }
+
+  public String name() {
+    return name;
+  }
+
+  /** The platform call that the thread is in, or made last. */
+  public String call() {
+    return call;
+  }
+
+  public boolean belongsTo(Crew other) {
+    return crew == other;
+  }
+
+  /** The driver's current context, or 0. */
+  public long context() {
+    return context;
+  }
+
+  public void setContext(long context) {
+    this.context = context;
+  }
+
+  /** The CPUs that the thread was bound to, if it was. */
+  public @Nullable BitSet affinity() {
+    return affinity;
+  }
+
+  public void setAffinity(@Nullable BitSet affinity) {
+    this.affinity = affinity;
+  }
+
+  /** Notes that the thread is not spinning, although its call only looked. */
+  public void madeProgress() {
+    spins.reset();
+  }
+
+  /** Waits for a wake-up or the deadline, deaf to interrupts. May return for no reason. */
+  public void await(long deadline, Supplier<String> reason) {
+    waitsFor = reason;
+    waiting = true;
+    scheduler.block(this, deadline);
+  }
+
+  /** As {@link #await}, but an interrupt ends the wait. */
+  public void awaitInterruptibly(long deadline, Supplier<String> reason)
+      throws InterruptedException {
+    checkInterrupt();
+    interruptible = true;
+    try {
+      await(deadline, reason);
+    } finally {
+      interruptible = false;
+    }
+    checkInterrupt();
+  }
+
+  /** Throws, and clears the flag, if the calling thread has been interrupted. */
+  public static void checkInterrupt() throws InterruptedException {
+    if (Thread.interrupted()) {
+      throw new InterruptedException();
+    }
+  }
+
+  void interrupt() {
+    thread.interrupt();
+    if (interruptible) {
+      wake();
+    }
+  }
+
+  Hang.Waiter describe(String reason) {
+    List<StackTraceElement> frames = List.of(thread.getStackTrace());
+    int first = 0;
+    for (int i = 0; i < frames.size(); i++) {
+      if (frames.get(i).getClassName().equals(SeededScheduler.class.getName())
+          && frames.get(i).getMethodName().equals("handOver")) {
+        first = i;
+      }
+    }
+    // Leave out the scheduler's own frames, which are the same for every waiter.
+    while (first > 0
+        && first < frames.size()
+        && frames.get(first).getClassName().startsWith(SimThread.class.getPackageName())) {
+      first++;
+    }
+    return new Hang.Waiter(crew.name, name, reason, frames.subList(first, frames.size()));
+  }
+
+  Hang.Waiter describe() {
+    return describe(
+        crew.stopped
+            ? "its stopped process to be resumed"
+            : (waiting ? waitsFor.get() : "its turn") + ", in " + call);
+  }
+}
