@@ -27,6 +27,11 @@ public record CudaDriver(State state, int version, String release, Set<String> m
   /** Checks and copies. */
   public CudaDriver {
     Require.within("the driver's version", version, 1000, 99_990);
+    for (String symbol : missingSymbols) {
+      Require.that(
+          symbol.matches("cu[A-Z][A-Za-z0-9]*"),
+          "'" + symbol + "' is not a driver function's name without a suffix, like cuMemCreate");
+    }
     missingSymbols = Collections.unmodifiableSet(new TreeSet<>(missingSymbols));
   }
 

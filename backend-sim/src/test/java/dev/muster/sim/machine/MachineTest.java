@@ -1,12 +1,13 @@
 package dev.muster.sim.machine;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.provider.CsvSource;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.platform.DeviceAttribute;
 import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class MachineTest {
   private static final Machine FOUR = Machine.of("four", 4);
@@ -16,7 +17,9 @@ class MachineTest {
     Machine dgx = Machine.preset("dgx1-v100");
     for (int gpu = 0; gpu < 8; gpu++) {
       assertThat(dgx.nvLinks(gpu)).hasSize(6).noneMatch(NvLink::toSwitch);
-      assertThat(dgx.wiring().peerAccess().rows().get(gpu)).filteredOn(PeerAccess::claimed).hasSize(5);
+      assertThat(dgx.wiring().peerAccess().rows().get(gpu))
+          .filteredOn(PeerAccess::claimed)
+          .hasSize(5);
     }
   }
 
@@ -29,7 +32,9 @@ class MachineTest {
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', value = {"2,0|[2, 0]", "1,-1,2|[1]", "3,4,0|[3]", "1,1|[]", "''|[]", "none|[]"})
+  @CsvSource(
+      delimiter = '|',
+      value = {"2,0|[2, 0]", "1,-1,2|[1]", "3,4,0|[3]", "1,1|[]", "''|[]", "none|[]"})
   void visibleDevicesStopAtTheFirstEntryThatNamesNothing(String variable, String seen) {
     ProcessView view = FOUR.view(ProcessSetup.PLAIN.withVariable("CUDA_VISIBLE_DEVICES", variable));
     assertThat(view.cudaDevices()).hasToString(seen);
@@ -39,7 +44,9 @@ class MachineTest {
   @Test
   void aDeviceCanBeNamedByTheStartOfItsUuid() {
     String name = "GPU-" + FOUR.gpus().get(2).uuid().toString().substring(0, 8);
-    assertThat(FOUR.view(ProcessSetup.PLAIN.withVariable("CUDA_VISIBLE_DEVICES", name)).cudaDevices()).containsExactly(2);
+    assertThat(
+            FOUR.view(ProcessSetup.PLAIN.withVariable("CUDA_VISIBLE_DEVICES", name)).cudaDevices())
+        .containsExactly(2);
   }
 
   @Test
@@ -75,8 +82,10 @@ class MachineTest {
 
   @Test
   void aStepThatMakesNoSenseIsRefused() {
-    assertThatThrownBy(() -> FOUR.withProcess(0, process -> process.withContainer("nowhere"))).hasMessageContaining("no container 'nowhere'");
-    assertThatThrownBy(() -> FOUR.withEveryGpu(gpu -> gpu.withBusId("0000:01:00.0"))).hasMessageContaining("two GPUs are at 0000:01:00.0");
+    assertThatThrownBy(() -> FOUR.withProcess(0, process -> process.withContainer("nowhere")))
+        .hasMessageContaining("no container 'nowhere'");
+    assertThatThrownBy(() -> FOUR.withEveryGpu(gpu -> gpu.withBusId("0000:01:00.0")))
+        .hasMessageContaining("two GPUs are at 0000:01:00.0");
     assertThatThrownBy(() -> Machine.of("huge", 1025)).hasMessageContaining("0 to 1024");
   }
 }

@@ -55,7 +55,7 @@ final class MachineReader {
 
   private static final Keys<ProcessSetup> PROCESS =
       new Keys<ProcessSetup>()
-.key("inherit", (p, v) -> v.truth() ? p : ProcessSetup.PLAIN)
+          .key("inherit", (p, v) -> v.truth() ? p : ProcessSetup.PLAIN)
           .key("container", (p, v) -> p.withContainer(v.text()))
           .key("host", (p, v) -> p.withHost(v.integer()))
           .key(

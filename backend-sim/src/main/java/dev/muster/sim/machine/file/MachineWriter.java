@@ -197,8 +197,12 @@ final class MachineWriter {
   }
 
   private static Map<String, Object> process(ProcessSetup setup, ProcessSetup usual) {
-    boolean inherits = setup.environment().keySet().containsAll(usual.environment().keySet()) && (setup.host().isPresent() || usual.host().isEmpty());
-    return new Json().unless(true, "inherit", inherits).unless(inherits ? usual.container() : Container.HOST, "container", setup.container())
+    boolean inherits =
+        setup.environment().keySet().containsAll(usual.environment().keySet())
+            && (setup.host().isPresent() || usual.host().isEmpty());
+    return new Json()
+        .unless(true, "inherit", inherits)
+        .unless(inherits ? usual.container() : Container.HOST, "container", setup.container())
         .unless(-1, "host", setup.host().orElse(-1))
         .unless(Map.of(), "environment", setup.environment())
         .members;

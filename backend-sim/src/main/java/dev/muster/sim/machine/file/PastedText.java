@@ -1,5 +1,6 @@
 package dev.muster.sim.machine.file;
 
+import java.text.Normalizer;
 import java.util.regex.Pattern;
 
 /** Undoes what terminals, browsers, mail and logs do to text. */
@@ -32,6 +33,7 @@ final class PastedText {
       text = text.replace("\\r", "").replace("\\n", "\n").replace("\\t", "\t");
     }
     text = TERMINAL_CODE.matcher(text).replaceAll("");
+    text = Normalizer.normalize(text, Normalizer.Form.NFKC);
     text = INVISIBLE.matcher(text).replaceAll("");
     text = ODD_SPACE.matcher(text).replaceAll(" ");
     text = DASH.matcher(text).replaceAll("-");

@@ -52,18 +52,39 @@ final class SmiTables {
       } else if (first >= 0 && peek().filter(SmiTables::isRow).isPresent()) {
         tables.add(table(line, first, capability));
         capability = "";
+      } else if (first == 0 && line.size() > 1 && line.isGpu(line.size() - 1)) {
+        throw headerAlone(line);
       } else if (first >= 0
           && fragment == null
           && (line.isGpu(first + 1) || line.placeOf("Affinity") > 0)) {
-        fragment =
-            source.error(
-                line.number(), "the matrix is cut off: no row follows its header." + WHOLE);
+        fragment = headerAlone(line);
       }
     }
     if (tables.isEmpty() && fragment != null) {
       throw fragment;
     }
     return tables;
+  }
+
+  private MachineFileException headerAlone(Line header) {
+    return source.error(
+        header.number(), "the matrix is cut off: no row follows its header." + WHOLE);
+  }
+
+  /** Refuses a text that stops in the last row, before affinities that all rows above it have. */
+  private void checkEnd(List<SmiTable.Row> gpuRows) {
+    SmiTable.Row last = gpuRows.getLast();
+    int above =
+        gpuRows.stream()
+            .limit(gpuRows.size() - 1L)
+            .mapToInt(row -> row.rest().size())
+            .min()
+            .orElse(0);
+    if (last.line() == lines.size()
+        && !source.text().endsWith("\n")
+        && last.rest().size() < above) {
+      throw source.error(last.line(), "the last row is cut off before its affinities end." + WHOLE);
+    }
   }
 
   /** Where the last run of GPU labels in a line starts, or -1. */
@@ -136,6 +157,7 @@ final class SmiTables {
             extra,
             rows.subList(0, gpus));
     check(table.isPeerTable(), columns, rows);
+    checkEnd(table.rows());
     return table;
   }
 

@@ -80,7 +80,7 @@ final class WiringReader {
     List<List<PeerAccess>> rows = new ArrayList<>();
     machine.wiring().peerAccess().rows().forEach(row -> rows.add(new ArrayList<>(row)));
     List<String> keys = new ArrayList<>(value.members().keySet());
-    keys.sort(Comparator.comparing(key -> key.equals("all") ? 0 : key.contains(">") ? 2 : 1));
+    keys.sort(Comparator.comparingInt(key -> key.equals("all") ? 0 : key.contains(">") ? 2 : 1));
     for (String key : keys) {
       Value word = value.require(key);
       PeerAccess access = word.word(PeerAccess.class);

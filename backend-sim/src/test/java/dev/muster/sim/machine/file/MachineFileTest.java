@@ -1,34 +1,32 @@
 package dev.muster.sim.machine.file;
 
-import java.io.InputStream;
-
-import java.io.IOException;
-
-import java.util.UUID;
-
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.sim.machine.Connection;
 import dev.muster.sim.machine.Container;
-import org.junit.jupiter.params.provider.CsvSource;
 import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Gpu;
 import dev.muster.sim.machine.Host;
 import dev.muster.sim.machine.Limits;
-import java.util.List;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.NumaNode;
 import dev.muster.sim.machine.NvmlState;
-import java.util.Objects;
-import org.junit.jupiter.params.ParameterizedTest;
 import dev.muster.sim.machine.PciePath;
 import dev.muster.sim.machine.PeerAccess;
 import dev.muster.sim.machine.ProcessSetup;
+import dev.muster.sim.machine.Wiring;
+import java.io.IOException;
+import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Objects;
+import java.util.UUID;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import dev.muster.sim.machine.Wiring;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class MachineFileTest {
   /** The machine in {@code version-1.json}, which uses every key and must always read as this. */
@@ -39,26 +37,60 @@ class MachineFileTest {
             .withHosts(List.of(Host.numbered(0), new Host("node0", new UUID(0, 1))))
             .withNumaNodes(List.of(NumaNode.of(0, 0, 4), new NumaNode(5, List.of())))
             .withEveryGpu(gpu -> gpu.withMemoryBytes(3L << 29))
-            .withGpu(0, gpu -> gpu.withName("Odd").withUuid(new UUID(0, 2)).withBusId("0001:AB:00.0").withNvmlIndex(7)
-                .withMultiprocessors(4).withComputeCapability(12, 1).withNumaNode(-1).withComputeMode(Gpu.ComputeMode.EXCLUSIVE_PROCESS)
-                .withPeerBudget(3).withPeersInUse(2).withCuMemHost(Gpu.CuMemHost.IMPORT_REFUSED).withAttribute(102, 0))
+            .withGpu(
+                0,
+                gpu ->
+                    gpu.withName("Odd")
+                        .withUuid(new UUID(0, 2))
+                        .withBusId("0001:AB:00.0")
+                        .withNvmlIndex(7)
+                        .withMultiprocessors(4)
+                        .withComputeCapability(12, 1)
+                        .withNumaNode(-1)
+                        .withComputeMode(Gpu.ComputeMode.EXCLUSIVE_PROCESS)
+                        .withPeerBudget(3)
+                        .withPeersInUse(2)
+                        .withCuMemHost(Gpu.CuMemHost.IMPORT_REFUSED)
+                        .withAttribute(102, 0))
             .withGpu(1, gpu -> gpu.withLost(true))
             .withGpu(2, gpu -> gpu.withLost(true))
-            .withWiring(_ -> Wiring.uniform(4, Connection.over(PciePath.PHB))
-                .withConnection(0, 1, new Connection(2, PciePath.PIX))
-                .withPeerAccess(PeerAccess.NONE)
-                .withPeerAccess(0, 1, PeerAccess.WRITES_DROPPED)
-                .withNics(List.of(new Nic("ib0", List.of(PciePath.PIX, PciePath.PXB, PciePath.SYS, PciePath.SYS)))))
-            .withWiring(wiring -> wiring.withPeerAccess(wiring.peerAccess().with(2, 0, PeerAccess.ENABLE_FAILS)));
+            .withWiring(
+                _ ->
+                    Wiring.uniform(4, Connection.over(PciePath.PHB))
+                        .withConnection(0, 1, new Connection(2, PciePath.PIX))
+                        .withPeerAccess(PeerAccess.NONE)
+                        .withPeerAccess(0, 1, PeerAccess.WRITES_DROPPED)
+                        .withNics(
+                            List.of(
+                                new Nic(
+                                    "ib0",
+                                    List.of(
+                                        PciePath.PIX, PciePath.PXB, PciePath.SYS, PciePath.SYS)))))
+            .withWiring(
+                wiring ->
+                    wiring.withPeerAccess(wiring.peerAccess().with(2, 0, PeerAccess.ENABLE_FAILS)));
     return machine
         .withMigSlices(3, 2)
-        .withDriver(CudaDriver.of(12040).withRelease("550.1").withState(CudaDriver.State.MISMATCHED).without("cuMemCreate"))
+        .withDriver(
+            CudaDriver.of(12040)
+                .withRelease("550.1")
+                .withState(CudaDriver.State.MISMATCHED)
+                .without("cuMemCreate"))
         .withNvml(NvmlState.ABSENT)
         .withLimits(new Limits(64, 65_536, 2, 1L << 30))
         .withFile("/etc/nccl.conf", "NCCL_DEBUG=WARN\n")
         .withContainer(Container.host().withShmBytes(1000))
-        .withContainer(Container.isolated("job").withHostname("h").withNetworkNamespace("host").withPidNamespace("p").withIpcNamespace("i")
-            .withShmVolume("v").withShmBytes(1L << 30).withSharedDirectories(List.of("/run/job")).withDevices(List.of(0, 4)).withMemfdRefused(true))
+        .withContainer(
+            Container.isolated("job")
+                .withHostname("h")
+                .withNetworkNamespace("host")
+                .withPidNamespace("p")
+                .withIpcNamespace("i")
+                .withShmVolume("v")
+                .withShmBytes(1L << 30)
+                .withSharedDirectories(List.of("/run/job"))
+                .withDevices(List.of(0, 4))
+                .withMemfdRefused(true))
         .withEveryProcess(process -> process.withContainer("job").withVariable("A", "<\"é\">"))
         .withProcess(1, process -> process.withHost(1).withVisibleDevices(1, 0))
         .withProcess(2, _ -> ProcessSetup.PLAIN);
@@ -66,7 +98,8 @@ class MachineFileTest {
 
   @Test
   void versionOneStaysReadable() throws IOException {
-    try (InputStream sample = Objects.requireNonNull(getClass().getResourceAsStream("version-1.json"))) {
+    try (InputStream sample =
+        Objects.requireNonNull(getClass().getResourceAsStream("version-1.json"))) {
       String text = new String(sample.readAllBytes(), StandardCharsets.UTF_8);
       assertThat(Machines.parse("sample", text).machine()).isEqualTo(everything());
     }
@@ -75,16 +108,26 @@ class MachineFileTest {
   @Test
   void whatIsWrittenReadsBackEqual() {
     Stream.concat(Stream.of(everything()), Machine.presetNames().stream().map(Machine::preset))
-        .forEach(machine -> assertThat(Machines.parse("saved", Machines.toJson(machine))).isEqualTo(new Described(machine, List.of())));
+        .forEach(
+            machine ->
+                assertThat(Machines.parse("saved", Machines.toJson(machine)))
+                    .isEqualTo(new Described(machine, List.of())));
   }
 
   @Test
   void aShortFileGetsDefaults() {
-    assertThat(Machines.parse("dir/two.json", "```json\n{\"musterMachine\": 1, \"gpus\": 2}\n```\n").machine()).isEqualTo(Machine.of("two", 2));
+    assertThat(
+            Machines.parse("dir/two.json", "```json\n{\"musterMachine\": 1, \"gpus\": 2}\n```\n")
+                .machine())
+        .isEqualTo(Machine.of("two", 2));
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '~',
+      textBlock =
+          """
       "drivr": "12.4"|drivr: this key is unknown. Did you mean "driver"?
       "gpus": [{}, {"memroy": "1G"}]|gpus[1].memroy: this key is unknown. Did you mean "memory"?
       "gpus": {"count": 2, "2": {}}|gpus.2: there is no GPU 2
@@ -110,7 +153,9 @@ class MachineFileTest {
 
   @Test
   void anotherVersionIsRefusedBeforeItsKeysAre() {
-    assertThatThrownBy(() -> Machines.parse("m", "{\"quantum\": true, \"musterMachine\": 2}")).hasMessageContaining("reads version 1");
-    assertThatThrownBy(() -> Machines.parse("m", "{\"gpus\": 2}")).hasMessageContaining("\"musterMachine\": 1");
+    assertThatThrownBy(() -> Machines.parse("m", "{\"quantum\": true, \"musterMachine\": 2}"))
+        .hasMessageContaining("reads version 1");
+    assertThatThrownBy(() -> Machines.parse("m", "{\"gpus\": 2}"))
+        .hasMessageContaining("\"musterMachine\": 1");
   }
 }

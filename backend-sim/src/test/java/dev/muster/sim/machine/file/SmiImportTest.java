@@ -1,35 +1,32 @@
 package dev.muster.sim.machine.file;
 
-import java.nio.charset.Charset;
-
-import java.nio.file.Files;
-
-import java.io.IOException;
-
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.stream.Collectors;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.sim.machine.Connection;
-import org.junit.jupiter.params.provider.CsvSource;
 import dev.muster.sim.machine.Gpu;
-import java.util.stream.IntStream;
-import java.util.List;
 import dev.muster.sim.machine.Machine;
-import java.util.regex.Matcher;
-import org.junit.jupiter.params.provider.MethodSource;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.NumberList;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
 import dev.muster.sim.machine.PciePath;
 import dev.muster.sim.machine.PeerAccess;
-import dev.muster.platform.Self;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
+import java.io.IOException;
+import java.nio.charset.Charset;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.function.UnaryOperator;
-import org.junit.jupiter.params.provider.ValueSource;
+import java.util.regex.Matcher;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SmiImportTest {
   private static final String MATRIX =
@@ -72,17 +69,26 @@ class SmiImportTest {
   void readsLinksCardsAndNumaNodesAndSaysWhatItAssumed() {
     Described described = Machines.parse("box.txt", MATRIX);
     Machine machine = described.machine();
-    assertThat(machine.wiring().connections().rows().getFirst()).map(Connection::label).containsExactly("X", "NV12", "SYS");
+    assertThat(machine.wiring().connections().rows().getFirst())
+        .map(Connection::label)
+        .containsExactly("X", "NV12", "SYS");
     assertThat(machine.wiring().nics()).map(Nic::name).containsExactly("mlx5_4", "mlx5_bond_0");
-    assertThat(machine.wiring().nics().getFirst().paths()).containsExactly(PciePath.PXB, PciePath.NODE, PciePath.SYS);
+    assertThat(machine.wiring().nics().getFirst().paths())
+        .containsExactly(PciePath.PXB, PciePath.NODE, PciePath.SYS);
     assertThat(machine.gpus()).map(Gpu::numaNode).containsExactly(1, 1, 0);
     assertThat(NumberList.format(machine.nearbyCpus(2))).isEqualTo("0-7,16-23");
-    assertThat(fromGpu0(machine)).containsExactly(PeerAccess.WORKS, PeerAccess.WORKS, PeerAccess.NONE);
-    assertThat(String.join(" ", described.assumptions())).contains("Peer access is not stated", "16 GiB");
+    assertThat(fromGpu0(machine))
+        .containsExactly(PeerAccess.WORKS, PeerAccess.WORKS, PeerAccess.NONE);
+    assertThat(String.join(" ", described.assumptions()))
+        .contains("Peer access is not stated", "16 GiB");
   }
 
   static Stream<Named<String>> pastes() {
-    UnaryOperator<String> underlined = escape -> MATRIX.replaceFirst("GPU0", Matcher.quoteReplacement(escape + "[4mGPU0")).replace(" ID", " ID" + escape + "[0m");
+    UnaryOperator<String> underlined =
+        escape ->
+            MATRIX
+                .replaceFirst("GPU0", Matcher.quoteReplacement(escape + "[4mGPU0"))
+                .replace(" ID", " ID" + escape + "[0m");
     UnaryOperator<String> prefixed = prefix -> MATRIX.replaceAll("(?m)^", prefix);
     return Stream.of(
         Named.of("spaces", MATRIX.replace("\t", "    ")),
@@ -91,7 +97,9 @@ class SmiImportTest {
         Named.of("CRLF", MATRIX.replace("\n", "\r\n")),
         Named.of("CR", MATRIX.replace("\n", "\r")),
         Named.of("double spacing", MATRIX.replace("\n", "\n\n")),
-        Named.of("prompt and fence", "```console\nme@GPU0:~$ nvidia-smi topo -m\n" + MATRIX + "me@GPU0:~$\n```"),
+        Named.of(
+            "prompt and fence",
+            "```console\nme@GPU0:~$ nvidia-smi topo -m\n" + MATRIX + "me@GPU0:~$\n```"),
         Named.of("prose", "GPU0 and GPU1 hang.\nGPU0 NV12 to GPU1?\n" + MATRIX + "GPU2 is fine."),
         Named.of("header after text", "GPU Topology:" + MATRIX),
         Named.of("mail quoting", prefixed.apply(">> ")),
@@ -105,7 +113,9 @@ class SmiImportTest {
         Named.of("dashes", MATRIX.replace("-", "\u2013")),
         Named.of("Markdown table", MATRIX.replace("\t", " | ").replaceFirst("\n", "\n|---|---|\n")),
         Named.of("CSV", MATRIX.replaceAll("([0-9-]+,[0-9-]+)", "\"$1\"").replace("\t", ",")),
-        Named.of("JSON string", "{\"out\": \"" + MATRIX.replace("\t", "\\t").replace("\n", "\\n") + "\"}"),
+        Named.of(
+            "JSON string",
+            "{\"out\": \"" + MATRIX.replace("\t", "\\t").replace("\n", "\\n") + "\"}"),
         Named.of("twice", MATRIX + MATRIX));
   }
 
@@ -117,16 +127,23 @@ class SmiImportTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
-  void anyUnicodeEncodingReadsAlikeWithOrWithoutAMark(String encoding, @TempDir Path directory) throws IOException {
+  void anyUnicodeEncodingReadsAlikeWithOrWithoutAMark(String encoding, @TempDir Path directory)
+      throws IOException {
     for (String mark : List.of("", "\uFEFF")) {
-      Path file = Files.writeString(directory.resolve("box.txt"), mark + "топология:\n" + MATRIX, Charset.forName(encoding));
+      Path file =
+          Files.writeString(
+              directory.resolve("box.txt"),
+              mark + "топология:\n" + MATRIX,
+              Charset.forName(encoding));
       assertThat(Machines.load(file).machine()).isEqualTo(read(MATRIX));
     }
   }
 
   @Test
   void withoutANumaColumnGpusWithTheSameCpusShareANode() {
-    Machine machine = read("GPU0 GPU1 GPU2 CPU Affinity\nGPU0 X PIX SOC 0-3\nGPU1 PIX X SOC 0-3\nGPU2 SOC SOC X 4-7");
+    Machine machine =
+        read(
+            "GPU0 GPU1 GPU2 CPU Affinity\nGPU0 X PIX SOC 0-3\nGPU1 PIX X SOC 0-3\nGPU2 SOC SOC X 4-7");
     assertThat(machine.gpus()).map(Gpu::numaNode).containsExactly(0, 0, 1);
   }
 
@@ -139,7 +156,8 @@ class SmiImportTest {
 
   @Test
   void oneGpuIsAMatrix() {
-    assertThat(read("\tGPU0\tCPU Affinity\tNUMA Affinity\nGPU0\t X \t0-5\t\tN/A\n").cpus()).hasSize(6);
+    assertThat(read("\tGPU0\tCPU Affinity\tNUMA Affinity\nGPU0\t X \t0-5\t\tN/A\n").cpus())
+        .hasSize(6);
   }
 
   @Test
@@ -160,7 +178,10 @@ class SmiImportTest {
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', textBlock = """
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
       GPU1.NV12|GPU1 NV4|line 3: GPU1 to GPU0 is 'NV4', but line 2 has 'NV12' the other way
       GPU1.NV12.*\\n|''|line 3: the matrix is cut off: it has 5 columns, but the row of GPU1 is missing
       (?s)NIC1.SYS.*|''|line 5: the matrix is cut off
@@ -170,24 +191,31 @@ class SmiImportTest {
       .*\\n|''|line 1: this row is not among the columns of a header
       24-31|24-3|line 2: the affinity '8-15,24-3' is wrong or cut off
       """)
-  void aDamagedMatrixIsRefusedWithThePlaceAndTheCause(String pattern, String replacement, String message) {
-    assertThatThrownBy(() -> read(MATRIX.replaceFirst(pattern, replacement))).isInstanceOf(MachineFileException.class).hasMessageContaining(message);
+  void aDamagedMatrixIsRefusedWithThePlaceAndTheCause(
+      String pattern, String replacement, String message) {
+    assertThatThrownBy(() -> read(MATRIX.replaceFirst(pattern, replacement)))
+        .isInstanceOf(MachineFileException.class)
+        .hasMessageContaining(message);
   }
 
   @Test
   void twoMachinesInOneFileAreRefused() {
-    assertThatThrownBy(() -> read(MATRIX + MATRIX.replace("NV12", "PIX"))).hasMessageContaining("differs from the one at line 1");
+    assertThatThrownBy(() -> read(MATRIX + MATRIX.replace("NV12", "PIX")))
+        .hasMessageContaining("differs from the one at line 1");
   }
 
   @Test
   void peerAccessComesFromTheSameFileOrAnother(@TempDir Path directory) throws IOException {
     Path matrix = Files.writeString(directory.resolve("box.txt"), MATRIX);
-    Described apart = Machines.load(matrix.toString(), Files.writeString(directory.resolve("p2p"), PEERS));
-    assertThat(fromGpu0(apart.machine())).containsExactly(PeerAccess.WORKS, PeerAccess.NONE, PeerAccess.WORKS);
+    Described apart =
+        Machines.load(matrix.toString(), Files.writeString(directory.resolve("p2p"), PEERS));
+    assertThat(fromGpu0(apart.machine()))
+        .containsExactly(PeerAccess.WORKS, PeerAccess.NONE, PeerAccess.WORKS);
     assertThat(apart.assumptions()).noneMatch(line -> line.contains("Peer access"));
     assertThat(Machines.parse("box.txt", PEERS + MATRIX)).isEqualTo(apart);
     assertThat(fromGpu0(read(PEERS))).isEqualTo(fromGpu0(apart.machine()));
-    assertThatThrownBy(() -> Machines.load("pcie-8", directory.resolve("p2p"))).hasMessageContaining("has 3 GPUs, but the machine has 8");
+    assertThatThrownBy(() -> Machines.load("pcie-8", directory.resolve("p2p")))
+        .hasMessageContaining("has 3 GPUs, but the machine has 8");
   }
 
   @Test
@@ -197,8 +225,10 @@ class SmiImportTest {
 
   @Test
   void whatIsOverALimitIsRefused(@TempDir Path directory) throws IOException {
-    String header = IntStream.range(0, 1025).mapToObj(n -> "\tGPU" + n).collect(Collectors.joining());
-    assertThatThrownBy(() -> read(header + "\nGPU0 X SYS")).hasMessageContaining("more than 1,024 GPUs");
+    String header =
+        IntStream.range(0, 1025).mapToObj(n -> "\tGPU" + n).collect(Collectors.joining());
+    assertThatThrownBy(() -> read(header + "\nGPU0 X SYS"))
+        .hasMessageContaining("more than 1,024 GPUs");
     Path large = Files.write(directory.resolve("large"), new byte[Machines.MAX_FILE_BYTES + 1]);
     assertThatThrownBy(() -> Machines.load(large)).hasMessageContaining("16 MB");
   }

@@ -1,16 +1,17 @@
 package dev.muster.sim.machine.file;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.sim.machine.Connection;
-import org.junit.jupiter.params.provider.CsvSource;
 import dev.muster.sim.machine.Gpu;
-import java.util.List;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.NumberList;
-import org.junit.jupiter.params.ParameterizedTest;
+import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class XmlImportTest {
   private static final String DUMP =
@@ -47,7 +48,9 @@ class XmlImportTest {
   @Test
   void aDumpGivesGpusInDeviceOrderWithTheirLinks() {
     Machine machine = read(DUMP);
-    assertThat(machine.gpus()).map(Gpu::busId).containsExactly("0000:03:00.0", "0000:83:00.0", "0000:82:00.0");
+    assertThat(machine.gpus())
+        .map(Gpu::busId)
+        .containsExactly("0000:03:00.0", "0000:83:00.0", "0000:82:00.0");
     assertThat(machine.gpus()).map(Gpu::computeMajor).containsExactly(9, 8, 8);
     assertThat(row(machine, 2)).containsExactly("NV4", "PIX", "X");
     assertThat(row(machine, 1)).containsExactly("SYS", "X", "PIX");
@@ -60,29 +63,39 @@ class XmlImportTest {
   void aProvidersFileHasBareDevicesInAddressOrder() {
     Described described = Machines.parse("box", DUMP.replaceAll("<gpu.*</gpu>|<gpu[^>]*/>", ""));
     assertThat(described.machine().gpus()).map(Gpu::busId).isSorted().hasSize(3);
-    assertThat(String.join(" ", described.assumptions())).contains("lists no NVLinks", "not numbered");
+    assertThat(String.join(" ", described.assumptions()))
+        .contains("lists no NVLinks", "not numbered");
   }
 
   @Test
   void linksToSwitchesJoinAllThatHaveThem() {
-    Machine machine = read(DUMP.replaceAll("target=\"[^\"]*\"", "target=\"fffffff:ff:ff.0\"").replace("tclass=\"0x030200\"", "tclass=\"0x068000\""));
+    Machine machine =
+        read(
+            DUMP.replaceAll("target=\"[^\"]*\"", "target=\"fffffff:ff:ff.0\"")
+                .replace("tclass=\"0x030200\"", "tclass=\"0x068000\""));
     assertThat(machine.wiring().nvSwitch()).isTrue();
     assertThat(row(machine, 0)).containsExactly("X", "SYS", "NV4");
   }
 
   @Test
   void pastedXmlReadsAlike() {
-    assertThat(List.of(
-            "My <b>topology</b> & more:\n```xml\n<?xml version=\"1.0\" encoding=\"UTF-16\"?>\n" + DUMP + "```\nThanks",
-            "<!-- a <system> of mine -->" + DUMP,
-            DUMP.replaceAll("(?m)^", "> "),
-            DUMP.replace(" ", "\u00A0"),
-            DUMP.replace("nvlink", "xgmi")))
+    assertThat(
+            List.of(
+                "My <b>topology</b> & more:\n```xml\n<?xml version=\"1.0\" encoding=\"UTF-16\"?>\n"
+                    + DUMP
+                    + "```\nThanks",
+                "<!-- a <system> of mine -->" + DUMP,
+                DUMP.replaceAll("(?m)^", "> "),
+                DUMP.replace(" ", "\u00A0"),
+                DUMP.replace("nvlink", "xgmi")))
         .allSatisfy(text -> assertThat(read(text)).isEqualTo(read(DUMP)));
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', textBlock = """
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
       (?s)<nic>.*|''|line 8: the XML is broken or cut off
       <system.*|''|line 1: the XML is cut off
       count="4"|count="2"|line 4: <pci>: the links are asymmetric
@@ -95,12 +108,18 @@ class XmlImportTest {
       (?s)<cpu.*</cpu>|<cpu><pci busid="0000:01:00.0"/></cpu>|line 2: the file does not say where the GPUs are
       """)
   void whatDoesNotSayWhereItsGpusAreIsRefused(String pattern, String replacement, String message) {
-    assertThatThrownBy(() -> read(DUMP.replaceFirst(pattern, replacement))).isInstanceOf(MachineFileException.class).hasMessageContaining(message);
+    assertThatThrownBy(() -> read(DUMP.replaceFirst(pattern, replacement)))
+        .isInstanceOf(MachineFileException.class)
+        .hasMessageContaining(message);
   }
 
   @Test
   void whatIsOverALimitIsRefused() {
-    assertThatThrownBy(() -> read("<system><cpu>" + "<pci>".repeat(100))).hasMessageContaining("64 levels");
-    assertThatThrownBy(() -> read("<system><cpu>" + "<pci class='0x030200'/>".repeat(1025) + "</cpu></system>")).hasMessageContaining("1,024 GPUs");
+    assertThatThrownBy(() -> read("<system><cpu>" + "<pci>".repeat(100)))
+        .hasMessageContaining("64 levels");
+    assertThatThrownBy(
+            () ->
+                read("<system><cpu>" + "<pci class='0x030200'/>".repeat(1025) + "</cpu></system>"))
+        .hasMessageContaining("1,024 GPUs");
   }
 }
