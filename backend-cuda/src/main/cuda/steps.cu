@@ -56,10 +56,10 @@ __device__ void sum(Step step, u64 offset) {
   constexpr int kBatch = 4;
   constexpr u64 kApart = kThreads * sizeof(T);
   const u32 sources = step.sources();
-  T total[kWidth];
+  T total[kWidth] = {};
 #pragma unroll 1
   for (u32 first = 0; first < sources; first += kBatch) {
-    T values[kBatch][kWidth];
+    T values[kBatch][kWidth] = {};
 #pragma unroll
     for (int s = 0; s < kBatch; s++) {
       if (first + s >= sources) continue;
