@@ -1,0 +1,137 @@
+package dev.muster.core;
+
+import dev.muster.Communicator;
+import dev.muster.Failure;
+import dev.muster.LocalRanks;
+import dev.muster.MusterException;
+import dev.muster.core.control.Board;
+import dev.muster.core.control.Channel;
+import dev.muster.core.control.Wiring;
+import dev.muster.core.device.Processor;
+import dev.muster.core.memory.Segments;
+import dev.muster.core.rank.BringUp;
+import dev.muster.core.rank.Session;
+import dev.muster.core.settings.Settings;
+import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Failures;
+import dev.muster.core.support.Shared;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Sockets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.TreeMap;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** All ranks of a job in one process: the same sessions and stages as a join, wired by hand. */
+final class LocalJob implements LocalRanks {
+  private final Platform platform;
+  private final Sessions backend;
+  private final List<Session> sessions = new ArrayList<>();
+  private final List<Communicator> communicators = new ArrayList<>();
+  private boolean boardIsPinned;
+
+  private LocalJob(Platform platform, Sessions backend) {
+    this.platform = platform;
+    this.backend = backend;
+  }
+
+  static LocalRanks start(Platform platform, Sessions backend, List<Settings> settings) {
+    LocalJob job = new LocalJob(platform, backend);
+    try {
+      Deadline deadline = Deadline.after(platform.tasks(), settings.getFirst().timeout());
+      for (int rank = 0; rank < settings.size(); rank++) {
+        job.sessions.add(backend.open(settings.get(rank), rank, settings.size(), deadline));
+      }
+      job.bringUp();
+    } catch (RuntimeException e) {
+      MusterException failure = job.cause(e);
+      job.sessions.forEach(session -> session.job().fail(failure.failure()));
+      job.sessions.forEach(Session::exit);
+      backend.closeAll(job.sessions).forEach(failure::addSuppressed);
+      throw failure;
+    }
+    job.sessions.forEach(Session::exit);
+    return job;
+  }
+
+  @Override
+  public List<Communicator> communicators() {
+    return List.copyOf(communicators);
+  }
+
+  @Override
+  public <T extends @Nullable Object> List<T> each(Function<Communicator, T> body) {
+    return new SideBySide<>(platform.tasks(), communicators, body).run();
+  }
+
+  @Override
+  public void close() {
+    Failures.report(backend.closeAll(sessions), OptionalInt.empty());
+  }
+
+  private void bringUp() {
+    int size = sessions.size();
+    Shared memory = new Shared(platform.tasks());
+    sessions.forEach(session -> memory.holdFor(session.foundation()));
+    Board board =
+        new Board(
+                platform,
+                Segments.mapPrivate(platform, Board.bytes(size), memory.resources()),
+                size)
+            .create();
+    List<NavigableMap<Integer, Channel>> channels = connect();
+    List<BringUp> ranks = new ArrayList<>();
+    for (Session session : sessions) {
+      Wiring wiring = new Wiring(channels.get(session.job().rank()), board, 0);
+      session.start(_ -> Optional.of(wiring));
+      ranks.add(
+          new BringUp(
+              session, backend.gpus(), (processor, _) -> pin(processor, board, memory), true));
+    }
+    while (communicators.isEmpty()) {
+      ranks.forEach(rank -> rank.advance().ifPresent(communicators::add));
+    }
+  }
+
+  private List<NavigableMap<Integer, Channel>> connect() {
+    List<NavigableMap<Integer, Channel>> channels = new ArrayList<>();
+    for (int rank = 0; rank < sessions.size(); rank++) {
+      channels.add(new TreeMap<>());
+      for (int peer = 0; peer < rank; peer++) {
+        Sockets.Pair pair = platform.sockets().createPair();
+        channels.get(rank).put(peer, channel(rank, pair.first()));
+        channels.get(peer).put(rank, channel(peer, pair.second()));
+      }
+    }
+    return channels;
+  }
+
+  private Channel channel(int rank, int socket) {
+    Channel channel = new Channel(platform, socket).trust();
+    sessions.get(rank).sockets().push(channel::close);
+    return channel;
+  }
+
+  /** The ranks have one mapping of the board, so the first pins it for all. */
+  private long pin(Processor processor, Board board, Shared memory) {
+    if (boardIsPinned) {
+      return processor.pinned(board.address());
+    }
+    boardIsPinned = true;
+    return processor.pin(board.address(), Board.bytes(sessions.size()), memory.resources());
+  }
+
+  /** The caller acts for every rank, so it gets the culprit's own code and not a peer's view. */
+  private MusterException cause(RuntimeException e) {
+    Failure failure =
+        sessions.stream()
+            .flatMap(session -> session.job().origin().stream())
+            .findFirst()
+            .orElseGet(() -> Failures.of(e, OptionalInt.empty(), "joining"));
+    return new MusterException(failure, e instanceof MusterException ? e.getCause() : e);
+  }
+}

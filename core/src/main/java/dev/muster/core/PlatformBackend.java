@@ -1,0 +1,168 @@
+package dev.muster.core;
+
+import dev.muster.Backend;
+import dev.muster.Communicator;
+import dev.muster.LocalRanks;
+import dev.muster.MusterException;
+import dev.muster.Options;
+import dev.muster.PendingJoin;
+import dev.muster.Result;
+import dev.muster.UniqueId;
+import dev.muster.core.control.Board;
+import dev.muster.core.control.Job;
+import dev.muster.core.device.DriverStart;
+import dev.muster.core.device.Gpus;
+import dev.muster.core.rank.BringUp;
+import dev.muster.core.rank.Session;
+import dev.muster.core.rendezvous.Rendezvous;
+import dev.muster.core.settings.Settings;
+import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Patience;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Checks a job's arguments, and starts its ranks. */
+final class PlatformBackend implements Backend {
+  private final Platform platform;
+  private final boolean cpuByDefault;
+  private final Sessions sessions;
+
+  PlatformBackend(Platform platform, boolean cpuByDefault) {
+    this.platform = platform;
+    this.cpuByDefault = cpuByDefault;
+    this.sessions = new Sessions(platform);
+  }
+
+  @Override
+  public Platform platform() {
+    return platform;
+  }
+
+  @Override
+  public UniqueId newId() {
+    return UniqueId.withSecret(platform.self().random(UniqueId.SECRET_BYTES));
+  }
+
+  @Override
+  public Communicator join(UniqueId id, int rank, int ranks, Options options) {
+    requirePresent(id, options);
+    Settings settings = Settings.read(platform, options, cpuByDefault);
+    check(settings, rank, ranks);
+    Deadline deadline = Deadline.after(platform.tasks(), settings.timeout());
+    Session session = sessions.open(settings, rank, ranks, deadline);
+    Job job = session.job();
+    Optional<Communicator> communicator = Optional.empty();
+    try {
+      session.start(
+          poller ->
+              new Rendezvous(job, poller, id, deadline)
+                  .meet(session.sockets(), session.foundation()));
+      BringUp bringUp =
+          new BringUp(
+              session,
+              sessions.gpus(),
+              (processor, owner) -> processor.pin(job.board().address(), Board.bytes(ranks), owner),
+              false);
+      while (communicator.isEmpty()) {
+        communicator = bringUp.advance();
+      }
+    } catch (RuntimeException e) {
+      MusterException failure = job.fail(e);
+      session.exit();
+      session.close().forEach(failure::addSuppressed);
+      throw failure;
+    }
+    session.exit();
+    return communicator.get();
+  }
+
+  @Override
+  public PendingJoin startJoin(UniqueId id, int rank, int ranks, Options options) {
+    requirePresent(id, options);
+    Options resolved =
+        options.device().isPresent() || options.cpu().orElse(cpuByDefault)
+            ? options
+            : withCurrentDevice(options);
+    return BackgroundJoin.start(
+        platform.tasks(), sessions, rank, () -> join(id, rank, ranks, resolved));
+  }
+
+  @Override
+  public LocalRanks initAll(List<Integer> devices, Options options) {
+    requirePresent(devices, options);
+    check(Settings.read(platform, options, false), 0, devices.size());
+    return LocalJob.start(
+        platform,
+        sessions,
+        devices.stream()
+            .map(device -> Settings.read(platform, options.device(device), false))
+            .toList());
+  }
+
+  @Override
+  public LocalRanks initAll(int ranks, Options options) {
+    requirePresent(ranks, options);
+    Settings settings = Settings.read(platform, options, cpuByDefault);
+    check(settings, 0, ranks);
+    return settings.cpu()
+        ? LocalJob.start(platform, sessions, Collections.nCopies(ranks, settings))
+        : initAll(IntStream.range(0, ranks).boxed().toList(), options);
+  }
+
+  @Override
+  public boolean awaitReleased(Duration timeout) throws InterruptedException {
+    return sessions.awaitReleased(Deadline.after(platform.tasks(), timeout));
+  }
+
+  @Override
+  public void close() {
+    sessions.close();
+  }
+
+  /** The current context is the caller's thread's, so another thread cannot ask for it. */
+  private Options withCurrentDevice(Options options) {
+    try {
+      return options.device(Gpus.currentOrdinal(platform.driver()));
+    } catch (PlatformException driverNotStarted) {
+      return options;
+    }
+  }
+
+  private void check(Settings settings, int rank, int ranks) {
+    boolean countIsValid = ranks >= 1 && ranks <= MAX_RANKS;
+    if (countIsValid && rank >= 0 && rank < ranks) {
+      return;
+    }
+    if (!settings.cpu()) {
+      // As in NCCL, an unusable driver is reported first.
+      var _ = DriverStart.of(platform, Patience.upTo(platform.tasks(), settings.timeout()));
+    }
+    throw countIsValid
+        ? new MusterException(
+            Result.INVALID_RANK,
+            "joining",
+            "there is no rank " + rank + " in a job of " + ranks,
+            "Give a rank from 0 to " + (ranks - 1) + ".")
+        : new MusterException(
+            Result.UNSUPPORTED_DEVICE_COUNT,
+            "joining",
+            "the number of ranks is " + ranks,
+            "Give one from 1 to " + MAX_RANKS + ".");
+  }
+
+  private static void requirePresent(@Nullable Object job, @Nullable Options options) {
+    if (job == null || options == null) {
+      throw new MusterException(
+          Result.INVALID_ARGUMENT,
+          "joining",
+          "an argument is null",
+          "Pass an id or devices, and at least Options.defaults().");
+    }
+  }
+}

@@ -1,0 +1,115 @@
+package dev.muster.core;
+
+import dev.muster.MusterException;
+import dev.muster.PendingJoin;
+import dev.muster.Result;
+import dev.muster.core.control.Job;
+import dev.muster.core.device.Gpus;
+import dev.muster.core.rank.Session;
+import dev.muster.core.settings.Settings;
+import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Failures;
+import dev.muster.core.support.Guard;
+import dev.muster.core.support.Interrupts;
+import dev.muster.core.support.Owner;
+import dev.muster.platform.Platform;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalInt;
+
+/** A backend's sessions, from their start until nothing is left of them. */
+final class Sessions {
+  private final Platform platform;
+  private final Guard guard;
+  private final Gpus gpus;
+  private final Owner own = new Owner();
+  private final List<Session> sessions = new ArrayList<>();
+  private final List<PendingJoin> pending = new ArrayList<>();
+  private boolean closed;
+
+  Sessions(Platform platform) {
+    this.platform = platform;
+    this.guard = new Guard(platform.tasks());
+    this.gpus = new Gpus(platform);
+    gpus.holdFor(own);
+  }
+
+  Gpus gpus() {
+    return gpus;
+  }
+
+  /** A new session, which the caller must {@linkplain Session#exit exit}. */
+  Session open(Settings settings, int rank, int ranks, Deadline deadline) {
+    List<Session> gone = snapshot().stream().filter(Session::isGone).toList();
+    return guard.get(
+        () -> {
+          requireOpen();
+          sessions.removeAll(gone);
+          Session session = new Session(new Job(platform, settings, rank, ranks), deadline, gpus);
+          sessions.add(session);
+          return session;
+        });
+  }
+
+  void track(PendingJoin join) {
+    guard.change(
+        () -> {
+          requireOpen();
+          pending.add(join);
+        });
+  }
+
+  void forget(PendingJoin join) {
+    guard.change(() -> pending.remove(join));
+  }
+
+  boolean awaitReleased(Deadline deadline) throws InterruptedException {
+    return awaitReleased(snapshot(), deadline);
+  }
+
+  /** Closes sessions together, waits for what they lent each other, and gives the refusals. */
+  List<RuntimeException> closeAll(List<Session> all) {
+    all.forEach(Session::beginClose);
+    Deadline deadline = Deadline.after(platform.tasks(), Session.CLOSE_TIME);
+    var _ = Interrupts.deferred(() -> awaitReleased(all, deadline));
+    return all.stream().flatMap(session -> session.takeRefusals().stream()).toList();
+  }
+
+  void close() {
+    if (!guard.get(this::markClosed)) {
+      return;
+    }
+    guard.get(() -> List.copyOf(pending)).forEach(join -> own.push(join::close));
+    List<RuntimeException> refusals = new ArrayList<>(closeAll(snapshot()));
+    own.unwind();
+    refusals.addAll(own.takeRefusals());
+    Failures.report(refusals, OptionalInt.empty());
+  }
+
+  private boolean markClosed() {
+    boolean wasOpen = !closed;
+    closed = true;
+    return wasOpen;
+  }
+
+  private void requireOpen() {
+    if (closed) {
+      throw new MusterException(
+          Result.INVALID_USAGE, "joining", "the backend is closed", "Open a new one.");
+    }
+  }
+
+  private List<Session> snapshot() {
+    return guard.get(() -> List.copyOf(sessions));
+  }
+
+  private static boolean awaitReleased(List<Session> all, Deadline deadline)
+      throws InterruptedException {
+    for (Session session : all) {
+      if (!session.awaitReleased(deadline)) {
+        return false;
+      }
+    }
+    return true;
+  }
+}

@@ -1,0 +1,187 @@
+package dev.muster.core.control;
+
+import dev.muster.Communicator;
+import dev.muster.core.support.Retry;
+import dev.muster.core.support.WireReader;
+import dev.muster.core.support.WireWriter;
+import dev.muster.platform.Errno;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Sockets;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Messages over one socket, each after its length. Never blocks.
+ *
+ * <p>Trouble at the other end is never thrown: it shows as {@link #hasEnded}, after whatever that
+ * end said first. An error on this side is thrown, and a second one closes the channel.
+ */
+public final class Channel {
+  private static final int MAX_STRANGER_FRAME = 16 * 1024;
+  private static final int MAX_FRAME = Communicator.MAX_GATHER_BYTES + 1024;
+
+  private static final class Frame {
+    final ByteBuffer bytes;
+    final int descriptor;
+
+    Frame(Message message) {
+      bytes = ByteBuffer.wrap(new WireWriter().putBytes(MessageCodec.encode(message)).toBytes());
+      descriptor = message.descriptor();
+    }
+  }
+
+  private final Platform platform;
+  private final int socket;
+  private final Deque<Frame> unsent = new ArrayDeque<>();
+  private final Deque<Integer> descriptors = new ArrayDeque<>();
+  private ByteBuffer received = ByteBuffer.allocate(1024);
+  private boolean trusted;
+  private boolean ended;
+  private boolean closed;
+  private boolean hadError;
+
+  /** Takes over a connected socket. */
+  public Channel(Platform platform, int socket) {
+    this.platform = platform;
+    this.socket = socket;
+  }
+
+  /** The other end has proved that it has the id: it may send descriptors and large messages. */
+  public Channel trust() {
+    trusted = true;
+    return this;
+  }
+
+  /** Sends what fits. The message's descriptor must stay open while {@link #hasUnsent}. */
+  public void send(Message message) {
+    if (!ended) {
+      unsent.add(new Frame(message));
+      flush();
+    }
+  }
+
+  /** For last words. If they cannot be sent, closing says enough. */
+  public void trySend(Message message) {
+    try {
+      send(message);
+    } catch (PlatformException e) {
+      close();
+    }
+  }
+
+  public boolean hasUnsent() {
+    return !unsent.isEmpty();
+  }
+
+  /** Whether nothing more will arrive. {@link #next} may still have messages. */
+  public boolean hasEnded() {
+    return ended;
+  }
+
+  /** The next whole message that has arrived. Noise ends the channel. */
+  public @Nullable Message next() {
+    if (received.position() < Integer.BYTES) {
+      return null;
+    }
+    int length = received.getInt(0);
+    if (length < 0 || length > (trusted ? MAX_FRAME : MAX_STRANGER_FRAME)) {
+      close();
+      return null;
+    } else if (received.position() < Integer.BYTES + length) {
+      if (received.capacity() < Integer.BYTES + length) {
+        received = ByteBuffer.allocate(Integer.BYTES + length).put(received.flip());
+      }
+      return null;
+    }
+    byte[] frame = new byte[length];
+    received.flip().position(Integer.BYTES).get(frame).compact();
+    try {
+      return MessageCodec.decode(frame, this::takeDescriptor);
+    } catch (WireReader.Malformed noise) {
+      close();
+      return null;
+    }
+  }
+
+  public void close() {
+    if (!closed) {
+      closed = true;
+      ended = true;
+      unsent.clear();
+      received.clear();
+      while (!descriptors.isEmpty()) {
+        platform.descriptors().close(descriptors.remove());
+      }
+      platform.descriptors().close(socket);
+    }
+  }
+
+  int socket() {
+    return socket;
+  }
+
+  void flush() {
+    try {
+      while (!unsent.isEmpty() && sendSome(unsent.element()) > 0) {
+        if (!unsent.element().bytes.hasRemaining()) {
+          unsent.remove();
+        }
+      }
+    } catch (PlatformException e) {
+      if (!e.is(Errno.EPIPE) && !e.is(Errno.ECONNRESET)) {
+        throw ownError(e);
+      }
+      unsent.clear();
+    }
+  }
+
+  void receive() {
+    if (ended || !received.hasRemaining()) {
+      return;
+    }
+    try {
+      Sockets.Received got = Retry.get(() -> platform.sockets().receive(socket, received));
+      if (got.bytes() < 0) {
+        end();
+      } else if (got.descriptor() != Sockets.NONE) {
+        descriptors.add(got.descriptor());
+        if (!trusted) {
+          close();
+        }
+      }
+    } catch (PlatformException e) {
+      if (!e.is(Errno.ECONNRESET)) {
+        throw ownError(e);
+      }
+      end();
+    }
+  }
+
+  private void end() {
+    ended = true;
+    unsent.clear();
+  }
+
+  private int sendSome(Frame frame) {
+    int descriptor = frame.bytes.position() == 0 ? frame.descriptor : Sockets.NONE;
+    return Retry.get(() -> platform.sockets().send(socket, frame.bytes, descriptor));
+  }
+
+  private int takeDescriptor() {
+    if (descriptors.isEmpty()) {
+      throw new WireReader.Malformed("its descriptor is missing");
+    }
+    return descriptors.remove();
+  }
+
+  private PlatformException ownError(PlatformException e) {
+    if (hadError) {
+      close();
+    }
+    hadError = true;
+    return e;
+  }
+}

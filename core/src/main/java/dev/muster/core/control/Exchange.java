@@ -1,0 +1,179 @@
+package dev.muster.core.control;
+
+import dev.muster.Result;
+import dev.muster.core.support.Failures;
+import dev.muster.core.support.Owner;
+import dev.muster.platform.Sockets;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Numbers a rank's collective calls, and all-gathers small values during them. Posting and
+ * collecting are separate, so that one thread can take many ranks through a round.
+ */
+public final class Exchange {
+  private final Job job;
+  private final Waits waits;
+  private final List<Deque<Message.Value>> inboxes = new ArrayList<>();
+  private volatile int uncollected;
+
+  /** The latest call that exchanges no values. A peer's value for it shows a disagreement. */
+  private volatile long lastStreamOperation;
+
+  private volatile Message.@Nullable Leaving firstLeaving;
+  private volatile int firstLeaver;
+
+  public Exchange(Job job, Waits waits) {
+    this.job = job;
+    this.waits = waits;
+    for (int rank = 0; rank < job.size(); rank++) {
+      inboxes.add(new ArrayDeque<>());
+    }
+  }
+
+  /** Begins a collective call that exchanges values. */
+  public void begin(String step) {
+    job.throwIfFailed();
+    job.begin(step);
+    checkLeavers();
+    job.throwIfFailed();
+  }
+
+  /** Begins a collective call that runs on a stream. */
+  public void beginOnStream(String step) {
+    begin(step);
+    lastStreamOperation = job.operations();
+    if (uncollected > 0) {
+      checkOrder();
+      job.throwIfFailed();
+    }
+  }
+
+  public void end() {
+    job.end();
+  }
+
+  public void post(String purpose, byte[] bytes) {
+    post(purpose, bytes, Sockets.NONE, _ -> false);
+  }
+
+  /** Also lends a descriptor to some ranks. Keep it open until they have posted again. */
+  public void post(String purpose, byte[] bytes, int descriptor, IntPredicate getsDescriptor) {
+    long operation = job.operations();
+    List<Message.Value> values = new ArrayList<>();
+    for (int rank = 0; rank < job.size(); rank++) {
+      boolean lends = rank != job.rank() && getsDescriptor.test(rank);
+      values.add(new Message.Value(operation, purpose, bytes, lends ? descriptor : Sockets.NONE));
+    }
+    deliver(job.rank(), values.get(job.rank()));
+    job.order(mesh -> mesh.scatter(values));
+  }
+
+  /** What every rank posted, by rank. Descriptors that came along go to {@code owner}. */
+  public List<Message.Value> collect(Owner owner) {
+    waits.forGuarded(this::hasAll);
+    List<Message.Value> values = job.guard().get(this::takeAll);
+    for (Message.Value value : values) {
+      if (value.descriptor() != Sockets.NONE) {
+        owner.push(() -> job.platform().descriptors().close(value.descriptor()));
+      }
+    }
+    for (int rank = 1; rank < values.size(); rank++) {
+      String first = values.getFirst().purpose();
+      String other = values.get(rank).purpose();
+      if (!first.equals(other)) {
+        job.fail(
+            Failures.mismatch(
+                job.step(),
+                "rank 0 is in " + first + " but rank " + rank + " is in " + other,
+                "Make the same calls in the same order on every rank."));
+        throw job.exception();
+      }
+    }
+    return values;
+  }
+
+  /** What every rank posted, in a round that lends no descriptors. */
+  public List<byte[]> collect() {
+    return collect(new Owner()).stream().map(Message.Value::bytes).toList();
+  }
+
+  /** Closes the descriptors of values that nobody will collect. */
+  public void discard() {
+    job.guard()
+        .change(
+            () -> {
+              for (Deque<Message.Value> inbox : inboxes) {
+                inbox.stream()
+                    .filter(value -> value.descriptor() != Sockets.NONE)
+                    .forEach(value -> job.platform().descriptors().close(value.descriptor()));
+                inbox.clear();
+              }
+            });
+  }
+
+  void deliver(int from, Message.Value value) {
+    job.guard()
+        .change(
+            () -> {
+              inboxes.get(from).add(value);
+              recount();
+            });
+    if (value.operation() <= lastStreamOperation) {
+      job.failWithMismatch();
+    }
+  }
+
+  /** A peer has closed, which is a failure only for calls that it did not make. */
+  void noteLeaving(int from, Message.Leaving leaving) {
+    Message.Leaving first = firstLeaving;
+    if (first == null || leaving.operations() < first.operations()) {
+      firstLeaver = from;
+      firstLeaving = leaving;
+    }
+    checkLeavers();
+  }
+
+  private void checkLeavers() {
+    Message.Leaving first = firstLeaving;
+    if (first != null && first.operations() < job.operations()) {
+      int leaver = firstLeaver;
+      job.fail(
+          Failures.by(
+              leaver,
+              Result.REMOTE_ERROR,
+              job.step(),
+              "rank " + leaver + " closed its communicator without making this call",
+              "Close only after the last collective, on every rank."));
+    }
+  }
+
+  private void checkOrder() {
+    if (job.guard()
+        .get(
+            () ->
+                inboxes.stream()
+                    .flatMap(Deque::stream)
+                    .anyMatch(value -> value.operation() <= lastStreamOperation))) {
+      job.failWithMismatch();
+    }
+  }
+
+  private boolean hasAll() {
+    return inboxes.stream().noneMatch(Deque::isEmpty);
+  }
+
+  private List<Message.Value> takeAll() {
+    List<Message.Value> values = inboxes.stream().map(Deque::remove).toList();
+    recount();
+    return values;
+  }
+
+  private void recount() {
+    uncollected = inboxes.stream().mapToInt(Deque::size).sum();
+  }
+}

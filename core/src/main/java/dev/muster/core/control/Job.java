@@ -1,0 +1,262 @@
+package dev.muster.core.control;
+
+import dev.muster.Failure;
+import dev.muster.MusterException;
+import dev.muster.Result;
+import dev.muster.core.settings.Log;
+import dev.muster.core.settings.Settings;
+import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Failures;
+import dev.muster.core.support.Guard;
+import dev.muster.core.support.Owner;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Sockets;
+import dev.muster.platform.StepList;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one rank knows of its job, shared by the caller's threads and the control task: the first
+ * failure, how far the rank has come, and what waits to be sent or collected.
+ */
+public final class Job {
+  /** How often waits look for what announces itself to nobody, such as a death. */
+  public static final Duration TICK = Duration.ofMillis(25);
+
+  /** How long a live rank's control task may take to answer. */
+  public static final Duration ANSWER_TIME = Duration.ofMillis(500);
+
+  private record Fate(Failure origin, @Nullable Throwable cause) {}
+
+  private final Platform platform;
+  private final Settings settings;
+  private final Log log;
+  private final int rank;
+  private final int size;
+  private final Guard guard;
+  private final Deque<Consumer<Mesh>> orders = new ArrayDeque<>();
+  private int bell = Sockets.NONE;
+  private volatile @Nullable Board board;
+  private volatile @Nullable Fate fate;
+  private volatile boolean cancelled;
+
+  /** Twice the collective calls begun, less one while inside the last. */
+  private volatile long progress;
+
+  private volatile boolean waiting;
+  private volatile String step = "joining";
+
+  public Job(Platform platform, Settings settings, int rank, int size) {
+    this.platform = platform;
+    this.settings = settings;
+    this.log = settings.log().forRank(rank);
+    this.rank = rank;
+    this.size = size;
+    this.guard = new Guard(platform.tasks());
+  }
+
+  public Platform platform() {
+    return platform;
+  }
+
+  public Settings settings() {
+    return settings;
+  }
+
+  public Log log() {
+    return log;
+  }
+
+  public int rank() {
+    return rank;
+  }
+
+  public int size() {
+    return size;
+  }
+
+  /** What the rank is doing, for messages. */
+  public String step() {
+    return step;
+  }
+
+  public void step(String step) {
+    this.step = step;
+  }
+
+  public Deadline after(Duration time) {
+    return Deadline.after(platform.tasks(), time);
+  }
+
+  /** The board, from the end of the rendezvous until the rank has closed. */
+  public Board board() {
+    return Objects.requireNonNull(board);
+  }
+
+  /** Makes the bell by which the control task is woken. */
+  public Poller openBell(Owner owner) {
+    int opened = platform.descriptors().createBell();
+    guard.change(() -> bell = opened);
+    owner.push(
+        () -> {
+          guard.change(() -> bell = Sockets.NONE);
+          platform.descriptors().close(opened);
+        });
+    return new Poller(platform, opened);
+  }
+
+  /** Ends the rendezvous. From here until {@code owner} unwinds, a failure halts the board. */
+  public void post(Board posted, Owner owner) {
+    guard.change(() -> board = posted);
+    owner.push(() -> guard.change(() -> board = null));
+  }
+
+  /** Records the first failure, releases this rank's waits and has the peers told. */
+  public void fail(Failure failure) {
+    fail(new Fate(failure, null));
+  }
+
+  /** Fails the job with what went wrong here, and gives what the caller must throw. */
+  public MusterException fail(Throwable e) {
+    fail(new Fate(Failures.of(e, OptionalInt.of(rank), step), e));
+    return exception();
+  }
+
+  /** Fails the job at the user's wish, so the rank will not linger to tell latecomers. */
+  public void cancel(String how) {
+    cancelled = true;
+    fail(
+        Failures.by(
+            rank,
+            Result.INVALID_USAGE,
+            step,
+            "the rank was " + how,
+            "Close the communicator; to go on, join again with the next generation."));
+  }
+
+  public boolean isCancelled() {
+    return cancelled;
+  }
+
+  /** The failure as its first witness told it. */
+  public Optional<Failure> origin() {
+    Fate known = fate;
+    return known == null ? Optional.empty() : Optional.of(known.origin());
+  }
+
+  public boolean hasFailed() {
+    return fate != null;
+  }
+
+  /** The failure as this rank reports it. */
+  public Optional<Failure> failure() {
+    noticeMismatch();
+    return origin().map(origin -> Failures.asSeenBy(rank, origin));
+  }
+
+  public void throwIfFailed() {
+    if (fate != null) {
+      throw exception();
+    }
+  }
+
+  /** What to throw, once the job has failed. */
+  public MusterException exception() {
+    Fate known = Objects.requireNonNull(fate);
+    return new MusterException(Failures.asSeenBy(rank, known.origin()), known.cause());
+  }
+
+  /** A kernel that meets the wrong signal can only leave word of it on the board. */
+  public void noticeMismatch() {
+    if (fate == null && guard.get(this::isMismatchPosted)) {
+      failWithMismatch();
+    }
+  }
+
+  public void failWithMismatch() {
+    fail(
+        Failures.mismatch(
+            step,
+            "the ranks differ in the collective that they call, its count, or its places in Muster's buffers",
+            "Make the same calls in the same order on every rank."));
+  }
+
+  /** The collective calls begun so far. Bring-up is the first. */
+  long operations() {
+    return (progress + 1) / 2;
+  }
+
+  void begin(String step) {
+    this.step = step;
+    progress = 2 * operations() + 1;
+  }
+
+  void end() {
+    progress = 2 * operations();
+  }
+
+  void waiting(boolean waiting) {
+    this.waiting = waiting;
+  }
+
+  Message.Present presence() {
+    return new Message.Present(progress, waiting);
+  }
+
+  boolean isWired() {
+    return board != null;
+  }
+
+  /** Guards all that a failure must wake. */
+  Guard guard() {
+    return guard;
+  }
+
+  /** Has the control task do something. */
+  void order(Consumer<Mesh> order) {
+    guard.change(
+        () -> {
+          orders.add(order);
+          ring();
+        });
+  }
+
+  @Nullable Consumer<Mesh> nextOrder() {
+    return guard.<@Nullable Consumer<Mesh>>get(orders::poll);
+  }
+
+  private boolean isMismatchPosted() {
+    Board posted = board;
+    return posted != null
+        && platform.words().load(posted.address() + posted.status(rank)) == StepList.MISMATCH;
+  }
+
+  @SuppressWarnings("ReferenceEquality") // Whether this very call was the first.
+  private void fail(Fate proposed) {
+    guard.change(
+        () -> {
+          if (fate == null) {
+            fate = proposed;
+            if (board != null) {
+              board.halt(rank);
+            }
+            ring();
+          }
+        });
+    if (fate == proposed) {
+      log.warn(Failures.asSeenBy(rank, proposed.origin()).message());
+    }
+  }
+
+  private void ring() {
+    if (bell != Sockets.NONE) {
+      platform.descriptors().ring(bell);
+    }
+  }
+}

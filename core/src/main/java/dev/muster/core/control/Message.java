@@ -1,0 +1,61 @@
+package dev.muster.core.control;
+
+import dev.muster.Failure;
+import dev.muster.platform.Sockets;
+import java.util.Optional;
+
+/**
+ * What ranks say to each other. The first three and {@link Failed} keep their form in every version
+ * of the protocol, so that ranks of different versions can say so.
+ */
+@SuppressWarnings("ArrayRecordComponent") // Never compared, and never changed once made.
+public sealed interface Message {
+  /** The version of the protocol, which all ranks of a job share. */
+  int VERSION = 1;
+
+  /** The descriptor that travels with the message. Its receiver must close it. */
+  default int descriptor() {
+    return Sockets.NONE;
+  }
+
+  /** A guest's first words. */
+  record Hello(byte[] nonce) implements Message {}
+
+  /** The host proves that it has the id, and asks the guest to. */
+  record Challenge(byte[] proof, byte[] nonce, int hostRank) implements Message {}
+
+  /** The guest proves that it has the id, and says who it is and whether it knows of a failure. */
+  record Claim(
+      byte[] proof, int version, int generation, int rank, int size, Optional<Failure> news)
+      implements Message {}
+
+  /**
+   * The job has failed. With {@code passOn}, the host is leaving and guests must tell latecomers.
+   */
+  record Failed(Failure failure, boolean passOn) implements Message {}
+
+  /** The host is shutting its door, through no fault of its own. */
+  record TryAgain() implements Message {}
+
+  /** A guest's time is up, and only the host knows who is missing. */
+  record Expired() implements Message {}
+
+  /** One end of a socket to another guest. */
+  record Peer(int rank, @Override int descriptor) implements Message {}
+
+  /** Every guest has all its sockets. This brings the board. */
+  record Go(@Override int descriptor) implements Message {}
+
+  /** One rank's part in an all-gather, during its {@code operation}th collective call. */
+  record Value(long operation, String purpose, byte[] bytes, @Override int descriptor)
+      implements Message {}
+
+  /** A wait has timed out: who is holding the job up? */
+  record RollCall() implements Message {}
+
+  /** The answer to a roll call. */
+  record Present(long progress, boolean waiting) implements Message {}
+
+  /** The sender is closing, after this many collective calls. */
+  record Leaving(long operations) implements Message {}
+}

@@ -1,0 +1,94 @@
+package dev.muster.core.control;
+
+import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Interrupts;
+import dev.muster.platform.Descriptors;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Sockets;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.List;
+
+/** The one place where the control task blocks. The bell always wakes it. */
+public final class Poller {
+  private static final long BLIND_PAUSE_NANOS = 5_000_000;
+
+  private final Platform platform;
+  private final int bell;
+
+  public Poller(Platform platform, int bell) {
+    this.platform = platform;
+    this.bell = bell;
+  }
+
+  /** Waits for the bell alone. */
+  public void pause(long timeoutNanos) {
+    exchange(List.of(), timeoutNanos);
+  }
+
+  /** Waits until a channel can move bytes, and moves them. A negative time is none. */
+  public void exchange(Collection<Channel> channels, long timeoutNanos) {
+    var _ = exchange(channels, Sockets.NONE, timeoutNanos);
+  }
+
+  /** As {@link #exchange(Collection, long)}, and says whether the listener may have a caller. */
+  public boolean exchange(Collection<Channel> channels, int listener, long timeoutNanos) {
+    List<Channel> live = new ArrayList<>(channels);
+    live.removeIf(Channel::hasEnded);
+    int[] descriptors = new int[live.size() + (listener == Sockets.NONE ? 1 : 2)];
+    int[] wanted = new int[descriptors.length];
+    Arrays.fill(descriptors, listener);
+    Arrays.fill(wanted, Descriptors.READABLE);
+    descriptors[live.size()] = bell;
+    for (int i = 0; i < live.size(); i++) {
+      descriptors[i] = live.get(i).socket();
+      wanted[i] |= live.get(i).hasUnsent() ? Descriptors.WRITABLE : 0;
+    }
+    int[] ready = poll(descriptors, wanted, timeoutNanos);
+    if (ready[live.size()] != 0) {
+      platform.descriptors().silence(bell);
+    }
+    for (int i = 0; i < live.size(); i++) {
+      if (ready[i] != 0) {
+        live.get(i).flush();
+      }
+      if ((ready[i] & Descriptors.READABLE) != 0) {
+        live.get(i).receive();
+      }
+    }
+    return listener != Sockets.NONE && ready[ready.length - 1] != 0;
+  }
+
+  /** Sends what is queued, until the deadline. A channel that fails is closed. */
+  public void flush(Collection<Channel> channels, Deadline deadline) {
+    while (channels.stream().anyMatch(Channel::hasUnsent) && !deadline.hasPassed()) {
+      List<Channel> behind = channels.stream().filter(Channel::hasUnsent).toList();
+      int[] wanted = new int[behind.size()];
+      Arrays.fill(wanted, Descriptors.WRITABLE);
+      var _ =
+          poll(
+              behind.stream().mapToInt(Channel::socket).toArray(),
+              wanted,
+              deadline.remainingNanos());
+      for (Channel channel : behind) {
+        try {
+          channel.flush();
+        } catch (PlatformException e) {
+          channel.close();
+        }
+      }
+    }
+  }
+
+  /** No call blocks, so if poll itself fails, trying them all after a pause does as well. */
+  private int[] poll(int[] descriptors, int[] wanted, long timeoutNanos) {
+    try {
+      return platform.descriptors().poll(descriptors, wanted, timeoutNanos);
+    } catch (PlatformException e) {
+      Interrupts.sleep(platform.tasks(), BLIND_PAUSE_NANOS);
+      return wanted;
+    }
+  }
+}

@@ -1,0 +1,84 @@
+package dev.muster.core.control;
+
+import dev.muster.Failure;
+import dev.muster.Result;
+import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Failures;
+import dev.muster.core.support.Phrases;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.TreeMap;
+
+/**
+ * Finds who holds a job up: a rank that does not answer, or else the one that is furthest behind.
+ */
+public final class RollCall {
+  private static final String REMEDY =
+      "Look at what that rank is doing (jstack shows it), or raise the time-out (MUSTER_TIMEOUT).";
+
+  private final Job job;
+  private final Deadline deadline;
+  private final BitSet silent;
+  private final Map<Integer, Message.Present> answers = new TreeMap<>();
+
+  RollCall(Job job, BitSet asked) {
+    this.job = job;
+    this.deadline = job.after(Job.ANSWER_TIME);
+    this.silent = asked;
+    answers.put(job.rank(), job.presence());
+  }
+
+  /** The time-out that a rank's silence causes. */
+  public static Failure silent(Job job, int rank) {
+    return Failures.by(
+        rank,
+        Result.TIMEOUT,
+        job.step(),
+        "rank " + rank + " has stopped answering" + waited(job),
+        REMEDY);
+  }
+
+  void answer(int rank, Message.Present present) {
+    silent.clear(rank);
+    answers.put(rank, present);
+  }
+
+  long remainingNanos() {
+    return silent.isEmpty() ? 0 : deadline.remainingNanos();
+  }
+
+  Failure verdict(int hostRank) {
+    if (!silent.isEmpty()) {
+      // Guests that the host has not finished with cannot answer either.
+      return silent(job, silent.get(hostRank) ? hostRank : silent.nextSetBit(0));
+    }
+    Comparator<Message.Present> behind =
+        Comparator.comparingLong(Message.Present::progress).thenComparing(Message.Present::waiting);
+    Message.Present last = Collections.min(answers.values(), behind);
+    if (last.waiting()) {
+      return new Failure(
+          Result.TIMEOUT,
+          OptionalInt.empty(),
+          job.step(),
+          "every rank is here, but a GPU has not finished" + waited(job),
+          Optional.empty(),
+          "Look for earlier work that holds up a stream, or raise the time-out (MUSTER_TIMEOUT).");
+    }
+    BitSet late = new BitSet();
+    answers.forEach((rank, present) -> late.set(rank, present.equals(last)));
+    return Failures.by(
+        late.nextSetBit(0),
+        Result.TIMEOUT,
+        job.step(),
+        Phrases.ranks(late) + " did not get that far" + waited(job),
+        REMEDY);
+  }
+
+  private static String waited(Job job) {
+    return " (waited " + Phrases.of(job.settings().timeout()) + ")";
+  }
+}

@@ -1,0 +1,236 @@
+package dev.muster.core.device;
+
+import dev.muster.MusterException;
+import dev.muster.Result;
+import dev.muster.core.settings.Log;
+import dev.muster.core.support.Failures;
+import dev.muster.core.support.Guard;
+import dev.muster.core.support.Owner;
+import dev.muster.core.support.Patience;
+import dev.muster.core.support.Remedies;
+import dev.muster.core.support.Shared;
+import dev.muster.core.support.Turn;
+import dev.muster.platform.CudaError;
+import dev.muster.platform.DeviceAttribute;
+import dev.muster.platform.Driver;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Tasks;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The GPUs that a backend has opened. They stay open, since each takes far longer than a bring-up.
+ */
+public final class Gpus {
+  private static final int PROHIBITED = 2;
+  private static final int EXCLUSIVE = 3;
+
+  /** All that is kept for one device. Its owner is used only in its turn. */
+  private static final class Slot {
+    final Owner owner = new Owner();
+    final Turn turn;
+    final BitSet peers = new BitSet();
+    @Nullable Gpu gpu;
+    boolean hasAllContexts;
+
+    Slot(Tasks tasks) {
+      turn = new Turn(tasks);
+    }
+  }
+
+  private final Platform platform;
+  private final Guard guard;
+  private final Map<Integer, Slot> slots = new TreeMap<>();
+  private final Shared shared;
+
+  public Gpus(Platform platform) {
+    this.platform = platform;
+    this.guard = new Guard(platform.tasks());
+    this.shared = new Shared(platform.tasks());
+    shared.resources().push(this::release);
+  }
+
+  /** Keeps the GPUs open until {@code holder} unwinds. */
+  public void holdFor(Owner holder) {
+    shared.holdFor(holder);
+  }
+
+  /** The device of the calling thread's context, or 0 if it has none. */
+  public static int currentOrdinal(Driver driver) {
+    return driver.currentContext() == 0 ? 0 : driver.currentDevice();
+  }
+
+  /** Opens a device of the started driver, and no other. */
+  public Gpu open(int ordinal, Log log, Patience patience) {
+    Slot slot = slot(ordinal);
+    return slot.turn.take(
+        patience,
+        () -> {
+          if (slot.gpu == null) {
+            slot.gpu = open(ordinal, log, slot.owner.part());
+          }
+          return slot.gpu;
+        });
+  }
+
+  /** The ordinal that this process has for a GPU, if it sees it. */
+  public OptionalInt ordinalOf(UUID uuid) {
+    Driver driver = platform.driver();
+    return IntStream.range(0, driver.deviceCount())
+        .filter(
+            ordinal -> {
+              try {
+                return driver.uuid(ordinal).equals(uuid);
+              } catch (PlatformException brokenDevice) {
+                return false;
+              }
+            })
+        .findFirst();
+  }
+
+  /** Lets a GPU reach another's memory until the backend closes. */
+  public void enablePeerAccess(Gpu gpu, int peer, Patience patience) {
+    Slot slot = slot(gpu.identity().ordinal());
+    var _ =
+        slot.turn.take(
+            patience,
+            () -> {
+              if (!slot.peers.get(peer)) {
+                undoneOnFailure(
+                    slot.owner.part(),
+                    owner -> PeerAccess.enable(gpu, retain(peer, owner), patience, owner));
+                slot.peers.set(peer);
+              }
+              return true;
+            });
+  }
+
+  /** Creates a context on every device that allows one, until the backend closes. */
+  public void createAllContexts(Gpu gpu, Log log, Patience patience) {
+    Slot slot = slot(gpu.identity().ordinal());
+    var _ =
+        slot.turn.take(
+            patience,
+            () -> {
+              for (int ordinal = 0;
+                  !slot.hasAllContexts && ordinal < platform.driver().deviceCount();
+                  ordinal++) {
+                try {
+                  var _ = retain(ordinal, slot.owner);
+                } catch (PlatformException e) {
+                  log.info("no context on device " + ordinal + ": " + e.getMessage());
+                }
+              }
+              slot.hasAllContexts = true;
+              return true;
+            });
+  }
+
+  private Slot slot(int ordinal) {
+    return guard.get(() -> slots.computeIfAbsent(ordinal, _ -> new Slot(platform.tasks())));
+  }
+
+  private Gpu open(int ordinal, Log log, Owner.Part part) {
+    try {
+      Driver driver = platform.driver();
+      int count = driver.deviceCount();
+      if (ordinal < 0 || ordinal >= count) {
+        throw new MusterException(
+            Result.INVALID_DEVICE_INDEX,
+            "opening the device",
+            "there is no device " + ordinal + ": this process sees " + count,
+            "Give an ordinal below " + count + ", or check CUDA_VISIBLE_DEVICES.");
+      }
+      long context = select(ordinal, part.owner());
+      String busId = driver.busId(ordinal).toLowerCase(Locale.ROOT);
+      Gpu.Identity identity =
+          new Gpu.Identity(
+              ordinal,
+              driver.uuid(ordinal),
+              busId,
+              driver.attribute(DeviceAttribute.MULTIPROCESSOR_COUNT, ordinal),
+              driver.has("cuStreamBatchMemOp")
+                  && attributeOrZero(DeviceAttribute.CAN_USE_64_BIT_STREAM_MEM_OPS, ordinal) != 0,
+              Placement.of(platform.nvml(), busId, log, part.owner()));
+      Gpu gpu = new Gpu(platform, identity, context);
+      gpu.loadKernel(part.owner());
+      return gpu;
+    } catch (RuntimeException e) {
+      part.close();
+      throw e;
+    }
+  }
+
+  private long select(int ordinal, Owner owner) {
+    try {
+      return retain(ordinal, owner);
+    } catch (PlatformException e) {
+      if (e.is(CudaError.OUT_OF_MEMORY)) {
+        throw Failures.explained(
+            e,
+            Result.CUDA_MALLOC_FAILED,
+            "device " + ordinal + " has no room for a context",
+            Remedies.of(e));
+      }
+      int mode = attributeOrZero(DeviceAttribute.COMPUTE_MODE, ordinal);
+      throw mode == EXCLUSIVE || mode == PROHIBITED
+          ? Failures.explained(
+              e,
+              Result.INVALID_DEVICE_INDEX,
+              "device "
+                  + ordinal
+                  + " is in compute mode "
+                  + (mode == EXCLUSIVE ? "EXCLUSIVE_PROCESS" : "PROHIBITED"),
+              "Give each process a free GPU of its own, or have the mode set to DEFAULT.")
+          : Failures.explained(
+              e,
+              Result.INVALID_DEVICE_INDEX,
+              "device " + ordinal + " cannot be used",
+              Remedies.of(e));
+    }
+  }
+
+  private long retain(int ordinal, Owner owner) {
+    Driver driver = platform.driver();
+    int device = driver.device(ordinal);
+    long context = driver.retainPrimaryContext(device);
+    owner.push(() -> driver.releasePrimaryContext(device));
+    return context;
+  }
+
+  private int attributeOrZero(int attribute, int ordinal) {
+    try {
+      return platform.driver().attribute(attribute, ordinal);
+    } catch (PlatformException unknownToThisDriver) {
+      return 0;
+    }
+  }
+
+  private static void undoneOnFailure(Owner.Part part, Consumer<Owner> acquire) {
+    try {
+      acquire.accept(part.owner());
+    } catch (RuntimeException e) {
+      part.close();
+      throw e;
+    }
+  }
+
+  private void release() {
+    List<RuntimeException> refusals = new ArrayList<>();
+    for (Slot slot : slots.values()) {
+      slot.owner.unwind();
+      refusals.addAll(slot.owner.takeRefusals());
+    }
+    Failures.report(refusals, OptionalInt.empty());
+  }
+}

@@ -1,0 +1,66 @@
+package dev.muster.core.device;
+
+import dev.muster.core.support.Owner;
+import dev.muster.core.support.Patience;
+import dev.muster.core.support.Turn;
+import dev.muster.platform.CudaError;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Tasks;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * Counts a process's users of each peer access, which the driver does not. Access that somebody
+ * else enabled is left enabled.
+ */
+final class PeerAccess {
+  private static final Duration RELEASE_TIME = Duration.ofMinutes(2);
+
+  private record Route(int device, long peerContext) {}
+
+  private final Turn turn;
+  private final Map<Route, Integer> users = new HashMap<>();
+
+  private PeerAccess(Tasks tasks) {
+    turn = new Turn(tasks);
+  }
+
+  /** Enables access until {@code owner}, and every other that asked for it, has unwound. */
+  static void enable(Gpu gpu, long peerContext, Patience patience, Owner owner) {
+    Platform platform = gpu.platform();
+    PeerAccess access =
+        platform.self().once(PeerAccess.class, () -> new PeerAccess(platform.tasks()));
+    Route route = new Route(gpu.identity().ordinal(), peerContext);
+    var _ = access.turn.take(patience, () -> gpu.call(() -> access.add(gpu, route, owner)));
+  }
+
+  private boolean add(Gpu gpu, Route route, Owner owner) {
+    if (!users.containsKey(route)) {
+      try {
+        gpu.platform().driver().enablePeerAccess(route.peerContext());
+      } catch (PlatformException e) {
+        if (e.is(CudaError.PEER_ACCESS_ALREADY_ENABLED)) {
+          return false;
+        }
+        throw e;
+      }
+    }
+    users.merge(route, 1, Integer::sum);
+    owner.push(
+        () ->
+            turn.take(
+                Patience.upTo(gpu.platform().tasks(), RELEASE_TIME), () -> remove(gpu, route)));
+    return true;
+  }
+
+  private boolean remove(Gpu gpu, Route route) {
+    boolean last = users.merge(route, -1, Integer::sum) == 0;
+    if (last) {
+      users.remove(route);
+      gpu.run(() -> gpu.platform().driver().disablePeerAccess(route.peerContext()));
+    }
+    return last;
+  }
+}

@@ -1,0 +1,25 @@
+package dev.muster.core.device;
+
+import dev.muster.core.support.Owner;
+import dev.muster.core.support.Patience;
+import java.lang.foreign.MemorySegment;
+
+/** What a rank computes on. Addresses are as it sees them. */
+public sealed interface Processor permits Gpu, Cpu {
+  /** Makes mapped host memory reachable until {@code owner} unwinds, and gives its address. */
+  long pin(long hostAddress, long bytes, Owner owner);
+
+  /** The address of host memory that a rank of this kind, in this process, has pinned. */
+  long pinned(long hostAddress);
+
+  /** Whether all of a range is memory that this can be asked to work on. */
+  boolean holds(long address, long bytes);
+
+  /** Zeroes a whole number of 32-bit words, and waits until they are. */
+  void zero(long address, long bytes, Patience patience);
+
+  /** Copies, and waits until the bytes have arrived. */
+  void write(long address, MemorySegment source, Patience patience);
+
+  void read(long address, MemorySegment target, Patience patience);
+}

@@ -1,0 +1,119 @@
+package dev.muster.core.plan;
+
+import dev.muster.Ring;
+import dev.muster.RingOrder;
+import dev.muster.core.device.Placement;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Chooses the ring. */
+final class Rings {
+  /** Bounds the search for the fastest ring. The first ring that it finds is the greedy one. */
+  private static final int SEARCH_STEPS = 200_000;
+
+  private static final int SAME_GPU = 1000;
+
+  private final int[][] speed;
+  private final int[] path;
+  private final BitSet used = new BitSet();
+  private int[] best;
+  private int bestSlowest = -1;
+  private int bestTotal = -1;
+  private int steps;
+
+  private Rings(List<RankFacts> ranks) {
+    speed =
+        ranks.stream()
+            .map(from -> ranks.stream().mapToInt(to -> speed(from, to)).toArray())
+            .toArray(int[][]::new);
+    path = new int[ranks.size()];
+    best = IntStream.range(0, path.length).toArray();
+  }
+
+  static Ring choose(List<RankFacts> facts, RingOrder order) {
+    List<RankFacts> ranks = byIndex(facts);
+    if (order == RingOrder.FASTEST_LINKS) {
+      Rings search = new Rings(ranks);
+      search.used.set(0);
+      search.extend(1, Integer.MAX_VALUE, 0);
+      return new Ring(
+          Arrays.stream(search.best).mapToObj(place -> ranks.get(place).rank()).toList());
+    }
+    return new Ring(ranks.stream().map(RankFacts::rank).toList());
+  }
+
+  /** GPU ranks by NVML index, or by PCI address where the indices cannot be compared; then CPUs. */
+  private static List<RankFacts> byIndex(List<RankFacts> facts) {
+    List<GpuFacts> gpus = facts.stream().flatMap(rank -> rank.gpu().stream()).toList();
+    // Each container numbers its GPUs from 0.
+    boolean comparable =
+        gpus.stream()
+            .allMatch(
+                a ->
+                    a.nvmlIndex() >= 0
+                        && gpus.stream()
+                            .allMatch(
+                                b ->
+                                    (a.nvmlIndex() == b.nvmlIndex())
+                                        == a.busId().equals(b.busId())));
+    return facts.stream()
+        .sorted(
+            Comparator.comparing((RankFacts rank) -> rank.gpu().isEmpty())
+                .thenComparing(
+                    rank -> rank.gpu().filter(_ -> comparable).map(GpuFacts::nvmlIndex).orElse(0))
+                .thenComparing(rank -> rank.gpu().map(GpuFacts::busId).orElse(""))
+                .thenComparing(RankFacts::rank))
+        .toList();
+  }
+
+  /** The NVLinks between two ranks. */
+  private static int speed(RankFacts from, RankFacts to) {
+    if (from.sharesGpu(to)) {
+      return SAME_GPU;
+    } else if (from.gpu().isEmpty() || to.gpu().isEmpty()) {
+      return 0;
+    }
+    List<String> ends = from.gpu().get().nvLinks();
+    GpuFacts peer = to.gpu().get();
+    return Collections.frequency(ends, peer.busId())
+        + Math.min(
+            Collections.frequency(ends, Placement.SWITCH),
+            Collections.frequency(peer.nvLinks(), Placement.SWITCH));
+  }
+
+  /** Looks for the ring whose slowest step is fastest, and among those for the most links. */
+  private void extend(int length, int slowest, int total) {
+    int last = path[length - 1];
+    if (length == path.length) {
+      keepIfBest(Math.min(slowest, speed[last][0]), total + speed[last][0]);
+      return;
+    }
+    List<Integer> fastestFirst =
+        IntStream.range(0, path.length)
+            .filter(place -> !used.get(place))
+            .boxed()
+            .sorted(Comparator.comparing(place -> -speed[last][place]))
+            .toList();
+    for (int next : fastestFirst) {
+      if (speed[last][next] < bestSlowest || steps++ > SEARCH_STEPS / path.length + path.length) {
+        return;
+      }
+      path[length] = next;
+      used.set(next);
+      extend(length + 1, Math.min(slowest, speed[last][next]), total + speed[last][next]);
+      used.clear(next);
+    }
+  }
+
+  private void keepIfBest(int slowest, int total) {
+    if (slowest > bestSlowest || (slowest == bestSlowest && total > bestTotal)) {
+      best = path.clone();
+      bestSlowest = slowest;
+      bestTotal = total;
+    }
+  }
+}

@@ -1,0 +1,39 @@
+package dev.muster.core.plan;
+
+import java.util.Collections;
+import java.util.List;
+
+/**
+ * How the GPU ranks of a job may wait for each other.
+ *
+ * <p>A kernel may spin only for one that can run beside it. That is certain on separate GPUs, and
+ * never so for processes on one GPU, which take turns. In one context it depends on the streams.
+ *
+ * @param crowd the ranks that meet on the host at each collective: all GPU ranks or none
+ * @param neverSpin whether spinning is ruled out whatever the streams
+ * @param contexts for each rank, the lowest rank with the same context
+ */
+public record Turns(List<Integer> crowd, boolean neverSpin, List<Integer> contexts) {
+  public static Turns of(Plan plan) {
+    List<RankFacts> onGpus = plan.ranks().stream().filter(rank -> rank.gpu().isPresent()).toList();
+    boolean shared = plan.distinctGpus() < onGpus.size();
+    boolean neverSpin = false;
+    for (RankFacts rank : onGpus) {
+      long onGpu = onGpus.stream().filter(rank::sharesGpu).count();
+      long inContext = onGpus.stream().filter(rank::sharesContext).count();
+      neverSpin |= onGpu > inContext || inContext > rank.gpu().orElseThrow().spinningStreams();
+    }
+    return new Turns(
+        shared || neverSpin ? onGpus.stream().map(RankFacts::rank).toList() : List.of(),
+        neverSpin,
+        plan.ranks().stream()
+            .map(
+                rank -> onGpus.stream().filter(rank::sharesContext).findFirst().orElse(rank).rank())
+            .toList());
+  }
+
+  /** The ranks in this one's context, itself included. */
+  public int sharers(int rank) {
+    return Collections.frequency(contexts, contexts.get(rank));
+  }
+}

@@ -1,0 +1,268 @@
+package dev.muster.core.rank;
+
+import dev.muster.Buffer;
+import dev.muster.Communicator;
+import dev.muster.DataType;
+import dev.muster.Failure;
+import dev.muster.Link;
+import dev.muster.MusterException;
+import dev.muster.Phase;
+import dev.muster.ReduceOp;
+import dev.muster.Result;
+import dev.muster.Ring;
+import dev.muster.core.collective.AllReduce;
+import dev.muster.core.collective.Engine;
+import dev.muster.core.control.Exchange;
+import dev.muster.core.control.Job;
+import dev.muster.core.device.Gpu;
+import dev.muster.core.device.Processor;
+import dev.muster.core.link.Holdings;
+import dev.muster.core.link.Links;
+import dev.muster.core.support.Failures;
+import dev.muster.core.support.Patience;
+import dev.muster.platform.Streams;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
+
+/**
+ * The API over one rank's session. It keeps wrong calls, which change nothing, apart from failures.
+ */
+final class RankCommunicator implements Communicator {
+  private static final long MAX_ALLOCATION = 1L << 48;
+
+  private final Session session;
+  private final Job job;
+  private final Exchange exchange;
+  private final Holdings holdings;
+  private final Engine engine;
+  private final Buffers buffers;
+  private final AllReduceCalls allReduces;
+  private final List<Link> links;
+  private final boolean ringDirect;
+  private final List<Phase> phases;
+  private volatile long stream = Streams.DEFAULT;
+
+  RankCommunicator(
+      Session session, Holdings holdings, Links links, Engine engine, List<Phase> phases) {
+    this.session = session;
+    this.job = session.job();
+    this.exchange = session.exchange();
+    this.holdings = holdings;
+    this.engine = engine;
+    this.buffers = new Buffers(holdings, exchange, links);
+    this.allReduces = new AllReduceCalls(buffers, links, job.rank());
+    this.links = links.describe();
+    this.ringDirect = links.isRingDirect();
+    this.phases = phases;
+  }
+
+  @Override
+  public int rank() {
+    return job.rank();
+  }
+
+  @Override
+  public int size() {
+    return job.size();
+  }
+
+  @Override
+  public OptionalInt device() {
+    return holdings.processor() instanceof Gpu gpu
+        ? OptionalInt.of(gpu.identity().ordinal())
+        : OptionalInt.empty();
+  }
+
+  @Override
+  public Ring ring() {
+    return holdings.plan().ring();
+  }
+
+  @Override
+  public List<Link> links() {
+    return links;
+  }
+
+  @Override
+  public boolean isRingDirect() {
+    return ringDirect;
+  }
+
+  @Override
+  public long bufferSize() {
+    return job.settings().bufferSize();
+  }
+
+  @Override
+  public List<Phase> phases() {
+    return phases;
+  }
+
+  @Override
+  public Optional<Failure> failure() {
+    return job.failure();
+  }
+
+  @Override
+  public long stream() {
+    if (stream != Streams.DEFAULT && isOpen()) {
+      return stream;
+    }
+    return call(
+        "making a stream",
+        () -> {
+          if (holdings.processor() instanceof Gpu gpu) {
+            Streams streams = job.platform().streams();
+            stream = gpu.acquire(session.borrowed(), () -> streams.create(false), streams::destroy);
+          }
+          return stream;
+        });
+  }
+
+  @Override
+  public Buffer allocate(long bytes) {
+    String step = "allocating a buffer";
+    if (bytes < 0 || bytes > MAX_ALLOCATION) {
+      throw new MusterException(
+          Result.INVALID_ARGUMENT,
+          step,
+          "the size is " + bytes,
+          "Pass a number of bytes, 0 or more.");
+    }
+    return collective(
+        step,
+        () -> {
+          // The driver may wait for enqueued work as it allocates and frees, with no deadline.
+          engine.drain();
+          allReduces.forget();
+          return new RankBuffer(this, buffers.allocate(bytes));
+        });
+  }
+
+  @Override
+  public void barrier() {
+    var _ = gather("at a barrier", "a barrier", new byte[0]);
+  }
+
+  @Override
+  public List<byte[]> allGather(byte[] value) {
+    if (value.length > MAX_GATHER_BYTES) {
+      throw new MusterException(
+          Result.INVALID_ARGUMENT,
+          "gathering",
+          "the value has " + value.length + " bytes, and the limit is " + MAX_GATHER_BYTES,
+          "Gather it in pieces.");
+    }
+    return gather("gathering", "an all-gather", value.clone()).stream().map(byte[]::clone).toList();
+  }
+
+  @Override
+  public void allReduce(
+      long send, long receive, long count, DataType type, ReduceOp op, long stream) {
+    session.enter(AllReduceCalls.STEP);
+    boolean begun = false;
+    try {
+      job.throwIfFailed();
+      AllReduce allReduce = allReduces.check(send, receive, count, type, op);
+      begun = true;
+      exchange.beginOnStream(AllReduceCalls.STEP);
+      engine.enqueue(allReduce, stream);
+      exchange.end();
+    } catch (RuntimeException e) {
+      throw !begun && e instanceof MusterException wrongCall ? wrongCall : job.fail(e);
+    } finally {
+      session.exit();
+    }
+  }
+
+  @Override
+  public void await(long stream) {
+    run("awaiting a stream", () -> engine.await(stream));
+  }
+
+  @Override
+  public void abort() {
+    if (isOpen()) {
+      job.cancel("aborted");
+    }
+  }
+
+  @Override
+  public void close() {
+    Failures.report(session.close(), OptionalInt.of(rank()));
+  }
+
+  boolean isOpen() {
+    return session.isOpen();
+  }
+
+  /** Copies to or from a buffer, after the collectives that may be using it. */
+  void copy(String step, BiConsumer<Processor, Patience> copy) {
+    run(
+        step,
+        () -> {
+          engine.drain();
+          copy.accept(holdings.processor(), session.waits());
+        });
+  }
+
+  /** If this cannot be done now, the communicator's close releases the buffer with all the rest. */
+  void release(Buffers.Allocation allocation) {
+    if (!job.hasFailed() && session.tryEnter()) {
+      try {
+        if (engine.endsBy(job.after(Job.ANSWER_TIME))) {
+          allReduces.forget();
+          buffers.close(allocation);
+        }
+      } finally {
+        session.exit();
+      }
+    }
+  }
+
+  private List<byte[]> gather(String step, String purpose, byte[] value) {
+    return collective(
+        step,
+        () -> {
+          exchange.post(purpose, value);
+          return exchange.collect();
+        });
+  }
+
+  private <T> T collective(String step, Supplier<T> work) {
+    return call(
+        step,
+        () -> {
+          exchange.begin(step);
+          T result = work.get();
+          exchange.end();
+          return result;
+        });
+  }
+
+  private void run(String step, Runnable work) {
+    var _ =
+        call(
+            step,
+            () -> {
+              work.run();
+              return true;
+            });
+  }
+
+  private <T> T call(String step, Supplier<T> work) {
+    session.enter(step);
+    try {
+      job.throwIfFailed();
+      job.step(step);
+      return work.get();
+    } catch (RuntimeException e) {
+      throw job.fail(e);
+    } finally {
+      session.exit();
+    }
+  }
+}

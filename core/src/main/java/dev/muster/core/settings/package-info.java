@@ -1,0 +1,5 @@
+/** Turns options, variables and configuration files into one value per communicator. */
+@NullMarked
+package dev.muster.core.settings;
+
+import org.jspecify.annotations.NullMarked;
