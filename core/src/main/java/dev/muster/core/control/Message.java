@@ -41,13 +41,13 @@ public sealed interface Message {
   record Expired() implements Message {}
 
   /** One end of a socket to another guest. */
-  record Peer(int rank, @Override int descriptor) implements Message {}
+  record Peer(int rank, int descriptor) implements Message {}
 
   /** Every guest has all its sockets. This brings the board. */
-  record Go(@Override int descriptor) implements Message {}
+  record Go(int descriptor) implements Message {}
 
   /** One rank's part in an all-gather, during its {@code operation}th collective call. */
-  record Value(long operation, String purpose, byte[] bytes, @Override int descriptor)
+  record Value(long operation, String purpose, byte[] bytes, int descriptor)
       implements Message {}
 
   /** A wait has timed out: who is holding the job up? */
