@@ -57,6 +57,10 @@ public record ProcessReport(
         passages);
   }
 
+  boolean wasKilled() {
+    return outcomes.stream().anyMatch(rank -> rank.ending() == Outcome.Ending.KILLED);
+  }
+
   private static Outcome killed(Outcome before) {
     return before.ending() == Outcome.Ending.WRONG || before.ending() == Outcome.Ending.ABSENT
         ? before

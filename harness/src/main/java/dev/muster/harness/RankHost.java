@@ -1,5 +1,8 @@
 package dev.muster.harness;
 
+import java.util.ConcurrentModificationException;
+import dev.muster.harness.support.Frames;
+import java.util.function.BiFunction;
 import java.util.ArrayList;
 import java.util.Arrays;
 import dev.muster.Backend;
@@ -34,6 +37,7 @@ public final class RankHost {
   private final Platform beneath;
   private final Function<Platform, Backend> opener;
   private final Assignment assignment;
+  private final Fate fate;
   private final Probe probe;
   private final Tasks.Monitor opening;
   private final Map<Integer, Outcome> outcomes = new TreeMap<>();
@@ -58,6 +62,7 @@ public final class RankHost {
     Set<Integer> here = assignment.options().keySet();
     this.beneath = platform;
     this.opener = opener;
+    this.fate = fate;
     this.assignment = assignment;
     this.opening = platform.tasks().newMonitor();
     this.running = here.size();
@@ -72,8 +77,12 @@ public final class RankHost {
 
   /** Starts a thread for each rank. */
   public void start(RankCode code) {
+    start(code, beneath.tasks()::start);
+  }
+
+  void start(RankCode code, BiFunction<String, Runnable, Tasks.Task> starter) {
     for (int index : assignment.options().keySet()) {
-      Tasks.Task thread = beneath.tasks().start("rank " + index, () -> run(index, code));
+      Tasks.Task thread = starter.apply("rank " + index, () -> run(index, code));
       synchronized (this) {
         threads.add(thread);
       }
@@ -200,7 +209,7 @@ public final class RankHost {
 
   private Outcome ended(Rank rank, Ending ending, Optional<Failure> failure, String message) {
     return new Outcome(
-        rank.index(), ending, failure, message, beneath.tasks().nanoTime(), Optional.empty());
+        rank.index(), ending, failure, message, fate.nanoTime(), Optional.empty());
   }
 
   private static boolean isBug(Throwable thrown) {
@@ -208,13 +217,12 @@ public final class RankHost {
         || thrown instanceof NullPointerException
         || thrown instanceof IndexOutOfBoundsException
         || thrown instanceof ClassCastException
-        || thrown instanceof java.util.ConcurrentModificationException;
+        || thrown instanceof ConcurrentModificationException;
   }
 
   private static String withPlace(Throwable bug) {
     return bug
-        + Arrays.stream(bug.getStackTrace())
-            .limit(8)
+        + Frames.of(bug).stream().limit(8)
             .map(frame -> "\n    at " + frame)
             .collect(Collectors.joining());
   }

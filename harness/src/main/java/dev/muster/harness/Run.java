@@ -1,5 +1,7 @@
 package dev.muster.harness;
 
+import java.io.IOException;
+import java.io.Writer;
 import java.util.stream.Collectors;
 import java.util.Comparator;
 import java.time.Duration;
@@ -84,7 +86,7 @@ public record Run(
   }
 
   /** Writes the recorded calls as a timeline that Perfetto opens, with a lane for each rank. */
-  public void writeTrace(java.io.Writer out) throws java.io.IOException {
+  public void writeTrace(Writer out) throws IOException {
     PerfettoTrace.write(this, out);
   }
 
@@ -98,14 +100,12 @@ public record Run(
 
   private Stream<Held> remaining(boolean ofKilled) {
     return processes.stream()
-        .filter(process -> wasKilled(process) == ofKilled)
+        .filter(process -> process.wasKilled() == ofKilled)
         .flatMap(process -> process.held().stream())
         .filter(held -> held.resource() != Resource.NAME || audit.names().contains(held.handle()));
   }
 
-  private static boolean wasKilled(ProcessReport process) {
-    return process.outcomes().stream().anyMatch(rank -> rank.ending() == Outcome.Ending.KILLED);
-  }
+  
 
   private <T> Stream<T> all(Function<ProcessReport, List<T>> part) {
     return processes.stream().flatMap(process -> part.apply(process).stream());

@@ -92,9 +92,9 @@ public record Fault(int rank, String point, int nth, boolean lasting, Effect eff
     return new Fault(rank, point, nth, true, effect);
   }
 
-  /** The same fault on another rank. */
-  public Fault onRank(int other) {
-    return new Fault(other, point, nth, lasting, effect);
+  /** The same fault, at one pass only. */
+  public Fault once() {
+    return at(rank, point, nth, effect);
   }
 
   /** The fault as {@code --fault} takes it. No shell needs it quoted. */

@@ -22,6 +22,11 @@ public interface Fate {
   /** Makes a rank's GPU fail every later call, in all processes. */
   void loseGpu(int rank);
 
-  /** A platform for an outsider on the same host, whose resources are not the job's. */
+  /** The platform on which an outsider acts, from the calling thread: the unprobed one. */
   Platform outsider();
+
+  /** A clock that all of the job's processes share. Reading it must change nothing in the run. */
+  default long nanoTime() {
+    return System.nanoTime();
+  }
 }

@@ -95,7 +95,7 @@ final class Injector {
   }
 
   private void note(Fault fault) {
-    long now = platform.tasks().nanoTime();
+    long now = fate.nanoTime();
     synchronized (this) {
       strikes.putIfAbsent(fault, new Strike(fault, now, answered.get(fault.rank())));
     }

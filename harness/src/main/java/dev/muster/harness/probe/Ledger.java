@@ -1,5 +1,6 @@
 package dev.muster.harness.probe;
 
+import dev.muster.harness.support.Frames;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -66,29 +67,7 @@ final class Ledger {
         handle instanceof Long address ? "0x" + Long.toHexString(address) : handle.toString(),
         site.point(),
         site.nth(),
-        entry.stack() == null ? List.of() : callersIn(entry.stack()),
+        entry.stack() == null ? List.of() : Frames.of(entry.stack()),
         entry.refusal());
-  }
-
-  private static List<String> callersIn(Throwable stack) {
-    return Arrays.stream(stack.getStackTrace())
-        .filter(frame -> !isPlumbing(frame.getClassName()))
-        .map(
-            frame ->
-                "%s.%s(%s:%d)"
-                    .formatted(
-                        frame.getClassName(),
-                        frame.getMethodName(),
-                        frame.getFileName(),
-                        frame.getLineNumber()))
-        .toList();
-  }
-
-  private static boolean isPlumbing(String className) {
-    return (className.startsWith(Ledger.class.getPackageName()) && !className.contains("Test"))
-        || className.startsWith("dev.muster.sim.")
-        || className.startsWith("java.lang.")
-        || className.startsWith("jdk.")
-        || className.contains("$Proxy");
   }
 }

@@ -58,6 +58,7 @@ public final class Probe {
   private final Journal journal = new Journal();
   private final Platform beneath;
   private final Platform platform;
+  private final Fate fate;
   private final Actor fallback;
   private final Ledger ledger;
   private final Injector injector;
@@ -72,6 +73,7 @@ public final class Probe {
    */
   public Probe(Platform beneath, int defaultRank, List<Fault> faults, Fate fate, Detail detail) {
     this.beneath = beneath;
+    this.fate = fate;
     this.fallback = new Actor(defaultRank, "");
     this.ledger = new Ledger(detail == Detail.STACKS);
     this.injector = new Injector(beneath, faults, fate, ledger);
@@ -218,11 +220,14 @@ public final class Probe {
           name,
           () -> {
             actors.set(new Actor(site.rank(), name));
+            // Not in a finally block: a task that is unwound as its process ends was still there.
             try {
               body.run();
-            } finally {
+            } catch (RuntimeException | AssertionError e) {
               ledger.release(Resource.TASK, handle);
+              throw e;
             }
+            ledger.release(Resource.TASK, handle);
           });
     } catch (PlatformException e) {
       ledger.release(Resource.TASK, handle);
@@ -241,12 +246,12 @@ public final class Probe {
   }
 
   private int begin(Site site, Actor actor) {
-    return keepsCalls ? journal.begin(site, actor.thread(), beneath.tasks().nanoTime()) : NOT_KEPT;
+    return keepsCalls ? journal.begin(site, actor.thread(), fate.nanoTime()) : NOT_KEPT;
   }
 
   private void end(int place, String result) {
     if (place != NOT_KEPT) {
-      journal.end(place, beneath.tasks().nanoTime(), result);
+      journal.end(place, fate.nanoTime(), result);
     }
   }
 

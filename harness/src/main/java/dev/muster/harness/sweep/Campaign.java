@@ -139,8 +139,10 @@ final class Campaign {
             .orElse(Long.MAX_VALUE);
     List<Fault> faults = new ArrayList<>();
     for (Point point :
-        Point.among(run.passages().stream().filter(pass -> pass.startNanos() > struck).toList())) {
-      faults.addAll(menu.at(point, settings.kinds));
+        Point.among(run.passages().stream().filter(pass -> pass.startNanos() >= struck).toList())) {
+      if (!point.with(first.effect()).equals(first.once())) {
+        faults.addAll(menu.at(point, settings.kinds));
+      }
     }
     return faults;
   }
@@ -172,7 +174,7 @@ final class Campaign {
     workers.forEach(
         failures.size(),
         index ->
-            Shrinker.shrink(examiner, failures.get(index), tally.occurrences(failures.get(index))),
+            Shrinker.shrink(examiner, settings.always, failures.get(index), tally.occurrences(failures.get(index))),
         finding -> {
           findings.add(finding);
           settings.listener.accept(

@@ -32,7 +32,7 @@ record Examiner(Runner runner, Set<Breach.Kind> ignored) {
     }
     Run again = runner.run(run.trial());
     if (again.audit().traceHash().equals(run.audit().traceHash())
-        && codes(again).equals(codes(run))) {
+        && endings(again).equals(endings(run))) {
       return verdict;
     }
     return new Verdict(
@@ -50,8 +50,8 @@ record Examiner(Runner runner, Set<Breach.Kind> ignored) {
     return runner.withRanks(ranks).map(smaller -> new Examiner(smaller, ignored));
   }
 
-  private static List<String> codes(Run run) {
-    return run.outcomes().stream().map(Outcome::code).toList();
+  private static List<String> endings(Run run) {
+    return run.outcomes().stream().map(rank -> rank.code() + " at " + rank.endedNanos()).toList();
   }
 
   private static String whereTheyPart(List<Passage> first, List<Passage> second) {

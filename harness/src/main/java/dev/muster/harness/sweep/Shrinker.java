@@ -1,5 +1,7 @@
 package dev.muster.harness.sweep;
 
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import java.util.ArrayList;
 import dev.muster.harness.Breach;
 import dev.muster.harness.probe.Detail;
@@ -17,17 +19,20 @@ final class Shrinker {
   private static final int SEEDS = 24;
 
   private final String signature;
+  private final List<Fault> always;
   private Examiner examiner;
   private Verdict smallest;
 
-  private Shrinker(Examiner examiner, Verdict failure) {
+  private Shrinker(Examiner examiner, List<Fault> always, Verdict failure) {
+    this.always = always;
     this.examiner = examiner;
     this.smallest = failure;
     this.signature = failure.signature();
   }
 
-  static Finding shrink(Examiner examiner, Verdict failure, long occurrences) {
-    Shrinker shrinker = new Shrinker(examiner, failure);
+  /** The faults in {@code always} are part of the job, and stay. */
+  static Finding shrink(Examiner examiner, List<Fault> always, Verdict failure, long occurrences) {
+    Shrinker shrinker = new Shrinker(examiner, always, failure);
     if (!failure.endsTheSweep()) {
       shrinker.dropFaults();
       shrinker.dropRanks();
@@ -50,11 +55,11 @@ final class Shrinker {
   }
 
   private void dropFaults() {
-    for (Fault fault : smallest.trial().faults()) {
-      List<Fault> rest = new ArrayList<>(smallest.trial().faults());
+    for (Fault fault : ownFaults()) {
+      List<Fault> rest = new ArrayList<>(ownFaults());
       rest.remove(fault);
       if (!adopt(examiner, smallest.trial().seed(), rest) && fault.lasting()) {
-        rest.add(Fault.at(fault.rank(), fault.point(), fault.nth(), fault.effect()));
+        rest.add(fault.once());
         adopt(examiner, smallest.trial().seed(), rest);
       }
     }
@@ -62,16 +67,19 @@ final class Shrinker {
 
   private void dropRanks() {
     int tries = examiner.runner().isSimulated() ? SIMULATED_TRIES_PER_SIZE : REAL_TRIES_PER_SIZE;
-    for (int ranks = 1; ranks < examiner.runner().layout().ranks(); ranks++) {
+    boolean failsAnyway = failsAnyway(examiner);
+    int least = 1 + always.stream().mapToInt(Fault::rank).max().orElse(0);
+    for (int ranks = least; ranks < examiner.runner().layout().ranks(); ranks++) {
       Optional<Examiner> smaller = examiner.withRanks(ranks);
-      if (smaller.isEmpty()) {
+      // Code that is written for one size fails at another for a reason of its own.
+      if (smaller.isEmpty() || (!failsAnyway && failsAnyway(smaller.get()))) {
         continue;
       }
       Trial trial = smallest.trial();
       Random random = new Random(trial.seed());
       for (int attempt = 0; attempt < tries; attempt++) {
         long seed = trial.seed() + attempt % SEEDS;
-        if (adopt(smaller.get(), seed, moved(trial.faults(), ranks, attempt, random))) {
+        if (adopt(smaller.get(), seed, moved(ownFaults(), ranks, attempt, random))) {
           return;
         }
       }
@@ -89,8 +97,18 @@ final class Shrinker {
     return moved;
   }
 
+  private List<Fault> ownFaults() {
+    return smallest.trial().faults().stream().filter(fault -> !always.contains(fault)).toList();
+  }
+
+  private boolean failsAnyway(Examiner where) {
+    return IntStream.range(0, where.runner().isSimulated() ? SEEDS : 1)
+        .allMatch(seed -> where.judge(new Trial(seed, always, Detail.LEDGER)).failed());
+  }
+
   private boolean adopt(Examiner where, long seed, List<Fault> faults) {
-    Verdict verdict = where.judge(new Trial(seed, faults, Detail.LEDGER));
+    List<Fault> all = Stream.concat(always.stream(), faults.stream()).toList();
+    Verdict verdict = where.judge(new Trial(seed, all, Detail.LEDGER));
     boolean same = verdict.failed() && verdict.signature().equals(signature);
     if (same) {
       examiner = where;

@@ -94,6 +94,11 @@ public final class Sweep {
     return with(copy -> copy.ignored = Set.copyOf(List.of(kinds)));
   }
 
+  /** Looks for this kind of breach and no other. */
+  public Sweep only(Breach.Kind kind) {
+    return with(copy -> copy.ignored = EnumSet.complementOf(EnumSet.of(kind)));
+  }
+
   /** Ends at the first run that fails. */
   public Sweep stopAtFirstFailure() {
     return with(copy -> copy.stopAtFirst = true);

@@ -1,0 +1,222 @@
+package dev.muster.harness;
+
+import dev.muster.Backend;
+import java.util.function.Consumer;
+import java.time.Duration;
+import java.util.EnumSet;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.fault.FaultKind;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.List;
+import java.util.Optional;
+import dev.muster.Options;
+import dev.muster.platform.Platform;
+import java.util.Set;
+import dev.muster.core.Backends;
+import dev.muster.sim.KernelStandIn;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.file.Machines;
+import java.util.function.BiFunction;
+
+/**
+ * A job on a simulated machine. Immutable: each setter returns a copy.
+ *
+ * {@snippet :
+ * Scenario scenario = Scenario.of(rank -> MyEngine.start(rank.join()).close()).ranks(4);
+ * assertThatRun(scenario.run("2:cuMemCreate=OUT_OF_MEMORY")).keptEveryPromise().blamed(2);
+ * Sweep.of(scenario).run().requireClean();
+ * }
+ *
+ * <p>An even seed picks evenly among the threads that can run, and an odd one schedules by PCT.
+ */
+public final class Scenario implements Runner {
+  /** The machine, unless another is given. */
+  public static final String DEFAULT_TOPOLOGY = "dgx-a100";
+
+  /** The ranks' time-out, unless their options have one. A short one makes for short sweeps. */
+  public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(4);
+
+  private static final Duration FREE_RUNNING_TIMEOUT = Duration.ofSeconds(30);
+
+  private final ScenarioSettings settings;
+
+  private Scenario(ScenarioSettings settings) {
+    this.settings = settings;
+  }
+
+  /** Two ranks that run this code, as processes, each on a GPU of its own. */
+  public static Scenario of(RankCode code) {
+    return new Scenario(new ScenarioSettings(code, Machine.preset(DEFAULT_TOPOLOGY)));
+  }
+
+  /** Runs on a preset, or on the machine that a file describes. */
+  public Scenario topology(String presetOrPath) {
+    return machine(Machines.load(presetOrPath).machine());
+  }
+
+  /** Runs on this machine. Process n of the layout is its process n. */
+  public Scenario machine(Machine machine) {
+    return with(copy -> copy.machine = machine);
+  }
+
+  /** The machine. */
+  public Machine machine() {
+    return settings.machine;
+  }
+
+  /** Has this many ranks, each a process. */
+  public Scenario ranks(int ranks) {
+    return layout(Layout.processes(ranks));
+  }
+
+  /** Has these ranks in these processes. */
+  public Scenario layout(Layout layout) {
+    return with(copy -> copy.layout = layout);
+  }
+
+  @Override
+  public Layout layout() {
+    return settings.layout;
+  }
+
+  /** Gives each rank its CUDA ordinal. By default ranks take the visible devices in turn. */
+  public Scenario devices(List<Integer> ordinals) {
+    return with(copy -> copy.devices = List.copyOf(ordinals));
+  }
+
+  /** Runs the ranks on CPUs, as the host backend does. */
+  public Scenario cpuRanks() {
+    return with(copy -> copy.cpuRanks = true);
+  }
+
+  /** Gives every rank these options. */
+  public Scenario options(Options options) {
+    return optionsByRank(_ -> options);
+  }
+
+  /** Gives each rank options of its own. Rank 0's time-out counts as the job's. */
+  public Scenario optionsByRank(IntFunction<Options> options) {
+    return with(copy -> copy.options = options);
+  }
+
+  /** Sets an environment variable in every process. */
+  public Scenario environment(String name, String value) {
+    return with(copy -> copy.environment.put(name, value));
+  }
+
+  /** Runs Java code in place of every PTX kernel with this entry name, in stream order. */
+  public Scenario kernel(String entry, KernelStandIn standIn) {
+    return with(copy -> copy.kernels.put(entry, standIn));
+  }
+
+  /**
+   * Starts each killed process again after this time, with the next generation in its options.
+   * Survivors follow by {@link Rank#nextGeneration}, or {@link RankCode#rejoining}.
+   */
+  public Scenario restartAfter(Duration time) {
+    return with(copy -> copy.restartAfter = Optional.of(time));
+  }
+
+  /**
+   * Lets any real thread make calls, in real time, for code that has threads of its own. Devices,
+   * faults and the ledger are the same, but a seed no longer repeats a run. A thread acts as the
+   * rank whose thread created it, or else as its process's first.
+   */
+  public Scenario freeRunning() {
+    return with(copy -> copy.freeRunning = true);
+  }
+
+  /** Calls a run hung after this much of its time. By default 2 minutes and 20 time-outs. */
+  public Scenario timeLimit(Duration limit) {
+    return with(copy -> copy.timeLimit = Optional.of(limit));
+  }
+
+  /** Calls a thread blocked after this much real time without a platform call. By default 30 s. */
+  public Scenario patience(Duration wallTime) {
+    return with(copy -> copy.patience = wallTime);
+  }
+
+  /** Also holds every run to this. Its {@link AssertionError} is a breach like any other. */
+  public Scenario check(Consumer<Run> check) {
+    return with(copy -> copy.checks.add(check));
+  }
+
+  /** Words replay lines for the program that shows them. By default they are {@link #flags}. */
+  public Scenario replayedBy(BiFunction<Scenario, Trial, String> line) {
+    return with(copy -> copy.replay = line);
+  }
+
+  /** Runs once, with seed 0 and no fault. */
+  public Run run() {
+    return run("");
+  }
+
+  /** Runs once, with seed 0 and the faults that {@link Fault#parseAll} reads. */
+  public Run run(String faults) {
+    return run(Trial.of(0, Fault.parseAll(faults)));
+  }
+
+  @Override
+  public Run run(Trial trial) {
+    trial.requireRanksBelow(layout().ranks());
+    if (!settings.devices.isEmpty() && settings.devices.size() < layout().ranks()) {
+      throw new IllegalArgumentException(
+          "give a device for each of the " + layout().ranks() + " ranks, not " + settings.devices);
+    }
+    Function<Platform, Backend> opener = settings.cpuRanks ? Backends::onCpus : Backends::onGpus;
+    return new SimulatedJob(settings, opener, timeout(), trial).run();
+  }
+
+  /** Makes the run that {@link #flags} stand for. */
+  public Run rerun(String flags) {
+    ReplayLine line = ReplayLine.parse(flags);
+    int ranks = line.ranks().orElse(layout().ranks());
+    if (ranks < 1 || ranks > layout().ranks()) {
+      throw new IllegalArgumentException(
+          "the line asks for " + ranks + ", but the job has " + layout().ranks() + " ranks");
+    }
+    return layout(layout().first(ranks)).run(line.trial());
+  }
+
+  /** A trial of this job as {@code --ranks 2 --seed 5 --fault 1:mmap:2=ENOMEM}. */
+  public String flags(Trial trial) {
+    return ReplayLine.format(layout().ranks(), trial);
+  }
+
+  @Override
+  public String replay(Trial trial) {
+    return settings.replay.apply(this, trial);
+  }
+
+  @Override
+  public Duration timeout() {
+    return settings
+        .options
+        .apply(0)
+        .timeout()
+        .orElse(settings.freeRunning ? FREE_RUNNING_TIMEOUT : DEFAULT_TIMEOUT);
+  }
+
+  @Override
+  public Set<FaultKind> faultKinds() {
+    return settings.cpuRanks ? Runner.super.faultKinds() : EnumSet.allOf(FaultKind.class);
+  }
+
+  @Override
+  public boolean isSimulated() {
+    return !settings.freeRunning;
+  }
+
+  @Override
+  public Optional<Runner> withRanks(int ranks) {
+    // A check speaks of particular ranks.
+    return settings.checks.isEmpty() ? Optional.of(layout(layout().first(ranks))) : Optional.empty();
+  }
+
+  private Scenario with(Consumer<ScenarioSettings> change) {
+    ScenarioSettings copy = settings.copy();
+    change.accept(copy);
+    return new Scenario(copy);
+  }
+}

@@ -1,0 +1,74 @@
+package dev.muster.harness;
+
+import java.util.ArrayList;
+import java.util.function.Consumer;
+import java.time.Duration;
+import java.util.function.IntFunction;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import dev.muster.Options;
+import java.util.TreeMap;
+import dev.muster.sim.KernelStandIn;
+import dev.muster.sim.machine.Machine;
+import java.util.function.BiFunction;
+
+/** The values behind a {@link Scenario}, which changes only fresh copies. */
+final class ScenarioSettings {
+  final RankCode code;
+  final Map<String, String> environment = new TreeMap<>();
+  final Map<String, KernelStandIn> kernels = new TreeMap<>();
+  final List<Consumer<Run>> checks = new ArrayList<>();
+  Machine machine;
+  Layout layout = Layout.processes(2);
+  List<Integer> devices = List.of();
+  boolean cpuRanks;
+  IntFunction<Options> options = _ -> Options.defaults();
+  Optional<Duration> restartAfter = Optional.empty();
+  boolean freeRunning;
+  Optional<Duration> timeLimit = Optional.empty();
+  Duration patience = Duration.ofSeconds(30);
+  BiFunction<Scenario, Trial, String> replay = Scenario::flags;
+
+  ScenarioSettings(RankCode code, Machine machine) {
+    this.code = code;
+    this.machine = machine;
+  }
+
+  ScenarioSettings copy() {
+    ScenarioSettings copy = new ScenarioSettings(code, machine);
+    copy.environment.putAll(environment);
+    copy.kernels.putAll(kernels);
+    copy.checks.addAll(checks);
+    copy.layout = layout;
+    copy.devices = devices;
+    copy.cpuRanks = cpuRanks;
+    copy.options = options;
+    copy.restartAfter = restartAfter;
+    copy.freeRunning = freeRunning;
+    copy.timeLimit = timeLimit;
+    copy.patience = patience;
+    copy.replay = replay;
+    return copy;
+  }
+
+  /** The GPU behind each CUDA ordinal of a rank's process. */
+  List<Integer> visibleGpus(int rank) {
+    var setup = machine.process(layout.processOfRank().get(rank));
+    for (Map.Entry<String, String> variable : environment.entrySet()) {
+      setup = setup.withVariable(variable.getKey(), variable.getValue());
+    }
+    return machine.view(setup).cudaDevices();
+  }
+
+  /** A rank's options, with a device and a time-out where it has none. */
+  Options optionsOf(int rank, Duration timeout) {
+    Options given = options.apply(rank);
+    Options timed = given.timeout(given.timeout().orElse(timeout));
+    if (given.device().isPresent() || given.cpu().orElse(cpuRanks)) {
+      return timed;
+    }
+    return timed.device(
+        devices.isEmpty() ? rank % Math.max(1, visibleGpus(rank).size()) : devices.get(rank));
+  }
+}

@@ -1,0 +1,231 @@
+package dev.muster.harness;
+
+import java.util.ArrayList;
+import dev.muster.Backend;
+import java.util.function.Consumer;
+import java.time.Duration;
+import dev.muster.harness.fault.Effect;
+import dev.muster.harness.probe.Fate;
+import dev.muster.harness.fault.Fault;
+import java.util.function.Function;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import dev.muster.Options;
+import dev.muster.platform.Platform;
+import java.util.TreeMap;
+import dev.muster.UniqueId;
+import dev.muster.sim.ProcessKilled;
+import dev.muster.sim.Report;
+import dev.muster.sim.Schedule;
+import dev.muster.sim.SimulatedProcess;
+import dev.muster.sim.SimulatedProcess.State;
+import dev.muster.sim.Simulation;
+import java.util.SplittableRandom;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** One run of a scenario: the launcher of its simulated processes. */
+final class SimulatedJob {
+  private static final Duration STALL_LOOK = Duration.ofMillis(100);
+  private static final int MOST_PCT_DEPTH = 4;
+
+  private final ScenarioSettings settings;
+  private final Function<Platform, Backend> opener;
+  private final Duration timeout;
+  private final Trial trial;
+  private final Simulation simulation;
+  private final UniqueId id;
+  private final List<Member> members = new CopyOnWriteArrayList<>();
+  private final AtomicInteger restarts = new AtomicInteger();
+
+  SimulatedJob(
+      ScenarioSettings settings, Function<Platform, Backend> opener, Duration timeout, Trial trial) {
+    this.settings = settings;
+    this.opener = opener;
+    this.timeout = timeout;
+    this.trial = trial;
+    SplittableRandom random = new SplittableRandom(trial.seed());
+    byte[] secret = new byte[UniqueId.SECRET_BYTES];
+    random.nextBytes(secret);
+    this.id = UniqueId.withSecret(secret);
+    Simulation.Builder builder =
+        Simulation.on(settings.machine)
+            .seed(trial.seed())
+            .schedule(trial.seed() % 2 == 0 ? Schedule.uniform() : pct(random, settings.layout))
+            .timeLimit(settings.timeLimit.orElseGet(() -> timeLimit(timeout, trial)))
+            .watchdog(settings.patience)
+            .freeRunning(settings.freeRunning);
+    settings.kernels.forEach(builder::kernel);
+    this.simulation = builder.build();
+  }
+
+  Run run() {
+    for (int process = 0; process < settings.layout.processCount(); process++) {
+      members.add(new Member(process, 0, trial.faults()));
+    }
+    members.forEach(Member::start);
+    Report report = simulation.run();
+    Map<String, ProcessReport> reports = new LinkedHashMap<>();
+    members.forEach(member -> reports.put(member.process.name(), member.report()));
+    List<Breach> breaches = new ArrayList<>(SimulatorAudit.breaches(report, reports));
+    for (Member member : members) {
+      if (member.process.state() == State.CRASHED && report.violations().isEmpty()) {
+        breaches.add(new Breach(Breach.Kind.WRONG_RESULT, member.process.name() + " aborted"));
+      }
+    }
+    Function<List<Breach>, Run> runWith =
+        found ->
+            new Run(
+                trial,
+                settings.layout,
+                timeout,
+                List.copyOf(reports.values()),
+                SimulatorAudit.audit(report, found));
+    for (Consumer<Run> check : settings.checks) {
+      try {
+        check.accept(runWith.apply(breaches));
+      } catch (AssertionError e) {
+        breaches.add(new Breach(Breach.Kind.WRONG_RESULT, String.valueOf(e.getMessage()).strip()));
+      }
+    }
+    return runWith.apply(breaches);
+  }
+
+  /** The seed also guesses the run's length, from a toy's to a whole bring-up's. */
+  private static Schedule pct(SplittableRandom random, Layout layout) {
+    return Schedule.pct(
+        1 + random.nextInt(MOST_PCT_DEPTH), (long) layout.ranks() << random.nextInt(5, 13));
+  }
+
+  private static Duration timeLimit(Duration timeout, Trial trial) {
+    Duration limit = Duration.ofMinutes(2).plus(timeout.multipliedBy(20));
+    for (Fault fault : trial.faults()) {
+      if (fault.effect() instanceof Effect.Delay(Duration time)) {
+        limit = limit.plus(time);
+      } else if (fault.effect() instanceof Effect.Terminate(Duration grace)) {
+        limit = limit.plus(grace);
+      }
+    }
+    return limit;
+  }
+
+  /** One simulated process, and what the faults do to it. */
+  private final class Member implements Fate {
+    private final int index;
+    private final SimulatedProcess process;
+    private final RankHost host;
+    private final Map<Integer, Options> options = new TreeMap<>();
+    private volatile @Nullable ProcessReport lastWords;
+
+    Member(int index, int restart, List<Fault> faults) {
+      this.index = index;
+      String name = "process " + index + (restart == 0 ? "" : " (restart " + restart + ")");
+      this.process = simulation.newProcess(index, name, settings.environment);
+      for (int rank : settings.layout.ranksIn(index)) {
+        Options first = settings.optionsOf(rank, timeout);
+        options.put(
+            rank, restart == 0 ? first : first.generation(first.generation().orElse(0) + restart));
+      }
+      this.host =
+          new RankHost(
+              process.platform(),
+              opener,
+              this,
+              new Assignment(id, settings.layout.ranks(), options),
+              new Trial(trial.seed(), faults, trial.detail()));
+    }
+
+    void start() {
+      host.start(settings.code, (name, body) -> process.start(name, body::run));
+    }
+
+    ProcessReport report() {
+      ProcessReport said = lastWords;
+      if (said != null) {
+        return said;
+      }
+      return process.state() == State.CRASHED ? host.report().killed() : host.report();
+    }
+
+    @Override
+    public void kill() {
+      requireAlive();
+      lastWords = host.report().killed();
+      settings.restartAfter.ifPresent(time -> simulation.after(time, () -> restart()));
+      process.kill();
+    }
+
+    @Override
+    public void killAfter(Duration grace) {
+      requireAlive();
+      simulation.after(
+          grace,
+          () -> {
+            if (isAlive() && !host.isFinished()) {
+              kill();
+            }
+          });
+    }
+
+    @Override
+    public void stall() {
+      requireAlive();
+      simulation.after(STALL_LOOK, this::resumeIfLast);
+      process.stop();
+    }
+
+    @Override
+    public void loseGpu(int rank) {
+      requireAlive();
+      List<Integer> gpus = settings.visibleGpus(rank);
+      Objects.requireNonNull(options.get(rank))
+          .device()
+          .filter(ordinal -> ordinal >= 0 && ordinal < gpus.size())
+          .ifPresent(ordinal -> simulation.loseGpu(gpus.get(ordinal)));
+    }
+
+    @Override
+    public Platform outsider() {
+      return process.platform();
+    }
+
+    @Override
+    public long nanoTime() {
+      return simulation.nanoTime();
+    }
+
+    private void resumeIfLast() {
+      if (members.stream().anyMatch(Member::isAtWork)) {
+        simulation.after(STALL_LOOK, this::resumeIfLast);
+      } else {
+        process.resume();
+      }
+    }
+
+    private void restart() {
+      List<Fault> faults = new ArrayList<>(trial.faults());
+      members.forEach(member -> member.report().strikes().forEach(s -> faults.remove(s.fault())));
+      Member replacement = new Member(index, restarts.incrementAndGet(), faults);
+      members.add(replacement);
+      replacement.start();
+    }
+
+    private boolean isAtWork() {
+      return process.state() == State.RUNNING && !host.isFinished();
+    }
+
+    private boolean isAlive() {
+      return process.state() == State.RUNNING || process.state() == State.STOPPED;
+    }
+
+    // A dead process's threads still run their finally blocks, and may pass a fault's point there.
+    private void requireAlive() {
+      if (!isAlive()) {
+        throw new ProcessKilled(process.name());
+      }
+    }
+  }
+}
