@@ -1,9 +1,9 @@
 package dev.muster.cli;
 
+import com.google.gson.JsonObject;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
-import com.google.gson.JsonObject;
 import picocli.AutoComplete;
 import picocli.CommandLine.Command;
 

@@ -1,20 +1,19 @@
 package dev.muster.cli;
 
-import dev.muster.cli.console.Console;
-import dev.muster.cli.console.ExitStatus;
-import dev.muster.MusterException;
-import dev.muster.platform.NativeError;
-import java.util.OptionalInt;
-import dev.muster.platform.PlatformException;
-import dev.muster.cli.console.Report;
-import dev.muster.Result;
-import dev.muster.cli.console.WrongCall;
 import com.google.gson.JsonObject;
+import dev.muster.Failure;
+import dev.muster.Result;
+import dev.muster.cli.console.ExitStatus;
+import dev.muster.cli.console.Report;
+import dev.muster.cli.console.WrongCall;
+import dev.muster.cli.job.Failures;
+import dev.muster.sim.machine.file.MachineFileException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
+import java.util.OptionalInt;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -23,33 +22,18 @@ final class Errors {
   private Errors() {}
 
   /** The report, which keeps {@code keys}. Only a bug in Muster gets a stack trace. */
-  static Report report(Throwable thrown, JsonObject keys, Console console) {
+  static Report report(Throwable thrown, JsonObject keys) {
     return switch (thrown) {
       case ParameterException e -> wrongCall(Result.INVALID_ARGUMENT, explain(e), keys);
       case WrongCall e -> wrongCall(e.code(), String.valueOf(e.getMessage()), keys);
-      case MusterException e ->
-          report(ExitStatus.of(e.code()), e.code(), e.culprit(), e.failure().message(), keys);
-      case PlatformException e -> failure(codeOf(e), String.valueOf(e.getMessage()), keys);
-      case UncheckedIOException e when e.getCause() != null -> report(e.getCause(), keys, console);
+      case MachineFileException e ->
+          wrongCall(Result.INVALID_ARGUMENT, String.valueOf(e.getMessage()), keys);
+      case UncheckedIOException e when e.getCause() != null -> report(e.getCause(), keys);
       case IOException e -> wrongCall(Result.INVALID_ARGUMENT, explain(e), keys);
       case InvalidPathException e ->
           wrongCall(Result.INVALID_ARGUMENT, "'" + e.getInput() + "' is not a path.", keys);
-      case OutOfMemoryError e ->
-          failure(
-              Result.SYSTEM_ERROR,
-              e + ". Ask for less, or give Java more, as in MUSTER_JAVA_OPTS=-Xmx8g.",
-              keys);
-      default -> {
-        thrown.printStackTrace(console.err());
-        yield failure(Result.INTERNAL_ERROR, thrown + ". This is a bug in Muster.", keys);
-      }
+      default -> failure(Failures.of(thrown, "running the command"), keys);
     };
-  }
-
-  private static Result codeOf(PlatformException e) {
-    return e.source() == NativeError.Source.CUDA
-        ? Result.UNHANDLED_CUDA_ERROR
-        : Result.SYSTEM_ERROR;
   }
 
   private static String explain(ParameterException e) {
@@ -76,8 +60,9 @@ final class Errors {
     return report(ExitStatus.WRONG_CALL, code, OptionalInt.empty(), message, keys);
   }
 
-  private static Report failure(Result code, String message, JsonObject keys) {
-    return report(ExitStatus.FAILED, code, OptionalInt.empty(), message, keys);
+  private static Report failure(Failure failure, JsonObject keys) {
+    Result code = failure.code();
+    return report(ExitStatus.of(code), code, failure.culprit(), failure.message(), keys);
   }
 
   private static Report report(

@@ -1,21 +1,26 @@
 package dev.muster.cli;
 
-import java.util.Arrays;
+import com.google.gson.JsonObject;
+import dev.muster.cli.bench.BenchCommand;
 import dev.muster.cli.console.Console;
-import java.time.Duration;
 import dev.muster.cli.console.ExitStatus;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import dev.muster.cli.console.Json;
 import dev.muster.cli.console.Report;
-import java.util.Set;
-import java.nio.charset.StandardCharsets;
 import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
-import com.google.gson.GsonBuilder;
-import com.google.gson.JsonObject;
+import dev.muster.cli.join.IdCommand;
+import dev.muster.cli.join.JoinCommand;
+import dev.muster.cli.run.RunCommand;
+import dev.muster.cli.run.SweepCommand;
 import java.io.PrintWriter;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Help.Ansi;
@@ -44,6 +49,11 @@ public final class Main {
   /** Every subcommand, in the order of the help. */
   private static Map<String, Class<? extends Subcommand>> subcommands() {
     Map<String, Class<? extends Subcommand>> all = new LinkedHashMap<>();
+    all.put("run", RunCommand.class);
+    all.put("sweep", SweepCommand.class);
+    all.put("bench", BenchCommand.class);
+    all.put("id", IdCommand.class);
+    all.put("join", JoinCommand.class);
     all.put("completion", CompletionCommand.class);
     return all;
   }
@@ -75,15 +85,15 @@ public final class Main {
       Subcommand command = (Subcommand) parsed.subcommand().commandSpec().userObject();
       json = command.json();
       Report report = command.execute(console);
-      console.out().print(json ? toLine(report.json()) : report.text());
+      console.out().print(json ? Json.toLine(report.json()) : report.text());
       return report.status().number();
     } catch (Exception | OutOfMemoryError | LinkageError thrown) {
       CommandLine named = args.length == 0 ? null : root.getSubcommands().get(args[0]);
       JsonObject keys =
           named == null ? new JsonObject() : named.<Subcommand>getCommand().keysOnError();
-      Report report = Errors.report(thrown, keys, console);
+      Report report = Errors.report(thrown, keys);
       console.err().print(report.text());
-      console.out().print(json ? toLine(report.json()) : "");
+      console.out().print(json ? Json.toLine(report.json()) : "");
       return report.status().number();
     } finally {
       console.out().flush();
@@ -102,9 +112,5 @@ public final class Main {
         .setExpandAtFiles(false)
         .setOverwrittenOptionsAllowed(true)
         .registerConverter(Duration.class, new Units.Time());
-  }
-
-  private static String toLine(JsonObject json) {
-    return new GsonBuilder().serializeNulls().disableHtmlEscaping().create().toJson(json) + "\n";
   }
 }

@@ -1,7 +1,7 @@
 package dev.muster.cli.console;
 
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The {@code --backend} flag, as a mixin. */

@@ -1,8 +1,8 @@
 package dev.muster.cli.console;
 
-import org.jspecify.annotations.Nullable;
 import java.text.MessageFormat;
 import java.util.ResourceBundle;
+import org.jspecify.annotations.Nullable;
 
 /** Sends {@link System.Logger}s to standard error, one line for each record. */
 public final class OneLineLog extends System.LoggerFinder {
@@ -27,7 +27,8 @@ public final class OneLineLog extends System.LoggerFinder {
         Level level, @Nullable ResourceBundle bundle, String message, @Nullable Throwable thrown) {
       if (isLoggable(level)) {
         String label = level == Level.WARNING ? "WARN" : level.getName();
-        System.err.println("muster " + label + " " + message + (thrown == null ? "" : ": " + thrown));
+        System.err.println(
+            "muster " + label + " " + message + (thrown == null ? "" : ": " + thrown));
       }
     }
 

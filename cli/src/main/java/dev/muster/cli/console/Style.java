@@ -1,6 +1,5 @@
 package dev.muster.cli.console;
 
-
 /** Colours text for a terminal, or leaves it alone. */
 public record Style(boolean coloured) {
   /** For pipes and files. */

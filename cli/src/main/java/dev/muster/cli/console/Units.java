@@ -1,10 +1,10 @@
 package dev.muster.cli.console;
 
+import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.math.BigDecimal;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
@@ -67,6 +67,11 @@ public final class Units {
     return micros < 1e6
         ? String.format(Locale.ROOT, "%.1f ms", micros / 1e3)
         : String.format(Locale.ROOT, "%.2f s", micros / 1e6);
+  }
+
+  /** A time as {@link Time} reads it back. */
+  public static String exactly(Duration time) {
+    return BigDecimal.valueOf(time.toNanos(), 9).stripTrailingZeros().toPlainString() + "s";
   }
 
   /** A number with its noun: {@code 1 rank}, {@code 4 ranks}. */

@@ -1,13 +1,13 @@
 package dev.muster.conformance.worker;
 
-import java.util.function.Consumer;
-import java.nio.charset.StandardCharsets;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
 import java.util.Base64;
+import java.util.function.Consumer;
 
 /**
  * Messages over a pipe, one marked line each. Native code may print to the same pipe, so lines

@@ -1,8 +1,8 @@
 package dev.muster.conformance.worker;
 
 import java.util.Map;
-import java.util.function.Supplier;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 
 /** Numbered workers that serve one job after another. The dead are replaced. Not thread-safe. */
 public final class WorkerPool implements AutoCloseable {

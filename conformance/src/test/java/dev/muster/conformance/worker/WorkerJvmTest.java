@@ -1,10 +1,11 @@
 package dev.muster.conformance.worker;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import java.time.Duration;
-import org.junit.jupiter.api.Test;
 import java.util.concurrent.TimeoutException;
+import org.junit.jupiter.api.Test;
 
 class WorkerJvmTest {
   private static final Duration PATIENCE = Duration.ofSeconds(60);

@@ -1,0 +1,83 @@
+package dev.muster.cli;
+
+import dev.muster.cli.console.BackendKind;
+import dev.muster.cli.console.Console;
+import dev.muster.cli.console.Style;
+import dev.muster.cli.job.Ids;
+import dev.muster.cli.job.Job;
+import dev.muster.cli.job.Mode;
+import dev.muster.cli.job.Settings;
+import dev.muster.cli.process.RankWorker;
+import dev.muster.cuda.CudaBackend;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.Writer;
+import java.net.URISyntaxException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
+
+/**
+ * The run from which the JVM makes its start-up cache. It takes the paths that a start depends on,
+ * all in this process, and touches no GPU.
+ */
+public final class Training {
+  private Training() {}
+
+  /** Trains, and fails if a command does. */
+  public static void main(String[] args)
+      throws IOException, URISyntaxException, InterruptedException {
+    muster("--help");
+    muster("id");
+    muster("topo", "dgx1-v100");
+    muster("run", "--topology", "dgx1-v100", "--mode", "mixed");
+    muster("run", "--ranks", "2", "--mode", "processes", "--cumem", "off", "--json");
+    muster("bench", "--ranks", "2", "--bytes", "128", "--json");
+    if (System.getProperty("os.name").equals("Linux")) {
+      muster(
+          "join", "--backend", "host", "--id", Ids.random().text(), "--rank", "0", "--ranks", "1");
+      Job job =
+          new Job(BackendKind.HOST, Mode.THREADS, 2, List.of(), new Settings(), 128, Map.of());
+      RankWorker.rehearse(job);
+      muster("run", "--backend", "host", "--ranks", "1");
+      loadAllBeside(CudaBackend.class);
+    }
+    loadAllBeside(Main.class);
+    // The cache is written as the JVM exits.
+    System.exit(0);
+  }
+
+  private static void muster(String... args) {
+    Console console =
+        new Console(
+            new PrintWriter(Writer.nullWriter()),
+            new PrintWriter(System.err, true, StandardCharsets.UTF_8),
+            Style.ofTerminal());
+    if (Main.run(console, args) != 0) {
+      throw new IllegalStateException("muster " + args[0] + " failed");
+    }
+  }
+
+  /** What only a GPU would run can at least be parsed and verified ahead of time. */
+  private static void loadAllBeside(Class<?> member) throws IOException, URISyntaxException {
+    Path jar = Path.of(member.getProtectionDomain().getCodeSource().getLocation().toURI());
+    try (JarFile classes = new JarFile(jar.toFile())) {
+      for (String name : classes.stream().map(JarEntry::getName).toList()) {
+        if (name.endsWith(".class") && !name.contains("-")) {
+          load(name.substring(0, name.length() - ".class".length()).replace('/', '.'));
+        }
+      }
+    }
+  }
+
+  private static void load(String name) {
+    try {
+      Class.forName(name, false, Training.class.getClassLoader());
+    } catch (ClassNotFoundException e) {
+      throw new LinkageError(name, e);
+    }
+  }
+}

@@ -1,0 +1,122 @@
+package dev.muster.cli.bench;
+
+import dev.muster.Failure;
+import dev.muster.MusterException;
+import dev.muster.Result;
+import dev.muster.cli.bench.BenchWorker.Order;
+import dev.muster.cli.bench.BenchWorker.Reply;
+import dev.muster.cli.console.Units;
+import dev.muster.cli.job.Wire;
+import dev.muster.conformance.worker.WorkerJvm;
+import dev.muster.conformance.worker.WorkerPool;
+import dev.muster.harness.Layout;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.TimeoutException;
+
+/** Runs the benchmark in new JVMs: one for all ranks, or one for each. */
+final class RealBench {
+  private static final Duration LONGEST_STAGE = Duration.ofMinutes(5);
+  private static final Duration GLANCE = Duration.ofMillis(50);
+
+  private RealBench() {}
+
+  /** Measures, and with {@code residentBytes} ends by killing the last rank. */
+  static List<Figure> measure(Plan plan, Optional<Long> residentBytes)
+      throws IOException, InterruptedException {
+    Path file = Files.createTempFile("muster-bench", "");
+    try (WorkerPool pool =
+        new WorkerPool(
+            () -> WorkerJvm.start(BenchWorker.class, plan.job().environment(), List.of()))) {
+      new PthreadMeeting(file).prepare(plan.ranks());
+      List<WorkerJvm> workers = new ArrayList<>();
+      Layout layout = plan.job().layout();
+      for (int process = 0; process < layout.processCount(); process++) {
+        List<Integer> ranks = layout.ranksIn(process);
+        workers.add(pool.get(process));
+        workers.getLast().send(Wire.write(new Order(plan, ranks, file.toString(), residentBytes)));
+      }
+      awaitSuccess(workers);
+      Files.delete(file);
+      List<Figure> figures = new ArrayList<>(awaitSuccess(workers).figures());
+      if (residentBytes.isPresent()) {
+        double millis = Math.round(timeDeath(workers) / 1e4) / 100.0;
+        figures.add(new Figure("deathNoticed", plan.ranks(), residentBytes.get(), millis, "ms"));
+      }
+      return figures;
+    } finally {
+      Files.deleteIfExists(file);
+    }
+  }
+
+  /** The nanoseconds from SIGKILL to the last survivor's exception. */
+  private static long timeDeath(List<WorkerJvm> workers) throws InterruptedException {
+    awaitSuccess(workers);
+    int victim = workers.size() - 1;
+    long start = System.nanoTime();
+    workers.get(victim).kill();
+    long longest = 0;
+    for (WorkerJvm survivor : workers.subList(0, victim)) {
+      Reply reply = next(survivor, LONGEST_STAGE).orElseThrow(RealBench::stuck);
+      Failure failure = reply.failure().orElseThrow();
+      if (failure.code() != Result.REMOTE_ERROR || failure.culprit().orElse(-1) != victim) {
+        throw new MusterException(failure, null);
+      }
+      longest = Math.max(longest, reply.nanoTime() - start);
+    }
+    return longest;
+  }
+
+  /** The first worker's reply, once all have replied. The first failure of any is thrown. */
+  private static Reply awaitSuccess(List<WorkerJvm> workers) throws InterruptedException {
+    Map<WorkerJvm, Reply> replies = new HashMap<>();
+    long deadline = System.nanoTime() + LONGEST_STAGE.toNanos();
+    for (int turn = 0; replies.size() < workers.size(); turn++) {
+      WorkerJvm worker = workers.get(turn % workers.size());
+      if (System.nanoTime() > deadline) {
+        throw stuck();
+      } else if (!replies.containsKey(worker)
+          && next(worker, GLANCE).orElse(null) instanceof Reply reply) {
+        if (reply.failure().isPresent()) {
+          throw new MusterException(reply.failure().get(), null);
+        }
+        replies.put(worker, reply);
+      }
+    }
+    return Objects.requireNonNull(replies.get(workers.getFirst()));
+  }
+
+  private static Optional<Reply> next(WorkerJvm worker, Duration time) throws InterruptedException {
+    try {
+      String text =
+          worker
+              .receive(time)
+              .orElseThrow(
+                  () ->
+                      new MusterException(
+                          Result.SYSTEM_ERROR,
+                          "benchmarking",
+                          "process " + worker.pid() + " ended",
+                          "If memory ran out, lower --bytes or --resident."));
+      return Optional.of(Wire.read(text, Reply.class));
+    } catch (TimeoutException notYet) {
+      return Optional.empty();
+    }
+  }
+
+  private static MusterException stuck() {
+    return new MusterException(
+        Result.TIMEOUT,
+        "benchmarking",
+        "the ranks took more than " + Units.format(LONGEST_STAGE),
+        "Lower --bytes or --ranks.");
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * {@code muster bench}: times bring-up, close and all-reduce as {@code bench/peers.cu} times
+ * NCCL's.
+ */
+@NullMarked
+package dev.muster.cli.bench;
+
+import org.jspecify.annotations.NullMarked;

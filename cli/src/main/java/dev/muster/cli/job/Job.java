@@ -1,0 +1,69 @@
+package dev.muster.cli.job;
+
+import dev.muster.Options;
+import dev.muster.cli.console.BackendKind;
+import dev.muster.cli.console.Units;
+import dev.muster.harness.Layout;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine.TypeConversionException;
+
+/**
+ * A job, checked and with its defaults filled in.
+ *
+ * @param devices the CUDA ordinal of each rank, or none for ranks on the CPU
+ * @param bytes the size of an all-reduce
+ * @param environment variables for the ranks' processes
+ */
+public record Job(
+    BackendKind backend,
+    Mode mode,
+    int ranks,
+    List<Integer> devices,
+    Settings settings,
+    long bytes,
+    Map<String, String> environment) {
+  /** The library's own default. */
+  public static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(2);
+
+  private static final String TIMEOUT_VARIABLE = "MUSTER_TIMEOUT";
+
+  /** The ranks' time-out, by which the command judges that they hang. */
+  public Duration timeout() {
+    return settings.toOptions().timeout().orElseGet(this::inheritedTimeout);
+  }
+
+  /** Which ranks share a process. */
+  public Layout layout() {
+    return mode.layout(ranks);
+  }
+
+  /** Whether ranks run on GPUs. */
+  public boolean onGpus() {
+    return !devices.isEmpty();
+  }
+
+  /** A rank's options. */
+  public Options options(int rank) {
+    Options options = settings.toOptions();
+    return onGpus() ? options.device(devices.get(rank)) : options.cpu(true);
+  }
+
+  /** The same job with only its first so many ranks. */
+  public Job first(int count) {
+    List<Integer> kept = devices.stream().limit(count).toList();
+    return new Job(backend, mode, count, kept, settings, bytes, environment);
+  }
+
+  private Duration inheritedTimeout() {
+    String outer =
+        backend == BackendKind.SIM ? "" : System.getenv().getOrDefault(TIMEOUT_VARIABLE, "");
+    try {
+      Duration time = new Units.Time().convert(environment.getOrDefault(TIMEOUT_VARIABLE, outer));
+      return time.isPositive() && time.compareTo(Options.MAX_TIMEOUT) <= 0 ? time : DEFAULT_TIMEOUT;
+    } catch (TypeConversionException unsetOrIgnored) {
+      return DEFAULT_TIMEOUT;
+    }
+  }
+}

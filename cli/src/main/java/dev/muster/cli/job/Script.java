@@ -1,0 +1,41 @@
+package dev.muster.cli.job;
+
+import dev.muster.harness.Rank;
+import dev.muster.harness.RankCode;
+import dev.muster.harness.StandardJob;
+
+/**
+ * What each rank of {@code run} and {@code sweep} does.
+ *
+ * @param rounds how often it brings up, all-reduces and closes, on one backend
+ * @param restart whether a killed process is started again, and survivors join it
+ */
+public record Script(int rounds, boolean restart) {
+  private static final int REJOINS = 1;
+
+  /**
+   * The ranks' code. With several rounds a warm-up round comes first, and {@code pause} runs after
+   * it and after the last, while nothing of a round should be held.
+   */
+  public RankCode code(long bytes, RankCode pause) {
+    RankCode job = new StandardJob(bytes);
+    if (restart) {
+      return job.rejoining(REJOINS);
+    }
+    return rounds == 1
+        ? job
+        : rank -> {
+          for (int round = 0; round <= rounds; round++) {
+            job.run(rank);
+            awaitReleased(rank);
+            if (round == 0 || round == rounds) {
+              pause.run(rank);
+            }
+          }
+        };
+  }
+
+  private static void awaitReleased(Rank rank) throws InterruptedException {
+    rank.backend().awaitReleased(rank.options().timeout().orElse(Job.DEFAULT_TIMEOUT));
+  }
+}

@@ -1,0 +1,123 @@
+package dev.muster.cli.job;
+
+import dev.muster.Options;
+import dev.muster.RingOrder;
+import dev.muster.cli.console.Units;
+import dev.muster.cli.console.WrongCall;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/**
+ * The flags that become {@link Options}, as a mixin. What is not given is left to the variables.
+ */
+public final class Settings {
+  @Option(
+      names = "--timeout",
+      paramLabel = "TIME",
+      description = "How long to wait for other ranks, such as 500ms or 5s. Default: 2m.")
+  private @Nullable Duration timeout;
+
+  @Option(names = "--no-peer-access", description = "Link ranks through host memory.")
+  private boolean noPeerAccess;
+
+  @Option(
+      names = "--buffer-size",
+      paramLabel = "SIZE",
+      converter = Units.Size.class,
+      description = "The size of a rank's link buffer. Default: 2M.")
+  private @Nullable Long bufferSize;
+
+  @Option(names = "--cumem", paramLabel = "on|off", description = "Share device memory by cuMem.")
+  private @Nullable Switch cuMem;
+
+  @Option(
+      names = "--cumem-host",
+      paramLabel = "on|off",
+      description = "Share host memory by cuMem.")
+  private @Nullable Switch cuMemHost;
+
+  @Option(
+      names = "--ring",
+      paramLabel = "nvml|fastest",
+      description = "Order the ring by NVML index, or along the fastest links.")
+  private @Nullable Order ring;
+
+  @Option(
+      names = "--socket-dir",
+      paramLabel = "DIR",
+      description = "Meet in this directory, for ranks in separate network namespaces.")
+  private @Nullable String socketDirectory;
+
+  @Option(names = "--root", hidden = true)
+  private @Nullable String root;
+
+  @Option(names = "--force-network", hidden = true)
+  private boolean forceNetwork;
+
+  private enum Switch {
+    ON,
+    OFF
+  }
+
+  private enum Order {
+    NVML,
+    FASTEST
+  }
+
+  /** The refusal of a flag that needs a network. */
+  static WrongCall oneHostOnly(String flag) {
+    return new WrongCall(
+        "Muster supports ranks on one host only, so "
+            + flag
+            + " cannot be used. Leave it out, and start all ranks on one machine.");
+  }
+
+  /** Sets the time-out, unless the flag did. */
+  public void timeoutByDefault(Duration fallback) {
+    timeout = Objects.requireNonNullElse(timeout, fallback);
+  }
+
+  /** The options, without a device. */
+  public Options toOptions() {
+    if (root != null || forceNetwork) {
+      throw oneHostOnly(forceNetwork ? "--force-network" : "--root");
+    }
+    Options options = Options.defaults();
+    options = timeout == null ? options : options.timeout(timeout);
+    options = noPeerAccess ? options.peerAccess(false) : options;
+    options = bufferSize == null ? options : options.bufferSize(bufferSize);
+    options = cuMem == null ? options : options.cuMem(cuMem == Switch.ON);
+    options = cuMemHost == null ? options : options.cuMemHost(cuMemHost == Switch.ON);
+    options = socketDirectory == null ? options : options.socketDirectory(socketDirectory);
+    return ring == null
+        ? options
+        : options.ringOrder(ring == Order.NVML ? RingOrder.NVML_INDEX : RingOrder.FASTEST_LINKS);
+  }
+
+  /** The flags that say the same again. */
+  public List<String> toArguments() {
+    List<String> words = new ArrayList<>();
+    add(words, "--timeout", timeout == null ? null : Units.exactly(timeout));
+    add(words, "--buffer-size", bufferSize);
+    add(words, "--cumem", cuMem);
+    add(words, "--cumem-host", cuMemHost);
+    add(words, "--ring", ring);
+    add(words, "--socket-dir", socketDirectory);
+    if (noPeerAccess) {
+      words.add("--no-peer-access");
+    }
+    return words;
+  }
+
+  private static void add(List<String> words, String flag, @Nullable Object value) {
+    if (value != null) {
+      words.add(flag);
+      words.add(value instanceof Enum<?> e ? e.name().toLowerCase(Locale.ROOT) : value.toString());
+    }
+  }
+}

@@ -1,0 +1,36 @@
+package dev.muster.cli.job;
+
+import dev.muster.harness.RankCode;
+import dev.muster.harness.Scenario;
+import java.time.Duration;
+import java.util.Map;
+
+/** Puts a job on the simulator. */
+public final class Simulations {
+  /** About what a launcher and a new JVM take. */
+  private static final Duration RESTART_TIME = Duration.ofMillis(500);
+
+  private Simulations() {}
+
+  /** The scenario of {@code run} and {@code sweep}. */
+  public static Scenario of(JobFlags flags, Job job, Script script) {
+    Scenario scenario =
+        of(flags, job, script.code(job.bytes(), _ -> {}))
+            .replayedBy(
+                (shrunk, trial) -> flags.replay(job.first(shrunk.layout().ranks()), script, trial));
+    return script.restart() ? scenario.restartAfter(RESTART_TIME) : scenario;
+  }
+
+  /** A scenario in which the job's ranks run this code. */
+  public static Scenario of(JobFlags flags, Job job, RankCode code) {
+    Scenario scenario =
+        Scenario.of(code)
+            .machine(flags.machine())
+            .layout(job.layout())
+            .options(job.settings().toOptions().timeout(job.timeout()));
+    for (Map.Entry<String, String> variable : job.environment().entrySet()) {
+      scenario = scenario.environment(variable.getKey(), variable.getValue());
+    }
+    return job.onGpus() ? scenario.devices(job.devices()) : scenario.cpuRanks();
+  }
+}

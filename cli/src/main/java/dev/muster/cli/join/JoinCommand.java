@@ -1,0 +1,209 @@
+package dev.muster.cli.join;
+
+import com.google.gson.JsonObject;
+import dev.muster.Backend;
+import dev.muster.Buffer;
+import dev.muster.Communicator;
+import dev.muster.MusterException;
+import dev.muster.Options;
+import dev.muster.Result;
+import dev.muster.UniqueId;
+import dev.muster.cli.console.BackendKind;
+import dev.muster.cli.console.BackendOption;
+import dev.muster.cli.console.Console;
+import dev.muster.cli.console.Json;
+import dev.muster.cli.console.Report;
+import dev.muster.cli.console.Subcommand;
+import dev.muster.cli.console.Units;
+import dev.muster.cli.console.WrongCall;
+import dev.muster.cli.job.JobFlags;
+import dev.muster.cli.job.RealBackends;
+import dev.muster.cli.job.Settings;
+import dev.muster.harness.StandardJob;
+import java.time.Duration;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code muster join}. */
+@Command(
+    name = "join",
+    description = "Be one rank of a job that something else launched, and check all-reduces.",
+    footer = {
+      "  export MUSTER_ID=$(muster id)",
+      "  muster join --rank 0 --ranks 2 & muster join --rank 1 --ranks 2"
+    })
+public final class JoinCommand extends Subcommand {
+  /** Ranks agree on whether to go on only this often, so that most of their time is collective. */
+  private static final int ROUNDS_BETWEEN_VOTES = 16;
+
+  @Mixin private BackendOption backend = new BackendOption();
+
+  @Option(
+      names = "--id",
+      paramLabel = "ID",
+      description = "The job's id. Default: MUSTER_ID, which other users cannot see.")
+  private @Nullable String id;
+
+  @Option(names = "--rank", paramLabel = "N", description = "This rank, from 0.")
+  private @Nullable Integer rank;
+
+  @Option(names = "--ranks", paramLabel = "N", description = "The number of ranks.")
+  private @Nullable Integer ranks;
+
+  @Option(
+      names = "--device",
+      paramLabel = "N",
+      description = "This rank's GPU. Default: the rank, modulo the number of GPUs.")
+  private @Nullable Integer device;
+
+  @Option(
+      names = "--bytes",
+      paramLabel = "SIZE",
+      converter = Units.Size.class,
+      description = "The size of an all-reduce. Default: 64K.")
+  private long bytes = 64 << 10;
+
+  @Option(
+      names = "--seconds",
+      paramLabel = "N",
+      description = "Go on for this long, or until another rank's time is up. Default: just once.")
+  private Duration seconds = Duration.ZERO;
+
+  @Option(
+      names = "--generation",
+      paramLabel = "N",
+      description = "The attempt at the job to join. A replacement gives the next number.")
+  private @Nullable Integer generation;
+
+  @Option(
+      names = "--restarts",
+      paramLabel = "N",
+      description = "When another rank fails, join the next generation, up to N times.")
+  private int restarts;
+
+  @Mixin private Settings settings = new Settings();
+
+  private long allReduces;
+
+  @Override
+  public Report execute(Console console) {
+    Options options = settings.toOptions();
+    JobFlags.checkedBytes(bytes);
+    String text = id != null ? id : System.getenv("MUSTER_ID");
+    if (text == null) {
+      throw new WrongCall("There is no id. Give --id or MUSTER_ID the line from `muster id`.");
+    }
+    UniqueId job = UniqueId.parse(text);
+    if (rank == null || ranks == null) {
+      throw new WrongCall("Give both --rank and --ranks, as in --rank 0 --ranks 2.");
+    } else if (restarts < 0) {
+      throw new WrongCall("--restarts is " + restarts + ". Give 0 or more.");
+    }
+    BackendKind kind = chooseBackend();
+    if (kind == BackendKind.CUDA) {
+      options =
+          options.device(
+              device != null ? device : Math.floorMod(rank, Math.max(1, RealBackends.gpus())));
+    }
+    try (Backend opened = RealBackends.open(kind)) {
+      takePart(opened, job, rank, ranks, options, console);
+    }
+    JsonObject json =
+        keys()
+            .with("ok", true)
+            .with("code", Result.SUCCESS.name())
+            .with("backend", kind.toString())
+            .build();
+    String line =
+        "rank %d of %d on %s: %s of %s right in every element\n"
+            .formatted(
+                rank, ranks, kind, Units.count(allReduces, "all-reduce"), Units.format(bytes));
+    return new Report(true, json, line);
+  }
+
+  @Override
+  public JsonObject keysOnError() {
+    return keys().build();
+  }
+
+  private Json keys() {
+    return new Json()
+        .with("ok", false)
+        .with("rank", rank)
+        .with("size", ranks)
+        .with("code", (Object) null)
+        .with("culprit", OptionalInt.empty())
+        .with("message", "")
+        .with("network", (Object) null)
+        .with("generation", generation)
+        .with("allReduces", allReduces);
+  }
+
+  private BackendKind chooseBackend() {
+    BackendKind kind =
+        backend
+            .given()
+            .orElseGet(
+                () ->
+                    device != null || RealBackends.gpus() > 0
+                        ? BackendKind.CUDA
+                        : BackendKind.HOST);
+    if (kind == BackendKind.SIM) {
+      throw new WrongCall(
+          "A simulation holds all of its ranks, so none can join from outside."
+              + " Use `muster run`, or --backend host.");
+    } else if (kind == BackendKind.HOST && device != null) {
+      throw new WrongCall("Ranks on the CPU have no device. Leave out --device.");
+    }
+    return kind;
+  }
+
+  private void takePart(
+      Backend opened, UniqueId job, int rank, int ranks, Options options, Console console) {
+    for (int left = restarts; ; left--) {
+      Options attempt = generation == null ? options : options.generation(generation);
+      try (Communicator communicator = opened.join(job, rank, ranks, attempt)) {
+        console.progress("joined");
+        checkAllReduces(communicator);
+        return;
+      } catch (MusterException e) {
+        if (left == 0 || e.code() != Result.REMOTE_ERROR) {
+          throw e;
+        }
+        generation = (generation != null ? generation : inheritedGeneration()) + 1;
+        console.progress("muster: " + e.getMessage() + " Trying generation " + generation + ".");
+      }
+    }
+  }
+
+  private static int inheritedGeneration() {
+    String text = System.getenv().getOrDefault("MUSTER_GENERATION", "").strip();
+    return text.matches("\\d{1,9}") ? Integer.parseInt(text) : 0;
+  }
+
+  private void checkAllReduces(Communicator communicator) {
+    long start = System.nanoTime();
+    try (Buffer buffer = communicator.allocate(bytes)) {
+      int round = 0;
+      do {
+        do {
+          StandardJob.allReduce(communicator, buffer, round);
+          allReduces++;
+        } while (round++ % ROUNDS_BETWEEN_VOTES != 0);
+      } while (allAgree(communicator, System.nanoTime() - start < seconds.toNanos()));
+    } catch (AssertionError wrong) {
+      throw new MusterException(
+          Result.INTERNAL_ERROR,
+          "checking an all-reduce",
+          String.valueOf(wrong.getMessage()),
+          "Run `muster doctor`, and report this if it finds nothing.");
+    }
+  }
+
+  private static boolean allAgree(Communicator communicator, boolean yes) {
+    return communicator.allGather(new byte[yes ? 1 : 0]).stream().allMatch(vote -> vote.length > 0);
+  }
+}

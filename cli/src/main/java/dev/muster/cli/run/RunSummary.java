@@ -1,0 +1,76 @@
+package dev.muster.cli.run;
+
+import dev.muster.Link;
+import dev.muster.Phase;
+import dev.muster.Result;
+import dev.muster.cli.job.Job;
+import dev.muster.cli.job.Script;
+import dev.muster.cli.process.Census;
+import dev.muster.harness.Outcome;
+import dev.muster.harness.Run;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * A run, seen as a whole rather than rank by rank.
+ *
+ * @param censuses what real processes held after the warm-up round and after the last
+ */
+record RunSummary(Job job, Script script, Run run, List<Census> censuses) {
+  boolean isOk() {
+    return run.succeeded() && run.breaches().isEmpty();
+  }
+
+  /** The rank whose failure explains the others'. */
+  Optional<Outcome> cause() {
+    return cause(run);
+  }
+
+  static Optional<Outcome> cause(Run run) {
+    return run.outcomes().stream()
+        .filter(outcome -> !outcome.succeeded())
+        .min(
+            Comparator.comparingInt(
+                outcome ->
+                    outcome.failure().map(f -> f.code() == Result.REMOTE_ERROR ? 1 : 0).orElse(2)));
+  }
+
+  int restarts() {
+    return run.processes().size() - run.layout().processCount();
+  }
+
+  List<Integer> ring() {
+    return joined().findFirst().map(joined -> joined.ring().ranks()).orElse(List.of());
+  }
+
+  boolean isRingDirect() {
+    return joined().anyMatch(Outcome.Joined::ringDirect);
+  }
+
+  /** Each rank's links to the others. */
+  List<Link> links() {
+    return joined()
+        .flatMap(joined -> joined.links().stream())
+        .filter(link -> link.from() != link.to())
+        .toList();
+  }
+
+  /** The phases of the rank whose bring-up took longest. */
+  List<Phase> phases() {
+    return joined()
+        .map(Outcome.Joined::phases)
+        .max(Comparator.comparing(RunSummary::total))
+        .orElse(List.of());
+  }
+
+  static Duration total(List<Phase> phases) {
+    return phases.stream().map(Phase::time).reduce(Duration.ZERO, Duration::plus);
+  }
+
+  private Stream<Outcome.Joined> joined() {
+    return run.outcomes().stream().flatMap(outcome -> outcome.joined().stream());
+  }
+}

@@ -1,0 +1,205 @@
+package dev.muster.cli.run;
+
+import com.google.gson.JsonObject;
+import dev.muster.Failure;
+import dev.muster.MusterException;
+import dev.muster.cli.console.BackendKind;
+import dev.muster.cli.console.Console;
+import dev.muster.cli.console.Json;
+import dev.muster.cli.console.Report;
+import dev.muster.cli.console.Style;
+import dev.muster.cli.console.Subcommand;
+import dev.muster.cli.console.Units;
+import dev.muster.cli.console.WrongCall;
+import dev.muster.cli.job.FaultFlags;
+import dev.muster.cli.job.Job;
+import dev.muster.cli.job.JobFlags;
+import dev.muster.cli.job.Script;
+import dev.muster.cli.job.Simulations;
+import dev.muster.cli.process.ProcessRunner;
+import dev.muster.harness.Outcome;
+import dev.muster.harness.Runner;
+import dev.muster.harness.Scenario;
+import dev.muster.harness.Trial;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.fault.FaultKind;
+import dev.muster.harness.sweep.Finding;
+import dev.muster.harness.sweep.Progress;
+import dev.muster.harness.sweep.Sweep;
+import dev.muster.harness.sweep.SweepReport;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code muster sweep}. */
+@Command(
+    name = "sweep",
+    description = "Repeat run with a fault at every call in turn, and judge each run.",
+    footer = {
+      "  muster sweep --topology rtx4090-2 --mode processes --schedules 3",
+      "  muster sweep --backend cuda --ranks 2 --mode processes --kinds error"
+    })
+public final class SweepCommand extends Subcommand {
+  private static final long DEFAULT_BYTES = 128;
+  private static final Duration REAL_TIMEOUT = Duration.ofSeconds(2);
+  private static final Duration BETWEEN_REPORTS = Duration.ofSeconds(5);
+
+  @Mixin private JobFlags flags = new JobFlags();
+  @Mixin private FaultFlags faults = new FaultFlags();
+
+  @Option(
+      names = "--schedules",
+      paramLabel = "N",
+      description = "Try each fault under this many schedules. Default: 1.")
+  private int schedules = 1;
+
+  @Option(
+      names = "--kinds",
+      paramLabel = "KIND",
+      split = ",",
+      description =
+          "Try only these: error, lasting-error, short, delay, stall, kill, terminate, interrupt,"
+              + " arrival, gpu-loss, intrusion.")
+  private List<String> kinds = new ArrayList<>();
+
+  @Option(names = "--stride", paramLabel = "N", description = "Try only one call in N.")
+  private int stride = 1;
+
+  @Option(
+      names = "--second-faults",
+      paramLabel = "N",
+      description = "Runs with a second fault during clean-up. Default: 500 on sim, else 0.")
+  private @Nullable Integer secondFaults;
+
+  @Option(
+      names = "--explore",
+      paramLabel = "N",
+      description = "Runs with random schedules and faults. Default: 500 on sim, else 0.")
+  private @Nullable Integer explore;
+
+  private long lastReportNanos = System.nanoTime();
+
+  @Override
+  public Report execute(Console console) {
+    Job job = flags.resolve(console, DEFAULT_BYTES);
+    List<Fault> always = faults.resolve(job);
+    Script script = new Script(1, faults.restart());
+    SweepReport report;
+    if (job.backend() == BackendKind.SIM) {
+      job.settings().timeoutByDefault(Scenario.DEFAULT_TIMEOUT);
+      report = sweep(Simulations.of(flags, job, script), always, console);
+    } else {
+      // Real time passes while ranks wait for one that never comes.
+      job.settings().timeoutByDefault(REAL_TIMEOUT);
+      try (ProcessRunner runner =
+          new ProcessRunner(job, script, trial -> flags.replay(job, script, trial))) {
+        report = sweep(runner, always, console);
+      }
+    }
+    return new Report(report.isClean(), json(report), text(job, report, console.style()));
+  }
+
+  @Override
+  public JsonObject keysOnError() {
+    return json(new SweepReport(0, 0, 0, 0, 0, Duration.ZERO, List.of()));
+  }
+
+  private SweepReport sweep(Runner runner, List<Fault> always, Console console) {
+    Sweep sweep = Sweep.of(runner).seed(flags.seed()).always(always);
+    try {
+      sweep = sweep.schedules(schedules).stride(stride);
+      sweep = secondFaults == null ? sweep : sweep.secondFaults(secondFaults);
+      sweep = explore == null ? sweep : sweep.explore(explore);
+    } catch (IllegalArgumentException e) {
+      throw new WrongCall(e.getMessage() + ".");
+    }
+    if (!kinds.isEmpty()) {
+      sweep =
+          sweep.kinds(kinds.stream().map(name -> kind(name, runner)).collect(Collectors.toSet()));
+    }
+    requireUsable(runner);
+    return sweep.progress(progress -> show(progress, console)).run();
+  }
+
+  /** A job that fails with no fault at all, for want of a device, say, has nothing to sweep. */
+  private void requireUsable(Runner runner) {
+    Optional<Failure> failure =
+        RunSummary.cause(runner.run(Trial.of(flags.seed(), List.of()))).flatMap(Outcome::failure);
+    if (failure.isPresent()) {
+      throw new MusterException(failure.get(), null);
+    }
+  }
+
+  private static FaultKind kind(String name, Runner runner) {
+    Map<String, FaultKind> known = new LinkedHashMap<>();
+    for (FaultKind kind : runner.faultKinds()) {
+      known.put(kind.name().toLowerCase(Locale.ROOT).replace('_', '-'), kind);
+    }
+    FaultKind kind = known.get(name.strip().toLowerCase(Locale.ROOT).replace('_', '-'));
+    if (kind == null) {
+      throw new WrongCall(
+          "'"
+              + name
+              + "' is no kind of fault here. Choose from "
+              + String.join(", ", known.keySet())
+              + ".");
+    }
+    return kind;
+  }
+
+  private void show(Progress progress, Console console) {
+    if (System.nanoTime() - lastReportNanos >= BETWEEN_REPORTS.toNanos()) {
+      lastReportNanos = System.nanoTime();
+      console.progress(progress.toString());
+    }
+  }
+
+  private static JsonObject json(SweepReport report) {
+    return new Json()
+        .with("ok", report.isClean())
+        .with("points", report.points())
+        .with("runs", report.runs())
+        .with("failedRuns", report.failures())
+        .with("hangs", report.hangs())
+        .with("leaks", report.leaks())
+        .with("seconds", report.time().toMillis() / 1e3)
+        .with(
+            "failures",
+            report.findings(),
+            finding ->
+                new Json()
+                    .with("replay", finding.replay())
+                    .with("occurrences", finding.occurrences())
+                    .with("breaches", finding.breaches(), RunJson::breach))
+        .build();
+  }
+
+  private String text(Job job, SweepReport report, Style style) {
+    StringBuilder text = new StringBuilder(style.bold(flags.describe(job))).append("\n\n");
+    for (Finding finding : report.findings()) {
+      text.append(finding).append("\n\n");
+    }
+    String verdict =
+        report.isClean()
+            ? "no hang, no leak, one story"
+            : "%,d failed, of which %,d hung and %,d leaked"
+                .formatted(report.failures(), report.hangs(), report.leaks());
+    return text
+        + (report.isClean() ? style.good("OK") : style.bad("FAILED"))
+        + "  %s at %s in %s: %s.\n"
+            .formatted(
+                Units.count(report.runs(), "run"),
+                Units.count(report.points(), "point"),
+                Units.format(report.time()),
+                verdict);
+  }
+}

@@ -1,0 +1,29 @@
+package dev.muster.cli.process;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.cli.console.BackendKind;
+import dev.muster.cli.job.RealBackends;
+import dev.muster.platform.Platform;
+import java.util.OptionalLong;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+
+@EnabledOnOs(value = OS.LINUX, disabledReason = "the census reads /proc")
+class CensusTest {
+  @Test
+  void seesEachKindOfGrowth() throws InterruptedException {
+    Platform platform = RealBackends.platform(BackendKind.HOST);
+    Census before = Census.take(OptionalLong.of(100));
+    int file = platform.storage().createAnonymous("census");
+    long mapping = platform.memory().mapShared(file, 4096);
+    Census after = Census.take(OptionalLong.of(99));
+    platform.memory().unmap(mapping, 4096);
+    platform.descriptors().close(file);
+
+    assertThat(String.join("\n", after.growthSince(before)))
+        .contains("free device bytes went from 100 to 99", "descriptors", "shared mappings");
+    assertThat(before.growthSince(before)).isEmpty();
+  }
+}
