@@ -35,8 +35,11 @@ final class Block extends Pages {
   }
 
   void release() {
-    if (--references == 0 && device != null) {
-      device.give(charged);
+    if (--references == 0) {
+      discard();
+      if (device != null) {
+        device.give(charged);
+      }
     }
   }
 }

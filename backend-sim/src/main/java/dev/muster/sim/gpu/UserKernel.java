@@ -28,15 +28,7 @@ final class UserKernel extends Work implements KernelStandIn.Launch {
     if (occupy(1) == 0) {
       return waitForRoom(1);
     }
-    try {
-      standIn.run(this);
-    } catch (BadAccess e) {
-      throw e;
-    } catch (Throwable e) {
-      Client client = context.session.client;
-      client.journal().add(new Report.Uncaught(client.name(), describe(), e));
-      context.fail(CudaError.LAUNCH_FAILED);
-    }
+    standIn.run(this);
     return true;
   }
 

@@ -9,7 +9,9 @@ import org.jspecify.annotations.Nullable;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
 import java.util.function.Supplier;
+import dev.muster.sim.Report;
 import dev.muster.sim.Violation;
+import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.WaitQueue;
 
 /**
@@ -63,6 +65,10 @@ abstract class Work extends Activity {
           e.kind() == Violation.Kind.MISALIGNED
               ? CudaError.MISALIGNED_ADDRESS
               : CudaError.ILLEGAL_ADDRESS);
+    } catch (Throwable e) {
+      Client client = context.session.client;
+      client.journal().add(new Report.Uncaught(client.name(), describe(), e));
+      context.fail(CudaError.LAUNCH_FAILED);
     }
   }
 

@@ -58,6 +58,10 @@ final class PageTable {
     leaf[(int) (offset / PAGE % LEAF)] = page;
   }
 
+  void clear() {
+    leaves = new byte[0][][];
+  }
+
   /** The offset from which every page is blank. */
   long end() {
     return (long) leaves.length * LEAF * PAGE;

@@ -60,6 +60,11 @@ public class Pages {
     size = bytes;
   }
 
+  /** Lets the JVM have the bytes back, once nothing can reach them. */
+  protected final void discard() {
+    table.clear();
+  }
+
   /**
    * Makes sure that a range has memory behind it.
    *

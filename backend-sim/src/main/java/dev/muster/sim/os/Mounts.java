@@ -58,13 +58,20 @@ final class Mounts {
     client.require(given.indexOf(0) < 0, Errno.EINVAL);
     client.require(utf8Length(given) <= MOST_PATH_BYTES, Errno.ENAMETOOLONG);
     String path = normalize(given);
-    for (String above = path; above.length() > 1; ) {
-      String name = above.substring(above.lastIndexOf('/') + 1);
+    client.require(!leadsThroughFile(path), Errno.ENOTDIR);
+    for (String name : path.split("/", -1)) {
       client.require(utf8Length(name) <= MOST_NAME_BYTES, Errno.ENAMETOOLONG);
-      above = parent(above);
-      client.require(volume(above).find(above) == null, Errno.ENOTDIR);
     }
     return path;
+  }
+
+  boolean leadsThroughFile(String path) {
+    for (String above = parent(path); above.length() > 1; above = parent(above)) {
+      if (volume(above).find(above) != null) {
+        return true;
+      }
+    }
+    return false;
   }
 
   Volume volume(String path) {

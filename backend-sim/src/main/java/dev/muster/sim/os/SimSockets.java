@@ -126,6 +126,9 @@ final class SimSockets implements Sockets {
   @Override
   public Received receive(int descriptor, ByteBuffer into) {
     SimThread thread = client.ask("recvmsg", descriptor);
+    if (!into.hasRemaining()) {
+      return NOTHING_YET;
+    }
     UnixSocket socket = socket(descriptor);
     client.require(socket.isConnected(), Errno.EINVAL);
     if (!socket.hasData()) {

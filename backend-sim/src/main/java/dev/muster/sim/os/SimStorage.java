@@ -134,7 +134,7 @@ final class SimStorage implements Storage {
   public Optional<String> readText(String given) {
     client.ask("read", given.hashCode());
     table.requireRoom(1);
-    if (given.isEmpty()) {
+    if (given.isEmpty() || mounts.leadsThroughFile(Mounts.normalize(given))) {
       return Optional.empty();
     }
     String path = mounts.resolve(given);

@@ -52,11 +52,11 @@ final class SimTasks implements Tasks {
 
   @Override
   public void sleep(long nanos) throws InterruptedException {
-    SimThread thread = scheduler.enter(client.crew(), "sleep", nanos > 0 ? Scheduler.NEUTRAL : 0);
+    SimThread thread = scheduler.enter(client.crew(), "sleep", 0);
     SimThread.checkInterrupt();
     long deadline = scheduler.deadlineIn(nanos);
     while (scheduler.now() < deadline) {
-      thread.madeProgress();
+      
       thread.awaitInterruptibly(deadline, () -> "the end of a sleep");
     }
   }

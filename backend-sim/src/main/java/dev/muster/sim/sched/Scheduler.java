@@ -24,6 +24,9 @@ public abstract sealed class Scheduler permits SeededScheduler, FreeScheduler {
   /** The threads that were started and have not ended. */
   final List<SimThread> threads = new ArrayList<>();
 
+  /** Those who wait for a thread without being one of any process. */
+  final Crew outsiders = new Crew("no process", (_, _) -> {});
+
   private int actors;
   long calls;
   long hash;

@@ -107,7 +107,7 @@ public final class SeededScheduler extends Scheduler {
       backOff = thread.spins.ask(call.hashCode() + 31 * question);
     }
     if (backOff > 0) {
-      thread.await(now + backOff, () -> "a change that it keeps looking for");
+      thread.pause(now + backOff, () -> "a change that it keeps looking for");
     } else {
       handOver(thread);
     }
@@ -244,19 +244,20 @@ public final class SeededScheduler extends Scheduler {
       thrown = e;
     }
     if (!abandoned) {
-      turn = null;
-      ready.remove(self);
-      retire(self, thrown);
-      give(next());
+      leave(self, thrown);
     }
+  }
+
+  private void leave(SimThread thread, @Nullable Throwable thrown) {
+    turn = null;
+    ready.remove(thread);
+    retire(thread, thrown);
+    give(next());
   }
 
   /** Parks for good a dead thread that keeps catching the error which should unwind it. */
   private void strand(SimThread thread) {
-    turn = null;
-    ready.remove(thread);
-    retire(thread, null);
-    give(next());
+    leave(thread, null);
     while (true) {
       Thread.interrupted();
       LockSupport.park();

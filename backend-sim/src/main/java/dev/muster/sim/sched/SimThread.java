@@ -9,6 +9,9 @@ import java.util.function.Supplier;
 
 /** A simulated thread, with what the system keeps for each. */
 public final class SimThread extends Actor {
+  /** A loop around a shorter wait than this is as good as a spin. */
+  private static final long SHORTEST_REAL_WAIT_NANOS = 100_000;
+
   final Crew crew;
   final SpinDetector spins = new SpinDetector();
   final WaitQueue joiners = new WaitQueue();
@@ -72,6 +75,13 @@ public final class SimThread extends Actor {
 
   /** Waits for a wake-up or the deadline, deaf to interrupts. May return for no reason. */
   public void await(long deadline, Supplier<String> reason) {
+    if (deadline - scheduler.now() >= SHORTEST_REAL_WAIT_NANOS) {
+      spins.reset();
+    }
+    pause(deadline, reason);
+  }
+
+  void pause(long deadline, Supplier<String> reason) {
     waitsFor = reason;
     waiting = true;
     scheduler.block(this, deadline);

@@ -22,7 +22,7 @@ public final class TaskHandle implements Tasks.Task {
     if (caller == null && target.ended) {
       return true;
     }
-    Crew crew = caller == null ? target.crew : caller.crew;
+    Crew crew = caller == null ? scheduler.outsiders : caller.crew;
     SimThread thread = scheduler.enter(crew, "Task.join", target.id);
     long deadline = scheduler.deadlineIn(timeoutNanos);
     while (!target.ended && scheduler.now() < deadline) {
