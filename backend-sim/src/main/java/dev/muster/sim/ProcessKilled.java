@@ -1,6 +1,5 @@
 package dev.muster.sim;
 
-
 /**
  * Unwinds a thread whose simulated process has ended. Each further platform call throws another and
  * changes nothing. Let it pass.

@@ -1,7 +1,7 @@
 package dev.muster.sim;
 
-import java.util.ArrayList;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 

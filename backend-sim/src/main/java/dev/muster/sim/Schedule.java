@@ -1,6 +1,5 @@
 package dev.muster.sim;
 
-
 /** How a simulation picks, from its seed, what runs next. */
 public sealed interface Schedule {
   /** Every thread and stream that can run is equally likely at every step. */

@@ -4,20 +4,20 @@ import dev.muster.platform.CuMem;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
-import dev.muster.sim.gpu.GpuProcess;
 import dev.muster.platform.Kernels;
 import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
 import dev.muster.platform.Nvml;
-import dev.muster.sim.os.OsProcess;
 import dev.muster.platform.Platform;
-import dev.muster.sim.sched.Scheduler;
 import dev.muster.platform.Self;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
 import dev.muster.platform.Streams;
 import dev.muster.platform.Tasks;
 import dev.muster.platform.Words;
+import dev.muster.sim.gpu.GpuProcess;
+import dev.muster.sim.os.OsProcess;
+import dev.muster.sim.sched.Scheduler;
 
 /** The parts of one process's platform. */
 record SimPlatform(

@@ -1,22 +1,22 @@
 package dev.muster.sim;
 
+import dev.muster.platform.Platform;
+import dev.muster.platform.Tasks;
+import dev.muster.sim.gpu.GpuProcess;
+import dev.muster.sim.machine.ProcessSetup;
+import dev.muster.sim.machine.ProcessView;
 import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.os.OsProcess;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Crew;
 import dev.muster.sim.sched.FreeScheduler;
-import dev.muster.sim.gpu.GpuProcess;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import dev.muster.sim.os.OsProcess;
-import dev.muster.platform.Platform;
-import dev.muster.sim.machine.ProcessSetup;
-import dev.muster.sim.machine.ProcessView;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
-import java.util.stream.Stream;
 import dev.muster.sim.sched.TaskHandle;
-import dev.muster.platform.Tasks;
 import dev.muster.sim.sched.Timer;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A process's life, from its creation to the system taking back what it held. */
 final class SimProcess implements SimulatedProcess {

@@ -1,8 +1,8 @@
 package dev.muster.sim;
 
-import java.util.List;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
+import java.util.List;
 
 /**
  * A process of a {@link Simulation}. It exits once the threads given to {@link #start} have all

@@ -1,19 +1,19 @@
 package dev.muster.sim;
 
-import java.util.ArrayList;
-import java.time.Duration;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.ProcessSetup;
 import dev.muster.sim.sched.FreeScheduler;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.sched.SeededScheduler;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
-import dev.muster.sim.machine.Machine;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import dev.muster.sim.machine.ProcessSetup;
-import dev.muster.sim.sched.Scheduler;
-import dev.muster.sim.sched.SeededScheduler;
-import java.util.stream.Stream;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /**
  * One run of some processes on a simulated machine. The run is a pure function of the seed and of

@@ -1,6 +1,5 @@
 package dev.muster.sim;
 
-
 /**
  * A use of the platform whose outcome on a real machine is a crash, or undefined.
  *

@@ -1,14 +1,14 @@
 package dev.muster.sim;
 
 import dev.muster.sim.gpu.Devices;
-import java.util.stream.IntStream;
-import dev.muster.sim.process.Journal;
-import dev.muster.sim.os.Linux;
-import java.util.List;
 import dev.muster.sim.machine.Machine;
-import java.util.Map;
+import dev.muster.sim.os.Linux;
+import dev.muster.sim.process.Journal;
 import dev.muster.sim.sched.Scheduler;
+import java.util.List;
+import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /** What all the processes of a simulation share. A host comes into being when it is first used. */
 final class World {

@@ -30,6 +30,7 @@ import static dev.muster.sim.Runs.start;
 import static dev.muster.sim.Runs.use;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.platform.CuMem;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
@@ -48,7 +49,9 @@ import org.junit.jupiter.api.Test;
 class DriverCodesTest {
   private static final Machine ONE_GPU =
       Machine.preset("single-h100")
-          .withGpu(0, gpu -> gpu.withBusId("0000:00:06.0").withAttribute(HANDLE_TYPE_FABRIC_SUPPORTED, 1));
+          .withGpu(
+              0,
+              gpu -> gpu.withBusId("0000:00:06.0").withAttribute(HANDLE_TYPE_FABRIC_SUPPORTED, 1));
 
   @Test
   void startingAndDevices() {
@@ -68,7 +71,9 @@ class DriverCodesTest {
           long context = use(p, 0);
           fails(PEER_ACCESS_UNSUPPORTED, () -> driver.enablePeerAccess(context));
           fails(PEER_ACCESS_NOT_ENABLED, () -> driver.disablePeerAccess(context));
-          assertThat(IntStream.of(102, 103, 110, 116, 122, 124, 128).map(n -> driver.attribute(n, 0))).containsOnly(1);
+          assertThat(
+                  IntStream.of(102, 103, 110, 116, 122, 124, 128).map(n -> driver.attribute(n, 0)))
+              .containsOnly(1);
           assertThat(driver.attribute(MULTICAST_SUPPORTED, 0)).isZero();
           assertThat(driver.attribute(HOST_NUMA_ID, 0)).isZero();
           fails(INVALID_VALUE, () -> driver.attribute(9999, 0));
@@ -81,7 +86,9 @@ class DriverCodesTest {
         ONE_GPU,
         p -> {
           long context = use(p, 0);
-          p.tasks().start("other", () -> assertThat(p.driver().currentContext()).isZero()).join(SECOND);
+          p.tasks()
+              .start("other", () -> assertThat(p.driver().currentContext()).isZero())
+              .join(SECOND);
           assertThat(p.driver().retainPrimaryContext(0)).isEqualTo(context);
           p.driver().releasePrimaryContext(0);
           long memory = p.deviceMemory().allocate(1);
@@ -107,7 +114,8 @@ class DriverCodesTest {
           long address = memory.allocate(2 * MIB + 1);
           assertThat(before - memory.freeBytes()).isEqualTo(4 * MIB);
           assertThat(Float.intBitsToFloat(readInt(p, address))).isNaN();
-          assertThat(memory.range(address + 5)).isEqualTo(new DeviceMemory.Range(address, 2 * MIB + 1));
+          assertThat(memory.range(address + 5))
+              .isEqualTo(new DeviceMemory.Range(address, 2 * MIB + 1));
           fails(NOT_FOUND, () -> memory.range(address + 2 * MIB + 1));
           fails(INVALID_VALUE, () -> memory.fill(address + 2 * MIB, 0, 1));
           memory.free(0);
@@ -210,8 +218,12 @@ class DriverCodesTest {
               memory.closeIpc(address);
             });
     assertThat(report.hang()).isEmpty();
-    assertThat(report.violations()).extracting(Violation::kind).containsExactly(Violation.Kind.FREED_WHILE_OPEN);
-    assertThat(report.leaks()).extracting(Held::kind).containsExactly(Resource.CONTEXT, Resource.IPC_MAPPING);
+    assertThat(report.violations())
+        .extracting(Violation::kind)
+        .containsExactly(Violation.Kind.FREED_WHILE_OPEN);
+    assertThat(report.leaks())
+        .extracting(Held::kind)
+        .containsExactly(Resource.CONTEXT, Resource.IPC_MAPPING);
   }
 
   @Test
@@ -228,7 +240,8 @@ class DriverCodesTest {
           fails(NOT_FOUND, () -> kernels.function(module, "other"));
           long function = kernels.function(module, "k");
           fails(INVALID_VALUE, () -> kernels.launch(function, 1, 1025, 0));
-          assertThatThrownBy(() -> kernels.launch(function, 1, 1, 0)).hasMessageContaining("stand-in");
+          assertThatThrownBy(() -> kernels.launch(function, 1, 1, 0))
+              .hasMessageContaining("stand-in");
           fails(INVALID_HANDLE, () -> kernels.unload(0));
         });
   }

@@ -34,6 +34,7 @@ import static dev.muster.sim.Violation.Kind.OUT_OF_BOUNDS;
 import static dev.muster.sim.Violation.Kind.UNDEFINED_USE;
 import static dev.muster.sim.Violation.Kind.UNMAPPED_MEMORY;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.muster.platform.Storage;
 import dev.muster.sim.Runs.Note;
 import dev.muster.sim.Runs.Program;
@@ -47,7 +48,9 @@ import org.junit.jupiter.api.Test;
 
 class FilesAndMemoryTest {
   private static final Machine DOCKER =
-      TWO_GPUS.withContainer(Container.isolated("job")).withEveryProcess(setup -> setup.withContainer("job"));
+      TWO_GPUS
+          .withContainer(Container.isolated("job"))
+          .withEveryProcess(setup -> setup.withContainer("job"));
 
   @Test
   void misuseGetsLinuxsNumbers() {
@@ -116,12 +119,18 @@ class FilesAndMemoryTest {
   @Test
   void badAccessesAreToldApart() {
     var address = new Note<Long>();
-    assertThat(violations(p -> address.put(p.memory().mapAnonymous(8)), p -> p.words().load(address.take(p))))
+    assertThat(
+            violations(
+                p -> address.put(p.memory().mapAnonymous(8)), p -> p.words().load(address.take(p))))
         .containsExactly(FOREIGN_MEMORY);
     assertThat(violations(p -> p.words().load(0))).containsExactly(UNMAPPED_MEMORY);
-    assertThat(violations(p -> p.words().load(p.memory().mapAnonymous(16) + 4))).containsExactly(MISALIGNED);
-    assertThat(violations(p -> p.memory().view(p.memory().mapAnonymous(4096), 4097))).containsExactly(OUT_OF_BOUNDS);
-    assertThat(violations(p -> p.words().load(p.memory().mapShared(p.storage().createAnonymous("empty"), 8))))
+    assertThat(violations(p -> p.words().load(p.memory().mapAnonymous(16) + 4)))
+        .containsExactly(MISALIGNED);
+    assertThat(violations(p -> p.memory().view(p.memory().mapAnonymous(4096), 4097)))
+        .containsExactly(OUT_OF_BOUNDS);
+    assertThat(
+            violations(
+                p -> p.words().load(p.memory().mapShared(p.storage().createAnonymous("empty"), 8))))
         .containsExactly(BUS_ERROR);
   }
 
@@ -162,7 +171,8 @@ class FilesAndMemoryTest {
           assertThat(p.words().awaitChange(board, 0, board + 8, Long.MAX_VALUE)).isEqualTo(42);
         },
         p -> {
-          MemorySegment view = p.memory().view(p.memory().mapShared(receiveDescriptor(p), 8192), 8192);
+          MemorySegment view =
+              p.memory().view(p.memory().mapShared(receiveDescriptor(p), 8192), 8192);
           assertThat(view.get(ValueLayout.JAVA_LONG, 4096)).isEqualTo(7L << 32);
           p.tasks().sleep(SECOND);
           view.set(ValueLayout.JAVA_LONG, 0, 42);
@@ -204,12 +214,19 @@ class FilesAndMemoryTest {
     Machine machine =
         Machine.preset("pcie-8")
             .withFile("/etc/nccl.conf", "A=1")
-            .withContainer(Container.isolated("box").withNetworkNamespace(Container.HOST).withMemfdRefused(true))
+            .withContainer(
+                Container.isolated("box")
+                    .withNetworkNamespace(Container.HOST)
+                    .withMemfdRefused(true))
             .withProcess(1, setup -> setup.withContainer("box"));
     var links = new Note<List<Optional<String>>>();
     check(
         machine,
-        p -> links.put(List.of(p.storage().readLink("/proc/self/ns/net"), p.storage().readLink("/proc/self/ns/pid"))),
+        p ->
+            links.put(
+                List.of(
+                    p.storage().readLink("/proc/self/ns/net"),
+                    p.storage().readLink("/proc/self/ns/pid"))),
         p -> {
           Storage storage = p.storage();
           List<Optional<String>> onHost = links.take(p);
@@ -218,8 +235,10 @@ class FilesAndMemoryTest {
           assertThat(p.self().pid()).isEqualTo(1);
           assertThat(storage.readText("/etc/nccl.conf")).hasValue("A=1");
           assertThat(storage.readText("/proc/sys/kernel/hostname")).hasValue("box\n");
-          assertThat(storage.readText("/proc/sys/kernel/random/boot_id")).hasValue(machine.hosts().getFirst().bootId() + "\n");
-          assertThat(storage.readText("/sys/devices/system/node/node1/cpulist")).hasValue("32-63\n");
+          assertThat(storage.readText("/proc/sys/kernel/random/boot_id"))
+              .hasValue(machine.hosts().getFirst().bootId() + "\n");
+          assertThat(storage.readText("/sys/devices/system/node/node1/cpulist"))
+              .hasValue("32-63\n");
           assertThat(storage.list("/sys/class/infiniband")).containsExactly("mlx5_0", "mlx5_1");
           fails(ENOSYS, () -> storage.createAnonymous("refused"));
         });

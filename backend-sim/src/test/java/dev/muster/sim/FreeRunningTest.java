@@ -12,6 +12,7 @@ import static dev.muster.sim.Runs.use;
 import static dev.muster.sim.Runs.zeroed;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.platform.Platform;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Streams;
@@ -61,7 +62,11 @@ class FreeRunningTest {
   @Test
   void aKillOrAnInterruptEndsAWait() throws Exception {
     Tasks.Task interrupted =
-        process.start("a", () -> assertThatThrownBy(() -> p.tasks().sleep(Long.MAX_VALUE)).isInstanceOf(InterruptedException.class));
+        process.start(
+            "a",
+            () ->
+                assertThatThrownBy(() -> p.tasks().sleep(Long.MAX_VALUE))
+                    .isInstanceOf(InterruptedException.class));
     Tasks.Task killed = process.start("b", () -> awaitReadable(p, p.descriptors().createBell()));
     interrupted.interrupt();
     assertThat(interrupted.join(60 * SECOND)).isTrue();
@@ -74,7 +79,10 @@ class FreeRunningTest {
 
   @Test
   void theTimeLimitIsByTheWallClock() {
-    Simulation brief = Simulation.on(TWO_GPUS).freeRunning(true).timeLimit(Duration.ofMillis(20)).build();
-    assertThat(run(brief, q -> q.tasks().sleep(Long.MAX_VALUE)).hang()).map(Hang::kind).hasValue(Hang.Kind.TIME_LIMIT);
+    Simulation brief =
+        Simulation.on(TWO_GPUS).freeRunning(true).timeLimit(Duration.ofMillis(20)).build();
+    assertThat(run(brief, q -> q.tasks().sleep(Long.MAX_VALUE)).hang())
+        .map(Hang::kind)
+        .hasValue(Hang.Kind.TIME_LIMIT);
   }
 }

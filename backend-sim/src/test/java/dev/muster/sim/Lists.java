@@ -1,9 +1,9 @@
 package dev.muster.sim;
 
-import java.util.List;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Step;
 import dev.muster.platform.StepList;
+import java.util.List;
 
 /** Launches step lists in the current context, with a scratch and control words of their own. */
 final class Lists {

@@ -14,6 +14,7 @@ import static dev.muster.sim.Runs.start;
 import static dev.muster.sim.Runs.use;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.platform.CuMem;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Platform;
@@ -62,7 +63,8 @@ class ProcessLifeTest {
     Report report = check(simulation, ProcessLifeTest::takeOneOfEach);
     assertThat(report.leaks().stream().map(Held::kind))
         .hasSameElementsAs(EnumSet.complementOf(EnumSet.of(Resource.NAME, Resource.IPC_MAPPING)));
-    assertThat(report.leaks().toString()).contains("1048576 bytes from cuMemAlloc on main of process 0");
+    assertThat(report.leaks().toString())
+        .contains("1048576 bytes from cuMemAlloc on main of process 0");
     assertThat(report.names()).extracting(Held::detail).containsExactly("/dev/shm/left");
     assertThat(report.freeDeviceMemory()).isEqualTo(allFree);
     assertThatThrownBy(report::requireClean).hasMessageContaining("leak: TASK (holder)");
@@ -141,7 +143,8 @@ class ProcessLifeTest {
         p -> {
           int end = receiveDescriptor(p);
           socket.take(p);
-          long line = p.memory().mapShared(p.storage().open("/dev/shm/board", Storage.Open.EXISTING), 4096);
+          long line =
+              p.memory().mapShared(p.storage().open("/dev/shm/board", Storage.Open.EXISTING), 4096);
           assertThat(p.lifelines().tryHold(line)).isFalse();
           assertThat(p.lifelines().isAbandoned(line)).isFalse();
           fails(Errno.EPERM, () -> p.lifelines().letGo(line));
@@ -172,7 +175,8 @@ class ProcessLifeTest {
 
   @Test
   void aRestartedProcessHasTheSameSetUpAndNewState() {
-    Machine machine = TWO_GPUS.withProcess(0, setup -> setup.withVariable("A", "1").withVisibleDevices(1));
+    Machine machine =
+        TWO_GPUS.withProcess(0, setup -> setup.withVariable("A", "1").withVisibleDevices(1));
     Simulation restarting = Simulation.on(machine).build();
     SimulatedProcess first = start(restarting, p -> p.tasks().sleep(Long.MAX_VALUE));
     first.platform().self().once(String.class, () -> "old");
@@ -188,14 +192,19 @@ class ProcessLifeTest {
                 p.driver().init(0);
                 assertThat(p.driver().uuid(0)).isEqualTo(machine.uuid(0, 1));
                 assertThat(p.self().pid()).isNotEqualTo(first.platform().self().pid());
-                p.self().logger().log(
-                    System.Logger.Level.INFO, "{0} {1} {2}",
-                    p.self().environment("A").orElseThrow(),
-                    p.self().environment("B").orElseThrow(),
-                    p.self().once(String.class, () -> "new"));
+                p.self()
+                    .logger()
+                    .log(
+                        System.Logger.Level.INFO,
+                        "{0} {1} {2}",
+                        p.self().environment("A").orElseThrow(),
+                        p.self().environment("B").orElseThrow(),
+                        p.self().once(String.class, () -> "new"));
               });
         });
-    assertThat(check(restarting).log()).extracting(Report.LogLine::message).containsExactly("1 2 new");
+    assertThat(check(restarting).log())
+        .extracting(Report.LogLine::message)
+        .containsExactly("1 2 new");
   }
 
   @Test
@@ -206,7 +215,8 @@ class ProcessLifeTest {
         _ -> {
           throw thrown;
         });
-    assertThat(simulation.run().uncaught()).containsExactly(new Report.Uncaught("process 0", "main", thrown));
+    assertThat(simulation.run().uncaught())
+        .containsExactly(new Report.Uncaught("process 0", "main", thrown));
     assertThatThrownBy(simulation::run).hasMessageContaining("runs once");
   }
 

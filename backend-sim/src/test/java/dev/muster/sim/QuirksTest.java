@@ -29,6 +29,7 @@ import static dev.muster.sim.Runs.sendDescriptor;
 import static dev.muster.sim.Runs.use;
 import static dev.muster.sim.Runs.zeroed;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.muster.platform.CuMem;
 import dev.muster.platform.IpcHandle;
 import dev.muster.platform.Nvml;
@@ -85,7 +86,8 @@ class QuirksTest {
     var handle = new Note<IpcHandle>();
     check(
         TWO_GPUS
-            .withContainer(Container.isolated("box").withIpcNamespace(Container.HOST).withDevices(List.of(1)))
+            .withContainer(
+                Container.isolated("box").withIpcNamespace(Container.HOST).withDevices(List.of(1)))
             .withProcess(1, setup -> setup.withVisibleDevices(1))
             .withProcess(2, setup -> setup.withContainer("box"))
             .withProcess(3, setup -> setup.withVisibleDevices()),
@@ -135,7 +137,8 @@ class QuirksTest {
           fails(PEER_ACCESS_UNSUPPORTED, () -> p.driver().enablePeerAccess(peer));
           long address = p.cuMem().reserve(2 * MIB);
           p.cuMem().map(address, 2 * MIB, p.cuMem().create(2 * MIB, new CuMem.OnDevice(1)));
-          fails(INVALID_DEVICE, () -> p.cuMem().allowAccess(address, 2 * MIB, new CuMem.OnDevice(0)));
+          fails(
+              INVALID_DEVICE, () -> p.cuMem().allowAccess(address, 2 * MIB, new CuMem.OnDevice(0)));
         });
   }
 
@@ -182,7 +185,8 @@ class QuirksTest {
           int descriptor = receiveDescriptor(p);
           switch (behaviour) {
             case CREATE_REFUSED -> fails(NOT_PERMITTED, () -> p.cuMem().create(2 * MIB, host));
-            case IMPORT_REFUSED -> fails(OPERATING_SYSTEM, () -> p.cuMem().importDescriptor(descriptor));
+            case IMPORT_REFUSED ->
+                fails(OPERATING_SYSTEM, () -> p.cuMem().importDescriptor(descriptor));
             case WORKS -> {
               long address = p.cuMem().reserve(2 * MIB);
               p.cuMem().map(address, 2 * MIB, p.cuMem().importDescriptor(descriptor));

@@ -1,17 +1,18 @@
 package dev.muster.sim;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.nio.ByteBuffer;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Endpoint;
-import java.util.List;
-import dev.muster.sim.machine.Machine;
-import java.lang.foreign.MemorySegment;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Streams;
+import dev.muster.sim.machine.Machine;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 

@@ -9,6 +9,7 @@ import static dev.muster.sim.Runs.run;
 import static dev.muster.sim.Runs.use;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
 import dev.muster.sim.Runs.Program;
@@ -260,7 +261,8 @@ class SchedulingTest {
                         "waiter",
                         () -> {
                           real.set(Thread.currentThread());
-                          assertThatThrownBy(() -> wait.run(p)).isInstanceOf(InterruptedException.class);
+                          assertThatThrownBy(() -> wait.run(p))
+                              .isInstanceOf(InterruptedException.class);
                           assertThat(Thread.currentThread().isInterrupted()).isFalse();
                         });
             assertThat(task.join(SECOND)).isFalse();

@@ -22,6 +22,7 @@ import static dev.muster.sim.Runs.awaitReadable;
 import static dev.muster.sim.Runs.check;
 import static dev.muster.sim.Runs.fails;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Sockets;
@@ -126,7 +127,11 @@ class SocketsTest {
           assertThat(send(p, pair.first(), 1, pair.first())).isZero();
           assertThat(ready(p, pair.first())).isZero();
           Tasks.Task writer =
-              p.tasks().start("writer", () -> p.descriptors().poll(new int[] {pair.first()}, new int[] {WRITABLE}, -1));
+              p.tasks()
+                  .start(
+                      "writer",
+                      () ->
+                          p.descriptors().poll(new int[] {pair.first()}, new int[] {WRITABLE}, -1));
           assertThat(writer.join(SECOND)).isFalse();
           assertThat(receive(p, pair.second())).isEqualTo(new Sockets.Received(219_264, NONE));
           assertThat(writer.join(SECOND)).isTrue();
@@ -143,7 +148,8 @@ class SocketsTest {
           send(p, carrier.first(), 3, p.descriptors().createBell());
           send(p, carrier.first(), 4, cargo.first());
           p.descriptors().close(cargo.first());
-          assertThat(receive(p, carrier.second())).isEqualTo(new Sockets.Received(5, cargo.first()));
+          assertThat(receive(p, carrier.second()))
+              .isEqualTo(new Sockets.Received(5, cargo.first()));
           assertThat(receive(p, cargo.second()).bytes()).isZero();
           p.descriptors().close(carrier.second());
           assertThat(receive(p, cargo.second()).bytes()).isEqualTo(-1);

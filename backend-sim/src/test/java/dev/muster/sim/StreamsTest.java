@@ -19,6 +19,7 @@ import static dev.muster.sim.Violation.Kind.OUT_OF_BOUNDS;
 import static dev.muster.sim.Violation.Kind.UNDEFINED_USE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.DataType;
 import dev.muster.ReduceOp;
 import dev.muster.platform.CudaError;
@@ -44,7 +45,8 @@ class StreamsTest {
 
   @Test
   void standInsRunInStreamOrder() {
-    KernelStandIn twice = launch -> launch.setFloat(launch.argument(0), 2 * launch.getFloat(launch.argument(0)));
+    KernelStandIn twice =
+        launch -> launch.setFloat(launch.argument(0), 2 * launch.getFloat(launch.argument(0)));
     for (int seed = 0; seed < 20; seed++) {
       check(
           Simulation.on(TWO_GPUS).seed(seed).kernel("twice", twice).build(),
@@ -65,7 +67,8 @@ class StreamsTest {
 
   @Test
   void aStandInThatThrowsFailsItsContext() {
-    Simulation simulation = Simulation.on(TWO_GPUS).kernel("twice", launch -> launch.argument(3)).build();
+    Simulation simulation =
+        Simulation.on(TWO_GPUS).kernel("twice", launch -> launch.argument(3)).build();
     start(
         simulation,
         p -> {
@@ -101,7 +104,8 @@ class StreamsTest {
   @CsvSource({"1, 0, false", "2, 0, true", "2, 1, false", "'', 6, true", "'', 7, false"})
   void aBlockedHeadHoldsUpItsHardwareQueue(String queues, int streamsBetween, boolean ends) {
     check(
-        TWO_GPUS.withEveryProcess(setup -> setup.withVariable("CUDA_DEVICE_MAX_CONNECTIONS", queues)),
+        TWO_GPUS.withEveryProcess(
+            setup -> setup.withVariable("CUDA_DEVICE_MAX_CONNECTIONS", queues)),
         p -> {
           use(p, 0);
           var first = new Lists(p);
@@ -123,7 +127,10 @@ class StreamsTest {
           var first = new Lists(p);
           var second = new Lists(p);
           Step copy = new Step.Copy(first.word + 8, first.word + 16, 4);
-          first.launch(blocks, first.awaitWord(), movesData ? copy : new Step.Signal(List.of(first.word + 8), 1));
+          first.launch(
+              blocks,
+              first.awaitWord(),
+              movesData ? copy : new Step.Signal(List.of(first.word + 8), 1));
           p.tasks().sleep(MILLISECOND);
           second.launch(1, first.signalWord());
           assertThat(first.ends()).isEqualTo(ends);
@@ -148,7 +155,8 @@ class StreamsTest {
                 default -> p.kernels().load(PTX);
               }
             });
-    assertThat(report.hang().orElseThrow().toString()).contains("waits for a step list", call, "waits for a signal in");
+    assertThat(report.hang().orElseThrow().toString())
+        .contains("waits for a step list", call, "waits for a signal in");
   }
 
   @Test
@@ -172,7 +180,8 @@ class StreamsTest {
           }
           long copy = zeroed(p, 4L * count);
           lists.run(
-              new Step.Reduce(List.of(sources.get(1)), sources, count, DataType.FLOAT32, ReduceOp.SUM),
+              new Step.Reduce(
+                  List.of(sources.get(1)), sources, count, DataType.FLOAT32, ReduceOp.SUM),
               lists.signalWord(),
               lists.awaitWord(),
               new Step.Copy(copy, sources.get(1), 4L * count));
@@ -194,7 +203,8 @@ class StreamsTest {
             var lists = new Lists(p);
             long a = lists.word + 8;
             p.words().store(a, 5);
-            lists.run(new Step.Copy(a + 8, a, 8), lists.signalWord(), new Step.Copy(a + 16, a + 8, 8));
+            lists.run(
+                new Step.Copy(a + 8, a, 8), lists.signalWord(), new Step.Copy(a + 16, a + 8, 8));
             outcomes.add(p.words().load(a + 16));
           });
     }
@@ -260,7 +270,9 @@ class StreamsTest {
         p -> {
           use(p, 0);
           var lists = new Lists(p);
-          fails(CudaError.INVALID_VALUE, () -> lists.run(new Step.Copy(lists.word, lists.word, 4), lists.awaitWord()));
+          fails(
+              CudaError.INVALID_VALUE,
+              () -> lists.run(new Step.Copy(lists.word, lists.word, 4), lists.awaitWord()));
           p.deviceMemory().fill(lists.scratch, 3, 1);
           p.streams().synchronize(Streams.DEFAULT);
           lists.run();

@@ -1,12 +1,12 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.process.Account;
-import java.util.ArrayList;
 import dev.muster.platform.IpcHandle;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.muster.platform.Resource;
 import dev.muster.sim.Violation;
+import dev.muster.sim.process.Account;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** What {@code cuMemAlloc} made. */
 final class Allocation extends DeviceMapping implements Owned {

@@ -1,9 +1,9 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.memory.BadAccess;
-import java.lang.foreign.MemorySegment;
 import dev.muster.ReduceOp;
 import dev.muster.platform.Step;
+import dev.muster.sim.memory.BadAccess;
+import java.lang.foreign.MemorySegment;
 
 /** The steps that move data. */
 final class Arithmetic {

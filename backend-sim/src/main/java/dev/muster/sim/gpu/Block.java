@@ -1,9 +1,9 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.memory.AddressSpace;
 import dev.muster.platform.CudaError;
-import org.jspecify.annotations.Nullable;
+import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.Pages;
+import org.jspecify.annotations.Nullable;
 
 /** Physical memory that the driver made. It goes back to its device with the last reference. */
 final class Block extends Pages {

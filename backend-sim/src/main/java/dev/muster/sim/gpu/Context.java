@@ -1,19 +1,19 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.process.Account;
-import java.util.ArrayDeque;
-import dev.muster.sim.process.Client;
 import dev.muster.platform.CudaError;
-import java.util.Deque;
+import dev.muster.platform.Resource;
 import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.memory.Pages;
+import dev.muster.sim.process.Account;
+import dev.muster.sim.process.Client;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.muster.sim.memory.Pages;
-import dev.muster.platform.Resource;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** A device's primary context in one process. */
 final class Context {

@@ -1,7 +1,7 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.process.Account;
 import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.process.Account;
 import java.util.ArrayList;
 import java.util.List;
 

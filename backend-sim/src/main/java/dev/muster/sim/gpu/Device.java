@@ -1,13 +1,13 @@
 package dev.muster.sim.gpu;
 
-import java.util.ArrayList;
 import dev.muster.platform.CudaError;
 import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.PeerAccess;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
-import dev.muster.sim.machine.Machine;
 import java.util.Map;
-import dev.muster.sim.machine.PeerAccess;
 
 /** One GPU or MIG slice, as all the processes of its host share it. */
 final class Device {

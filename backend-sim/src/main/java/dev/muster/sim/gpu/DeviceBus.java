@@ -1,12 +1,12 @@
 package dev.muster.sim.gpu;
 
+import dev.muster.sim.Violation;
+import dev.muster.sim.machine.PeerAccess;
 import dev.muster.sim.memory.BadAccess;
 import dev.muster.sim.memory.Mapping;
-import java.lang.foreign.MemorySegment;
 import dev.muster.sim.memory.Pages;
-import dev.muster.sim.machine.PeerAccess;
 import dev.muster.sim.memory.Place;
-import dev.muster.sim.Violation;
+import java.lang.foreign.MemorySegment;
 
 /** Memory as one context's kernels and copies reach it. A bad access throws {@link BadAccess}. */
 final class DeviceBus {
@@ -101,7 +101,9 @@ final class DeviceBus {
     checkAccess(address, mapped, by);
     Device home = mapped.block.device;
     boolean drops =
-        by == By.KERNEL && home != null && context.device.accessTo(home) == PeerAccess.WRITES_DROPPED;
+        by == By.KERNEL
+            && home != null
+            && context.device.accessTo(home) == PeerAccess.WRITES_DROPPED;
     return new Span(mapped.block, offset, Math.min(bytes, mapping.end() - address), drops);
   }
 
@@ -112,7 +114,9 @@ final class DeviceBus {
     boolean allowed =
         by == By.KERNEL
             ? mapping.admits(context)
-            : !(mapping instanceof CuMemMapping virtual) || virtual.hasDeviceUsers() || virtual.isOnHost();
+            : !(mapping instanceof CuMemMapping virtual)
+                || virtual.hasDeviceUsers()
+                || virtual.isOnHost();
     if (!allowed) {
       throw BadAccess.at(
           address, Violation.Kind.NO_ACCESS, "device " + context.ordinal + " has no access to");

@@ -1,13 +1,13 @@
 package dev.muster.sim.gpu;
 
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
 import dev.muster.platform.IpcHandle;
-import java.util.List;
 import dev.muster.sim.machine.Machine;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.Stream;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.UUID;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The GPUs of one host, and the allocations that its processes have exported. */
 public final class Devices {
@@ -57,6 +57,10 @@ public final class Devices {
 
   private IpcHandle handle(int number) {
     return IpcHandle.of(
-        ByteBuffer.allocate(IpcHandle.BYTES).putInt(number).putInt(host).putLong(HANDLE_MAGIC).array());
+        ByteBuffer.allocate(IpcHandle.BYTES)
+            .putInt(number)
+            .putInt(host)
+            .putLong(HANDLE_MAGIC)
+            .array());
   }
 }

@@ -1,18 +1,18 @@
 package dev.muster.sim.gpu;
 
-import java.util.Arrays;
-import dev.muster.sim.process.Client;
+import dev.muster.platform.StepList;
 import dev.muster.sim.Hang;
+import dev.muster.sim.process.Client;
+import dev.muster.sim.sched.WaitQueue;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Set;
-import dev.muster.platform.StepList;
-import java.util.stream.Stream;
 import java.util.TreeMap;
-import dev.muster.sim.sched.WaitQueue;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The work in one context: what must wait for what, and the multiprocessors that it shares. */
 final class Engine {

@@ -1,19 +1,19 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.memory.AddressSpace;
-import dev.muster.sim.process.Client;
 import dev.muster.platform.CuMem;
-import dev.muster.sim.os.DescriptorTable;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
+import dev.muster.platform.Kernels;
+import dev.muster.platform.Nvml;
+import dev.muster.platform.Streams;
 import dev.muster.sim.Hang;
 import dev.muster.sim.KernelStandIn;
-import dev.muster.platform.Kernels;
-import java.util.Map;
-import dev.muster.platform.Nvml;
 import dev.muster.sim.machine.ProcessView;
+import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.os.DescriptorTable;
+import dev.muster.sim.process.Client;
+import java.util.Map;
 import java.util.stream.Stream;
-import dev.muster.platform.Streams;
 
 /** The driver's half of one process. */
 public final class GpuProcess {

@@ -1,9 +1,9 @@
 package dev.muster.sim.gpu;
 
+import dev.muster.platform.Resource;
 import dev.muster.sim.process.Account;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import dev.muster.platform.Resource;
 
 /** Another process's allocation, opened in one context. */
 final class IpcImport extends DeviceMapping implements Owned {

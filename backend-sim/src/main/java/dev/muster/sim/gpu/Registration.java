@@ -1,7 +1,7 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.process.Account;
 import dev.muster.sim.os.HostMapping;
+import dev.muster.sim.process.Account;
 
 /** Host memory that is pinned for every context of a process. */
 record Registration(

@@ -1,18 +1,18 @@
 package dev.muster.sim.gpu;
 
+import dev.muster.platform.CudaError;
+import dev.muster.platform.NativeError;
+import dev.muster.platform.PlatformException;
+import dev.muster.sim.machine.CudaDriver;
+import dev.muster.sim.machine.ProcessView;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.process.Client;
-import dev.muster.sim.machine.CudaDriver;
-import dev.muster.platform.CudaError;
-import java.util.HashMap;
-import java.util.Map;
-import dev.muster.platform.NativeError;
-import org.jspecify.annotations.Nullable;
-import dev.muster.platform.PlatformException;
-import dev.muster.sim.machine.ProcessView;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** What the driver knows of one process, and the checks with which its calls begin. */
 final class Session {

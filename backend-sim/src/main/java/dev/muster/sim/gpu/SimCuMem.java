@@ -1,23 +1,23 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.process.Account;
-import dev.muster.sim.memory.AddressSpace;
-import java.util.ArrayList;
-import dev.muster.sim.process.Client;
 import dev.muster.platform.CuMem;
 import dev.muster.platform.CudaError;
-import dev.muster.sim.os.DescriptorTable;
 import dev.muster.platform.DeviceAttribute;
-import dev.muster.sim.machine.Gpu;
-import java.util.List;
-import dev.muster.sim.machine.Machine;
-import java.util.Map;
-import dev.muster.sim.memory.Mapping;
-import org.jspecify.annotations.Nullable;
-import dev.muster.sim.os.OpenFile;
 import dev.muster.platform.Resource;
+import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.memory.Mapping;
+import dev.muster.sim.os.DescriptorTable;
+import dev.muster.sim.os.OpenFile;
+import dev.muster.sim.process.Account;
+import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Virtual memory management. None of it needs a context. */
 final class SimCuMem implements CuMem {
@@ -125,7 +125,8 @@ final class SimCuMem implements CuMem {
     client.require(bytes > 0 && bytes <= AddressSpace.MOST_BYTES, CudaError.OUT_OF_MEMORY);
     long address = space.reserve(bytes);
     reservations.put(
-        address, new Reservation(bytes, client.acquire(Resource.ADDRESS_RANGE, address, bytes, "")));
+        address,
+        new Reservation(bytes, client.acquire(Resource.ADDRESS_RANGE, address, bytes, "")));
     return address;
   }
 
@@ -133,7 +134,8 @@ final class SimCuMem implements CuMem {
   public void unreserve(long address, long bytes) {
     session.begin("cuMemAddressFree");
     Reservation range = client.found(reservations.get(address), CudaError.INVALID_VALUE);
-    client.require(range.bytes == bytes && !space.overlaps(address, bytes), CudaError.INVALID_VALUE);
+    client.require(
+        range.bytes == bytes && !space.overlaps(address, bytes), CudaError.INVALID_VALUE);
     reservations.remove(address);
     range.entry.release();
   }
@@ -146,7 +148,8 @@ final class SimCuMem implements CuMem {
     client.require(bytes == block.size(), CudaError.NOT_SUPPORTED);
     client.require(isVacant(address, bytes), CudaError.INVALID_VALUE);
     space.add(
-        new CuMemMapping(address, block, client.acquire(Resource.CUMEM_MAPPING, address, bytes, "")));
+        new CuMemMapping(
+            address, block, client.acquire(Resource.CUMEM_MAPPING, address, bytes, "")));
   }
 
   @Override

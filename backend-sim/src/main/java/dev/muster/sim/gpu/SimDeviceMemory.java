@@ -1,18 +1,18 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.process.Account;
-import dev.muster.sim.memory.AddressSpace;
-import dev.muster.sim.memory.BadAccess;
-import dev.muster.sim.process.Client;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceMemory;
-import dev.muster.sim.os.HostMapping;
 import dev.muster.platform.IpcHandle;
-import dev.muster.sim.memory.Mapping;
-import java.lang.foreign.MemorySegment;
 import dev.muster.platform.Resource;
-import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.Violation;
+import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.memory.BadAccess;
+import dev.muster.sim.memory.Mapping;
+import dev.muster.sim.os.HostMapping;
+import dev.muster.sim.process.Account;
+import dev.muster.sim.process.Client;
+import dev.muster.sim.sched.Scheduler;
+import java.lang.foreign.MemorySegment;
 
 /** Device memory, its IPC handles, and pinned host memory. */
 final class SimDeviceMemory implements DeviceMemory {
@@ -62,7 +62,8 @@ final class SimDeviceMemory implements DeviceMemory {
     session.current();
     if (space.find(address) instanceof DeviceMapping mapping) {
       client.require(
-          !(mapping instanceof CuMemMapping virtual) || virtual.hasDeviceUsers(), CudaError.NOT_FOUND);
+          !(mapping instanceof CuMemMapping virtual) || virtual.hasDeviceUsers(),
+          CudaError.NOT_FOUND);
       // For cuMem host memory the real driver gives the size, and 0 for the address.
       return new Range(mapping.block.device == null ? 0 : mapping.address(), mapping.bytes());
     }
@@ -74,10 +75,12 @@ final class SimDeviceMemory implements DeviceMemory {
   public void fill(long address, int value, long count) {
     Context context = session.beginInContext("cuMemsetD32");
     client.require(
-        count == 0 || (address % 4 == 0 && count > 0 && count <= AddressSpace.MOST_BYTES), CudaError.INVALID_VALUE);
+        count == 0 || (address % 4 == 0 && count > 0 && count <= AddressSpace.MOST_BYTES),
+        CudaError.INVALID_VALUE);
     checkCopy(context, address, 4 * count);
     context.engine.enqueue(
-        Work.of(new SimStream(context), "a fill", () -> context.bus.fill(address, value, 4 * count)));
+        Work.of(
+            new SimStream(context), "a fill", () -> context.bus.fill(address, value, 4 * count)));
   }
 
   @Override
@@ -197,7 +200,8 @@ final class SimDeviceMemory implements DeviceMemory {
   @Override
   public long hostOnDevice(long address) {
     session.beginInContext("cuMemHostGetDevicePointer");
-    boolean cuMemHost = space.find(address) instanceof CuMemMapping mapping && mapping.block.device == null;
+    boolean cuMemHost =
+        space.find(address) instanceof CuMemMapping mapping && mapping.block.device == null;
     client.require(cuMemHost || session.registrationAt(address) != null, CudaError.INVALID_VALUE);
     return address;
   }
@@ -205,17 +209,20 @@ final class SimDeviceMemory implements DeviceMemory {
   @Override
   public void unregisterHost(long address) {
     session.beginInAnyContext("cuMemHostUnregister");
-    client.require(address != 0 && !(space.find(address) instanceof DeviceMapping), CudaError.INVALID_VALUE);
+    client.require(
+        address != 0 && !(space.find(address) instanceof DeviceMapping), CudaError.INVALID_VALUE);
     Registration pinned =
         client.found(session.registrationAt(address), CudaError.HOST_MEMORY_NOT_REGISTERED);
     client.require(pinned.address() == address, CudaError.INVALID_VALUE);
     Context owner = pinned.context();
-    owner.releaseWhenIdle(pinned, () -> owner.release(pinned), CudaError.HOST_MEMORY_NOT_REGISTERED);
+    owner.releaseWhenIdle(
+        pinned, () -> owner.release(pinned), CudaError.HOST_MEMORY_NOT_REGISTERED);
   }
 
   private <T extends Mapping> T startingAt(long address, Class<T> type) {
     Mapping mapping = client.found(space.find(address), CudaError.INVALID_VALUE);
-    client.require(type.isInstance(mapping) && mapping.address() == address, CudaError.INVALID_VALUE);
+    client.require(
+        type.isInstance(mapping) && mapping.address() == address, CudaError.INVALID_VALUE);
     return type.cast(mapping);
   }
 }

@@ -1,10 +1,10 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.process.Client;
-import dev.muster.sim.machine.CudaDriver;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Driver;
+import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Machine;
+import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
 import java.util.UUID;

@@ -1,18 +1,18 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.process.Account;
-import dev.muster.sim.process.Client;
 import dev.muster.platform.CudaError;
-import dev.muster.sim.KernelStandIn;
 import dev.muster.platform.Kernels;
-import java.util.List;
-import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.Optional;
-import java.util.regex.Pattern;
 import dev.muster.platform.Resource;
 import dev.muster.platform.StepList;
+import dev.muster.sim.KernelStandIn;
+import dev.muster.sim.process.Account;
+import dev.muster.sim.process.Client;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Modules and launches. PTX is read only for its version and the names of its entries. */
 final class SimKernels implements Kernels {
@@ -55,7 +55,9 @@ final class SimKernels implements Kernels {
       client.require(
           needed <= session.devices.machine.driver().version(), CudaError.UNSUPPORTED_PTX_VERSION);
     }
-    client.require(!names.isEmpty(), ptx.contains(".version") ? CudaError.INVALID_PTX : CudaError.INVALID_IMAGE);
+    client.require(
+        !names.isEmpty(),
+        ptx.contains(".version") ? CudaError.INVALID_PTX : CudaError.INVALID_IMAGE);
     return install(context, false, names);
   }
 
@@ -109,7 +111,8 @@ final class SimKernels implements Kernels {
               + entry.name
               + "; give it a stand-in with Simulation.Builder.kernel");
     }
-    target.context.engine.enqueue(new UserKernel(target, entry.name, standIn, blocks, threads, arguments));
+    target.context.engine.enqueue(
+        new UserKernel(target, entry.name, standIn, blocks, threads, arguments));
   }
 
   @Override

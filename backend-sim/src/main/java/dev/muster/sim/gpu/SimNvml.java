@@ -1,22 +1,22 @@
 package dev.muster.sim.gpu;
 
+import dev.muster.platform.Nvml;
+import dev.muster.platform.NvmlError;
+import dev.muster.platform.Resource;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.NvLink;
+import dev.muster.sim.machine.NvmlState;
+import dev.muster.sim.machine.ProcessView;
 import dev.muster.sim.process.Account;
+import dev.muster.sim.process.Client;
 import java.util.ArrayDeque;
 import java.util.BitSet;
-import dev.muster.sim.process.Client;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
-import dev.muster.sim.machine.Machine;
 import java.util.Map;
 import java.util.regex.Matcher;
-import dev.muster.sim.machine.NvLink;
-import dev.muster.platform.Nvml;
-import dev.muster.platform.NvmlError;
-import dev.muster.sim.machine.NvmlState;
 import java.util.regex.Pattern;
-import dev.muster.sim.machine.ProcessView;
-import dev.muster.platform.Resource;
 
 /** NVML. A device's handle follows from its index, which a cgroup can change. */
 final class SimNvml implements Nvml {

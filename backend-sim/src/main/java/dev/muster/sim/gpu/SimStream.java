@@ -1,10 +1,10 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.process.Account;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Streams;
+import dev.muster.sim.process.Account;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** A stream, and the hardware queue that it was given. */
 final class SimStream implements Owned {

@@ -1,11 +1,11 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.memory.BadAccess;
-import dev.muster.sim.process.Client;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
-import java.util.List;
 import dev.muster.platform.Streams;
+import dev.muster.sim.memory.BadAccess;
+import dev.muster.sim.process.Client;
+import java.util.List;
 
 /** Streams. */
 final class SimStreams implements Streams {

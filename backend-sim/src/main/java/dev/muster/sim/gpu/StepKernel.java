@@ -1,14 +1,14 @@
 package dev.muster.sim.gpu;
 
-import java.util.ArrayList;
-import dev.muster.sim.memory.BadAccess;
-import java.util.Iterator;
-import java.util.List;
-import java.util.Optional;
-import dev.muster.sim.memory.Place;
 import dev.muster.platform.Step;
 import dev.muster.platform.StepList;
 import dev.muster.sim.Violation;
+import dev.muster.sim.memory.BadAccess;
+import dev.muster.sim.memory.Place;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
 
 /** Runs a step list, in an order that the seed picks among those that {@link Step} allows. */
 final class StepKernel extends Work {

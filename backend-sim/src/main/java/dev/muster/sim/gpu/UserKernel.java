@@ -1,11 +1,7 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.memory.BadAccess;
-import dev.muster.sim.process.Client;
-import dev.muster.platform.CudaError;
 import dev.muster.sim.KernelStandIn;
 import java.lang.foreign.MemorySegment;
-import dev.muster.sim.Report;
 
 /** One launch of a user's kernel, played by its stand-in. */
 final class UserKernel extends Work implements KernelStandIn.Launch {
@@ -15,7 +11,12 @@ final class UserKernel extends Work implements KernelStandIn.Launch {
   private final long[] arguments;
 
   UserKernel(
-      SimStream stream, String name, KernelStandIn standIn, int blocks, int threads, long[] arguments) {
+      SimStream stream,
+      String name,
+      KernelStandIn standIn,
+      int blocks,
+      int threads,
+      long[] arguments) {
     super(stream, "kernel " + name);
     this.standIn = standIn;
     this.blocks = blocks;

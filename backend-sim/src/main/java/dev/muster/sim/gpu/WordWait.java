@@ -1,7 +1,7 @@
 package dev.muster.sim.gpu;
 
-import java.util.List;
 import dev.muster.sim.memory.Place;
+import java.util.List;
 
 /** Holds its stream and its hardware queue until each of some words has a bit set. */
 final class WordWait extends Work {

@@ -1,18 +1,18 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.sched.Activity;
-import java.util.ArrayList;
-import dev.muster.sim.memory.BadAccess;
 import dev.muster.platform.CudaError;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import dev.muster.sim.sched.Scheduler;
-import dev.muster.sim.sched.SimThread;
-import java.util.function.Supplier;
 import dev.muster.sim.Report;
 import dev.muster.sim.Violation;
+import dev.muster.sim.memory.BadAccess;
 import dev.muster.sim.process.Client;
+import dev.muster.sim.sched.Activity;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.sched.SimThread;
 import dev.muster.sim.sched.WaitQueue;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One thing in a stream. It starts once what it follows is done and all that is ahead of it in its
@@ -133,7 +133,9 @@ abstract class Work extends Activity {
     if (!predecessors.isEmpty()) {
       return predecessors.getFirst().describe();
     }
-    return ahead == null ? reason.get() : "its hardware queue, which " + ahead.describe() + " holds";
+    return ahead == null
+        ? reason.get()
+        : "its hardware queue, which " + ahead.describe() + " holds";
   }
 
   private void finish() {

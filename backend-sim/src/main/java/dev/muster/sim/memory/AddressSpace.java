@@ -1,9 +1,9 @@
 package dev.muster.sim.memory;
 
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.TreeMap;
 import dev.muster.sim.Violation;
+import java.util.List;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One process's addresses, for the host and all devices. Each process has a range of its own and no

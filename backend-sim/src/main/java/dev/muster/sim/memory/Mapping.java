@@ -1,6 +1,5 @@
 package dev.muster.sim.memory;
 
-
 /** Pages at an address of one process. Subclasses say who may reach them. */
 public abstract class Mapping {
   private final long address;

@@ -1,8 +1,8 @@
 package dev.muster.sim.memory;
 
-import java.util.Arrays;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** Pages that cost nothing until they are written. */
@@ -26,8 +26,6 @@ final class PageTable {
     }
     return page.array();
   }
-
-  
 
   byte[] toRead(long offset) {
     int top = (int) (offset / PAGE / LEAF);

@@ -1,14 +1,14 @@
 package dev.muster.sim.memory;
 
 import dev.muster.sim.sched.Actor;
-import java.lang.foreign.MemorySegment;
-import java.util.TreeMap;
-import java.lang.foreign.ValueLayout;
 import dev.muster.sim.sched.WaitQueue;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
+import java.util.TreeMap;
 
 /**
  * The bytes of a file or an allocation, and those who wait for its words to change. It is backed a
@@ -109,7 +109,8 @@ public class Pages {
       if (at < flatBytes) {
         MemorySegment.copy(flat, at, target, done, count);
       } else {
-        MemorySegment.copy(table.toRead(at), within(at), target, ValueLayout.JAVA_BYTE, done, count);
+        MemorySegment.copy(
+            table.toRead(at), within(at), target, ValueLayout.JAVA_BYTE, done, count);
       }
       done += count;
     }
@@ -122,7 +123,8 @@ public class Pages {
       if (at < flatBytes) {
         MemorySegment.copy(source, done, flat, at, count);
       } else {
-        MemorySegment.copy(source, ValueLayout.JAVA_BYTE, done, table.toWrite(at), within(at), count);
+        MemorySegment.copy(
+            source, ValueLayout.JAVA_BYTE, done, table.toWrite(at), within(at), count);
       }
       done += count;
     }

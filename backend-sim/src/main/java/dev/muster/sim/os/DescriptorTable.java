@@ -1,13 +1,13 @@
 package dev.muster.sim.os;
 
+import dev.muster.platform.Errno;
+import dev.muster.platform.Resource;
 import dev.muster.sim.process.Account;
+import dev.muster.sim.process.Client;
 import java.util.ArrayList;
 import java.util.BitSet;
-import dev.muster.sim.process.Client;
-import dev.muster.platform.Errno;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.muster.platform.Resource;
 
 /** One process's descriptors. As on Linux, a new one gets the lowest free number. */
 public final class DescriptorTable {

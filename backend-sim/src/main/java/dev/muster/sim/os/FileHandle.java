@@ -1,6 +1,5 @@
 package dev.muster.sim.os;
 
-
 /** An open file or directory. */
 final class FileHandle extends OpenFile {
   private final Inode inode;

@@ -1,9 +1,9 @@
 package dev.muster.sim.os;
 
-import dev.muster.sim.process.Account;
 import dev.muster.sim.memory.Mapping;
-import org.jspecify.annotations.Nullable;
 import dev.muster.sim.memory.Pages;
+import dev.muster.sim.process.Account;
+import org.jspecify.annotations.Nullable;
 
 /** What {@code mmap} made. */
 public final class HostMapping extends Mapping {
@@ -11,7 +11,8 @@ public final class HostMapping extends Mapping {
   final Account.Entry entry;
   private int pins;
 
-  HostMapping(long address, long bytes, Pages pages, @Nullable FileHandle file, Account.Entry entry) {
+  HostMapping(
+      long address, long bytes, Pages pages, @Nullable FileHandle file, Account.Entry entry) {
     super(address, bytes, pages);
     this.file = file;
     this.entry = entry;

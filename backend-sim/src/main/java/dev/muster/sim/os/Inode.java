@@ -1,10 +1,10 @@
 package dev.muster.sim.os;
 
+import dev.muster.sim.Violation;
 import dev.muster.sim.memory.BadAccess;
+import dev.muster.sim.memory.Pages;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
-import dev.muster.sim.memory.Pages;
-import dev.muster.sim.Violation;
 
 /** A file, a directory or a socket's name. As on tmpfs, a page takes room when first touched. */
 final class Inode extends Pages {

@@ -1,16 +1,16 @@
 package dev.muster.sim.os;
 
+import dev.muster.sim.Held;
+import dev.muster.sim.machine.Container;
+import dev.muster.sim.machine.Host;
+import dev.muster.sim.machine.Machine;
 import java.util.ArrayList;
 import java.util.BitSet;
-import dev.muster.sim.machine.Container;
 import java.util.HashMap;
-import dev.muster.sim.Held;
-import dev.muster.sim.machine.Host;
 import java.util.List;
-import dev.muster.sim.machine.Machine;
 import java.util.Map;
-import java.util.stream.Stream;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** What the processes of one host share. */
 public final class Linux {
@@ -85,7 +85,8 @@ public final class Linux {
         name -> {
           var all = new ArrayList<>(USUAL_DIRECTORIES);
           all.addAll(extraDirectories);
-          for (Container each : name.equals(Container.HOST) ? machine.containers() : List.of(container)) {
+          for (Container each :
+              name.equals(Container.HOST) ? machine.containers() : List.of(container)) {
             all.addAll(each.sharedDirectories());
           }
           return all.stream().map(Mounts::normalize).toList();

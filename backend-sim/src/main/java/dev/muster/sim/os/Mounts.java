@@ -1,14 +1,14 @@
 package dev.muster.sim.os;
 
-import java.util.ArrayDeque;
-import dev.muster.sim.process.Client;
-import dev.muster.sim.machine.Container;
 import dev.muster.platform.Errno;
-import java.util.List;
 import dev.muster.platform.Resource;
+import dev.muster.sim.machine.Container;
+import dev.muster.sim.process.Client;
 import java.nio.charset.StandardCharsets;
-import java.util.stream.Stream;
+import java.util.ArrayDeque;
+import java.util.List;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /** The tree of files as one process sees it. Its working directory is the root. */
 final class Mounts {

@@ -1,18 +1,18 @@
 package dev.muster.sim.os;
 
-import dev.muster.sim.memory.AddressSpace;
-import dev.muster.sim.process.Client;
-import dev.muster.sim.machine.Container;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
-import dev.muster.sim.machine.ProcessView;
 import dev.muster.platform.Self;
-import dev.muster.sim.sched.SimThread;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
 import dev.muster.platform.Tasks;
 import dev.muster.platform.Words;
+import dev.muster.sim.machine.Container;
+import dev.muster.sim.machine.ProcessView;
+import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.process.Client;
+import dev.muster.sim.sched.SimThread;
 
 /** The operating system's half of one process. */
 public final class OsProcess {
@@ -32,7 +32,8 @@ public final class OsProcess {
     descriptors = new SimDescriptors(client, table);
     memory = new SimMemory(client, space, table);
     storage =
-        new SimStorage(client, table, mounts, system, container.memfdRefused() ? null : linux.memory());
+        new SimStorage(
+            client, table, mounts, system, container.memfdRefused() ? null : linux.memory());
     sockets = new SimSockets(client, table, linux.abstractNames(container), mounts);
     self = new SimSelf(client, linux.newPid(container), view.environment(), linux.cpus());
     tasks = new SimTasks(client);

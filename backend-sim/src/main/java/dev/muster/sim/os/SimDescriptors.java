@@ -1,12 +1,12 @@
 package dev.muster.sim.os;
 
-import java.util.ArrayList;
-import dev.muster.sim.process.Client;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Errno;
-import org.jspecify.annotations.Nullable;
+import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
+import java.util.ArrayList;
+import org.jspecify.annotations.Nullable;
 
 /** Closing, bells and polling. */
 final class SimDescriptors implements Descriptors {

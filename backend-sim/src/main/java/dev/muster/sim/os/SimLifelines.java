@@ -1,18 +1,16 @@
 package dev.muster.sim.os;
 
-import dev.muster.sim.process.Account;
-import java.util.ArrayList;
-import dev.muster.sim.process.Client;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Lifelines;
-import java.util.List;
-import dev.muster.sim.memory.Mapping;
-
-import dev.muster.sim.memory.Place;
-import java.util.function.Predicate;
 import dev.muster.platform.Resource;
-import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.memory.Mapping;
+import dev.muster.sim.memory.Place;
+import dev.muster.sim.process.Account;
+import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.SimThread;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
 
 /** Robust mutexes. Each keeps its state in the first word of its memory. */
 final class SimLifelines implements Lifelines {
@@ -82,8 +80,6 @@ final class SimLifelines implements Lifelines {
   boolean forgetHeldIn(Mapping mapping) {
     return drop(hold -> hold.address >= mapping.address() && hold.address < mapping.end(), TAKEN);
   }
-
-  
 
   private boolean drop(Predicate<Hold> which, long state) {
     for (Hold hold : holds) {

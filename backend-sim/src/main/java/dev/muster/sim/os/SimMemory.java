@@ -1,20 +1,20 @@
 package dev.muster.sim.os;
 
-import dev.muster.sim.process.Account;
+import dev.muster.platform.Errno;
+import dev.muster.platform.Memory;
+import dev.muster.platform.Resource;
+import dev.muster.platform.Words;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.BadAccess;
-import dev.muster.sim.process.Client;
-import dev.muster.platform.Errno;
 import dev.muster.sim.memory.Mapping;
-import dev.muster.platform.Memory;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
 import dev.muster.sim.memory.Pages;
 import dev.muster.sim.memory.Place;
-import dev.muster.platform.Resource;
+import dev.muster.sim.process.Account;
+import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
-import dev.muster.platform.Words;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /** Host memory and its control words. A bad access ends the process, as its signal would. */
 final class SimMemory implements Memory, Words {

@@ -1,20 +1,20 @@
 package dev.muster.sim.os;
 
-import java.util.BitSet;
-import dev.muster.sim.process.Client;
 import dev.muster.platform.Errno;
+import dev.muster.platform.Self;
+import dev.muster.sim.Report;
+import dev.muster.sim.process.Client;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.sched.SimThread;
+import java.text.MessageFormat;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import dev.muster.sim.Report;
-import dev.muster.sim.sched.Scheduler;
-import dev.muster.platform.Self;
-import dev.muster.sim.sched.SimThread;
-import java.util.function.Supplier;
-import java.text.MessageFormat;
 import java.util.ResourceBundle;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The process itself. */
 final class SimSelf implements Self {
@@ -118,7 +118,9 @@ final class SimSelf implements Self {
       scheduler.run(
           () -> {
             if (!scheduler.isDead(client.crew())) {
-              client.journal().add(new Report.LogLine(client.name(), level, message, scheduler.now()));
+              client
+                  .journal()
+                  .add(new Report.LogLine(client.name(), level, message, scheduler.now()));
             }
           });
     }

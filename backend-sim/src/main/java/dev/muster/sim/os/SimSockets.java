@@ -1,15 +1,15 @@
 package dev.muster.sim.os;
 
-import java.nio.ByteBuffer;
-import dev.muster.sim.process.Client;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import dev.muster.platform.Sockets;
+import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
-import dev.muster.platform.Sockets;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Unix stream sockets. Each call checks in the order that Linux does. */
 final class SimSockets implements Sockets {

@@ -1,14 +1,14 @@
 package dev.muster.sim.os;
 
-import dev.muster.sim.process.Client;
 import dev.muster.platform.Errno;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.muster.sim.memory.Pages;
-import java.nio.charset.StandardCharsets;
 import dev.muster.platform.Storage;
+import dev.muster.sim.memory.Pages;
+import dev.muster.sim.process.Client;
+import java.lang.foreign.MemorySegment;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Files, named or not. */
 final class SimStorage implements Storage {

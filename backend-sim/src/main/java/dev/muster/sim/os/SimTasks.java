@@ -1,15 +1,15 @@
 package dev.muster.sim.os;
 
+import dev.muster.platform.Resource;
+import dev.muster.platform.Tasks;
 import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
-import java.util.HashMap;
-import java.util.Map;
-import dev.muster.platform.Resource;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimMonitor;
 import dev.muster.sim.sched.SimThread;
 import dev.muster.sim.sched.TaskHandle;
-import dev.muster.platform.Tasks;
+import java.util.HashMap;
+import java.util.Map;
 
 /** Threads, locks and time. A thread of any process may sleep or read the clock through this. */
 final class SimTasks implements Tasks {
@@ -56,7 +56,7 @@ final class SimTasks implements Tasks {
     SimThread.checkInterrupt();
     long deadline = scheduler.deadlineIn(nanos);
     while (scheduler.now() < deadline) {
-      
+
       thread.awaitInterruptibly(deadline, () -> "the end of a sleep");
     }
   }

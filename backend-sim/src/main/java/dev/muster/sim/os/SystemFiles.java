@@ -1,14 +1,14 @@
 package dev.muster.sim.os;
 
-import java.util.ArrayList;
 import dev.muster.sim.machine.Container;
-import java.util.function.Function;
 import dev.muster.sim.machine.Limits;
+import dev.muster.sim.machine.Machine;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import dev.muster.sim.machine.Machine;
-import java.util.regex.Matcher;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -64,7 +64,8 @@ final class SystemFiles {
   }
 
   boolean isDirectory(String path) {
-    return paths().anyMatch(known -> known.length() > path.length() && Mounts.isWithin(known, path));
+    return paths()
+        .anyMatch(known -> known.length() > path.length() && Mounts.isWithin(known, path));
   }
 
   Stream<String> paths() {
@@ -72,7 +73,8 @@ final class SystemFiles {
             Stream.of(BOOT_ID, HOSTNAME, "/etc/hostname", LIMITS, MEMINFO),
             Stream.of("net", "pid", "ipc", "mnt").map(kind -> NAMESPACES + kind),
             Stream.of("lo", "eth0").map(name -> "/sys/class/net/" + name + "/"),
-            machine.wiring().nics().stream().map(nic -> "/sys/class/infiniband/" + nic.name() + "/"),
+            machine.wiring().nics().stream()
+                .map(nic -> "/sys/class/infiniband/" + nic.name() + "/"),
             machine.numaNodes().stream()
                 .map(node -> "/sys/devices/system/node/node" + node.id() + "/cpulist"),
             machine.files().keySet().stream())
@@ -92,7 +94,9 @@ final class SystemFiles {
     Limits limits = machine.limits();
     String files = Integer.toString(limits.descriptors());
     String locked =
-        limits.lockedBytes() == Limits.UNLIMITED ? "unlimited" : Long.toString(limits.lockedBytes());
+        limits.lockedBytes() == Limits.UNLIMITED
+            ? "unlimited"
+            : Long.toString(limits.lockedBytes());
     return limitRow("Limit", "Soft Limit", "Hard Limit", "Units")
         + limitRow("Max open files", files, files, "files")
         + limitRow("Max locked memory", locked, locked, "bytes");

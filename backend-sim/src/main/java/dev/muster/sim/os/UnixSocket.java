@@ -1,11 +1,11 @@
 package dev.muster.sim.os;
 
-import java.util.ArrayDeque;
-import java.nio.ByteBuffer;
-import java.util.Deque;
 import dev.muster.platform.Descriptors;
-import org.jspecify.annotations.Nullable;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** One end of a Unix stream socket, with Linux's default buffer. */
 final class UnixSocket extends OpenFile {

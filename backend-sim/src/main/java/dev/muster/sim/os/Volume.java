@@ -1,22 +1,22 @@
 package dev.muster.sim.os;
 
-import java.util.HashMap;
-import dev.muster.sim.Held;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import dev.muster.sim.memory.Pages;
-import java.nio.file.Path;
-import dev.muster.platform.Storage;
-import java.util.stream.Stream;
 import com.google.common.jimfs.Configuration;
 import com.google.common.jimfs.Jimfs;
+import dev.muster.platform.Storage;
+import dev.muster.sim.Held;
+import dev.muster.sim.memory.Pages;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.FileSystem;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A file system. Jimfs holds its names, from the first that is made. Bytes and quota are kept by

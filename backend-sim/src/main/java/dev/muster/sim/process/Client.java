@@ -1,15 +1,15 @@
 package dev.muster.sim.process;
 
-import dev.muster.sim.sched.Crew;
-import dev.muster.sim.Held;
 import dev.muster.platform.NativeError;
-import org.jspecify.annotations.Nullable;
 import dev.muster.platform.PlatformException;
-import dev.muster.sim.ProcessKilled;
 import dev.muster.platform.Resource;
+import dev.muster.sim.Held;
+import dev.muster.sim.ProcessKilled;
+import dev.muster.sim.Violation;
+import dev.muster.sim.sched.Crew;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
-import dev.muster.sim.Violation;
+import org.jspecify.annotations.Nullable;
 
 /** A process as the simulated system and driver know it. */
 public final class Client {

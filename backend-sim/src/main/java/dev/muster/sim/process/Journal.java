@@ -1,10 +1,10 @@
 package dev.muster.sim.process;
 
-import java.util.ArrayList;
 import dev.muster.sim.Held;
-import java.util.List;
 import dev.muster.sim.Report;
 import dev.muster.sim.Violation;
+import java.util.ArrayList;
+import java.util.List;
 
 /** What a simulation has to report, in the order in which it happened. */
 public final class Journal {

@@ -1,6 +1,5 @@
 package dev.muster.sim.sched;
 
-
 /** Something that advances in steps, on whichever thread is scheduling. It begins asleep. */
 public abstract non-sealed class Activity extends Actor {
   protected Activity(Scheduler scheduler) {

@@ -1,6 +1,5 @@
 package dev.muster.sim.sched;
 
-
 /** What the scheduler can pick: a thread, or an activity that needs none. */
 public abstract sealed class Actor permits SimThread, Activity {
   final Scheduler scheduler;

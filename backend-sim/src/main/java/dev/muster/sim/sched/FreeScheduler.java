@@ -1,23 +1,23 @@
 package dev.muster.sim.sched;
 
-import java.util.ArrayList;
-import java.time.Duration;
 import dev.muster.sim.Hang;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
 import dev.muster.sim.ProcessKilled;
 import dev.muster.sim.Schedule;
 import dev.muster.sim.SimulatedProcess;
-import java.util.function.Supplier;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Real threads in real time, under one lock. Any thread may call; activities run as calls end. */
 public final class FreeScheduler extends Scheduler {
@@ -117,7 +117,9 @@ public final class FreeScheduler extends Scheduler {
 
   @Override
   public void unwind() {
-    run(() -> { threads.forEach(thread -> kill(thread.crew));
+    run(
+        () -> {
+          threads.forEach(thread -> kill(thread.crew));
           List.copyOf(alarms.keySet()).forEach(Activity::sleep);
         });
   }

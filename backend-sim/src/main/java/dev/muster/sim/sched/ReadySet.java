@@ -1,13 +1,15 @@
 package dev.muster.sim.sched;
 
+import dev.muster.sim.Schedule;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import dev.muster.sim.Schedule;
 
 /** The actors that can run, and the schedule's choice among them. */
 final class ReadySet {
-  /** Under PCT, an actor that runs this long without waiting gives way, since it may be spinning. */
+  /**
+   * Under PCT, an actor that runs this long without waiting gives way, since it may be spinning.
+   */
   private static final int LONGEST_STREAK = 1000;
 
   private final List<Actor> actors = new ArrayList<>();

@@ -1,12 +1,12 @@
 package dev.muster.sim.sched;
 
-import java.util.ArrayList;
 import dev.muster.sim.Hang;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import dev.muster.sim.SimulatedProcess;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Runs threads and activities one at a time, so that the simulated world needs no locks. */
 public abstract sealed class Scheduler permits SeededScheduler, FreeScheduler {
@@ -74,7 +74,8 @@ public abstract sealed class Scheduler permits SeededScheduler, FreeScheduler {
    * Begins a platform call: lets others run, and returns the calling thread.
    *
    * @param crew that of the platform which was called
-   * @param question {@link #ACTS}, {@link #NEUTRAL}, or for a call that only looks, what it looks at
+   * @param question {@link #ACTS}, {@link #NEUTRAL}, or for a call that only looks, what it looks
+   *     at
    * @throws ProcessKilled if the thread's process has ended
    */
   public abstract SimThread enter(Crew crew, String call, long question);

@@ -1,6 +1,5 @@
 package dev.muster.sim.sched;
 
-
 /** SplitMix64, written out so that a seed means the same on every JDK. */
 public final class SeededRandom {
   private long state;

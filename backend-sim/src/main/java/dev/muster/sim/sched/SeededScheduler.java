@@ -1,19 +1,19 @@
 package dev.muster.sim.sched;
 
-import java.util.ArrayList;
-import java.time.Duration;
 import dev.muster.sim.Hang;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
 import dev.muster.sim.ProcessKilled;
 import dev.muster.sim.Schedule;
 import dev.muster.sim.SimulatedProcess;
-import java.util.function.Supplier;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeSet;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Virtual threads in virtual time. The thread that has the turn does the scheduling itself, wakes
@@ -24,7 +24,7 @@ public final class SeededScheduler extends Scheduler {
   public record Limits(long nanos, long calls, Duration watchdog) {}
 
   private static final long CALL_NANOS = 1000;
-  
+
   /** Reading the clock changes nothing, unless a thread does it this often with no call between. */
   private static final int FREE_CLOCK_READS = 1000;
 
@@ -323,7 +323,8 @@ public final class SeededScheduler extends Scheduler {
         now = nextTimer;
         continue;
       }
-      Actor actor = ++picks > FAIR_AFTER && picks % FAIRNESS_PERIOD == 0 ? ready.any() : ready.pick(calls);
+      Actor actor =
+          ++picks > FAIR_AFTER && picks % FAIRNESS_PERIOD == 0 ? ready.any() : ready.pick(calls);
       if (actor instanceof SimThread thread) {
         return thread;
       }

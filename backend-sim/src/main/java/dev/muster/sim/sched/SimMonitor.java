@@ -1,7 +1,7 @@
 package dev.muster.sim.sched;
 
-import org.jspecify.annotations.Nullable;
 import dev.muster.platform.Tasks;
+import org.jspecify.annotations.Nullable;
 
 /** A reentrant lock with one condition. Threads of different processes may share one. */
 public final class SimMonitor implements Tasks.Monitor {

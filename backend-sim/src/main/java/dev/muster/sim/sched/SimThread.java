@@ -1,11 +1,11 @@
 package dev.muster.sim.sched;
 
-import java.util.BitSet;
-import java.util.function.Function;
 import dev.muster.sim.Hang;
+import java.util.BitSet;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** A simulated thread, with what the system keeps for each. */
 public final class SimThread extends Actor {

@@ -1,6 +1,5 @@
 package dev.muster.sim.sched;
 
-
 /**
  * Notices a thread that keeps asking the same questions and changing nothing. Such a thread is put
  * to sleep between questions, so that it starves nobody and reaches a far deadline in few calls.

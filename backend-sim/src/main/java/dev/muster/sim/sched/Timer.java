@@ -1,6 +1,5 @@
 package dev.muster.sim.sched;
 
-
 /** An action that runs once, after a delay. */
 public final class Timer extends Activity {
   private final Runnable action;

@@ -1,9 +1,9 @@
 package dev.muster.sim.sched;
 
 import java.time.Duration;
-import java.util.function.LongSupplier;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 
 /** Waits for a run by the wall clock. */
 final class Watchdog {
