@@ -123,8 +123,9 @@ public final class Exchange {
               inboxes.get(from).add(value);
               recount();
             });
+    // The rank may have collected the value and gone on already, so look at what is still there.
     if (value.operation() <= lastStreamOperation) {
-      job.failWithMismatch();
+      checkOrder();
     }
   }
 
