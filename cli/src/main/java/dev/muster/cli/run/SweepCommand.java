@@ -49,7 +49,7 @@ import picocli.CommandLine.Option;
       "  muster sweep --backend cuda --ranks 2 --mode processes --kinds error"
     })
 public final class SweepCommand extends Subcommand {
-  private static final long DEFAULT_BYTES = 128;
+  private static final long DEFAULT_BYTES = 256;
   private static final Duration REAL_TIMEOUT = Duration.ofSeconds(2);
   private static final Duration BETWEEN_REPORTS = Duration.ofSeconds(5);
 
