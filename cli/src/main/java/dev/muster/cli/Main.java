@@ -3,6 +3,8 @@ package dev.muster.cli;
 import com.google.gson.JsonObject;
 import dev.muster.cli.bench.BenchCommand;
 import dev.muster.cli.console.Console;
+import dev.muster.cli.doctor.DoctorCommand;
+import dev.muster.cli.topo.TopoCommand;
 import dev.muster.cli.console.ExitStatus;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.Report;
@@ -54,6 +56,8 @@ public final class Main {
     all.put("bench", BenchCommand.class);
     all.put("id", IdCommand.class);
     all.put("join", JoinCommand.class);
+    all.put("topo", TopoCommand.class);
+    all.put("doctor", DoctorCommand.class);
     all.put("completion", CompletionCommand.class);
     return all;
   }

@@ -197,6 +197,11 @@ public record Gpu(
     return edit(draft -> draft.attributes = Require.put(attributes, attribute, value));
   }
 
+  /** A copy that gives the usual answer for every attribute. */
+  public Gpu withoutAttributes() {
+    return edit(draft -> draft.attributes = Map.of());
+  }
+
   private Gpu edit(Consumer<Draft> change) {
     Draft draft = new Draft();
     change.accept(draft);

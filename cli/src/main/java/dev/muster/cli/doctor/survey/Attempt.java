@@ -1,0 +1,27 @@
+package dev.muster.cli.doctor.survey;
+
+import java.util.Optional;
+import dev.muster.platform.PlatformException;
+import java.util.function.Supplier;
+
+/** Native calls that may fail without ending the survey. */
+final class Attempt {
+  private Attempt() {}
+
+  static <T> Optional<T> value(Supplier<T> call) {
+    try {
+      return Optional.of(call.get());
+    } catch (PlatformException failed) {
+      return Optional.empty();
+    }
+  }
+
+  static Optional<PlatformException> error(Runnable call) {
+    try {
+      call.run();
+      return Optional.empty();
+    } catch (PlatformException failed) {
+      return Optional.of(failed);
+    }
+  }
+}

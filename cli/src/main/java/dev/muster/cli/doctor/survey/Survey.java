@@ -1,0 +1,59 @@
+package dev.muster.cli.doctor.survey;
+
+import dev.muster.Backend;
+import java.util.Collections;
+import java.util.stream.IntStream;
+import java.util.List;
+import java.util.Optional;
+import dev.muster.Options;
+import dev.muster.MusterException;
+import dev.muster.core.Backends;
+import dev.muster.core.DriverReport;
+import java.util.Map;
+import java.util.TreeMap;
+import dev.muster.platform.Platform;
+import java.util.function.Supplier;
+
+/**
+ * What was found on a machine.
+ *
+ * @param gpus the devices that this process sees, by ordinal
+ * @param decisions what a rank would decide, for each ordinal on which one can start
+ * @param onGpus a job across all usable GPUs, if there are any
+ * @param onCpus a job of two CPU ranks
+ */
+public record Survey(
+    DriverSurvey driver, List<GpuSurvey> gpus, Map<Integer, DriverReport> decisions, NvmlSurvey nvml, PeerSurvey peers, Optional<TrialJob> onGpus, TrialJob onCpus, SystemSurvey system) {
+
+  /** Looks at everything, whatever is broken, and leaves nothing held. */
+  public static Survey of(Platform platform, Options options) {
+    Supplier<Backend> backends = () -> Backends.onGpus(platform);
+    DriverSurvey driver = DriverSurvey.of(platform.driver());
+    SystemSurvey system = SystemSurvey.of(platform);
+    TrialJob onCpus = TrialJob.onCpus(backends, options);
+    try (Contexts contexts = new Contexts(platform.driver())) {
+      List<GpuSurvey> gpus =
+          IntStream.range(0, driver.devices()).mapToObj(ordinal -> GpuSurvey.of(platform, contexts, driver.version(), ordinal)).toList();
+      List<Integer> usable =
+          IntStream.range(0, gpus.size()).filter(n -> gpus.get(n).error().isEmpty()).limit(Backend.MAX_RANKS).boxed().toList();
+      // With one GPU, two ranks share it, so that links and kernels are still tried.
+      List<Integer> devices = usable.size() == 1 ? Collections.nCopies(2, usable.getFirst()) : usable;
+      Optional<TrialJob> onGpus = devices.isEmpty() ? Optional.empty() : Optional.of(TrialJob.onGpus(backends, options, devices));
+      PeerSurvey peers =
+          PeerSurvey.of(platform.driver(), contexts, gpus.size(), onGpus, pair -> TrialJob.onGpus(backends, options, pair));
+      return new Survey(driver, gpus, decisions(platform, options, usable), NvmlSurvey.of(platform, gpus), peers, onGpus, onCpus, system);
+    }
+  }
+
+  private static Map<Integer, DriverReport> decisions(Platform platform, Options options, List<Integer> devices) {
+    Map<Integer, DriverReport> decisions = new TreeMap<>();
+    for (int device : devices) {
+      try {
+        decisions.put(device, DriverReport.of(platform, options, device));
+      } catch (MusterException e) {
+        // The job on the GPUs has failed in the same way, and tells why.
+      }
+    }
+    return decisions;
+  }
+}

@@ -1,0 +1,192 @@
+package dev.muster.cli.topo;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.stream.Collectors;
+import dev.muster.sim.machine.Container;
+import dev.muster.sim.machine.CudaDriver;
+import dev.muster.sim.machine.file.Described;
+import java.util.EnumSet;
+import dev.muster.sim.machine.Gpu;
+import java.util.stream.IntStream;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import dev.muster.sim.machine.Machine;
+import java.util.Map;
+import dev.muster.sim.machine.Matrix;
+import dev.muster.sim.machine.Nic;
+import dev.muster.sim.machine.NumberList;
+import dev.muster.sim.machine.NvmlState;
+import java.util.Optional;
+import dev.muster.sim.machine.PeerAccess;
+import dev.muster.sim.machine.ProcessSetup;
+import java.util.stream.Stream;
+import dev.muster.cli.console.Style;
+import dev.muster.cli.console.Units;
+
+/** A machine for a terminal. The matrix is laid out as nvidia-smi's is, and can be read back. */
+final class MachineText {
+  private final Machine machine;
+  private final Style style;
+  private final StringBuilder text = new StringBuilder();
+
+  private MachineText(Machine machine, Style style) {
+    this.machine = machine;
+    this.style = style;
+  }
+
+  static String of(Described described, Optional<ChosenRing> ring, Style style) {
+    MachineText page = new MachineText(described.machine(), style);
+    page.text.append(style.bold(printable(described.machine().name()))).append(": ").append(printable(summary(described.machine()))).append('\n');
+    page.matrix();
+    page.section("Peer access", page.peerAccess());
+    page.section("Also", page.oddities());
+    ring.ifPresent(chosen -> page.section("Ring (" + chosen.how() + ")", page.ring(chosen)));
+    page.section("Assumed", described.assumptions());
+    return page.text.toString();
+  }
+
+  static String summary(Machine machine) {
+    Map<String, Long> models =
+        machine.gpus().stream().collect(Collectors.groupingBy(gpu -> gpu.name() + " (" + Math.round(gpu.memoryBytes() / 0x1p30) + " GiB)", LinkedHashMap::new, Collectors.counting()));
+    List<String> parts = new ArrayList<>();
+    models.forEach((model, count) -> parts.add(count + " x " + model));
+    if (parts.isEmpty()) {
+      parts.add("no GPU");
+    }
+    if (machine.wiring().nvSwitch()) {
+      parts.add("NVSwitch");
+    }
+    parts.add(Units.count(machine.wiring().nics().size(), "NIC"));
+    parts.add(Units.count(machine.numaNodes().size(), "NUMA node"));
+    parts.add(machine.driver().state() == CudaDriver.State.ABSENT ? "no driver" : "CUDA " + machine.driver().versionText());
+    return (machine.hosts().size() > 1 ? machine.hosts().size() + " hosts, each " : "") + String.join(", ", parts);
+  }
+
+  /** Names come from users' files, and must not drive the terminal. */
+  private static String printable(String text) {
+    return text.replaceAll("\\p{Cc}", "?");
+  }
+
+  private void matrix() {
+    int gpus = machine.gpus().size();
+    if (gpus == 0) {
+      return;
+    }
+    List<Nic> nics = machine.wiring().nics();
+    List<List<String>> rows = new ArrayList<>();
+    List<String> header = new ArrayList<>(List.of(""));
+    IntStream.range(0, gpus).forEach(gpu -> header.add("GPU" + gpu));
+    IntStream.range(0, nics.size()).forEach(nic -> header.add("NIC" + nic));
+    header.addAll(List.of("CPU Affinity", "NUMA Affinity"));
+    rows.add(header);
+    for (int gpu = 0; gpu < gpus; gpu++) {
+      List<String> row = new ArrayList<>(List.of("GPU" + gpu));
+      machine.wiring().connections().rows().get(gpu).forEach(link -> row.add(link.label()));
+      for (Nic nic : nics) {
+        row.add(nic.paths().get(gpu).name());
+      }
+      int node = machine.gpus().get(gpu).numaNode();
+      row.addAll(List.of(NumberList.format(machine.nearbyCpus(gpu)), node < 0 ? "N/A" : Integer.toString(node)));
+      rows.add(row);
+    }
+    table(rows);
+    section("NICs", IntStream.range(0, nics.size()).filter(n -> !nics.get(n).name().equals("NIC" + n)).mapToObj(n -> "NIC" + n + ": " + nics.get(n).name()).toList());
+  }
+
+  private void table(List<List<String>> rows) {
+    int[] widths = new int[rows.getFirst().size()];
+    Arrays.setAll(widths, column -> rows.stream().mapToInt(row -> row.get(column).length()).max().orElse(0));
+    text.append('\n');
+    for (List<String> row : rows) {
+      for (int column = 0; column < widths.length; column++) {
+        String cell = row.get(column);
+        text.append(cell.startsWith("NV") ? style.good(cell) : cell.equals("SYS") ? style.dim(cell) : cell);
+        text.append(column == widths.length - 1 ? "\n" : " ".repeat(widths[column] - cell.length() + 2));
+      }
+    }
+  }
+
+  private List<String> peerAccess() {
+    Matrix<PeerAccess> access = machine.wiring().peerAccess();
+    List<String> lines = new ArrayList<>();
+    for (PeerAccess kind : EnumSet.complementOf(EnumSet.of(PeerAccess.WORKS))) {
+      String what = kind == PeerAccess.NONE ? "none" : kind == PeerAccess.ENABLE_FAILS ? "claimed, but enabling fails" : "claimed, but writes are dropped";
+      Map<String, List<Integer>> gpusByPeers = new LinkedHashMap<>();
+      for (int gpu = 0; gpu < access.size(); gpu++) {
+        List<PeerAccess> row = access.rows().get(gpu);
+        List<Integer> peers = IntStream.range(0, row.size()).filter(peer -> row.get(peer) == kind).boxed().toList();
+        if (!peers.isEmpty()) {
+          gpusByPeers.computeIfAbsent(peers.size() == row.size() - 1 ? "any other" : NumberList.format(peers), _ -> new ArrayList<>()).add(gpu);
+        }
+      }
+      gpusByPeers.forEach((peers, gpus) -> lines.add("GPU " + NumberList.format(gpus) + " to " + peers + ": " + what));
+    }
+    return lines.isEmpty() && access.size() > 1 ? List.of("works between all GPUs") : lines;
+  }
+
+  private List<String> oddities() {
+    List<String> lines = new ArrayList<>();
+    Map<String, List<Integer>> gpusByTrait = new LinkedHashMap<>();
+    for (int n = 0; n < machine.gpus().size(); n++) {
+      for (String trait : traits(machine.gpus().get(n))) {
+        gpusByTrait.computeIfAbsent(trait, _ -> new ArrayList<>()).add(n);
+      }
+    }
+    gpusByTrait.forEach((trait, gpus) -> lines.add("GPU " + NumberList.format(gpus) + ": " + trait));
+    if (machine.driver().state() != CudaDriver.State.WORKING || machine.nvml() != NvmlState.WORKING) {
+      lines.add("driver " + word(machine.driver().state()) + ", NVML " + word(machine.nvml()));
+    }
+    machine.driver().missingSymbols().forEach(symbol -> lines.add("the driver lacks " + symbol));
+    machine.containers().stream().filter(container -> !container.equals(Container.host())).forEach(container -> lines.add(describe(container)));
+    if (!machine.defaultProcess().equals(ProcessSetup.PLAIN)) {
+      lines.add("every process: " + describe(machine.defaultProcess()));
+    }
+    machine.processes().forEach((number, setup) -> lines.add("process " + number + ": " + describe(setup)));
+    machine.files().keySet().forEach(path -> lines.add("file " + path));
+    return lines;
+  }
+
+  private static List<String> traits(Gpu gpu) {
+    return Stream.of(
+            gpu.lost() ? "lost" : "",
+            gpu.mig() ? "MIG slices of " + gpu.busId() : "",
+            gpu.computeMode() == Gpu.ComputeMode.DEFAULT ? "" : "compute mode " + word(gpu.computeMode()),
+            gpu.peersInUse() == 0 ? "" : gpu.peersInUse() + " of " + gpu.peerBudget() + " peer slots in use",
+            gpu.cuMemHost() == Gpu.CuMemHost.WORKS ? "" : "cuMem host memory: " + word(gpu.cuMemHost()),
+            gpu.attributes().isEmpty() ? "" : "attributes " + gpu.attributes())
+        .filter(trait -> !trait.isEmpty())
+        .toList();
+  }
+
+  private static String describe(Container container) {
+    return "container %s: namespaces net %s, pid %s, ipc %s; /dev/shm %s of %s%s"
+        .formatted(container.name(), container.networkNamespace(), container.pidNamespace(), container.ipcNamespace(),
+            container.shmVolume(), Units.format(container.shmBytes()), container.memfdRefused() ? "; no memfd" : "");
+  }
+
+  private String describe(ProcessSetup setup) {
+    return "in " + setup.container() + (setup.host().isPresent() ? " on host " + setup.host().getAsInt() : "")
+        + ", sees GPUs " + machine.view(setup).cudaDevices() + (setup.environment().isEmpty() ? "" : ", " + setup.environment());
+  }
+
+  private static String word(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT).replace('_', ' ');
+  }
+
+  private List<String> ring(ChosenRing chosen) {
+    return chosen.ringLinks().stream()
+        .map(link -> "GPU %s to %s: %s, %s%s".formatted(
+            chosen.gpuOfRank().get(link.from()), chosen.gpuOfRank().get(link.to()), chosen.connection(machine, link).label(), link.kind(),
+            link.reason().isEmpty() ? "" : " (" + link.reason() + ")"))
+        .toList();
+  }
+
+  private void section(String heading, List<String> lines) {
+    if (!lines.isEmpty()) {
+      text.append('\n').append(style.bold(heading)).append('\n');
+      lines.forEach(line -> text.append("  ").append(printable(line)).append('\n'));
+    }
+  }
+}

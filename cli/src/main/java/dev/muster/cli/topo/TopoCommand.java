@@ -1,0 +1,152 @@
+package dev.muster.cli.topo;
+
+import java.nio.file.Files;
+
+import java.io.IOException;
+
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.TypeConversionException;
+import com.google.gson.Gson;
+import dev.muster.sim.machine.Connection;
+import dev.muster.cli.console.Console;
+import dev.muster.sim.machine.file.Described;
+import java.util.function.Function;
+import java.util.Iterator;
+import com.google.gson.JsonObject;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.file.MachineFileException;
+import dev.muster.sim.machine.file.Machines;
+import java.util.Map;
+import dev.muster.sim.machine.Matrix;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+import java.util.Optional;
+import picocli.CommandLine.Parameters;
+import java.nio.file.Path;
+import dev.muster.cli.console.Report;
+import dev.muster.RingOrder;
+import java.util.stream.Stream;
+import dev.muster.cli.console.Subcommand;
+import dev.muster.sim.machine.Wiring;
+import dev.muster.cli.console.WrongCall;
+
+/** {@code muster topo}. */
+@Command(
+    name = "topo",
+    description = "Show a machine, and draw the ring and links that Muster chooses on it.",
+    footer = {
+      "  muster topo dgx1-v100 --svg dgx1.svg --ring fastest-links",
+      "  nvidia-smi topo -m > box.txt && muster topo box.txt --save box.json"
+    })
+public final class TopoCommand extends Subcommand {
+  private enum Mode {
+    THREADS,
+    PROCESSES
+  }
+
+  @Parameters(
+      paramLabel = "NAME|FILE",
+      completionCandidates = PresetNames.class,
+      description = "A preset (${COMPLETION-CANDIDATES}), the output of nvidia-smi topo -m or -p2p, an NCCL topology file or a machine file.")
+  private String topology = "";
+
+  @Option(names = "--p2p", paramLabel = "FILE", description = "The output of nvidia-smi topo -p2p r on that machine.")
+  private @Nullable Path p2p;
+
+  @Option(names = "--svg", paramLabel = "OUT", description = "Draw what a simulated bring-up chooses.")
+  private @Nullable Path svg;
+
+  @Option(names = "--ring", paramLabel = "nvml-index|fastest-links", converter = RingOrderName.class, description = "Show the ring that this order gives.")
+  private @Nullable RingOrder ring;
+
+  @Option(names = "--mode", paramLabel = "threads|processes", description = "What the ranks are. Default: threads, unless the machine names processes.")
+  private @Nullable Mode mode;
+
+  @Option(names = "--save", paramLabel = "OUT", description = "Write the machine as a machine file, to edit.")
+  private @Nullable Path save;
+
+  static final class PresetNames implements Iterable<String> {
+    @Override
+    public Iterator<String> iterator() {
+      return Machine.presetNames().iterator();
+    }
+  }
+
+  static final class RingOrderName implements ITypeConverter<RingOrder> {
+    @Override
+    public RingOrder convert(String text) {
+      return switch (text.toLowerCase(Locale.ROOT).replace('_', '-')) {
+        case "nvml", "nvml-index" -> RingOrder.NVML_INDEX;
+        case "fastest", "fastest-links" -> RingOrder.FASTEST_LINKS;
+        default -> throw new TypeConversionException("'" + text + "' is not nvml-index or fastest-links");
+      };
+    }
+  }
+
+  @Override
+  public Report execute(Console console) throws IOException {
+    Described described = load();
+    Machine machine = described.machine();
+    refuseToOverwriteInput(svg);
+    refuseToOverwriteInput(save);
+    boolean processes = mode == null ? !machine.processes().isEmpty() : mode == Mode.PROCESSES;
+    Optional<ChosenRing> chosen =
+        svg == null && ring == null && mode == null
+            ? Optional.empty()
+            : Optional.of(SimulatedBringUp.of(machine, processes, Optional.ofNullable(ring)));
+    if (svg != null) {
+      Files.writeString(svg, MachinePicture.draw(machine, chosen.orElseThrow()));
+      console.progress("wrote " + svg);
+    }
+    if (save != null) {
+      Files.writeString(save, Machines.toJson(machine));
+      console.progress("wrote " + save);
+    }
+    return json()
+        ? new Report(true, toJson(described, chosen), "")
+        : new Report(true, new JsonObject(), MachineText.of(described, chosen, console.style()));
+  }
+
+  private Described load() {
+    try {
+      return p2p == null ? Machines.load(topology) : Machines.load(topology, p2p);
+    } catch (MachineFileException e) {
+      throw new WrongCall(String.valueOf(e.getMessage()));
+    }
+  }
+
+  private void refuseToOverwriteInput(@Nullable Path output) throws IOException {
+    for (Path input : Stream.concat(Stream.of(Path.of(topology)), Stream.ofNullable(p2p)).toList()) {
+      if (output != null && Files.exists(output) && Files.exists(input) && Files.isSameFile(input, output)) {
+        throw new WrongCall(output + " is also the input. Write to another file.");
+      }
+    }
+  }
+
+  private static JsonObject toJson(Described described, Optional<ChosenRing> chosen) {
+    Machine machine = described.machine();
+    Wiring wiring = machine.wiring();
+    Map<String, Object> json = new LinkedHashMap<>();
+    json.put("ok", true);
+    json.put("name", machine.name());
+    json.put("hosts", machine.hosts().size());
+    json.put("gpus", machine.gpus().size());
+    json.put("nics", wiring.nics().size());
+    json.put("matrix", words(wiring.connections(), Connection::label));
+    json.put("peerAccess", words(wiring.peerAccess(), access -> access.name().toLowerCase(Locale.ROOT).replace('_', '-')));
+    json.put("assumptions", described.assumptions());
+    chosen.ifPresent(ring -> {
+      json.put("ring", ring.ring());
+      json.put("links", ring.links().stream().filter(link -> link.from() != link.to()).toList());
+    });
+    return new Gson().toJsonTree(json).getAsJsonObject();
+  }
+
+  private static <T> List<List<String>> words(Matrix<T> matrix, Function<T, String> word) {
+    return matrix.rows().stream().map(row -> row.stream().map(word).toList()).toList();
+  }
+}
