@@ -19,5 +19,24 @@
       <groupId>dev.muster</groupId>
       <artifactId>muster-backend-cuda</artifactId>
     </dependency>
+    <dependency>
+      <groupId>net.jqwik</groupId>
+      <artifactId>jqwik</artifactId>
+    </dependency>
   </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>../spec</directory>
+        <includes>
+          <include>RULES.md</include>
+        </includes>
+        <targetPath>dev/muster/conformance</targetPath>
+      </resource>
+    </resources>
+  </build>
 </project>

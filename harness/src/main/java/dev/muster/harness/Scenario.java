@@ -90,6 +90,11 @@ public final class Scenario implements Runner {
     return with(copy -> copy.cpuRanks = true);
   }
 
+  /** Makes each process's backend with this, from its probed platform: to wrap either, say. */
+  public Scenario backend(Function<Platform, Backend> opener) {
+    return with(copy -> copy.opener = Optional.of(opener));
+  }
+
   /** Gives every rank these options. */
   public Scenario options(Options options) {
     return optionsByRank(_ -> options);
@@ -164,7 +169,7 @@ public final class Scenario implements Runner {
       throw new IllegalArgumentException(
           "give a device for each of the " + layout().ranks() + " ranks, not " + settings.devices);
     }
-    Function<Platform, Backend> opener = settings.cpuRanks ? Backends::onCpus : Backends::onGpus;
+    Function<Platform, Backend> opener = settings.opener.orElse(settings.cpuRanks ? Backends::onCpus : Backends::onGpus);
     return new SimulatedJob(settings, opener, timeout(), trial).run();
   }
 

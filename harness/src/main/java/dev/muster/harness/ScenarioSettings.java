@@ -1,5 +1,8 @@
 package dev.muster.harness;
 
+import dev.muster.Backend;
+import dev.muster.platform.Platform;
+import java.util.function.Function;
 import java.util.ArrayList;
 import java.util.function.Consumer;
 import java.time.Duration;
@@ -23,6 +26,7 @@ final class ScenarioSettings {
   Layout layout = Layout.processes(2);
   List<Integer> devices = List.of();
   boolean cpuRanks;
+  Optional<Function<Platform, Backend>> opener = Optional.empty();
   IntFunction<Options> options = _ -> Options.defaults();
   Optional<Duration> restartAfter = Optional.empty();
   boolean freeRunning;
@@ -43,6 +47,7 @@ final class ScenarioSettings {
     copy.layout = layout;
     copy.devices = devices;
     copy.cpuRanks = cpuRanks;
+    copy.opener = opener;
     copy.options = options;
     copy.restartAfter = restartAfter;
     copy.freeRunning = freeRunning;

@@ -1,5 +1,6 @@
 package dev.muster.cli.process;
 
+import dev.muster.conformance.worker.Census;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.cli.job.Job;

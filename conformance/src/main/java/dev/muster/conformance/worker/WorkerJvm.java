@@ -42,8 +42,13 @@ public final class WorkerJvm implements AutoCloseable {
    * @throws UncheckedIOException if the system refuses a process
    */
   public static WorkerJvm start(Class<?> main, Map<String, String> variables, List<String> flags) {
+    return start(command(main, flags), variables);
+  }
+
+  /** Starts a {@link #command}, which another program may wrap. */
+  public static WorkerJvm start(List<String> command, Map<String, String> variables) {
     ProcessBuilder builder =
-        new ProcessBuilder(command(main, flags)).redirectError(ProcessBuilder.Redirect.INHERIT);
+        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
     builder.environment().putAll(variables);
     try {
       WorkerJvm worker = new WorkerJvm(builder.start());

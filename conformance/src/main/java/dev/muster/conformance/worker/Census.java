@@ -1,6 +1,7 @@
-package dev.muster.cli.process;
+package dev.muster.conformance.worker;
 
 import java.io.IOException;
+import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -22,7 +23,7 @@ import java.util.stream.Stream;
  *
  * @param counts by kind
  */
-public record Census(Map<Kind, Long> counts) {
+public record Census(Map<Kind, Long> counts) implements Serializable {
   /** What is counted. */
   public enum Kind {
     /** Bytes free on the ranks' GPUs, which other programs can change too. */
@@ -51,7 +52,7 @@ public record Census(Map<Kind, Long> counts) {
   }
 
   /** This process's, and its host's. */
-  static Census take(OptionalLong freeDeviceBytes) {
+  public static Census take(OptionalLong freeDeviceBytes) {
     Map<Kind, Long> counts = new EnumMap<>(Kind.class);
     freeDeviceBytes.ifPresent(free -> counts.put(Kind.FREE_DEVICE_BYTES, free));
     try {
@@ -72,7 +73,7 @@ public record Census(Map<Kind, Long> counts) {
   }
 
   /** The census of several processes. What they share is the same in all, and counts once. */
-  static Census total(Collection<Census> processes) {
+  public static Census total(Collection<Census> processes) {
     Map<Kind, Long> counts = new EnumMap<>(Kind.class);
     for (Census process : processes) {
       process.counts.forEach(
@@ -95,7 +96,8 @@ public record Census(Map<Kind, Long> counts) {
     return growth;
   }
 
-  Census without(Kind kind) {
+  /** The same, but for one kind. */
+  public Census without(Kind kind) {
     Map<Kind, Long> rest = new TreeMap<>(counts);
     rest.remove(kind);
     return new Census(rest);

@@ -1,9 +1,8 @@
-package dev.muster.cli.process;
+package dev.muster.conformance.worker;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.cli.console.BackendKind;
-import dev.muster.cli.job.RealBackends;
+import dev.muster.cuda.HostBackend;
 import dev.muster.platform.Platform;
 import java.util.OptionalLong;
 import org.junit.jupiter.api.Test;
@@ -14,7 +13,7 @@ import org.junit.jupiter.api.condition.OS;
 class CensusTest {
   @Test
   void seesEachKindOfGrowth() throws InterruptedException {
-    Platform platform = RealBackends.platform(BackendKind.HOST);
+    Platform platform = HostBackend.platform();
     Census before = Census.take(OptionalLong.of(100));
     int file = platform.storage().createAnonymous("census");
     long mapping = platform.memory().mapShared(file, 4096);
