@@ -131,7 +131,8 @@ public final class Gpu implements Processor {
       return true;
     } catch (PlatformException e) {
       if (e.is(CudaError.NOT_FOUND) || e.is(CudaError.INVALID_VALUE)) {
-        return false;
+        // A driver without this optional function cannot tell, so the caller is believed.
+        return !platform.driver().has("cuMemGetAddressRange");
       }
       throw e;
     } finally {
