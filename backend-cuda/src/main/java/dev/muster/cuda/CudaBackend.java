@@ -1,5 +1,8 @@
 package dev.muster.cuda;
 
+import dev.muster.Backend;
+import dev.muster.MusterException;
+import dev.muster.core.Backends;
 import dev.muster.cuda.ffi.Library;
 import dev.muster.platform.Platform;
 
@@ -13,6 +16,15 @@ import dev.muster.platform.Platform;
  */
 public final class CudaBackend {
   private CudaBackend() {}
+
+  /**
+   * Opens a backend. The driver is not touched before the first join.
+   *
+   * @throws MusterException {@code SYSTEM_ERROR} on another system or without native access
+   */
+  public static Backend open() {
+    return Backends.onGpus(platform());
+  }
 
   /**
    * The platform that such a backend runs on, for wrapping. It holds nothing that needs closing.

@@ -1,5 +1,8 @@
 package dev.muster.cuda;
 
+import dev.muster.Backend;
+import dev.muster.MusterException;
+import dev.muster.core.Backends;
 import dev.muster.cuda.ffi.Library;
 import dev.muster.platform.Platform;
 
@@ -10,6 +13,15 @@ import dev.muster.platform.Platform;
  */
 public final class HostBackend {
   private HostBackend() {}
+
+  /**
+   * Opens a backend whose ranks are CPU ranks.
+   *
+   * @throws MusterException {@code SYSTEM_ERROR} on another system or without native access
+   */
+  public static Backend open() {
+    return Backends.onCpus(platform());
+  }
 
   /**
    * The platform that such a backend runs on, for wrapping. Its driver and NVML fail as on a
