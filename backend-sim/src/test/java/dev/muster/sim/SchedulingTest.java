@@ -141,7 +141,7 @@ class SchedulingTest {
           long page = p.memory().mapAnonymous(4096);
           while (p.tasks().nanoTime() < 120 * SECOND) {
             for (int word = 0; word < 5; word++) {
-              p.words().load(page + 8 * word);
+              p.words().load(page + 8L * word);
             }
           }
         };

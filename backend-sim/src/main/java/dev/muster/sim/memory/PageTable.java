@@ -3,15 +3,15 @@ package dev.muster.sim.memory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
 
 /** Pages that cost nothing until they are written. */
 final class PageTable {
   static final int PAGE = Pages.PAGE;
   private static final int LEAF = 512;
+  private static final byte[][] NO_LEAF = {};
 
   private final byte[] blank;
-  private byte[] @Nullable [] @Nullable [] leaves = new byte[0][][];
+  private byte[][][] leaves = new byte[0][][];
 
   /** {@code blank} is a {@link #constant}: what a page holds before it is written. */
   PageTable(byte[] blank) {
@@ -29,9 +29,8 @@ final class PageTable {
 
   byte[] toRead(long offset) {
     int top = (int) (offset / PAGE / LEAF);
-    byte[][] leaf = top < leaves.length ? leaves[top] : null;
-    byte[] page = leaf == null ? null : leaf[(int) (offset / PAGE % LEAF)];
-    return page == null ? blank : page;
+    boolean written = top < leaves.length && leaves[top].length > 0;
+    return written ? leaves[top][(int) (offset / PAGE % LEAF)] : blank;
   }
 
   byte[] toWrite(long offset) {
@@ -46,14 +45,15 @@ final class PageTable {
   void set(long offset, byte[] page) {
     int top = (int) (offset / PAGE / LEAF);
     if (top >= leaves.length) {
-      leaves = Arrays.copyOf(leaves, Math.max(top + 1, 2 * leaves.length));
+      int known = leaves.length;
+      leaves = Arrays.copyOf(leaves, Math.max(top + 1, 2 * known));
+      Arrays.fill(leaves, known, leaves.length, NO_LEAF);
     }
-    byte[][] leaf = leaves[top];
-    if (leaf == null) {
-      leaf = new byte[LEAF][];
-      leaves[top] = leaf;
+    if (leaves[top].length == 0) {
+      leaves[top] = new byte[LEAF][];
+      Arrays.fill(leaves[top], blank);
     }
-    leaf[(int) (offset / PAGE % LEAF)] = page;
+    leaves[top][(int) (offset / PAGE % LEAF)] = page;
   }
 
   void clear() {

@@ -31,11 +31,11 @@ final class Inode extends Pages {
     if (lockedBy == null) {
       lockedBy = file;
     }
-    return lockedBy == file;
+    return file.equals(lockedBy);
   }
 
   void unlock(OpenFile file) {
-    if (lockedBy == file) {
+    if (file.equals(lockedBy)) {
       lockedBy = null;
     }
   }

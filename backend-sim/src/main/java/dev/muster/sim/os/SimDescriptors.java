@@ -6,6 +6,7 @@ import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
 import java.util.ArrayList;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Closing, bells and polling. */
@@ -99,7 +100,7 @@ final class SimDescriptors implements Descriptors {
     boolean any = false;
     for (int i = 0; i < files.length; i++) {
       OpenFile file = table.find(descriptors[i]);
-      if (file != files[i]) {
+      if (!Objects.equals(file, files[i])) {
         client.undefined("had descriptor " + descriptors[i] + " closed under it");
         files[i] = file;
       }

@@ -111,8 +111,12 @@ final class SystemFiles {
     Limits limits = machine.limits();
     return String.format(
         Locale.ROOT,
-        "MemTotal:       %8d kB\nHugePages_Total:   %5d\nHugePages_Free:    %5d\n"
-            + "Hugepagesize:   %8d kB\n",
+        """
+        MemTotal:       %8d kB
+        HugePages_Total:   %5d
+        HugePages_Free:    %5d
+        Hugepagesize:   %8d kB
+        """,
         Linux.MEMORY_BYTES / 1024,
         limits.hugePages(),
         limits.hugePages(),

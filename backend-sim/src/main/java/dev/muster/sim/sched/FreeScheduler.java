@@ -135,6 +135,7 @@ public final class FreeScheduler extends Scheduler {
   }
 
   @Override
+  @SuppressWarnings("ReferenceEquality") // A proxy equals only itself.
   public <T> T guard(Class<T> type, T part) {
     return type.cast(
         Proxy.newProxyInstance(

@@ -46,7 +46,7 @@ final class ReadySet {
   void remove(Actor actor) {
     if (actor.slot >= 0) {
       Actor last = actors.removeLast();
-      if (last != actor) {
+      if (last.slot != actor.slot) {
         actors.set(actor.slot, last);
         last.slot = actor.slot;
       }
