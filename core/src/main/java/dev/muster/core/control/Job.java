@@ -1,5 +1,6 @@
 package dev.muster.core.control;
 
+import java.util.function.BooleanSupplier;
 import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Result;
@@ -32,6 +33,8 @@ public final class Job {
   /** How long a live rank's control task may take to answer. */
   public static final Duration ANSWER_TIME = Duration.ofMillis(500);
 
+  private static final long NOT_ASKING = Long.MIN_VALUE;
+
   private record Fate(Failure origin, @Nullable Throwable cause) {}
 
   private final Platform platform;
@@ -50,6 +53,7 @@ public final class Job {
   private volatile long progress;
 
   private volatile boolean waiting;
+  private volatile long askingSince = NOT_ASKING;
   private volatile String step = "joining";
 
   public Job(Platform platform, Settings settings, int rank, int size) {
@@ -205,8 +209,22 @@ public final class Job {
     this.waiting = waiting;
   }
 
+  /** Asks something, during a wait, that may itself block. */
+  boolean ask(BooleanSupplier question) {
+    askingSince = platform.tasks().nanoTime();
+    try {
+      return question.getAsBoolean();
+    } finally {
+      askingSince = NOT_ASKING;
+    }
+  }
+
   Message.Present presence() {
-    return new Message.Present(progress, waiting);
+    // A waiter that has asked the driver and had no answer is the one that holds the job up.
+    long since = askingSince;
+    boolean stuck =
+        since != NOT_ASKING && platform.tasks().nanoTime() - since > settings.timeout().toNanos() / 2;
+    return new Message.Present(progress, waiting && !stuck);
   }
 
   boolean isWired() {

@@ -73,7 +73,12 @@ public final class Waits implements Patience {
         }
         job.noticeMismatch();
         job.throwIfFailed();
-        meanwhile.run();
+        var _ =
+            job.ask(
+                () -> {
+                  meanwhile.run();
+                  return true;
+                });
         deadline = deadline != null ? deadline : deadline().plus(Duration.ofNanos(-slice));
         slice = Math.min(slice, deadline.remainingNanos());
         if (slice == 0) {
@@ -109,7 +114,7 @@ public final class Waits implements Patience {
 
   private boolean isReady(BooleanSupplier ready) {
     job.throwIfFailed();
-    return ready.getAsBoolean();
+    return job.ask(ready);
   }
 
   private Deadline deadline() {

@@ -82,9 +82,25 @@ public final class Gpu implements Processor {
     return call(
         () -> {
           long handle = acquire.getAsLong();
-          owner.push(() -> run(() -> release.accept(handle)));
+          owner.push(() -> release(() -> release.accept(handle)));
           return handle;
         });
+  }
+
+  /** Releases in the context. Most releases need none, so one is tried even if it cannot be set. */
+  public void release(Runnable release) {
+    long previous;
+    try {
+      previous = enter();
+    } catch (PlatformException noContext) {
+      release.run();
+      return;
+    }
+    try {
+      release.run();
+    } finally {
+      exit(previous);
+    }
   }
 
   /** Enqueues a list. {@code enqueued} runs as soon as it is, whatever fails afterwards. */
@@ -109,8 +125,7 @@ public final class Gpu implements Processor {
 
   @Override
   public long pin(long hostAddress, long bytes, Owner owner) {
-    DeviceMemory memory = platform.deviceMemory();
-    var _ = acquire(owner, () -> register(hostAddress, bytes), memory::unregisterHost);
+    var _ = acquire(owner, () -> register(hostAddress, bytes), this::unregister);
     return pinned(hostAddress);
   }
 
@@ -174,6 +189,15 @@ public final class Gpu implements Processor {
           Result.SYSTEM_ERROR,
           bytes + " bytes of host memory could not be pinned",
           "Free host memory, or raise the limit on locked memory (ulimit -l).");
+    }
+  }
+
+  private void unregister(long hostAddress) {
+    try {
+      platform.deviceMemory().unregisterHost(hostAddress);
+    } catch (PlatformException e) {
+      StillPinned.of(platform).add(hostAddress);
+      throw e;
     }
   }
 

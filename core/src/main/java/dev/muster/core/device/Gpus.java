@@ -1,5 +1,6 @@
 package dev.muster.core.device;
 
+import java.util.concurrent.ConcurrentHashMap;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.core.settings.Log;
@@ -51,6 +52,7 @@ public final class Gpus {
   private final Platform platform;
   private final Guard guard;
   private final Map<Integer, Slot> slots = new TreeMap<>();
+  private final Map<Integer, UUID> uuids = new ConcurrentHashMap<>();
   private final Shared shared;
 
   public Gpus(Platform platform) {
@@ -90,7 +92,7 @@ public final class Gpus {
         .filter(
             ordinal -> {
               try {
-                return driver.uuid(ordinal).equals(uuid);
+                return uuidOf(ordinal).equals(uuid);
               } catch (PlatformException brokenDevice) {
                 return false;
               }
@@ -134,6 +136,15 @@ public final class Gpus {
               slot.hasAllContexts = true;
               return true;
             });
+  }
+
+  private UUID uuidOf(int ordinal) {
+    UUID known = uuids.get(ordinal);
+    if (known == null) {
+      known = platform.driver().uuid(ordinal);
+      uuids.put(ordinal, known);
+    }
+    return known;
   }
 
   private Slot slot(int ordinal) {

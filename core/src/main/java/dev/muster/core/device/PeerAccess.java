@@ -59,7 +59,7 @@ final class PeerAccess {
     boolean last = users.merge(route, -1, Integer::sum) == 0;
     if (last) {
       users.remove(route);
-      gpu.run(() -> gpu.platform().driver().disablePeerAccess(route.peerContext()));
+      gpu.release(() -> gpu.platform().driver().disablePeerAccess(route.peerContext()));
     }
     return last;
   }

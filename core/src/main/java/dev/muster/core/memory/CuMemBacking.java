@@ -89,7 +89,7 @@ public record CuMemBacking(Neighbourhood near, boolean onHost) implements Backin
     gpu.run(
         () -> {
           cuMem.map(address, size, handle);
-          owner.push(() -> gpu.run(() -> cuMem.unmap(address, size)));
+          owner.push(() -> gpu.release(() -> cuMem.unmap(address, size)));
           cuMem.allowAccess(address, size, device());
         });
     return address;

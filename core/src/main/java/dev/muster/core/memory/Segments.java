@@ -1,5 +1,6 @@
 package dev.muster.core.memory;
 
+import dev.muster.core.device.StillPinned;
 import dev.muster.Result;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
@@ -62,7 +63,12 @@ public final class Segments {
   }
 
   private static long mapped(Platform platform, long address, long bytes, Owner owner) {
-    owner.push(() -> platform.memory().unmap(address, bytes));
+    owner.push(
+        () -> {
+          if (!StillPinned.of(platform).contains(address)) {
+            platform.memory().unmap(address, bytes);
+          }
+        });
     return address;
   }
 }

@@ -75,7 +75,7 @@ final class Host {
         return new Rendezvous.Wired(
             new Wirer(job, rendezvous.poller, guests, rendezvous.deadline()).wire(sockets, memory));
       }
-      dismissGuests(job.isCancelled() && !expected.isEmpty());
+      dismissGuests(leavesEarly());
       return Unwired.OVER;
     } catch (RuntimeException e) {
       var _ = job.fail(e);
@@ -94,7 +94,7 @@ final class Host {
     Deadline doubt = job.after(DOUBT);
     while (!expected.isEmpty() && !leaving && !job.isCancelled()) {
       if (job.hasFailed()) {
-        dismissGuests(false);
+        dismissGuests(leavesEarly());
         job.origin().orElseThrow().culprit().ifPresent(expected::clear);
         if (expected.isEmpty()) {
           return;
@@ -172,7 +172,7 @@ final class Host {
       expected.clear(claim.rank());
     }
     if (job.hasFailed()) {
-      dismiss(List.of(channel), new Message.Failed(job.origin().orElseThrow(), false));
+      dismiss(List.of(channel), new Message.Failed(job.origin().orElseThrow(), leavesEarly()));
     } else {
       guests.put(claim.rank(), channel);
     }
@@ -200,6 +200,11 @@ final class Host {
   private void leaveWith(Failure failure) {
     job.fail(failure);
     leaving = true;
+  }
+
+  /** A cancelled host does not stay to tell latecomers, so its guests must. */
+  private boolean leavesEarly() {
+    return job.isCancelled() && !expected.isEmpty();
   }
 
   private void shutDoor() {
