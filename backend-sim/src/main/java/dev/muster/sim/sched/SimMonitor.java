@@ -27,6 +27,8 @@ public final class SimMonitor implements Tasks.Monitor {
     requireOwner("Monitor.unlock");
     if (--holds == 0) {
       release();
+      // What the thread does next without the lock may race with the next holder.
+      scheduler.enter(crew, "Monitor.unlock", Scheduler.NEUTRAL);
     }
   }
 
