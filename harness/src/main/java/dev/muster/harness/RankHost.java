@@ -1,5 +1,6 @@
 package dev.muster.harness;
 
+import dev.muster.platform.Resource;
 import java.util.ConcurrentModificationException;
 import dev.muster.harness.support.Frames;
 import java.util.function.BiFunction;
@@ -121,6 +122,10 @@ public final class RankHost {
               index, ended.ending(), ended.failure(), ended.message(), ended.endedNanos(), joined));
     }
     return new ProcessReport(all, probe.held(), probe.strikes(), probe.passages());
+  }
+
+  boolean hasTasks() {
+    return probe.held().stream().anyMatch(held -> held.resource() == Resource.TASK);
   }
 
   Probe probe() {

@@ -101,15 +101,19 @@ final class SimulatedJob {
   }
 
   private static Duration timeLimit(Duration timeout, Trial trial) {
-    Duration limit = Duration.ofMinutes(2).plus(timeout.multipliedBy(20));
+    return Duration.ofMinutes(2).plus(timeout.multipliedBy(20)).plus(delays(trial).multipliedBy(2));
+  }
+
+  private static Duration delays(Trial trial) {
+    Duration sum = Duration.ZERO;
     for (Fault fault : trial.faults()) {
       if (fault.effect() instanceof Effect.Delay(Duration time)) {
-        limit = limit.plus(time);
+        sum = sum.plus(time);
       } else if (fault.effect() instanceof Effect.Terminate(Duration grace)) {
-        limit = limit.plus(grace);
+        sum = sum.plus(grace);
       }
     }
-    return limit;
+    return sum;
   }
 
   /** One simulated process, and what the faults do to it. */
@@ -139,7 +143,10 @@ final class SimulatedJob {
     }
 
     void start() {
-      host.start(settings.code, (name, body) -> process.start(name, body::run));
+      host.start(settings.code, (name, body) -> process.start(name, () -> {
+        body.run();
+        outliveThePeers();
+      }));
     }
 
     ProcessReport report() {
@@ -195,6 +202,24 @@ final class SimulatedJob {
     @Override
     public long nanoTime() {
       return simulation.nanoTime();
+    }
+
+    /** What a process has lent is freed by a task of its own once its slower peers let go, and a release may be held up for longer than close waits. Neither is a leak. */
+    private void outliveThePeers() {
+      long delayedUntil = nanoTime() + delays(trial).toNanos();
+      while (host.isFinished()
+          && host.hasTasks()
+          && (members.stream().anyMatch(Member::isUnfinished) || nanoTime() < delayedUntil)) {
+        try {
+          process.platform().tasks().sleep(STALL_LOOK.toNanos());
+        } catch (InterruptedException _) {
+          // It was meant for the rank's code, which has ended.
+        }
+      }
+    }
+
+    private boolean isUnfinished() {
+      return isAlive() && !host.isFinished();
     }
 
     private void resumeIfLast() {

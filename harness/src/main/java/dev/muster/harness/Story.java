@@ -17,6 +17,9 @@ import java.util.TreeSet;
 
 /** Judges what the ranks of a run say of its failure, against the faults that struck. */
 final class Story {
+  // An outsider who holds a rank's name looks like a second claim on that rank.
+  private static final Effect SQUAT = new Effect.Intrude(Intrusion.SQUAT);
+
   private final Run run;
   private final List<Strike> harms;
   private final Set<Integer> suspects = new TreeSet<>();
@@ -66,6 +69,9 @@ final class Story {
     } else if (code == Result.TIMEOUT && mayBeCutOff(outcome.rank())) {
       return;
     } else if (code == Result.RANK_MISMATCH) {
+      if (harms.stream().anyMatch(strike -> strike.fault().effect().equals(SQUAT))) {
+        return;
+      }
       report(Breach.Kind.SPLIT_STORY, "a fault was taken for a disagreement", outcome);
     } else if (ofAnother && culprit.isEmpty()) {
       report(Breach.Kind.SPLIT_STORY, "no rank was named", outcome);

@@ -40,6 +40,10 @@ final class Ledger {
       Entry entry = entries.get(index);
       entries.set(index, new Entry(entry.key(), entry.site(), entry.stack(), error));
     }
+    // Memory that the driver will not unpin must not be unmapped.
+    if (resource == Resource.HOST_REGISTRATION) {
+      refuse(Resource.MAPPING, handle, error);
+    }
   }
 
   synchronized List<Held> held() {

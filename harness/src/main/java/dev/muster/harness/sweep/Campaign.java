@@ -26,6 +26,8 @@ final class Campaign {
   private static final int LEAST_SECOND_FAULTS_PER_FIRST = 8;
   private static final int MOST_EXPLORED_FAULTS = 3;
   private static final int REPEAT_ONE_IN = 100;
+  private static final Set<FaultKind> NEVER_THINNED =
+      Set.of(FaultKind.ERROR, FaultKind.KILL, FaultKind.ARRIVAL);
 
   private final SweepSettings settings;
   private final Workers workers;
@@ -35,6 +37,7 @@ final class Campaign {
   // For each point, the seeds under which a clean run passes it.
   private final Map<Point, List<Long>> seeds = new LinkedHashMap<>();
   private final List<Point> points = new ArrayList<>();
+  private double share = 1;
   private boolean stopped;
 
   Campaign(SweepSettings settings, Workers workers) {
@@ -47,6 +50,7 @@ final class Campaign {
   SweepReport run() {
     long start = System.nanoTime();
     recordCleanRuns();
+    share = settings.exhaustive ? 1 : shareThatFits();
     int visited = settings.schedules == 0 ? 0 : Math.ceilDiv(points.size(), settings.stride);
     stage("single faults", visited, index -> singleFaults(index * settings.stride));
     int perFirst =
@@ -90,7 +94,7 @@ final class Campaign {
     List<Long> passing = seedsOf(point);
     List<Verdict> verdicts = new ArrayList<>();
     int turn = index;
-    for (Fault fault : menu.at(point, settings.kinds)) {
+    for (Fault fault : thinned(point, random(0, index))) {
       for (int i = 0; i < Math.min(settings.schedules, passing.size()); i++) {
         long seed = passing.get(turn++ % passing.size());
         verdicts.add(examiner.judge(trial(seed, Detail.LEDGER, List.of(fault))));
@@ -100,6 +104,23 @@ final class Campaign {
       }
     }
     return verdicts;
+  }
+
+  private List<Fault> thinned(Point point, SplittableRandom random) {
+    List<Fault> faults = new ArrayList<>();
+    for (FaultKind kind : settings.kinds) {
+      if (NEVER_THINNED.contains(kind) || random.nextDouble() < share) {
+        faults.addAll(menu.at(point, kind));
+      }
+    }
+    return faults;
+  }
+
+  private double shareThatFits() {
+    Set<FaultKind> thinned = EnumSet.complementOf(EnumSet.copyOf(NEVER_THINNED));
+    thinned.retainAll(settings.kinds);
+    long all = points.stream().mapToLong(point -> menu.at(point, thinned).size()).sum();
+    return (double) Sweep.THINNED_RUNS / Math.max(1, all);
   }
 
   private List<Verdict> secondFaults(int index, int most) {
@@ -140,7 +161,7 @@ final class Campaign {
     List<Fault> faults = new ArrayList<>();
     for (Point point :
         Point.among(run.passages().stream().filter(pass -> pass.startNanos() >= struck).toList())) {
-      if (!point.with(first.effect()).equals(first.once())) {
+      if (!point.equals(new Point(first.rank(), first.point(), first.nth()))) {
         faults.addAll(menu.at(point, settings.kinds));
       }
     }

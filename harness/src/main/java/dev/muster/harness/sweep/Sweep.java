@@ -27,6 +27,8 @@ public final class Sweep {
   /** The most schedules for each fault. */
   public static final int MAX_SCHEDULES = 1_000;
 
+  static final int THINNED_RUNS = 5_000;
+
   private static final int DEFAULT_SIMULATED_EXTRA_RUNS = 500;
 
   private final SweepSettings settings;
@@ -69,6 +71,15 @@ public final class Sweep {
   public Sweep always(List<Fault> faults) {
     Trial.of(0, faults).requireRanksBelow(settings.runner.layout().ranks());
     return with(copy -> copy.always = List.copyOf(faults));
+  }
+
+  /**
+   * Tries every kind of fault at every call, however many runs that takes. By default that holds
+   * for errors, kills and arrivals, and the other kinds are thinned evenly to about {@value
+   * #THINNED_RUNS} runs for each schedule.
+   */
+  public Sweep exhaustive() {
+    return with(copy -> copy.exhaustive = true);
   }
 
   /** Tries single faults at only one point in so many, for a quick look. */

@@ -17,6 +17,7 @@ final class SweepSettings {
   Set<FaultKind> kinds = EnumSet.noneOf(FaultKind.class);
   List<Fault> always = List.of();
   int stride = 1;
+  boolean exhaustive;
   int secondFaults;
   int explored;
   Set<Breach.Kind> ignored = Set.of();
@@ -36,6 +37,7 @@ final class SweepSettings {
     copy.kinds = kinds;
     copy.always = always;
     copy.stride = stride;
+    copy.exhaustive = exhaustive;
     copy.secondFaults = secondFaults;
     copy.explored = explored;
     copy.ignored = ignored;
