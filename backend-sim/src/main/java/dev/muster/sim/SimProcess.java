@@ -27,6 +27,7 @@ final class SimProcess implements SimulatedProcess {
   private final World world;
   private final Scheduler scheduler;
   private final int index;
+  private final int host;
   private final Crew crew;
   private final Client client;
   private final OsProcess os;
@@ -40,7 +41,8 @@ final class SimProcess implements SimulatedProcess {
     this.world = world;
     this.scheduler = world.scheduler;
     this.index = index;
-    World.Node node = world.node(setup.host().orElse(0));
+    this.host = setup.host().orElse(0);
+    World.Node node = world.node(host);
     ProcessView view = world.machine.view(setup);
     var space = new AddressSpace(serial);
     crew = new Crew(name, this::threadEnded);
@@ -53,6 +55,11 @@ final class SimProcess implements SimulatedProcess {
   @Override
   public int index() {
     return index;
+  }
+
+  @Override
+  public int host() {
+    return host;
   }
 
   @Override

@@ -38,6 +38,9 @@ public interface SimulatedProcess {
   /** Which of the machine's processes this is. */
   int index();
 
+  /** Its host's place in the machine's list. */
+  int host();
+
   /** Its name in reports. */
   String name();
 

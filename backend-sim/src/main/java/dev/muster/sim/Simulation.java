@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import java.util.OptionalInt;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.ProcessSetup;
 import dev.muster.sim.sched.FreeScheduler;
@@ -69,10 +70,21 @@ public final class Simulation {
    * @param environment variables to set beside, or in place of, the machine's
    */
   public SimulatedProcess newProcess(int index, String name, Map<String, String> environment) {
+    return newProcess(index, name, environment, world.machine.process(index).host().orElse(0));
+  }
+
+  /**
+   * As {@link #newProcess(int, String, Map)}, on a host of the caller's choice.
+   *
+   * @param host its place in {@link Machine#hosts}
+   */
+  public SimulatedProcess newProcess(
+      int index, String name, Map<String, String> environment, int host) {
+    world.internet.checkHost(host);
     ProcessSetup stated = world.machine.process(index);
     var variables = new HashMap<>(stated.environment());
     variables.putAll(environment);
-    var setup = new ProcessSetup(stated.container(), stated.host(), variables);
+    var setup = new ProcessSetup(stated.container(), OptionalInt.of(host), variables);
     return scheduler.exclusively(
         () -> {
           var process = new SimProcess(world, processes.size(), index, name, setup);
@@ -114,6 +126,38 @@ public final class Simulation {
       throw new IllegalArgumentException("there is no GPU " + gpu + "; the machine has " + count);
     }
     scheduler.run(() -> world.node(0).devices().lose(gpu));
+  }
+
+  /** What joins the hosts. */
+  public SimulatedNetwork network() {
+    return new SimNetwork(world.internet, scheduler);
+  }
+
+  /**
+   * Makes a host vanish without a word, as at a power cut: its processes are killed, and nothing
+   * more comes from it or reaches it.
+   *
+   * @param host its place in {@link Machine#hosts}
+   */
+  public void loseHost(int host) {
+    world.internet.checkHost(host);
+    scheduler.run(
+        () -> {
+          world.internet.lose(host);
+          ProcessKilled own = null;
+          for (SimProcess process : processes) {
+            try {
+              if (process.host() == host) {
+                process.kill();
+              }
+            } catch (ProcessKilled e) {
+              own = e;
+            }
+          }
+          if (own != null) {
+            throw own;
+          }
+        });
   }
 
   /** The virtual time, which is also what every platform's clock shows. */

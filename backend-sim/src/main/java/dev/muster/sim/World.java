@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import dev.muster.sim.os.Internet;
 import dev.muster.sim.gpu.Devices;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.os.Linux;
@@ -19,6 +20,7 @@ final class World {
   final Scheduler scheduler;
   final Journal journal = new Journal();
   final Map<String, KernelStandIn> standIns;
+  final Internet internet;
   private final List<String> directories;
   private final Map<Integer, Node> nodes = new TreeMap<>();
 
@@ -29,13 +31,14 @@ final class World {
       List<String> directories) {
     this.machine = machine;
     this.scheduler = scheduler;
+    this.internet = new Internet(machine, scheduler);
     this.standIns = Map.copyOf(standIns);
     this.directories = List.copyOf(directories);
   }
 
   Node node(int host) {
     return nodes.computeIfAbsent(
-        host, _ -> new Node(new Linux(machine, host, directories), new Devices(machine, host)));
+        host, _ -> new Node(new Linux(machine, host, directories, internet), new Devices(machine, host)));
   }
 
   List<Held> names() {

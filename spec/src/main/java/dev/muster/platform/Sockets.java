@@ -1,5 +1,6 @@
 package dev.muster.platform;
 
+import java.util.List;
 import static dev.muster.platform.Errno.EACCES;
 import static dev.muster.platform.Errno.EAGAIN;
 import static dev.muster.platform.Errno.ECONNABORTED;
@@ -10,7 +11,10 @@ import static dev.muster.platform.Errno.ENOMEM;
 
 import java.nio.ByteBuffer;
 
-/** Unix stream sockets. None blocks, and none raises {@code SIGPIPE}. */
+/**
+ * Stream sockets, Unix and TCP. None blocks, and none raises {@code SIGPIPE}. Only Unix sockets
+ * carry descriptors.
+ */
 public interface Sockets {
   /** In place of a descriptor: none. */
   int NONE = -1;
@@ -26,14 +30,33 @@ public interface Sockets {
    */
   record Received(int bytes, int descriptor) {}
 
-  /** Makes a socket. */
+  /**
+   * One address of a network interface.
+   *
+   * @param prefixLength how many leading bits the addresses of its subnet share
+   */
+  record Interface(String name, String ip, int prefixLength, boolean loopback) {}
+
+  /** Makes a Unix socket. */
   @Call(
       value = "socket",
       os = {EMFILE, ENOBUFS})
   @Acquires(Resource.DESCRIPTOR)
   int create();
 
-  /** Makes two connected sockets. */
+  /**
+   * Makes a TCP socket that sends without delay, as do those that it accepts, and that can take the
+   * port of one that has closed. One for IPv6 that is bound to {@code ::} also accepts IPv4.
+   *
+   * @throws PlatformException {@link Errno#EAFNOSUPPORT} if the system has no IPv6
+   */
+  @Call(
+      value = "socket",
+      os = {EMFILE, ENOBUFS})
+  @Acquires(Resource.DESCRIPTOR)
+  int createTcp(boolean ipv6);
+
+  /** Makes two connected Unix sockets. */
   @Call(
       value = "socketpair",
       os = {EMFILE, ENOBUFS})
@@ -41,21 +64,32 @@ public interface Sockets {
   Pair createPair();
 
   /**
-   * Gives a socket its name.
+   * Gives a socket its name. For port 0, a free one is picked.
    *
-   * @throws PlatformException {@link Errno#EADDRINUSE} if the name is taken
+   * @throws PlatformException {@link Errno#EADDRINUSE} if the name is taken, or another socket
+   *     listens at the port; {@link Errno#EADDRNOTAVAIL} if the address is not this host's
    */
   @Call(
       value = "bind",
       os = {EACCES, ENOMEM})
   void bind(int socket, Endpoint endpoint);
 
-  /** Lets others connect to a named socket. */
+  /**
+   * Lets others connect to a named socket.
+   *
+   * @throws PlatformException {@link Errno#EADDRINUSE} if another socket has begun to listen at its
+   *     port since it was bound
+   */
   @Call(value = "listen", os = ENOBUFS)
   void listen(int socket, int backlog);
 
   /**
    * Connects, without waiting to be accepted.
+   *
+   * <p>Over TCP it only begins to. Until it has connected, the socket sends and receives 0 bytes
+   * and is not writable. If it fails the socket becomes readable, and this call or the next send or
+   * receive throws the reason, once: {@link Errno#ECONNREFUSED}, {@link Errno#ETIMEDOUT}, {@link
+   * Errno#EHOSTUNREACH} or {@link Errno#ENETUNREACH}. To try again, make a new socket.
    *
    * @throws PlatformException {@link Errno#ECONNREFUSED} if nobody listens, {@link Errno#ENOENT} if
    *     there is no such file, {@link Errno#EAGAIN} if the backlog is full
@@ -77,7 +111,8 @@ public interface Sockets {
    *
    * @param descriptor one to copy to the receiver with the first byte, or {@link #NONE}
    * @return the bytes sent. With 0, the descriptor was not sent either
-   * @throws PlatformException {@link Errno#EPIPE} if the other end has closed
+   * @throws PlatformException {@link Errno#EPIPE} if the other end has closed. Over TCP that shows
+   *     only once the other end has answered, and may be {@link Errno#ECONNRESET}
    */
   @Call(
       value = "sendmsg",
@@ -95,4 +130,19 @@ public interface Sockets {
       os = {EINTR, ENOMEM})
   @Acquires(Resource.DESCRIPTOR)
   Received receive(int socket, ByteBuffer into);
+
+  /** The address and port of a TCP socket's own end. IPv4 is never given in its IPv6 form. */
+  @Call(value = "getsockname", os = ENOBUFS)
+  Endpoint.Inet localEndpoint(int socket);
+
+  /**
+   * The addresses of a host name or of a numeric address, best first; none if the name does not
+   * resolve now. It may block for seconds, and is deaf to interrupts.
+   */
+  @Call("getaddrinfo")
+  List<String> resolve(String host);
+
+  /** The addresses of the interfaces that are up, other than IPv6's link-local ones. */
+  @Call(value = "getifaddrs", os = ENOMEM)
+  List<Interface> interfaces();
 }

@@ -123,6 +123,57 @@ final class LinuxAbi {
   @InC("CMSG_LEN(sizeof(int))")
   static final int CMSG_ONE_DESCRIPTOR = 20;
 
+  static final int AF_INET = 2;
+  static final int AF_INET6 = 10;
+  static final int SO_REUSEADDR = 2;
+  static final int IPPROTO_TCP = 6;
+  static final int TCP_NODELAY = 1;
+  static final int IPPROTO_IPV6 = 41;
+  static final int IPV6_V6ONLY = 26;
+  static final int INET6_ADDRSTRLEN = 46;
+  static final int EINPROGRESS = 115;
+  static final int IFF_UP = 1;
+  static final int IFF_LOOPBACK = 8;
+
+  @InC("sizeof(struct sockaddr_in6)")
+  static final int INET_BYTES = 28;
+
+  @InC("offsetof(struct sockaddr_in, sin_port)")
+  static final int INET_PORT = 2;
+
+  @InC("offsetof(struct sockaddr_in, sin_addr)")
+  static final int INET_IPV4 = 4;
+
+  @InC("offsetof(struct sockaddr_in6, sin6_addr)")
+  static final int INET_IPV6 = 8;
+
+  @InC("sizeof(struct addrinfo)")
+  static final int ADDRINFO_BYTES = 48;
+
+  @InC("offsetof(struct addrinfo, ai_socktype)")
+  static final int ADDRINFO_TYPE = 8;
+
+  @InC("offsetof(struct addrinfo, ai_addr)")
+  static final int ADDRINFO_ADDRESS = 24;
+
+  @InC("offsetof(struct addrinfo, ai_next)")
+  static final int ADDRINFO_NEXT = 40;
+
+  @InC("offsetof(struct ifaddrs, ifa_next)")
+  static final int IFADDRS_NEXT = 0;
+
+  @InC("offsetof(struct ifaddrs, ifa_name)")
+  static final int IFADDRS_NAME = 8;
+
+  @InC("offsetof(struct ifaddrs, ifa_flags)")
+  static final int IFADDRS_FLAGS = 16;
+
+  @InC("offsetof(struct ifaddrs, ifa_addr)")
+  static final int IFADDRS_ADDRESS = 24;
+
+  @InC("offsetof(struct ifaddrs, ifa_netmask)")
+  static final int IFADDRS_MASK = 32;
+
   static final int PTHREAD_PROCESS_SHARED = 1;
   static final int PTHREAD_MUTEX_ROBUST = 1;
   static final int FUTEX_OWNER_DIED = 0x40000000;

@@ -1,5 +1,9 @@
 package dev.muster.cuda.linux;
 
+import java.nio.ReadOnlyBufferException;
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
+import java.util.List;
 import static dev.muster.cuda.linux.LinuxAbi.AF_UNIX;
 import static dev.muster.cuda.linux.LinuxAbi.CMSG_LEVEL;
 import static dev.muster.cuda.linux.LinuxAbi.CMSG_ONE_DESCRIPTOR;
@@ -32,7 +36,7 @@ import dev.muster.platform.Sockets;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 
-/** Unix stream sockets. */
+/** Stream sockets. Bytes in native memory are sent and received where they lie. */
 public final class LinuxSockets implements Sockets {
   private static final int FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC;
 
@@ -42,6 +46,11 @@ public final class LinuxSockets implements Sockets {
   @Override
   public int create() {
     return Libc.SOCKET.run(AF_UNIX, SOCK_STREAM | FLAGS, 0);
+  }
+
+  @Override
+  public int createTcp(boolean ipv6) {
+    return Internet.createSocket(ipv6, SOCK_STREAM | FLAGS);
   }
 
   @Override
@@ -55,7 +64,11 @@ public final class LinuxSockets implements Sockets {
 
   @Override
   public void bind(int socket, Endpoint endpoint) {
-    callWithAddress(Libc.BIND, socket, endpoint);
+    if (endpoint instanceof Endpoint.Inet inet) {
+      Internet.callWithAddress(Libc.BIND, socket, inet);
+    } else {
+      callWithAddress(Libc.BIND, socket, endpoint);
+    }
   }
 
   @Override
@@ -65,7 +78,11 @@ public final class LinuxSockets implements Sockets {
 
   @Override
   public void connect(int socket, Endpoint endpoint) {
-    callWithAddress(Libc.CONNECT, socket, endpoint);
+    if (endpoint instanceof Endpoint.Inet inet) {
+      Internet.callWithAddress(Libc.CONNECT, socket, inet);
+    } else {
+      callWithAddress(Libc.CONNECT, socket, endpoint);
+    }
   }
 
   @Override
@@ -78,10 +95,13 @@ public final class LinuxSockets implements Sockets {
 
   @Override
   public int send(int socket, ByteBuffer bytes, int descriptor) {
-    int length = Math.min(bytes.remaining(), MOST_BYTES_PER_CALL);
-    try (Frame frame = Frame.open(length)) {
-      long data = frame.buffer(length);
-      frame.bytes().put(frame.index(data), bytes, bytes.position(), length);
+    boolean inPlace = bytes.isDirect();
+    int length = inPlace ? bytes.remaining() : Math.min(bytes.remaining(), MOST_BYTES_PER_CALL);
+    try (Frame frame = Frame.open(inPlace ? 0 : length)) {
+      long data = inPlace ? MemorySegment.ofBuffer(bytes).address() : frame.buffer(length);
+      if (!inPlace) {
+        frame.bytes().put(frame.index(data), bytes, bytes.position(), length);
+      }
       long message = message(frame, data, length);
       if (descriptor != NONE) {
         long control = addControl(frame, message);
@@ -96,18 +116,24 @@ public final class LinuxSockets implements Sockets {
       }
       bytes.position(bytes.position() + sent);
       return sent;
+    } finally {
+      Reference.reachabilityFence(bytes);
     }
   }
 
   @Override
   public Received receive(int socket, ByteBuffer into) {
-    int room = Math.min(into.remaining(), MOST_BYTES_PER_CALL);
+    if (into.isReadOnly()) {
+      throw new ReadOnlyBufferException();
+    }
+    boolean inPlace = into.isDirect();
+    int room = inPlace ? into.remaining() : Math.min(into.remaining(), MOST_BYTES_PER_CALL);
     if (room == 0) {
       // Linux would answer 0, as for a closed socket, and part a descriptor from its bytes.
       return new Received(0, NONE);
     }
-    try (Frame frame = Frame.open(room)) {
-      long data = frame.buffer(room);
+    try (Frame frame = Frame.open(inPlace ? 0 : room)) {
+      long data = inPlace ? MemorySegment.ofBuffer(into).address() : frame.buffer(room);
       long message = message(frame, data, room);
       long control = addControl(frame, message);
       int count =
@@ -115,9 +141,30 @@ public final class LinuxSockets implements Sockets {
       if (count <= 0) {
         return new Received(count == 0 ? -1 : ifNotReady(Libc.RECVMSG, frame, 0), NONE);
       }
-      into.put(frame.bytes().slice(frame.index(data), count));
+      if (inPlace) {
+        into.position(into.position() + count);
+      } else {
+        into.put(frame.bytes().slice(frame.index(data), count));
+      }
       return new Received(count, descriptorIn(frame, message, control));
+    } finally {
+      Reference.reachabilityFence(into);
     }
+  }
+
+  @Override
+  public Endpoint.Inet localEndpoint(int socket) {
+    return Internet.localEndpoint(socket);
+  }
+
+  @Override
+  public List<String> resolve(String host) {
+    return Internet.resolve(host);
+  }
+
+  @Override
+  public List<Interface> interfaces() {
+    return Internet.interfaces();
   }
 
   private static int descriptorIn(Frame frame, long message, long control) {

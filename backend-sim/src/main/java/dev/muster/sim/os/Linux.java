@@ -22,6 +22,8 @@ public final class Linux {
 
   private final Machine machine;
   private final Host host;
+  private final int number;
+  private final Internet internet;
   private final List<String> extraDirectories;
   private final BitSet cpus = new BitSet();
   private final Volume memory = new Volume("memory", MEMORY_BYTES);
@@ -32,7 +34,9 @@ public final class Linux {
   private final Map<String, Integer> processCounts = new HashMap<>();
 
   /** One of a machine's hosts, where every container also has these empty directories. */
-  public Linux(Machine machine, int host, List<String> extraDirectories) {
+  public Linux(Machine machine, int host, List<String> extraDirectories, Internet internet) {
+    this.number = host;
+    this.internet = internet;
     this.machine = machine;
     this.host = machine.hosts().get(host);
     this.extraDirectories = extraDirectories;
@@ -95,6 +99,10 @@ public final class Linux {
 
   Map<String, UnixSocket> abstractNames(Container container) {
     return abstractNames.computeIfAbsent(container.networkNamespace(), _ -> new HashMap<>());
+  }
+
+  IpStack ipStack(Container container) {
+    return internet.stack(number, container.networkNamespace());
   }
 
   long newPid(Container container) {

@@ -34,7 +34,8 @@ public final class OsProcess {
     storage =
         new SimStorage(
             client, table, mounts, system, container.memfdRefused() ? null : linux.memory());
-    sockets = new SimSockets(client, table, linux.abstractNames(container), mounts);
+    var tcp = new TcpCalls(client, table, linux.ipStack(container));
+    sockets = new SimSockets(client, table, linux.abstractNames(container), mounts, tcp);
     self = new SimSelf(client, linux.newPid(container), view.environment(), linux.cpus());
     tasks = new SimTasks(client);
   }

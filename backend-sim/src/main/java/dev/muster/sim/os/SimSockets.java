@@ -1,5 +1,6 @@
 package dev.muster.sim.os;
 
+import java.util.List;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Sockets;
@@ -11,7 +12,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Unix stream sockets. Each call checks in the order that Linux does. */
+/** Stream sockets; those of TCP are left to {@link TcpCalls}. Each call checks in the order that Linux does. */
 final class SimSockets implements Sockets {
   private static final int MOST_BACKLOG = 4096;
   private static final Received NOTHING_YET = new Received(0, NONE);
@@ -21,9 +22,11 @@ final class SimSockets implements Sockets {
   private final DescriptorTable table;
   private final Map<String, UnixSocket> abstractNames;
   private final Mounts mounts;
+  private final TcpCalls tcp;
 
   SimSockets(
-      Client client, DescriptorTable table, Map<String, UnixSocket> abstractNames, Mounts mounts) {
+      Client client, DescriptorTable table, Map<String, UnixSocket> abstractNames, Mounts mounts, TcpCalls tcp) {
+    this.tcp = tcp;
     this.client = client;
     this.table = table;
     this.abstractNames = abstractNames;
@@ -35,6 +38,12 @@ final class SimSockets implements Sockets {
     client.act("socket");
     table.requireRoom(1);
     return table.install(new UnixSocket().usedBy(client.name()));
+  }
+
+  @Override
+  public int createTcp(boolean ipv6) {
+    client.act("socket");
+    return tcp.create(ipv6);
   }
 
   @Override
@@ -51,6 +60,10 @@ final class SimSockets implements Sockets {
   @Override
   public void bind(int descriptor, Endpoint endpoint) {
     client.act("bind");
+    if (table.get(descriptor) instanceof TcpSocket inet) {
+      tcp.bind(inet, endpoint);
+      return;
+    }
     checkLength(endpoint);
     UnixSocket socket = socket(descriptor);
     switch (endpoint) {
@@ -66,20 +79,30 @@ final class SimSockets implements Sockets {
         mounts.create(path).becomeSocket(socket);
         socket.bind(() -> {});
       }
+      case Endpoint.Inet _ -> throw client.fail(Errno.EINVAL);
     }
   }
 
   @Override
   public void listen(int descriptor, int backlog) {
     client.act("listen");
+    int bounded = backlog < 0 ? MOST_BACKLOG : Math.min(backlog, MOST_BACKLOG);
+    if (table.get(descriptor) instanceof TcpSocket inet) {
+      tcp.listen(inet, bounded);
+      return;
+    }
     UnixSocket socket = socket(descriptor);
     client.require(socket.isBound() && !socket.isConnected(), Errno.EINVAL);
-    socket.listen(backlog < 0 ? MOST_BACKLOG : Math.min(backlog, MOST_BACKLOG));
+    socket.listen(bounded);
   }
 
   @Override
   public void connect(int descriptor, Endpoint endpoint) {
     client.act("connect");
+    if (table.get(descriptor) instanceof TcpSocket inet) {
+      tcp.connect(inet, endpoint);
+      return;
+    }
     checkLength(endpoint);
     UnixSocket socket = socket(descriptor);
     UnixSocket listener = client.found(boundTo(endpoint), Errno.ECONNREFUSED);
@@ -99,14 +122,18 @@ final class SimSockets implements Sockets {
         Inode inode = mounts.volume(path).find(path);
         yield inode == null ? null : inode.socket();
       }
+      case Endpoint.Inet _ -> throw client.fail(Errno.EINVAL);
     };
   }
 
   @Override
   public int accept(int descriptor) {
     client.ask("accept4", Scheduler.NEUTRAL);
-    table.get(descriptor);
+    OpenFile file = table.get(descriptor);
     table.requireRoom(1);
+    if (file instanceof TcpSocket inet) {
+      return tcp.accept(inet);
+    }
     UnixSocket socket = socket(descriptor);
     client.require(socket.isListening(), Errno.EINVAL);
     UnixSocket accepted = socket.accept();
@@ -116,6 +143,9 @@ final class SimSockets implements Sockets {
   @Override
   public int send(int descriptor, ByteBuffer bytes, int attach) {
     client.act("sendmsg");
+    if (table.get(descriptor) instanceof TcpSocket inet) {
+      return tcp.send(inet, bytes);
+    }
     UnixSocket socket = socket(descriptor);
     OpenFile attached = attach == NONE ? null : table.get(attach);
     client.require(socket.isConnected(), Errno.ENOTCONN);
@@ -129,6 +159,9 @@ final class SimSockets implements Sockets {
     if (!into.hasRemaining()) {
       return NOTHING_YET;
     }
+    if (table.get(descriptor) instanceof TcpSocket inet) {
+      return new Received(tcp.receive(inet, into), NONE);
+    }
     UnixSocket socket = socket(descriptor);
     client.require(socket.isConnected(), Errno.EINVAL);
     if (!socket.hasData()) {
@@ -139,6 +172,26 @@ final class SimSockets implements Sockets {
     int start = into.position();
     OpenFile attached = socket.receive(into);
     return new Received(into.position() - start, attached == null ? NONE : adopt(attached));
+  }
+
+  @Override
+  public Endpoint.Inet localEndpoint(int descriptor) {
+    client.ask("getsockname", Scheduler.NEUTRAL);
+    OpenFile file = table.get(descriptor);
+    client.require(!(file instanceof UnixSocket), Errno.EAFNOSUPPORT);
+    return table.get(descriptor, TcpSocket.class, Errno.ENOTSOCK).local();
+  }
+
+  @Override
+  public List<String> resolve(String host) {
+    client.ask("getaddrinfo", Scheduler.NEUTRAL);
+    return tcp.stack().resolve(host);
+  }
+
+  @Override
+  public List<Interface> interfaces() {
+    client.ask("getifaddrs", Scheduler.NEUTRAL);
+    return tcp.stack().interfaces();
   }
 
   private int adopt(OpenFile attached) {
@@ -162,6 +215,7 @@ final class SimSockets implements Sockets {
         switch (endpoint) {
           case Endpoint.Abstract(String name) -> name;
           case Endpoint.File(String path) -> path;
+          case Endpoint.Inet _ -> "";
         };
     client.require(
         text.getBytes(StandardCharsets.UTF_8).length <= Endpoint.MAX_BYTES, Errno.ENAMETOOLONG);
