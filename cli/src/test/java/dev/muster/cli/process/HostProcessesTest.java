@@ -25,7 +25,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @EnabledOnOs(value = OS.LINUX, disabledReason = "the real backends need Linux")
 class HostProcessesTest {
   /** A call that each rank makes once the others know of it, and before its join returns. */
-  private static final String DURING_JOIN = "pthread_mutex_init";
+  private static final String DURING_JOIN = "pthread_mutex_trylock";
 
   private static final ProcessRunner THREE =
       new ProcessRunner(
