@@ -6,6 +6,7 @@ import dev.muster.LocalRanks;
 import dev.muster.MusterException;
 import dev.muster.core.control.Board;
 import dev.muster.core.control.Channel;
+import dev.muster.core.control.Members;
 import dev.muster.core.control.Wiring;
 import dev.muster.core.device.Processor;
 import dev.muster.core.memory.Segments;
@@ -44,7 +45,8 @@ final class LocalJob implements LocalRanks {
     try {
       Deadline deadline = Deadline.after(platform.tasks(), settings.getFirst().timeout());
       for (int rank = 0; rank < settings.size(); rank++) {
-        job.sessions.add(backend.open(settings.get(rank), rank, settings.size(), deadline));
+        job.sessions.add(
+            backend.open(settings.get(rank), Members.all(rank, settings.size()), deadline));
       }
       job.bringUp();
     } catch (RuntimeException e) {

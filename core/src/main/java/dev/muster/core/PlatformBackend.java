@@ -10,6 +10,7 @@ import dev.muster.Result;
 import dev.muster.UniqueId;
 import dev.muster.core.control.Board;
 import dev.muster.core.control.Job;
+import dev.muster.core.control.Members;
 import dev.muster.core.device.DriverStart;
 import dev.muster.core.device.Gpus;
 import dev.muster.core.rank.BringUp;
@@ -55,7 +56,7 @@ final class PlatformBackend implements Backend {
     Settings settings = Settings.read(platform, options, cpuByDefault);
     check(settings, rank, ranks);
     Deadline deadline = Deadline.after(platform.tasks(), settings.timeout());
-    Session session = sessions.open(settings, rank, ranks, deadline);
+    Session session = sessions.open(settings, Members.all(rank, ranks), deadline);
     Job job = session.job();
     Optional<Communicator> communicator = Optional.empty();
     try {
@@ -67,7 +68,8 @@ final class PlatformBackend implements Backend {
           new BringUp(
               session,
               sessions.gpus(),
-              (processor, owner) -> processor.pin(job.board().address(), Board.bytes(ranks), owner),
+              (processor, owner) ->
+                  processor.pin(job.board().address(), Board.bytes(job.size()), owner),
               false);
       while (communicator.isEmpty()) {
         communicator = bringUp.advance();

@@ -4,6 +4,7 @@ import dev.muster.MusterException;
 import dev.muster.PendingJoin;
 import dev.muster.Result;
 import dev.muster.core.control.Job;
+import dev.muster.core.control.Members;
 import dev.muster.core.device.Gpus;
 import dev.muster.core.rank.Session;
 import dev.muster.core.settings.Settings;
@@ -39,13 +40,13 @@ final class Sessions {
   }
 
   /** A new session, which the caller must {@linkplain Session#exit exit}. */
-  Session open(Settings settings, int rank, int ranks, Deadline deadline) {
+  Session open(Settings settings, Members members, Deadline deadline) {
     List<Session> gone = snapshot().stream().filter(Session::isGone).toList();
     return guard.get(
         () -> {
           requireOpen();
           sessions.removeAll(gone);
-          Session session = new Session(new Job(platform, settings, rank, ranks), deadline, gpus);
+          Session session = new Session(new Job(platform, settings, members), deadline, gpus);
           sessions.add(session);
           return session;
         });

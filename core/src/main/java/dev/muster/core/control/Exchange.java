@@ -30,9 +30,6 @@ public final class Exchange {
   public Exchange(Job job, Waits waits) {
     this.job = job;
     this.waits = waits;
-    for (int rank = 0; rank < job.size(); rank++) {
-      inboxes.add(new ArrayDeque<>());
-    }
   }
 
   /** Begins a collective call that exchanges values. */
@@ -87,10 +84,8 @@ public final class Exchange {
       String other = values.get(rank).purpose();
       if (!first.equals(other)) {
         job.fail(
-            Failures.mismatch(
-                job.step(),
-                "rank 0 is in " + first + " but rank " + rank + " is in " + other,
-                "Make the same calls in the same order on every rank."));
+            Failures.differentCalls(
+                job.step(), job.members().rankOf(0), first, job.members().rankOf(rank), other));
         throw job.exception();
       }
     }
@@ -120,6 +115,9 @@ public final class Exchange {
     job.guard()
         .change(
             () -> {
+              while (inboxes.size() < job.size()) {
+                inboxes.add(new ArrayDeque<>());
+              }
               inboxes.get(from).add(value);
               recount();
             });

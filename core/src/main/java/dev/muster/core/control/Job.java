@@ -1,6 +1,5 @@
 package dev.muster.core.control;
 
-import java.util.function.BooleanSupplier;
 import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Result;
@@ -19,6 +18,7 @@ import java.util.Deque;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -40,8 +40,8 @@ public final class Job {
   private final Platform platform;
   private final Settings settings;
   private final Log log;
-  private final int rank;
-  private final int size;
+  private volatile Members members;
+  private volatile int rank;
   private final Guard guard;
   private final Deque<Consumer<Mesh>> orders = new ArrayDeque<>();
   private int bell = Sockets.NONE;
@@ -56,12 +56,12 @@ public final class Job {
   private volatile long askingSince = NOT_ASKING;
   private volatile String step = "joining";
 
-  public Job(Platform platform, Settings settings, int rank, int size) {
+  public Job(Platform platform, Settings settings, Members members) {
     this.platform = platform;
     this.settings = settings;
-    this.log = settings.log().forRank(rank);
-    this.rank = rank;
-    this.size = size;
+    this.log = settings.log().forRank(members.self());
+    this.members = members;
+    this.rank = members.indexOf(members.self());
     this.guard = new Guard(platform.tasks());
   }
 
@@ -77,12 +77,24 @@ public final class Job {
     return log;
   }
 
+  public Members members() {
+    return members;
+  }
+
+  /** Tells the rank who shares its node, before it goes to meet them. */
+  public void seat(Members members) {
+    this.rank = members.indexOf(members.self());
+    this.members = members;
+  }
+
+  /** This rank's index in its node. */
   public int rank() {
     return rank;
   }
 
+  /** The number of ranks in the node. */
   public int size() {
-    return size;
+    return members.node().size();
   }
 
   /** What the rank is doing, for messages. */
@@ -128,7 +140,7 @@ public final class Job {
 
   /** Fails the job with what went wrong here, and gives what the caller must throw. */
   public MusterException fail(Throwable e) {
-    fail(new Fate(Failures.of(e, OptionalInt.of(rank), step), e));
+    fail(new Fate(Failures.of(e, OptionalInt.of(members.self()), step), e));
     return exception();
   }
 
@@ -137,7 +149,7 @@ public final class Job {
     cancelled = true;
     fail(
         Failures.by(
-            rank,
+            members.self(),
             Result.INVALID_USAGE,
             step,
             "the rank was " + how,
@@ -161,7 +173,7 @@ public final class Job {
   /** The failure as this rank reports it. */
   public Optional<Failure> failure() {
     noticeMismatch();
-    return origin().map(origin -> Failures.asSeenBy(rank, origin));
+    return origin().map(origin -> Failures.asSeenBy(members.self(), origin));
   }
 
   public void throwIfFailed() {
@@ -173,7 +185,7 @@ public final class Job {
   /** What to throw, once the job has failed. */
   public MusterException exception() {
     Fate known = Objects.requireNonNull(fate);
-    return new MusterException(Failures.asSeenBy(rank, known.origin()), known.cause());
+    return new MusterException(Failures.asSeenBy(members.self(), known.origin()), known.cause());
   }
 
   /** A kernel that meets the wrong signal can only leave word of it on the board. */
@@ -223,7 +235,8 @@ public final class Job {
     // A waiter that has asked the driver and had no answer is the one that holds the job up.
     long since = askingSince;
     boolean stuck =
-        since != NOT_ASKING && platform.tasks().nanoTime() - since > settings.timeout().toNanos() / 2;
+        since != NOT_ASKING
+            && platform.tasks().nanoTime() - since > settings.timeout().toNanos() / 2;
     return new Message.Present(progress, waiting && !stuck);
   }
 
@@ -268,7 +281,7 @@ public final class Job {
           }
         });
     if (fate == proposed) {
-      log.warn(Failures.asSeenBy(rank, proposed.origin()).message());
+      log.warn(Failures.asSeenBy(members.self(), proposed.origin()).message());
     }
   }
 

@@ -116,7 +116,7 @@ public final class Mesh {
         }
         case Message.Leaving leaving -> {
           present.clear(rank);
-          exchange.noteLeaving(rank, leaving);
+          exchange.noteLeaving(job.members().rankOf(rank), leaving);
         }
         case Message.RollCall _ -> channel.send(job.presence());
         case Message.Present answer when rollCall != null -> rollCall.answer(rank, answer);
@@ -132,7 +132,7 @@ public final class Mesh {
   private void noteEnd(int rank) {
     if (present.get(rank)) {
       present.clear(rank);
-      job.fail(Failures.death(rank, job.step()));
+      job.fail(Failures.death(job.members().rankOf(rank), job.step()));
     }
   }
 

@@ -2,6 +2,7 @@ package dev.muster.core.control;
 
 import dev.muster.Failure;
 import dev.muster.platform.Sockets;
+import java.util.Comparator;
 import java.util.Optional;
 
 /**
@@ -47,14 +48,16 @@ public sealed interface Message {
   record Go(int descriptor) implements Message {}
 
   /** One rank's part in an all-gather, during its {@code operation}th collective call. */
-  record Value(long operation, String purpose, byte[] bytes, int descriptor)
-      implements Message {}
+  record Value(long operation, String purpose, byte[] bytes, int descriptor) implements Message {}
 
   /** A wait has timed out: who is holding the job up? */
   record RollCall() implements Message {}
 
   /** The answer to a roll call. */
-  record Present(long progress, boolean waiting) implements Message {}
+  record Present(long progress, boolean waiting) implements Message {
+    public static final Comparator<Present> FURTHEST_BEHIND =
+        Comparator.comparingLong(Present::progress).thenComparing(Present::waiting);
+  }
 
   /** The sender is closing, after this many collective calls. */
   record Leaving(long operations) implements Message {}

@@ -7,7 +7,6 @@ import dev.muster.core.support.Failures;
 import dev.muster.core.support.Phrases;
 import java.util.BitSet;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -32,8 +31,13 @@ public final class RollCall {
     answers.put(job.rank(), job.presence());
   }
 
-  /** The time-out that a rank's silence causes. */
-  public static Failure silent(Job job, int rank) {
+  /** The time-out that the silence of a rank of this node causes. */
+  public static Failure silent(Job job, int index) {
+    return silentRank(job, job.members().rankOf(index));
+  }
+
+  /** The time-out that any rank's silence causes. */
+  public static Failure silentRank(Job job, int rank) {
     return Failures.by(
         rank,
         Result.TIMEOUT,
@@ -56,9 +60,14 @@ public final class RollCall {
       // Guests that the host has not finished with cannot answer either.
       return silent(job, silent.get(hostRank) ? hostRank : silent.nextSetBit(0));
     }
-    Comparator<Message.Present> behind =
-        Comparator.comparingLong(Message.Present::progress).thenComparing(Message.Present::waiting);
-    Message.Present last = Collections.min(answers.values(), behind);
+    Message.Present last = Collections.min(answers.values(), Message.Present.FURTHEST_BEHIND);
+    BitSet late = new BitSet();
+    answers.forEach((index, present) -> late.set(index, present.equals(last)));
+    return behind(job, job.members().ranksOf(late), last);
+  }
+
+  /** The time-out that the ranks furthest behind cause, unless they too are waiting. */
+  public static Failure behind(Job job, BitSet late, Message.Present last) {
     if (last.waiting()) {
       return new Failure(
           Result.TIMEOUT,
@@ -68,8 +77,7 @@ public final class RollCall {
           Optional.empty(),
           "Look for earlier work that holds up a stream, or raise the time-out (MUSTER_TIMEOUT).");
     }
-    BitSet late = new BitSet();
-    answers.forEach((rank, present) -> late.set(rank, present.equals(last)));
+
     return Failures.by(
         late.nextSetBit(0),
         Result.TIMEOUT,

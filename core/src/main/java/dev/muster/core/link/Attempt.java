@@ -167,13 +167,13 @@ final class Attempt {
     } else if (tier == Tier.HOST) {
       job.fail(
           Failures.by(
-              low.echoed() ? Math.min(from, to) : Math.max(from, to),
+              job.members().rankOf(low.echoed() ? Math.min(from, to) : Math.max(from, to)),
               Result.SYSTEM_ERROR,
               job.step(),
               "a test pattern did not pass between ranks "
-                  + from
+                  + job.members().rankOf(from)
                   + " and "
-                  + to
+                  + job.members().rankOf(to)
                   + " even through host memory",
               "Run `muster doctor`, and check the IOMMU's settings."));
       throw job.exception();
@@ -194,7 +194,8 @@ final class Attempt {
     links.notePassedOver(
         peer, tier == Tier.CUMEM_HOST ? "no cuMem host memory: " + reason : reason);
     if (refusal.isEmpty()) {
-      job.log().warn("falling back on the link to rank " + peer + ": " + reason);
+      job.log()
+          .warn("falling back on the link to rank " + job.members().rankOf(peer) + ": " + reason);
     }
   }
 

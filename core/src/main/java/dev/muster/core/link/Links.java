@@ -75,8 +75,8 @@ public final class Links {
                       ? (inProcess ? LinkKind.DIRECT_DEVICE : LinkKind.IPC_DEVICE)
                       : (inProcess ? LinkKind.ZERO_COPY_HOST : LinkKind.SHARED_HOST);
               return new Link(
-                  rank,
-                  peer,
+                  plan.rank(rank).name(),
+                  plan.rank(peer).name(),
                   kind,
                   holdings.usesCuMem(Objects.requireNonNull(tiers[rank][peer])),
                   reasons[peer]);

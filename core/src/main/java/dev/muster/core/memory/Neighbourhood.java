@@ -21,9 +21,9 @@ public record Neighbourhood(Gpu gpu, Gpus gpus, RankFacts self, Patience patienc
                 () ->
                     new Unreachable(
                         "rank "
-                            + self.rank()
+                            + self.name()
                             + " cannot see the GPU of rank "
-                            + peer.rank()
+                            + peer.name()
                             + " (CUDA_VISIBLE_DEVICES, or a container)"));
     if (!gpu.platform().driver().canAccessPeer(gpu.identity().ordinal(), ordinal)) {
       throw new Unreachable("the driver reports no peer access between the GPUs");

@@ -64,7 +64,7 @@ public record Plan(List<RankFacts> ranks, Ring ring) {
       boolean mixed = first.gpu().isPresent() || second.gpu().isPresent();
       return Optional.of(
           mixed && tier == Tier.DEVICE
-              ? "rank " + (first.gpu().isEmpty() ? first : second).rank() + " has no GPU"
+              ? "rank " + (first.gpu().isEmpty() ? first : second).name() + " has no GPU"
               : "");
     }
     return tier == Tier.DEVICE ? deviceObstacle(first, second) : cuMemHostObstacle(first, second);
@@ -100,7 +100,7 @@ public record Plan(List<RankFacts> ranks, Ring ring) {
     }
     return firstHas && secondHas
         ? Optional.empty()
-        : Optional.of("cuMem host memory is off on rank " + (firstHas ? second : first).rank());
+        : Optional.of("cuMem host memory is off on rank " + (firstHas ? second : first).name());
   }
 
   private static void agree(
@@ -115,10 +115,12 @@ public record Plan(List<RankFacts> ranks, Ring ring) {
                     + setting
                     + " is "
                     + first
-                    + " on rank 0 but "
+                    + " on rank "
+                    + ranks.getFirst().name()
+                    + " but "
                     + value.apply(other)
                     + " on rank "
-                    + other.rank(),
+                    + other.name(),
                 "Set " + variable + ", or its option, alike on every rank."),
             null);
       }

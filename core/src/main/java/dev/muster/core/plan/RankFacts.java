@@ -8,10 +8,13 @@ import java.util.Optional;
 /**
  * What a rank tells the others of itself.
  *
+ * @param rank its index in the node
+ * @param name its rank in the communicator, by which people know it
  * @param process a random token, since pids repeat across namespaces
  */
 public record RankFacts(
     int rank,
+    int name,
     long process,
     long bufferSize,
     RingOrder ringOrder,
@@ -32,7 +35,8 @@ public record RankFacts(
   }
 
   public byte[] toBytes() {
-    WireWriter out = new WireWriter().putInt(rank).putLong(process).putLong(bufferSize);
+    WireWriter out =
+        new WireWriter().putInt(rank).putInt(name).putLong(process).putLong(bufferSize);
     out.putEnum(ringOrder).putFlag(peerAccess).putFlag(gpu.isPresent());
     gpu.ifPresent(facts -> facts.write(out));
     return out.toBytes();
@@ -41,6 +45,7 @@ public record RankFacts(
   public static RankFacts fromBytes(byte[] bytes) {
     WireReader in = new WireReader(bytes);
     return new RankFacts(
+        in.getInt(),
         in.getInt(),
         in.getLong(),
         in.getLong(),

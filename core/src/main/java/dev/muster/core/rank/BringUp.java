@@ -102,17 +102,19 @@ public final class BringUp {
       processor = gpu;
       gpuFacts = Optional.of(describe(gpu, driver));
     }
+    long process = processToken();
+    endPhase("device", "joining");
+    session.waits().forRendezvous();
+    endPhase("rendezvous", "comparing settings");
     RankFacts facts =
         new RankFacts(
             job.rank(),
-            processToken(),
+            job.members().self(),
+            process,
             settings.bufferSize(),
             settings.ringOrder(),
             settings.peerAccess(),
             gpuFacts);
-    endPhase("device", "joining");
-    session.waits().forRendezvous();
-    endPhase("rendezvous", "comparing settings");
     session.exchange().post("joining", facts.toBytes());
     Processor chosen = processor;
     stages.add(() -> plan(chosen));
@@ -159,9 +161,9 @@ public final class BringUp {
                 job.log()
                     .warn(
                         "ranks "
-                            + other
+                            + plan.rank(other).name()
                             + " and "
-                            + job.rank()
+                            + job.members().self()
                             + " share a GPU while others stand idle; give each rank its own device"));
     endPhase("plan", "linking");
     Engine engine =

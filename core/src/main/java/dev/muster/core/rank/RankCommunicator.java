@@ -61,12 +61,12 @@ final class RankCommunicator implements Communicator {
 
   @Override
   public int rank() {
-    return job.rank();
+    return job.members().self();
   }
 
   @Override
   public int size() {
-    return job.size();
+    return job.members().total();
   }
 
   @Override

@@ -112,7 +112,10 @@ public final class Session {
   /** Starts the control task, on which {@code meet} then runs. */
   public void start(Function<Poller, Optional<Wiring>> meet) {
     Poller poller = job.openBell(sockets);
-    task = job.platform().tasks().start("muster-rank-" + job.rank(), () -> control(poller, meet));
+    task =
+        job.platform()
+            .tasks()
+            .start("muster-rank-" + job.members().self(), () -> control(poller, meet));
   }
 
   /** Claims the session for one call. */

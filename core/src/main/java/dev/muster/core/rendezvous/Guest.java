@@ -148,7 +148,7 @@ final class Guest {
   /** Until the wiring starts, some ranks may not have come, and somebody must tell them. */
   private Outcome hostHasGone() {
     if (hostRank != UNKNOWN) {
-      job.fail(Failures.death(hostRank, Rendezvous.STEP));
+      job.fail(Failures.death(job.members().rankOf(hostRank), Rendezvous.STEP));
     }
     return peers.isEmpty() ? Unwired.AGAIN : Unwired.OVER;
   }

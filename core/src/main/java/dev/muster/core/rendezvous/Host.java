@@ -187,13 +187,13 @@ final class Host {
       }
     }
     if (channel.hasEnded()) {
-      job.fail(Failures.death(rank, Rendezvous.STEP));
+      job.fail(Failures.death(job.members().rankOf(rank), Rendezvous.STEP));
     }
   }
 
   private void expire() {
     if (!expected.isEmpty()) {
-      leaveWith(Refusals.missing(expected, job.settings().timeout()));
+      leaveWith(Refusals.missing(job.members().ranksOf(expected), job.settings().timeout()));
     }
   }
 

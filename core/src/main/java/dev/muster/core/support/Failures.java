@@ -24,6 +24,14 @@ public final class Failures {
         Result.RANK_MISMATCH, OptionalInt.empty(), step, detail, Optional.empty(), remedy);
   }
 
+  public static Failure differentCalls(
+      String step, int rank, String call, int other, String otherCall) {
+    return mismatch(
+        step,
+        "rank " + rank + " is in " + call + " but rank " + other + " is in " + otherCall,
+        "Make the same calls in the same order, with the same settings, on every rank.");
+  }
+
   public static Failure death(int rank, String step) {
     return by(
         rank,
