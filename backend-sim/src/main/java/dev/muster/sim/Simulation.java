@@ -276,7 +276,8 @@ public final class Simulation {
 
     /**
      * How long by the wall clock a thread may go without a platform call before it counts as
-     * blocked outside the simulator. The default is 30 seconds.
+     * blocked outside the simulator; four times as long if it is computing or waiting for a core.
+     * The default is 30 seconds.
      */
     public Builder watchdog(Duration patience) {
       this.watchdog = positive("the watchdog's time", patience);

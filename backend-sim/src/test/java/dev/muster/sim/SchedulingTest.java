@@ -13,9 +13,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
 import dev.muster.sim.Runs.Program;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.TreeSet;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -132,6 +135,29 @@ class SchedulingTest {
       Simulation simulation = Simulation.on(TWO_GPUS).seed(seed).schedule(schedule).build();
       assertThat(check(simulation, locker, yielder, setter).calls()).isLessThan(10_000);
     }
+  }
+
+  @Test
+  void seedsFindAFlagThatIsRaisedBeforeItsData() {
+    var seen = new TreeSet<Long>();
+    for (int seed = 0; seed < 20; seed++) {
+      check(
+          Simulation.on(TWO_GPUS).seed(seed).build(),
+          p -> {
+            long page = p.memory().mapAnonymous(4096);
+            MemorySegment data = p.memory().view(page + 16, 8);
+            p.tasks()
+                .start(
+                    "writer",
+                    () -> {
+                      p.words().store(page, 1);
+                      data.set(ValueLayout.JAVA_LONG, 0, 5);
+                    });
+            p.words().awaitChange(page, 0, page + 8, SECOND);
+            seen.add(data.get(ValueLayout.JAVA_LONG, 0));
+          });
+    }
+    assertThat(seen).containsExactly(0L, 5L);
   }
 
   @Test

@@ -113,6 +113,7 @@ final class SimKernels implements Kernels {
     }
     target.context.engine.enqueue(
         new UserKernel(target, entry.name, standIn, blocks, threads, arguments));
+    client.thread().published();
   }
 
   @Override
@@ -124,6 +125,7 @@ final class SimKernels implements Kernels {
     flaw.ifPresent(client::undefined);
     client.require(flaw.isEmpty(), CudaError.INVALID_VALUE);
     target.context.engine.enqueue(new StepKernel(target, steps, ticket));
+    client.thread().published();
   }
 
   private SimStream beginLaunch(long handle) {

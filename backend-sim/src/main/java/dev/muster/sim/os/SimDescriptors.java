@@ -55,10 +55,11 @@ final class SimDescriptors implements Descriptors {
 
   @Override
   public void ring(int descriptor) {
-    client.act("eventfd_write");
+    SimThread thread = client.act("eventfd_write");
     Bell bell = bell(descriptor);
     bell.ringing = true;
     bell.pollers.wakeAll();
+    thread.published();
   }
 
   @Override

@@ -128,14 +128,16 @@ final class SimMemory implements Memory, Words {
 
   @Override
   public void store(long address, long value) {
-    client.act("Words.store");
+    SimThread thread = client.act("Words.store");
     place(address, 8, 8).setLong(value);
+    thread.published();
   }
 
   @Override
   public void storeInt(long address, int value) {
-    client.act("Words.storeInt");
+    SimThread thread = client.act("Words.storeInt");
     place(address, 4, 4).setInt(value);
+    thread.published();
   }
 
   @Override

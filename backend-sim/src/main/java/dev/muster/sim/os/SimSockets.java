@@ -142,10 +142,16 @@ final class SimSockets implements Sockets {
 
   @Override
   public int send(int descriptor, ByteBuffer bytes, int attach) {
-    client.act("sendmsg");
-    if (table.get(descriptor) instanceof TcpSocket inet) {
-      return tcp.send(inet, bytes);
-    }
+    SimThread thread = client.act("sendmsg");
+    int sent =
+        table.get(descriptor) instanceof TcpSocket inet
+            ? tcp.send(inet, bytes)
+            : sendLocally(descriptor, bytes, attach);
+    thread.published();
+    return sent;
+  }
+
+  private int sendLocally(int descriptor, ByteBuffer bytes, int attach) {
     UnixSocket socket = socket(descriptor);
     OpenFile attached = attach == NONE ? null : table.get(attach);
     client.require(socket.isConnected(), Errno.ENOTCONN);

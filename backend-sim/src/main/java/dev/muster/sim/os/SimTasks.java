@@ -28,6 +28,7 @@ final class SimTasks implements Tasks {
     SimThread child = scheduler.start(client.crew(), name, body::run);
     child.setAffinity(parent.affinity());
     running.put(child, client.acquire(Resource.TASK, 0, 0, name));
+    parent.published();
     return TaskHandle.of(child);
   }
 

@@ -77,7 +77,10 @@ final class SystemFiles {
                 .map(nic -> "/sys/class/infiniband/" + nic.name() + "/"),
             machine.numaNodes().stream()
                 .map(node -> "/sys/devices/system/node/node" + node.id() + "/cpulist"),
-            machine.gpus().stream().map(gpu -> "/proc/driver/nvidia/gpus/" + gpu.busId().toLowerCase(Locale.ROOT) + "/"),
+            machine.gpus().stream()
+                .map(
+                    gpu ->
+                        "/proc/driver/nvidia/gpus/" + gpu.busId().toLowerCase(Locale.ROOT) + "/"),
             machine.files().keySet().stream())
         .flatMap(Function.identity());
   }

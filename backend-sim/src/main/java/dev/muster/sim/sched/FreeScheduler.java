@@ -211,6 +211,11 @@ public final class FreeScheduler extends Scheduler {
   }
 
   @Override
+  void giveWay(SimThread thread) {
+    // The lock is given up as the call ends.
+  }
+
+  @Override
   void block(SimThread thread, long deadline) {
     park(thread, deadline);
     waitWhileStopped(thread);

@@ -125,6 +125,8 @@ public abstract sealed class Scheduler permits SeededScheduler, FreeScheduler {
 
   abstract void launch(SimThread thread);
 
+  abstract void giveWay(SimThread thread);
+
   abstract void block(SimThread thread, long deadline);
 
   abstract void suspend(Activity activity, long deadline);

@@ -197,6 +197,11 @@ public final class SeededScheduler extends Scheduler {
   }
 
   @Override
+  void giveWay(SimThread thread) {
+    handOver(thread);
+  }
+
+  @Override
   void block(SimThread thread, long deadline) {
     setAside(thread, deadline);
     handOver(thread);
@@ -362,7 +367,12 @@ public final class SeededScheduler extends Scheduler {
   /** Hands out the first turn and waits for the end; false if progress stopped first. */
   private boolean runUnderWatch() {
     give(next());
-    return Watchdog.await(finished, limits.watchdog, () -> picks);
+    return Watchdog.await(finished, limits.watchdog, () -> picks, this::isHostBusy);
+  }
+
+  private boolean isHostBusy() {
+    SimThread thread = host;
+    return thread != null && thread.thread.getState() == Thread.State.RUNNABLE;
   }
 
   private Hang abandon() {

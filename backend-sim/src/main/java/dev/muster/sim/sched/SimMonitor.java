@@ -24,11 +24,10 @@ public final class SimMonitor implements Tasks.Monitor {
 
   @Override
   public void unlock() {
-    requireOwner("Monitor.unlock");
+    SimThread thread = requireOwner("Monitor.unlock");
     if (--holds == 0) {
       release();
-      // What the thread does next without the lock may race with the next holder.
-      scheduler.enter(crew, "Monitor.unlock", Scheduler.NEUTRAL);
+      thread.published();
     }
   }
 

@@ -73,6 +73,14 @@ public final class SimThread extends Actor {
     spins.reset();
   }
 
+  /**
+   * Ends a call that has told other threads or a device something. They may run before the caller's
+   * next statement, which need not be a platform call.
+   */
+  public void published() {
+    scheduler.giveWay(this);
+  }
+
   /** Waits for a wake-up or the deadline, deaf to interrupts. May return for no reason. */
   public void await(long deadline, Supplier<String> reason) {
     if (deadline - scheduler.now() >= SHORTEST_REAL_WAIT_NANOS) {

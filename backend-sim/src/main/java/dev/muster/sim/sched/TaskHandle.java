@@ -39,5 +39,8 @@ public final class TaskHandle implements Tasks.Task {
       scheduler.enter(caller.crew, "Task.interrupt", Scheduler.ACTS);
     }
     target.interrupt();
+    if (caller != null) {
+      caller.published();
+    }
   }
 }

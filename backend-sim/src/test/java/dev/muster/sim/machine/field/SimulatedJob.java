@@ -1,33 +1,34 @@
 package dev.muster.sim.machine.field;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.ArrayList;
-import java.util.Arrays;
+
 import dev.muster.Backend;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.DataType;
 import dev.muster.DebugLevel;
-import java.time.Duration;
 import dev.muster.Failure;
-import java.util.stream.IntStream;
 import dev.muster.Link;
-import java.util.List;
-import dev.muster.sim.machine.Machine;
-import dev.muster.sim.machine.file.Machines;
-import java.util.Map;
 import dev.muster.MusterException;
-import java.util.Objects;
 import dev.muster.Options;
-import java.nio.file.Path;
-import dev.muster.platform.Platform;
 import dev.muster.ReduceOp;
-import java.util.TreeMap;
 import dev.muster.UniqueId;
 import dev.muster.core.Backends;
+import dev.muster.platform.Platform;
 import dev.muster.sim.Report;
 import dev.muster.sim.SimulatedProcess;
 import dev.muster.sim.Simulation;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.file.Machines;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /** A job that was brought up, checked with an all-reduce and closed, with no hang and no leak. */
 final class SimulatedJob {
@@ -48,7 +49,11 @@ final class SimulatedJob {
 
   /** A process for each rank, with the devices that each sees taken in turn. */
   static SimulatedJob asProcesses(Machine machine, int ranks) {
-    IntStream devices = IntStream.range(0, ranks).map(rank -> rank % Math.max(1, machine.view(machine.process(rank)).cudaDevices().size()));
+    IntStream devices =
+        IntStream.range(0, ranks)
+            .map(
+                rank ->
+                    rank % Math.max(1, machine.view(machine.process(rank)).cudaDevices().size()));
     return run(machine, true, Options.defaults(), devices.toArray());
   }
 
@@ -65,7 +70,8 @@ final class SimulatedJob {
         job.processes.add(new Spy(simulation.newProcess().platform()));
       }
       Platform platform = job.processes.getLast().platform();
-      Options own = options.device(devices[rank]).debug(DebugLevel.WARN).timeout(Duration.ofSeconds(5));
+      Options own =
+          options.device(devices[rank]).debug(DebugLevel.WARN).timeout(Duration.ofSeconds(5));
       SimulatedProcess process = simulation.processes().getLast();
       process.start("rank " + rank, () -> job.play(platform, rank, devices.length, own));
     }
@@ -98,13 +104,16 @@ final class SimulatedJob {
 
   /** The link between two ranks, on which both ends must agree. */
   Link link(int a, int b) {
-    Link there = links.stream().filter(link -> link.from() == a && link.to() == b).findFirst().orElseThrow();
+    Link there =
+        links.stream().filter(link -> link.from() == a && link.to() == b).findFirst().orElseThrow();
     assertThat(links).contains(new Link(b, a, there.kind(), there.cuMem(), there.reason()));
     return there;
   }
 
   List<Link> ringLinks() {
-    return IntStream.range(0, ring.size()).mapToObj(n -> link(ring.get(n), ring.get((n + 1) % ring.size()))).toList();
+    return IntStream.range(0, ring.size())
+        .mapToObj(n -> link(ring.get(n), ring.get((n + 1) % ring.size())))
+        .toList();
   }
 
   Failure failure(int rank) {

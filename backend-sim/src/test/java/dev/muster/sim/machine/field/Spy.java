@@ -1,20 +1,20 @@
 package dev.muster.sim.machine.field;
 
-import java.util.ArrayList;
-import java.util.Arrays;
 import dev.muster.platform.CuMem;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Driver;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.muster.platform.Nvml;
-import java.util.Objects;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
-import java.util.Set;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Records a process's calls on the driver, cuMem and NVML, and can make one fail. */
 final class Spy {
@@ -43,18 +43,28 @@ final class Spy {
   }
 
   private Object watch(Class<?> type, Object real) {
-    return Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, (_, method, arguments) -> call(real, method, arguments));
+    return Proxy.newProxyInstance(
+        type.getClassLoader(),
+        new Class<?>[] {type},
+        (_, method, arguments) -> call(real, method, arguments));
   }
 
-  private @Nullable Object call(Object real, Method method, Object @Nullable [] arguments) throws Throwable {
-    String call = method.getDeclaringClass().getSimpleName() + "." + method.getName() + (arguments == null ? "[]" : Arrays.toString(arguments));
+  private @Nullable Object call(Object real, Method method, Object @Nullable [] arguments)
+      throws Throwable {
+    String call =
+        method.getDeclaringClass().getSimpleName()
+            + "."
+            + method.getName()
+            + (arguments == null ? "[]" : Arrays.toString(arguments));
     calls.add(call);
     if (call.startsWith(failing)) {
       throw new PlatformException(method.getName(), CudaError.UNKNOWN);
     }
     try {
       Object result = method.invoke(real, arguments);
-      return WATCHED.contains(method.getReturnType()) ? watch(method.getReturnType(), result) : result;
+      return WATCHED.contains(method.getReturnType())
+          ? watch(method.getReturnType(), result)
+          : result;
     } catch (InvocationTargetException e) {
       throw Objects.requireNonNull(e.getCause());
     }
