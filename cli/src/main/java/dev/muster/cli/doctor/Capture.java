@@ -1,33 +1,33 @@
 package dev.muster.cli.doctor;
 
-import java.util.Collections;
-import dev.muster.sim.machine.Container;
-import dev.muster.sim.machine.CudaDriver;
+import dev.muster.cli.doctor.survey.DriverSurvey;
+import dev.muster.cli.doctor.survey.PeerSurvey;
+import dev.muster.cli.doctor.survey.Survey;
+import dev.muster.cli.doctor.survey.SystemSurvey;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
-import dev.muster.cli.doctor.survey.DriverSurvey;
+import dev.muster.platform.NvmlError;
+import dev.muster.platform.Storage;
+import dev.muster.sim.machine.Container;
+import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Gpu;
-import java.util.HashMap;
-import java.util.stream.IntStream;
 import dev.muster.sim.machine.Limits;
-import java.util.List;
 import dev.muster.sim.machine.Machine;
-import java.util.Map;
 import dev.muster.sim.machine.Matrix;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.NumaNode;
-import dev.muster.platform.NvmlError;
 import dev.muster.sim.machine.NvmlState;
-import java.util.OptionalInt;
 import dev.muster.sim.machine.PciePath;
 import dev.muster.sim.machine.PeerAccess;
-import dev.muster.cli.doctor.survey.PeerSurvey;
 import dev.muster.sim.machine.ProcessSetup;
-import dev.muster.platform.Storage;
-import dev.muster.cli.doctor.survey.Survey;
-import dev.muster.cli.doctor.survey.SystemSurvey;
-import java.util.TreeMap;
 import dev.muster.sim.machine.Wiring;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /** Turns a survey into the machine on which the simulator behaves as the surveyed one did. */
 final class Capture {
@@ -38,43 +38,69 @@ final class Capture {
 
   static Machine of(Survey survey) {
     SystemSurvey system = survey.system();
-    List<Gpu> gpus = IntStream.range(0, survey.gpus().size()).mapToObj(n -> gpu(survey, n)).toList();
+    List<Gpu> gpus =
+        IntStream.range(0, survey.gpus().size()).mapToObj(n -> gpu(survey, n)).toList();
     Machine machine =
         Machine.of(system.hostname().isEmpty() ? "capture" : system.hostname(), 0)
             .withNumaNodes(system.numaNodes())
             .withGpus(gpus, wiring(survey, gpus))
             .withDriver(driver(survey))
-            .withNvml(survey.nvml().error().map(e -> e.is(NvmlError.LIB_RM_VERSION_MISMATCH) ? NvmlState.MISMATCHED : NvmlState.ABSENT).orElse(NvmlState.WORKING))
+            .withNvml(
+                survey
+                    .nvml()
+                    .error()
+                    .map(
+                        e ->
+                            e.is(NvmlError.LIB_RM_VERSION_MISMATCH)
+                                ? NvmlState.MISMATCHED
+                                : NvmlState.ABSENT)
+                    .orElse(NvmlState.WORKING))
             .withLimits(limits(system));
     return withSettings(withContainer(withOddAttributes(machine, survey), system), system);
   }
 
   private static Gpu gpu(Survey survey, int ordinal) {
     Gpu seen = survey.gpus().get(ordinal).gpu();
-    List<String> addresses = survey.gpus().stream().map(each -> each.gpu().busId()).sorted().toList();
+    List<String> addresses =
+        survey.gpus().stream().map(each -> each.gpu().busId()).sorted().toList();
     Map<Integer, Integer> indices = survey.nvml().indices();
     boolean starved =
-        survey.peers().pairs().stream().filter(pair -> pair.a() == ordinal || pair.b() == ordinal).map(PeerSurvey.Pair::finding)
-            .filter(finding -> finding == PeerSurvey.Finding.NO_SLOT || finding == PeerSurvey.Finding.PROVED)
-            .distinct().toList().equals(List.of(PeerSurvey.Finding.NO_SLOT));
+        survey.peers().pairs().stream()
+            .filter(pair -> pair.a() == ordinal || pair.b() == ordinal)
+            .map(PeerSurvey.Pair::finding)
+            .filter(
+                finding ->
+                    finding == PeerSurvey.Finding.NO_SLOT || finding == PeerSurvey.Finding.PROVED)
+            .distinct()
+            .toList()
+            .equals(List.of(PeerSurvey.Finding.NO_SLOT));
     int budget = survey.nvml().nvSwitch() ? Machine.MAX_GPUS : Gpu.USUAL_PEER_BUDGET;
     return seen.withoutAttributes()
         .withMig(seen.mig() || Collections.frequency(addresses, seen.busId()) > 1)
-        .withNvmlIndex(indices.size() == addresses.size() ? indices.getOrDefault(ordinal, 0) : addresses.indexOf(seen.busId()))
-        .withNumaNode(seen.attributes().getOrDefault(DeviceAttribute.HOST_NUMA_ID, nodeNear(survey, ordinal)))
+        .withNvmlIndex(
+            indices.size() == addresses.size()
+                ? indices.getOrDefault(ordinal, 0)
+                : addresses.indexOf(seen.busId()))
+        .withNumaNode(
+            seen.attributes().getOrDefault(DeviceAttribute.HOST_NUMA_ID, nodeNear(survey, ordinal)))
         .withPeerBudget(budget)
         .withPeersInUse(starved ? budget : 0);
   }
 
   private static int nodeNear(Survey survey, int ordinal) {
     List<Integer> cpus = survey.nvml().nearbyCpus().getOrDefault(ordinal, List.of());
-    return survey.system().numaNodes().stream().filter(node -> !Collections.disjoint(node.cpus(), cpus)).findFirst().map(NumaNode::id).orElse(-1);
+    return survey.system().numaNodes().stream()
+        .filter(node -> !Collections.disjoint(node.cpus(), cpus))
+        .findFirst()
+        .map(NumaNode::id)
+        .orElse(-1);
   }
 
   private static Wiring wiring(Survey survey, List<Gpu> gpus) {
     Map<List<Integer>, PeerAccess> found = new HashMap<>();
     for (PeerSurvey.Pair pair : survey.peers().pairs()) {
-      found.put(List.of(pair.a(), pair.b()),
+      found.put(
+          List.of(pair.a(), pair.b()),
           switch (pair.finding()) {
             case PROVED, UNTRIED, NO_SLOT -> PeerAccess.WORKS;
             case NOT_CLAIMED -> PeerAccess.NONE;
@@ -82,22 +108,40 @@ final class Capture {
             case WRITES_DROPPED -> PeerAccess.WRITES_DROPPED;
           });
     }
-    Matrix<PeerAccess> access = Matrix.of(gpus.size(), (a, b) -> found.getOrDefault(List.of(Math.min(a, b), Math.max(a, b)), PeerAccess.WORKS));
+    Matrix<PeerAccess> access =
+        Matrix.of(
+            gpus.size(),
+            (a, b) ->
+                found.getOrDefault(List.of(Math.min(a, b), Math.max(a, b)), PeerAccess.WORKS));
     List<Nic> nics =
         survey.system().networks().stream()
             .filter(SystemSurvey.Network::rdma)
-            .map(card -> new Nic(card.name(), gpus.stream().map(gpu -> gpu.numaNode() == card.numaNode() ? PciePath.NODE : PciePath.SYS).toList()))
+            .map(
+                card ->
+                    new Nic(
+                        card.name(),
+                        gpus.stream()
+                            .map(
+                                gpu ->
+                                    gpu.numaNode() == card.numaNode()
+                                        ? PciePath.NODE
+                                        : PciePath.SYS)
+                            .toList()))
             .toList();
     return new Wiring(survey.nvml().connections(), survey.nvml().nvSwitch(), access, nics);
   }
 
   private static CudaDriver driver(Survey survey) {
     DriverSurvey seen = survey.driver();
-    CudaDriver driver = seen.version() >= 1000 ? CudaDriver.of(seen.version()) : Machine.of("", 0).driver();
+    CudaDriver driver =
+        seen.version() >= 1000 ? CudaDriver.of(seen.version()) : Machine.of("", 0).driver();
     if (seen.error().isPresent() && !seen.failedWith(CudaError.NO_DEVICE)) {
-      driver = driver.withState(seen.path().isEmpty() ? CudaDriver.State.ABSENT : CudaDriver.State.MISMATCHED);
+      driver =
+          driver.withState(
+              seen.path().isEmpty() ? CudaDriver.State.ABSENT : CudaDriver.State.MISMATCHED);
     }
-    driver = driver.without(seen.missingSymbols().stream().filter(driver::has).toArray(String[]::new));
+    driver =
+        driver.without(seen.missingSymbols().stream().filter(driver::has).toArray(String[]::new));
     return survey.nvml().release().isEmpty() ? driver : driver.withRelease(survey.nvml().release());
   }
 
@@ -119,8 +163,13 @@ final class Capture {
     return new Limits(
         Math.clamp(system.descriptors().orElse((long) usual.descriptors()), 3, Integer.MAX_VALUE),
         system.lockedBytes().orElse(usual.lockedBytes()),
-        Math.clamp(system.hugePages().map(SystemSurvey.HugePages::total).orElse(0L), 0, Integer.MAX_VALUE),
-        system.hugePages().map(SystemSurvey.HugePages::bytesEach).filter(bytes -> bytes > 4096).orElse(usual.hugePageBytes()));
+        Math.clamp(
+            system.hugePages().map(SystemSurvey.HugePages::total).orElse(0L), 0, Integer.MAX_VALUE),
+        system
+            .hugePages()
+            .map(SystemSurvey.HugePages::bytesEach)
+            .filter(bytes -> bytes > 4096)
+            .orElse(usual.hugePageBytes()));
   }
 
   private static Machine withContainer(Machine machine, SystemSurvey system) {
@@ -128,7 +177,9 @@ final class Capture {
         (system.inContainer() ? Container.isolated("container") : Container.host())
             .withShmBytes(system.shm().map(Storage.Space::total).orElse(0L))
             .withMemfdRefused(system.memfdError().isPresent());
-    return machine.withContainer(container).withEveryProcess(process -> process.withContainer(container.name()));
+    return machine
+        .withContainer(container)
+        .withEveryProcess(process -> process.withContainer(container.name()));
   }
 
   private static Machine withSettings(Machine plain, SystemSurvey system) {
@@ -136,11 +187,13 @@ final class Capture {
     Machine machine = plain;
     for (Map.Entry<String, String> file : system.files().entrySet()) {
       boolean users = !file.getKey().equals(SYSTEM_CONFIGURATION);
-      machine = machine.withFile(users ? USER_CONFIGURATION : SYSTEM_CONFIGURATION, file.getValue());
+      machine =
+          machine.withFile(users ? USER_CONFIGURATION : SYSTEM_CONFIGURATION, file.getValue());
       if (users) {
         variables.put("NCCL_CONF_FILE", USER_CONFIGURATION);
       }
     }
-    return machine.withEveryProcess(process -> new ProcessSetup(process.container(), process.host(), variables));
+    return machine.withEveryProcess(
+        process -> new ProcessSetup(process.container(), process.host(), variables));
   }
 }

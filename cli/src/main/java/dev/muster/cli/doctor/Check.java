@@ -35,7 +35,10 @@ record Check(String name, Check.Status status, String detail, String remedy) {
   }
 
   static Check failed(String name, Failure failure) {
-    return failed(name, failure.code() + " while " + failure.step() + ": " + failure.detail(), failure.remedy());
+    return failed(
+        name,
+        failure.code() + " while " + failure.step() + ": " + failure.detail(),
+        failure.remedy());
   }
 
   static Check skipped(String name, String why) {

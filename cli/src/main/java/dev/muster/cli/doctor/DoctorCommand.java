@@ -1,38 +1,35 @@
 package dev.muster.cli.doctor;
 
-import java.nio.file.Files;
-
-import java.io.IOException;
-
-import java.util.ArrayList;
-import dev.muster.cli.console.BackendKind;
-import dev.muster.cli.console.BackendOption;
-import picocli.CommandLine.Command;
-import dev.muster.cli.console.Console;
-import java.time.Duration;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
-import java.util.List;
-import java.util.stream.Stream;
-import dev.muster.cli.doctor.survey.Survey;
-import dev.muster.sim.machine.Machine;
-import dev.muster.sim.machine.file.MachineFileException;
-import dev.muster.sim.machine.file.Machines;
-import picocli.CommandLine.Mixin;
-import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Option;
-import java.util.Optional;
 import dev.muster.Options;
-import java.nio.file.Path;
+import dev.muster.cli.console.BackendKind;
+import dev.muster.cli.console.BackendOption;
+import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
-import dev.muster.harness.Scenario;
+import dev.muster.cli.doctor.survey.Survey;
 import dev.muster.cuda.CudaBackend;
+import dev.muster.harness.Scenario;
 import dev.muster.sim.SimulatedProcess;
 import dev.muster.sim.Simulation;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.file.Machines;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 /** {@code muster doctor}. */
 @Command(
@@ -47,51 +44,78 @@ public final class DoctorCommand extends Subcommand {
 
   @Mixin private BackendOption backend = new BackendOption();
 
-  @Option(names = "--topology", paramLabel = "NAME|FILE", description = "Examine this simulated machine instead.")
+  @Option(
+      names = "--topology",
+      paramLabel = "NAME|FILE",
+      description = "Examine this simulated machine instead.")
   private @Nullable String topology;
 
-  @Option(names = "--capture", paramLabel = "FILE", description = "Write what was found as a machine file, for the simulator.")
+  @Option(
+      names = "--capture",
+      paramLabel = "FILE",
+      description = "Write what was found as a machine file, for the simulator.")
   private @Nullable Path capture;
 
-  @Option(names = "--timeout", paramLabel = "TIME", description = "How long each trial job may wait. Default: 30s.")
+  @Option(
+      names = "--timeout",
+      paramLabel = "TIME",
+      description = "How long a trial job may wait; any other step gets twice that. Default: 30s.")
   private Duration timeout = Duration.ofSeconds(30);
 
   @Override
-  public Report execute(Console console) throws IOException {
-    Optional<BackendKind> asked = backend.given().or(() -> Optional.ofNullable(topology).map(_ -> BackendKind.SIM));
+  public Report execute(Console console) throws IOException, InterruptedException {
+    Optional<BackendKind> asked =
+        backend.given().or(() -> Optional.ofNullable(topology).map(_ -> BackendKind.SIM));
     boolean simulated = asked.equals(Optional.of(BackendKind.SIM));
     if (topology != null && !simulated) {
       throw new WrongCall("--topology is for the simulator. Leave it out, or --backend.");
     }
     Options options = Options.defaults().timeout(timeout);
-    Survey survey = simulated ? simulate(options) : Survey.of(CudaBackend.platform(), options);
+    Survey survey;
+    try {
+      survey =
+          simulated
+              ? simulate(options)
+              : Watchdog.run(
+                  timeout.multipliedBy(2),
+                  steps -> Survey.of(CudaBackend.platform(), options, steps));
+    } catch (Watchdog.Stuck stuck) {
+      List<Check> checks = List.of(stuck.check());
+      return new Report(
+          false,
+          toJson(false, asked.orElse(BackendKind.HOST), checks),
+          toText(checks, console.style()));
+    }
     List<Check> checks = checks(survey, asked);
     if (capture != null) {
       Files.writeString(capture, Machines.toJson(Capture.of(survey)));
       console.progress("wrote " + capture);
     }
     boolean ok = checks.stream().noneMatch(check -> check.status() == Check.Status.FAILED);
-    BackendKind used = asked.orElse(survey.onGpus().filter(job -> job.failure().isEmpty()).isPresent() ? BackendKind.CUDA : BackendKind.HOST);
+    BackendKind used =
+        asked.orElse(
+            survey.onGpus().filter(job -> job.failure().isEmpty()).isPresent()
+                ? BackendKind.CUDA
+                : BackendKind.HOST);
     return new Report(ok, toJson(ok, used, checks), toText(checks, console.style()));
   }
 
   private static List<Check> checks(Survey survey, Optional<BackendKind> asked) {
-    Stream<Check> onGpus = GpuChecks.of(survey, asked.equals(Optional.of(BackendKind.CUDA))).stream();
+    Stream<Check> onGpus =
+        GpuChecks.of(survey, asked.equals(Optional.of(BackendKind.CUDA))).stream();
     boolean cpusOnly = asked.equals(Optional.of(BackendKind.HOST));
-    return Stream.concat(cpusOnly ? onGpus.map(Check::atMostAWarning) : onGpus, SystemChecks.of(survey).stream()).toList();
+    return Stream.concat(
+            cpusOnly ? onGpus.map(Check::atMostAWarning) : onGpus, SystemChecks.of(survey).stream())
+        .toList();
   }
 
   private Survey simulate(Options options) {
-    Machine machine;
-    try {
-      machine = Machines.load(topology == null ? Scenario.DEFAULT_TOPOLOGY : topology).machine();
-    } catch (MachineFileException e) {
-      throw new WrongCall(String.valueOf(e.getMessage()));
-    }
+    Machine machine =
+        Machines.load(topology == null ? Scenario.DEFAULT_TOPOLOGY : topology).machine();
     Simulation simulation = Simulation.on(machine).build();
     SimulatedProcess process = simulation.newProcess();
     List<Survey> found = new ArrayList<>();
-    process.start("doctor", () -> found.add(Survey.of(process.platform(), options)));
+    process.start("doctor", () -> found.add(Survey.of(process.platform(), options, _ -> {})));
     simulation.run().requireClean();
     return found.getFirst();
   }
@@ -123,14 +147,27 @@ public final class DoctorCommand extends Subcommand {
             case FAILED -> style.bad("FAIL");
             case SKIPPED -> style.dim("skip");
           };
-      text.append(mark).append("  ").append(padded(check.name())).append(check.detail().replaceAll("\\p{Cc}", " ")).append('\n');
+      text.append(mark)
+          .append("  ")
+          .append(padded(check.name()))
+          .append(check.detail().replaceAll("\\p{Cc}", " "))
+          .append('\n');
       if (!check.remedy().isEmpty()) {
-        text.append("      ").append(padded("")).append(style.bold("Remedy: ")).append(check.remedy()).append('\n');
+        text.append("      ")
+            .append(padded(""))
+            .append(style.bold("Remedy: "))
+            .append(check.remedy())
+            .append('\n');
       }
     }
     long failed = checks.stream().filter(check -> check.status() == Check.Status.FAILED).count();
     long warned = checks.stream().filter(check -> check.status() == Check.Status.WARNING).count();
-    return text + "\n" + Units.count(failed, "fault") + ", " + Units.count(warned, "warning") + "\n";
+    return text
+        + "\n"
+        + Units.count(failed, "fault")
+        + ", "
+        + Units.count(warned, "warning")
+        + "\n";
   }
 
   private static String padded(String name) {

@@ -1,23 +1,20 @@
 package dev.muster.cli.doctor;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import dev.muster.sim.machine.CudaDriver;
-import dev.muster.platform.CudaError;
+import dev.muster.cli.console.Units;
 import dev.muster.cli.doctor.survey.DriverSurvey;
-import dev.muster.sim.machine.Gpu;
 import dev.muster.cli.doctor.survey.GpuSurvey;
-import java.util.List;
-import dev.muster.platform.NvmlError;
 import dev.muster.cli.doctor.survey.NvmlSurvey;
-import java.util.Optional;
-import dev.muster.cli.doctor.survey.PeerSurvey;
-import dev.muster.platform.PlatformException;
-import java.util.Set;
-import java.util.stream.Stream;
 import dev.muster.cli.doctor.survey.Survey;
 import dev.muster.cli.doctor.survey.TrialJob;
-import dev.muster.cli.console.Units;
+import dev.muster.platform.CudaError;
+import dev.muster.platform.NvmlError;
+import dev.muster.platform.PlatformException;
+import dev.muster.sim.machine.CudaDriver;
+import dev.muster.sim.machine.Gpu;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 
 /** Judges the driver, NVML and the GPUs. */
 final class GpuChecks {
@@ -38,19 +35,35 @@ final class GpuChecks {
 
   /** No driver, or no device, is a fault only if {@code wanted}. One that is broken always is. */
   private static Check driver(DriverSurvey driver, boolean wanted) {
-    String loaded = driver.path().map(path -> (driver.version() > 0 ? "CUDA " + versionText(driver.version()) + " from " : "") + path).orElse("");
+    String loaded =
+        driver
+            .path()
+            .map(
+                path ->
+                    (driver.version() > 0 ? "CUDA " + versionText(driver.version()) + " from " : "")
+                        + path)
+            .orElse("");
     if (driver.error().isPresent()) {
       PlatformException error = driver.error().get();
-      Check failed = Check.failed("driver", (loaded.isEmpty() ? "" : loaded + ": ") + error.getMessage(), driverRemedy(driver));
+      Check failed =
+          Check.failed(
+              "driver",
+              (loaded.isEmpty() ? "" : loaded + ": ") + error.getMessage(),
+              driverRemedy(driver));
       boolean absent = driver.path().isEmpty() || driver.failedWith(CudaError.NO_DEVICE);
       return absent && !wanted ? failed.atMostAWarning() : failed;
     } else if (driver.version() < OLDEST_DRIVER) {
-      return Check.failed("driver", loaded + ", older than 11.3", "Install NVIDIA driver 465 or newer.");
+      return Check.failed(
+          "driver", loaded + ", older than 11.3", "Install NVIDIA driver 465 or newer.");
     }
-    List<String> odd = driver.missingSymbols().stream().filter(CudaDriver.of(driver.version())::has).toList();
+    List<String> odd =
+        driver.missingSymbols().stream().filter(CudaDriver.of(driver.version())::has).toList();
     return odd.isEmpty()
         ? Check.passed("driver", loaded)
-        : Check.warning("driver", loaded + " lacks " + String.join(", ", odd), "Make sure that this file is NVIDIA's own and not a wrapper, or install the driver again.");
+        : Check.warning(
+            "driver",
+            loaded + " lacks " + String.join(", ", odd),
+            "Make sure that this file is NVIDIA's own and not a wrapper, or install the driver again.");
   }
 
   private static String versionText(int version) {
@@ -79,14 +92,29 @@ final class GpuChecks {
       return Check.skipped("NVML", "there is no driver");
     } else if (nvml.error().isPresent()) {
       PlatformException error = nvml.error().get();
-      return Check.warning("NVML", error.getMessage() + effect,
+      return Check.warning(
+          "NVML",
+          error.getMessage() + effect,
           error.is(NvmlError.LIBRARY_NOT_FOUND)
               ? "Install libnvidia-ml.so.1; in a container, add `utility` to NVIDIA_DRIVER_CAPABILITIES."
               : "Reboot, or reload the kernel module, so that it is the library's version.");
     } else if (!nvml.lost().isEmpty()) {
-      return Check.warning("NVML", "the GPU at " + String.join(", ", nvml.lost()) + " has fallen off the bus; jobs on the others still run", "Look for Xid 79 in dmesg, and reboot.");
+      return Check.warning(
+          "NVML",
+          "the GPU at "
+              + String.join(", ", nvml.lost())
+              + " has fallen off the bus; jobs on the others still run",
+          "Look for Xid 79 in dmesg, and reboot.");
     } else if (nvml.indices().size() < survey.gpus().size()) {
-      return Check.warning("NVML", "it knows " + nvml.indices().size() + " of the " + survey.gpus().size() + " GPUs" + effect, "Check that nvidia-smi lists them all for this user.");
+      return Check.warning(
+          "NVML",
+          "it knows "
+              + nvml.indices().size()
+              + " of the "
+              + survey.gpus().size()
+              + " GPUs"
+              + effect,
+          "Check that nvidia-smi lists them all for this user.");
     }
     return Check.passed("NVML", "kernel module " + nvml.release());
   }
@@ -94,20 +122,43 @@ final class GpuChecks {
   private static Check gpu(int ordinal, GpuSurvey seen) {
     String name = "GPU " + ordinal;
     Gpu gpu = seen.gpu();
-    String what = gpu.lost() ? "it does not answer"
-        : gpu.name() + ", sm_" + gpu.computeMajor() + gpu.computeMinor() + ", " + gpu.busId() + ", " + (gpu.mig() ? "MIG-" : "GPU-") + gpu.uuid();
-    String mode = gpu.computeMode() == Gpu.ComputeMode.DEFAULT ? "" : ", in compute mode " + gpu.computeMode();
+    String what =
+        gpu.lost()
+            ? "it does not answer"
+            : gpu.name()
+                + ", sm_"
+                + gpu.computeMajor()
+                + gpu.computeMinor()
+                + ", "
+                + gpu.busId()
+                + ", "
+                + (gpu.mig() ? "MIG-" : "GPU-")
+                + gpu.uuid();
+    String mode =
+        gpu.computeMode() == Gpu.ComputeMode.DEFAULT
+            ? ""
+            : ", in compute mode " + gpu.computeMode();
     String resetMode = "Set the default mode with `nvidia-smi -i " + gpu.busId() + " -c DEFAULT`";
     if (seen.error().isPresent()) {
       PlatformException error = seen.error().get();
       String remedy =
-          !mode.isEmpty() ? resetMode + ", or stop the process that holds it."
-              : error.is(CudaError.OUT_OF_MEMORY) ? "Stop what fills its memory; nvidia-smi lists the processes."
-              : "Look for Xid errors in dmesg. Until it is mended, hide it with CUDA_VISIBLE_DEVICES.";
+          !mode.isEmpty()
+              ? resetMode + ", or stop the process that holds it."
+              : error.is(CudaError.OUT_OF_MEMORY)
+                  ? "Stop what fills its memory; nvidia-smi lists the processes."
+                  : "Look for Xid errors in dmesg. Until it is mended, hide it with CUDA_VISIBLE_DEVICES.";
       return Check.failed(name, what + mode + ": " + error.getMessage(), remedy);
     }
-    String detail = what + ", " + Sizes.rounded(seen.freeBytes()) + " free of " + Sizes.rounded(gpu.memoryBytes()) + mode;
-    return mode.isEmpty() ? Check.passed(name, detail) : Check.warning(name, detail, resetMode + ", or give it to one process only.");
+    String detail =
+        what
+            + ", "
+            + Sizes.rounded(seen.freeBytes())
+            + " free of "
+            + Sizes.rounded(gpu.memoryBytes())
+            + mode;
+    return mode.isEmpty()
+        ? Check.passed(name, detail)
+        : Check.warning(name, detail, resetMode + ", or give it to one process only.");
   }
 
   private static Check job(Optional<TrialJob> job) {
@@ -116,7 +167,14 @@ final class GpuChecks {
       return Check.skipped(name, "no GPU can be used");
     }
     List<Integer> devices = job.get().devices();
-    String detail = devices.size() + " ranks on " + Units.count(Set.copyOf(devices).size(), "GPU") + " linked, and an all-reduce gave the right sum";
-    return job.get().failure().map(failure -> Check.failed(name, failure)).orElseGet(() -> Check.passed(name, detail));
+    String detail =
+        devices.size()
+            + " ranks on "
+            + Units.count(Set.copyOf(devices).size(), "GPU")
+            + " linked, and an all-reduce gave the right sum";
+    return job.get()
+        .failure()
+        .map(failure -> Check.failed(name, failure))
+        .orElseGet(() -> Check.passed(name, detail));
   }
 }

@@ -1,12 +1,12 @@
 package dev.muster.cli.process;
 
-import dev.muster.conformance.worker.Census;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.cli.job.Job;
 import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Wire;
 import dev.muster.cli.process.Message.Kind;
+import dev.muster.conformance.worker.Census;
 import dev.muster.conformance.worker.WorkerJvm;
 import dev.muster.conformance.worker.WorkerPool;
 import java.time.Duration;

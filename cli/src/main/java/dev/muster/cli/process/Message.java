@@ -1,8 +1,8 @@
 package dev.muster.cli.process;
 
-import dev.muster.conformance.worker.Census;
 import dev.muster.cli.job.Job;
 import dev.muster.cli.job.Script;
+import dev.muster.conformance.worker.Census;
 import dev.muster.harness.probe.Detail;
 import java.util.List;
 

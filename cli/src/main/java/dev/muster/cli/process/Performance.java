@@ -1,6 +1,5 @@
 package dev.muster.cli.process;
 
-import dev.muster.conformance.worker.Census;
 import dev.muster.UniqueId;
 import dev.muster.cli.job.Ids;
 import dev.muster.cli.job.Job;
@@ -8,6 +7,7 @@ import dev.muster.cli.job.Libc;
 import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Wire;
 import dev.muster.cli.process.Message.Kind;
+import dev.muster.conformance.worker.Census;
 import dev.muster.harness.Audit;
 import dev.muster.harness.Breach;
 import dev.muster.harness.Outcome;

@@ -1,6 +1,5 @@
 package dev.muster.cli.process;
 
-import dev.muster.conformance.worker.Census;
 import dev.muster.DebugLevel;
 import dev.muster.MusterException;
 import dev.muster.Options;
@@ -14,6 +13,7 @@ import dev.muster.cli.job.Wire;
 import dev.muster.cli.process.Message.Kind;
 import dev.muster.cli.process.Message.Order;
 import dev.muster.cli.process.Message.Setup;
+import dev.muster.conformance.worker.Census;
 import dev.muster.conformance.worker.Parent;
 import dev.muster.harness.Assignment;
 import dev.muster.harness.ProcessReport;

@@ -1,11 +1,11 @@
 package dev.muster.cli.run;
 
-import dev.muster.conformance.worker.Census;
 import dev.muster.Link;
 import dev.muster.Phase;
 import dev.muster.Result;
 import dev.muster.cli.job.Job;
 import dev.muster.cli.job.Script;
+import dev.muster.conformance.worker.Census;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
 import java.time.Duration;

@@ -1,6 +1,5 @@
 package dev.muster.cli.run;
 
-import dev.muster.conformance.worker.Census;
 import dev.muster.Backend;
 import dev.muster.Link;
 import dev.muster.LinkKind;
@@ -9,6 +8,7 @@ import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Table;
 import dev.muster.cli.console.Units;
+import dev.muster.conformance.worker.Census;
 import dev.muster.harness.Breach;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;

@@ -1,11 +1,11 @@
 package dev.muster.cli.topo;
 
-import java.util.Comparator;
-import dev.muster.sim.machine.Connection;
 import dev.muster.Link;
 import dev.muster.LinkKind;
-import java.util.List;
+import dev.muster.sim.machine.Connection;
 import dev.muster.sim.machine.Machine;
+import java.util.Comparator;
+import java.util.List;
 
 /**
  * What a simulated bring-up chose.
@@ -18,11 +18,17 @@ import dev.muster.sim.machine.Machine;
 record ChosenRing(String how, List<Integer> gpuOfRank, List<Integer> ring, List<Link> links) {
   /** The link from each position in the ring to the next. */
   List<Link> ringLinks() {
-    return ring.size() < 2 ? List.of() : links.stream().filter(this::isInRing).sorted(Comparator.comparingInt(link -> ring.indexOf(link.from()))).toList();
+    return ring.size() < 2
+        ? List.of()
+        : links.stream()
+            .filter(this::isInRing)
+            .sorted(Comparator.comparingInt(link -> ring.indexOf(link.from())))
+            .toList();
   }
 
   boolean isInRing(Link link) {
-    return link.from() != link.to() && ring.get((ring.indexOf(link.from()) + 1) % ring.size()) == link.to();
+    return link.from() != link.to()
+        && ring.get((ring.indexOf(link.from()) + 1) % ring.size()) == link.to();
   }
 
   static boolean isThroughHost(Link link) {

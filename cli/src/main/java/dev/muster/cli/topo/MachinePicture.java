@@ -1,21 +1,22 @@
 package dev.muster.cli.topo;
 
-import java.util.stream.Collectors;
-import java.util.EnumMap;
 import dev.muster.Link;
 import dev.muster.LinkKind;
-import java.util.List;
+import dev.muster.cli.topo.Svg.Point;
 import dev.muster.sim.machine.Machine;
+import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import dev.muster.cli.topo.Svg.Point;
+import java.util.stream.Collectors;
 
 /** Draws the ring with the other links across it, and beside it the matrix. */
 final class MachinePicture {
   private static final String INK = "#1f2933";
   private static final String FAINT = "#616e7c";
-  private static final List<String> NUMA_FILLS = List.of("#e4e7eb", "#e6dcf7", "#fdf0c5", "#d3eff2");
+  private static final List<String> NUMA_FILLS =
+      List.of("#e4e7eb", "#e6dcf7", "#fdf0c5", "#d3eff2");
   private static final double MARGIN = 32;
   private static final double TOP = 112;
   private static final double NODE = 30;
@@ -61,17 +62,22 @@ final class MachinePicture {
 
   private String draw() {
     String summary = shortened(MachineText.summary(machine), 110);
-    svg.text(new Point(MARGIN, 40), shortened(machine.name(), 50), 22, INK, "start", true);
+    String title = shortened(machine.name(), 50);
+    svg.text(new Point(MARGIN, 40), title, 22, INK, "start", true);
     svg.text(new Point(MARGIN, 67), summary, 13, FAINT, "start", false);
-    svg.text(new Point(MARGIN, 86), "Simulated bring-up: " + chosen.how(), 13, FAINT, "start", false);
+    svg.text(
+        new Point(MARGIN, 86), "Simulated bring-up: " + chosen.how(), 13, FAINT, "start", false);
     chosen.links().forEach(this::chord);
     chosen.ringLinks().forEach(this::arrow);
     chosen.ring().forEach(this::node);
     double bottom = centre.y() + radius + LABEL_ROOM;
-    Point matrix = new Point(centre.x() + radius + LABEL_ROOM + 80, centre.y() - (ranks - 0.6) * CELL_HEIGHT / 2);
+    Point matrix =
+        new Point(
+            centre.x() + radius + LABEL_ROOM + 80, centre.y() - (ranks - 0.6) * CELL_HEIGHT / 2);
     matrix(matrix);
     double legendEnd = legend(new Point(MARGIN, bottom + 30));
-    double width = Math.max(Math.max(legendEnd, MARGIN + summary.length() * 7.0), matrix.x() + ranks * CELL_WIDTH);
+    double headingEnd = MARGIN + Math.max(title.length() * 15.0, summary.length() * 7.0);
+    double width = Math.max(Math.max(legendEnd, headingEnd), matrix.x() + ranks * CELL_WIDTH);
     return svg.document(machine.name() + ": ring and links", width + MARGIN, bottom + 58);
   }
 
@@ -80,7 +86,9 @@ final class MachinePicture {
   }
 
   private Way way(Link link) {
-    return ChosenRing.isThroughHost(link) ? Way.HOST : chosen.connection(machine, link).nvLinks() > 0 ? Way.NVLINK : Way.PCIE;
+    return ChosenRing.isThroughHost(link)
+        ? Way.HOST
+        : chosen.connection(machine, link).nvLinks() > 0 ? Way.NVLINK : Way.PCIE;
   }
 
   private double angle(int rank) {
@@ -91,7 +99,15 @@ final class MachinePicture {
   private void chord(Link link) {
     int apart = Math.abs(chosen.ring().indexOf(link.from()) - chosen.ring().indexOf(link.to()));
     if (link.from() < link.to() && apart > 1 && apart < ranks - 1 && way(link) != Way.HOST) {
-      svg.path("M" + centre.round(radius, angle(link.from())) + "L" + centre.round(radius, angle(link.to())), way(link).line, 1.5, false, 0.3);
+      svg.path(
+          "M"
+              + centre.round(radius, angle(link.from()))
+              + "L"
+              + centre.round(radius, angle(link.to())),
+          way(link).line,
+          1.5,
+          false,
+          0.3);
     }
   }
 
@@ -102,8 +118,25 @@ final class MachinePicture {
     double neck = tip - 12 / radius;
     Way way = way(link);
     String arc = "A" + Svg.number(radius) + " " + Svg.number(radius) + " 0 0 1 ";
-    svg.path("M" + centre.round(radius, from) + arc + centre.round(radius, neck + 1 / radius), way.line, 4, way == Way.HOST, 1);
-    svg.add("path", "", "d", "M" + centre.round(radius, tip) + "L" + centre.round(radius - 7, neck) + "L" + centre.round(radius + 7, neck) + "Z", "fill", way.line);
+    svg.path(
+        "M" + centre.round(radius, from) + arc + centre.round(radius, neck + 1 / radius),
+        way.line,
+        4,
+        way == Way.HOST,
+        1);
+    svg.add(
+        "path",
+        "",
+        "d",
+        "M"
+            + centre.round(radius, tip)
+            + "L"
+            + centre.round(radius - 7, neck)
+            + "L"
+            + centre.round(radius + 7, neck)
+            + "Z",
+        "fill",
+        way.line);
     double middle = angle(link.from()) + step / 2;
     Point label = centre.round(radius + 18 + 9 * Math.abs(Math.sin(middle)), middle);
     svg.text(label, chosen.connection(machine, link).label(), 12, way.line, "middle", true);
@@ -113,7 +146,21 @@ final class MachinePicture {
     int gpu = chosen.gpuOfRank().get(rank);
     int numa = machine.gpus().get(gpu).numaNode();
     Point at = centre.round(radius, angle(rank));
-    svg.add("circle", "", "cx", at.x(), "cy", at.y(), "r", NODE, "fill", NUMA_FILLS.get(Math.floorMod(numa, NUMA_FILLS.size())), "stroke", INK, "stroke-width", 1.2);
+    svg.add(
+        "circle",
+        "",
+        "cx",
+        at.x(),
+        "cy",
+        at.y(),
+        "r",
+        NODE,
+        "fill",
+        NUMA_FILLS.get(Math.floorMod(numa, NUMA_FILLS.size())),
+        "stroke",
+        INK,
+        "stroke-width",
+        1.2);
     svg.text(at.plus(0, numa < 0 ? 0 : -6), "GPU " + gpu, 12.5, INK, "middle", true);
     if (numa >= 0) {
       svg.text(at.plus(0, 9), "NUMA " + numa, 9.5, FAINT, "middle", false);
@@ -124,24 +171,39 @@ final class MachinePicture {
     for (int rank = 0; rank < ranks; rank++) {
       String gpu = chosen.gpuOfRank().get(rank).toString();
       svg.text(corner.plus((rank + 0.5) * CELL_WIDTH - 2, -14), gpu, 12, INK, "middle", true);
-      svg.text(corner.plus(-10, (rank + 0.5) * CELL_HEIGHT - 2), "GPU " + gpu, 12, INK, "end", true);
+      svg.text(
+          corner.plus(-10, (rank + 0.5) * CELL_HEIGHT - 2), "GPU " + gpu, 12, INK, "end", true);
     }
     for (Link link : chosen.links()) {
       Point cell = corner.plus(link.to() * CELL_WIDTH, link.from() * CELL_HEIGHT);
       boolean self = link.from() == link.to();
-      svg.box(cell, CELL_WIDTH - 4, CELL_HEIGHT - 4, self ? "#f5f7fa" : way(link).fill, chosen.isInRing(link) ? way(link).line : "none");
-      svg.text(cell.plus(CELL_WIDTH / 2 - 2, CELL_HEIGHT / 2 - 2), chosen.connection(machine, link).label(), 11.5, self ? FAINT : INK, "middle", chosen.isInRing(link));
+      svg.box(
+          cell,
+          CELL_WIDTH - 4,
+          CELL_HEIGHT - 4,
+          self ? "#f5f7fa" : way(link).fill,
+          chosen.isInRing(link) ? way(link).line : "none");
+      svg.text(
+          cell.plus(CELL_WIDTH / 2 - 2, CELL_HEIGHT / 2 - 2),
+          chosen.connection(machine, link).label(),
+          11.5,
+          self ? FAINT : INK,
+          "middle",
+          chosen.isInRing(link));
     }
   }
 
   /** Returns where it ends on the right. */
   private double legend(Point start) {
     Map<Way, Set<LinkKind>> kinds = new EnumMap<>(Way.class);
-    chosen.links().stream().filter(link -> link.from() != link.to()).forEach(link -> kinds.computeIfAbsent(way(link), _ -> new TreeSet<>()).add(link.kind()));
+    chosen.links().stream()
+        .filter(link -> link.from() != link.to())
+        .forEach(link -> kinds.computeIfAbsent(way(link), _ -> new TreeSet<>()).add(link.kind()));
     Point at = start;
     for (Map.Entry<Way, Set<LinkKind>> entry : kinds.entrySet()) {
       Way way = entry.getKey();
-      String names = entry.getValue().stream().map(LinkKind::name).collect(Collectors.joining(", "));
+      String names =
+          entry.getValue().stream().map(LinkKind::name).collect(Collectors.joining(", "));
       svg.path("M" + at + "h31", way.line, 4, way == Way.HOST, 1);
       svg.text(at.plus(40, -7), way.words, 13, INK, "start", false);
       svg.text(at.plus(40, 9), names, 10, FAINT, "start", false);

@@ -1,29 +1,29 @@
 package dev.muster.cli.topo;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.stream.Collectors;
+import dev.muster.cli.console.Style;
+import dev.muster.cli.console.Units;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.CudaDriver;
-import dev.muster.sim.machine.file.Described;
-import java.util.EnumSet;
 import dev.muster.sim.machine.Gpu;
-import java.util.stream.IntStream;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Locale;
 import dev.muster.sim.machine.Machine;
-import java.util.Map;
 import dev.muster.sim.machine.Matrix;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.NumberList;
 import dev.muster.sim.machine.NvmlState;
-import java.util.Optional;
 import dev.muster.sim.machine.PeerAccess;
 import dev.muster.sim.machine.ProcessSetup;
+import dev.muster.sim.machine.file.Described;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import dev.muster.cli.console.Style;
-import dev.muster.cli.console.Units;
 
 /** A machine for a terminal. The matrix is laid out as nvidia-smi's is, and can be read back. */
 final class MachineText {
@@ -38,7 +38,11 @@ final class MachineText {
 
   static String of(Described described, Optional<ChosenRing> ring, Style style) {
     MachineText page = new MachineText(described.machine(), style);
-    page.text.append(style.bold(printable(described.machine().name()))).append(": ").append(printable(summary(described.machine()))).append('\n');
+    page.text
+        .append(style.bold(printable(described.machine().name())))
+        .append(": ")
+        .append(printable(summary(described.machine())))
+        .append('\n');
     page.matrix();
     page.section("Peer access", page.peerAccess());
     page.section("Also", page.oddities());
@@ -49,7 +53,12 @@ final class MachineText {
 
   static String summary(Machine machine) {
     Map<String, Long> models =
-        machine.gpus().stream().collect(Collectors.groupingBy(gpu -> gpu.name() + " (" + Math.round(gpu.memoryBytes() / 0x1p30) + " GiB)", LinkedHashMap::new, Collectors.counting()));
+        machine.gpus().stream()
+            .collect(
+                Collectors.groupingBy(
+                    gpu -> gpu.name() + " (" + Math.round(gpu.memoryBytes() / 0x1p30) + " GiB)",
+                    LinkedHashMap::new,
+                    Collectors.counting()));
     List<String> parts = new ArrayList<>();
     models.forEach((model, count) -> parts.add(count + " x " + model));
     if (parts.isEmpty()) {
@@ -60,8 +69,12 @@ final class MachineText {
     }
     parts.add(Units.count(machine.wiring().nics().size(), "NIC"));
     parts.add(Units.count(machine.numaNodes().size(), "NUMA node"));
-    parts.add(machine.driver().state() == CudaDriver.State.ABSENT ? "no driver" : "CUDA " + machine.driver().versionText());
-    return (machine.hosts().size() > 1 ? machine.hosts().size() + " hosts, each " : "") + String.join(", ", parts);
+    parts.add(
+        machine.driver().state() == CudaDriver.State.ABSENT
+            ? "no driver"
+            : "CUDA " + machine.driver().versionText());
+    return (machine.hosts().size() > 1 ? machine.hosts().size() + " hosts, each " : "")
+        + String.join(", ", parts);
   }
 
   /** Names come from users' files, and must not drive the terminal. */
@@ -88,22 +101,33 @@ final class MachineText {
         row.add(nic.paths().get(gpu).name());
       }
       int node = machine.gpus().get(gpu).numaNode();
-      row.addAll(List.of(NumberList.format(machine.nearbyCpus(gpu)), node < 0 ? "N/A" : Integer.toString(node)));
+      row.addAll(
+          List.of(
+              NumberList.format(machine.nearbyCpus(gpu)),
+              node < 0 ? "N/A" : Integer.toString(node)));
       rows.add(row);
     }
     table(rows);
-    section("NICs", IntStream.range(0, nics.size()).filter(n -> !nics.get(n).name().equals("NIC" + n)).mapToObj(n -> "NIC" + n + ": " + nics.get(n).name()).toList());
+    section(
+        "NICs",
+        IntStream.range(0, nics.size())
+            .filter(n -> !nics.get(n).name().equals("NIC" + n))
+            .mapToObj(n -> "NIC" + n + ": " + nics.get(n).name())
+            .toList());
   }
 
   private void table(List<List<String>> rows) {
     int[] widths = new int[rows.getFirst().size()];
-    Arrays.setAll(widths, column -> rows.stream().mapToInt(row -> row.get(column).length()).max().orElse(0));
+    Arrays.setAll(
+        widths, column -> rows.stream().mapToInt(row -> row.get(column).length()).max().orElse(0));
     text.append('\n');
     for (List<String> row : rows) {
       for (int column = 0; column < widths.length; column++) {
         String cell = row.get(column);
-        text.append(cell.startsWith("NV") ? style.good(cell) : cell.equals("SYS") ? style.dim(cell) : cell);
-        text.append(column == widths.length - 1 ? "\n" : " ".repeat(widths[column] - cell.length() + 2));
+        text.append(
+            cell.startsWith("NV") ? style.good(cell) : cell.equals("SYS") ? style.dim(cell) : cell);
+        text.append(
+            column == widths.length - 1 ? "\n" : " ".repeat(widths[column] - cell.length() + 2));
       }
     }
   }
@@ -112,16 +136,28 @@ final class MachineText {
     Matrix<PeerAccess> access = machine.wiring().peerAccess();
     List<String> lines = new ArrayList<>();
     for (PeerAccess kind : EnumSet.complementOf(EnumSet.of(PeerAccess.WORKS))) {
-      String what = kind == PeerAccess.NONE ? "none" : kind == PeerAccess.ENABLE_FAILS ? "claimed, but enabling fails" : "claimed, but writes are dropped";
+      String what =
+          kind == PeerAccess.NONE
+              ? "none"
+              : kind == PeerAccess.ENABLE_FAILS
+                  ? "claimed, but enabling fails"
+                  : "claimed, but writes are dropped";
       Map<String, List<Integer>> gpusByPeers = new LinkedHashMap<>();
       for (int gpu = 0; gpu < access.size(); gpu++) {
         List<PeerAccess> row = access.rows().get(gpu);
-        List<Integer> peers = IntStream.range(0, row.size()).filter(peer -> row.get(peer) == kind).boxed().toList();
+        List<Integer> peers =
+            IntStream.range(0, row.size()).filter(peer -> row.get(peer) == kind).boxed().toList();
         if (!peers.isEmpty()) {
-          gpusByPeers.computeIfAbsent(peers.size() == row.size() - 1 ? "any other" : NumberList.format(peers), _ -> new ArrayList<>()).add(gpu);
+          gpusByPeers
+              .computeIfAbsent(
+                  peers.size() == row.size() - 1 ? "any other" : NumberList.format(peers),
+                  _ -> new ArrayList<>())
+              .add(gpu);
         }
       }
-      gpusByPeers.forEach((peers, gpus) -> lines.add("GPU " + NumberList.format(gpus) + " to " + peers + ": " + what));
+      gpusByPeers.forEach(
+          (peers, gpus) ->
+              lines.add("GPU " + NumberList.format(gpus) + " to " + peers + ": " + what));
     }
     return lines.isEmpty() && access.size() > 1 ? List.of("works between all GPUs") : lines;
   }
@@ -134,16 +170,22 @@ final class MachineText {
         gpusByTrait.computeIfAbsent(trait, _ -> new ArrayList<>()).add(n);
       }
     }
-    gpusByTrait.forEach((trait, gpus) -> lines.add("GPU " + NumberList.format(gpus) + ": " + trait));
-    if (machine.driver().state() != CudaDriver.State.WORKING || machine.nvml() != NvmlState.WORKING) {
+    gpusByTrait.forEach(
+        (trait, gpus) -> lines.add("GPU " + NumberList.format(gpus) + ": " + trait));
+    if (machine.driver().state() != CudaDriver.State.WORKING
+        || machine.nvml() != NvmlState.WORKING) {
       lines.add("driver " + word(machine.driver().state()) + ", NVML " + word(machine.nvml()));
     }
     machine.driver().missingSymbols().forEach(symbol -> lines.add("the driver lacks " + symbol));
-    machine.containers().stream().filter(container -> !container.equals(Container.host())).forEach(container -> lines.add(describe(container)));
+    machine.containers().stream()
+        .filter(container -> !container.equals(Container.host()))
+        .forEach(container -> lines.add(describe(container)));
     if (!machine.defaultProcess().equals(ProcessSetup.PLAIN)) {
       lines.add("every process: " + describe(machine.defaultProcess()));
     }
-    machine.processes().forEach((number, setup) -> lines.add("process " + number + ": " + describe(setup)));
+    machine
+        .processes()
+        .forEach((number, setup) -> lines.add("process " + number + ": " + describe(setup)));
     machine.files().keySet().forEach(path -> lines.add("file " + path));
     return lines;
   }
@@ -152,9 +194,15 @@ final class MachineText {
     return Stream.of(
             gpu.lost() ? "lost" : "",
             gpu.mig() ? "MIG slices of " + gpu.busId() : "",
-            gpu.computeMode() == Gpu.ComputeMode.DEFAULT ? "" : "compute mode " + word(gpu.computeMode()),
-            gpu.peersInUse() == 0 ? "" : gpu.peersInUse() + " of " + gpu.peerBudget() + " peer slots in use",
-            gpu.cuMemHost() == Gpu.CuMemHost.WORKS ? "" : "cuMem host memory: " + word(gpu.cuMemHost()),
+            gpu.computeMode() == Gpu.ComputeMode.DEFAULT
+                ? ""
+                : "compute mode " + word(gpu.computeMode()),
+            gpu.peersInUse() == 0
+                ? ""
+                : gpu.peersInUse() + " of " + gpu.peerBudget() + " peer slots in use",
+            gpu.cuMemHost() == Gpu.CuMemHost.WORKS
+                ? ""
+                : "cuMem host memory: " + word(gpu.cuMemHost()),
             gpu.attributes().isEmpty() ? "" : "attributes " + gpu.attributes())
         .filter(trait -> !trait.isEmpty())
         .toList();
@@ -162,13 +210,23 @@ final class MachineText {
 
   private static String describe(Container container) {
     return "container %s: namespaces net %s, pid %s, ipc %s; /dev/shm %s of %s%s"
-        .formatted(container.name(), container.networkNamespace(), container.pidNamespace(), container.ipcNamespace(),
-            container.shmVolume(), Units.format(container.shmBytes()), container.memfdRefused() ? "; no memfd" : "");
+        .formatted(
+            container.name(),
+            container.networkNamespace(),
+            container.pidNamespace(),
+            container.ipcNamespace(),
+            container.shmVolume(),
+            Units.format(container.shmBytes()),
+            container.memfdRefused() ? "; no memfd" : "");
   }
 
   private String describe(ProcessSetup setup) {
-    return "in " + setup.container() + (setup.host().isPresent() ? " on host " + setup.host().getAsInt() : "")
-        + ", sees GPUs " + machine.view(setup).cudaDevices() + (setup.environment().isEmpty() ? "" : ", " + setup.environment());
+    return "in "
+        + setup.container()
+        + (setup.host().isPresent() ? " on host " + setup.host().getAsInt() : "")
+        + ", sees GPUs "
+        + machine.view(setup).cudaDevices()
+        + (setup.environment().isEmpty() ? "" : ", " + setup.environment());
   }
 
   private static String word(Enum<?> constant) {
@@ -177,9 +235,15 @@ final class MachineText {
 
   private List<String> ring(ChosenRing chosen) {
     return chosen.ringLinks().stream()
-        .map(link -> "GPU %s to %s: %s, %s%s".formatted(
-            chosen.gpuOfRank().get(link.from()), chosen.gpuOfRank().get(link.to()), chosen.connection(machine, link).label(), link.kind(),
-            link.reason().isEmpty() ? "" : " (" + link.reason() + ")"))
+        .map(
+            link ->
+                "GPU %s to %s: %s, %s%s"
+                    .formatted(
+                        chosen.gpuOfRank().get(link.from()),
+                        chosen.gpuOfRank().get(link.to()),
+                        chosen.connection(machine, link).label(),
+                        link.kind(),
+                        link.reason().isEmpty() ? "" : " (" + link.reason() + ")"))
         .toList();
   }
 

@@ -1,16 +1,10 @@
 package dev.muster.cli.topo;
 
-import java.util.ArrayList;
 import dev.muster.Backend;
-import java.util.Collections;
 import dev.muster.Communicator;
 import dev.muster.Link;
-import java.util.List;
 import dev.muster.LocalRanks;
-import dev.muster.sim.machine.Machine;
-import java.util.Map;
 import dev.muster.MusterException;
-import java.util.Optional;
 import dev.muster.Options;
 import dev.muster.Result;
 import dev.muster.Ring;
@@ -22,6 +16,12 @@ import dev.muster.core.Backends;
 import dev.muster.sim.Report;
 import dev.muster.sim.SimulatedProcess;
 import dev.muster.sim.Simulation;
+import dev.muster.sim.machine.Machine;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentSkipListMap;
 
 /** Brings a job up on the simulator, to see which ring and links Muster chooses. */
@@ -45,9 +45,14 @@ final class SimulatedBringUp {
 
   /** A rank for each process that the machine names, or else for each GPU that a process sees. */
   static ChosenRing of(Machine machine, boolean processes, Optional<RingOrder> order) {
-    int wanted = machine.processes().isEmpty() || !processes ? visible(machine, 0).size() : Collections.max(machine.processes().keySet()) + 1;
+    int wanted =
+        machine.processes().isEmpty() || !processes
+            ? visible(machine, 0).size()
+            : Collections.max(machine.processes().keySet()) + 1;
     int ranks = Math.clamp(wanted, 1, MAX_RANKS);
-    SimulatedBringUp job = new SimulatedBringUp(machine, order.map(Options.defaults()::ringOrder).orElseGet(Options::defaults));
+    SimulatedBringUp job =
+        new SimulatedBringUp(
+            machine, order.map(Options.defaults()::ringOrder).orElseGet(Options::defaults));
     if (processes) {
       job.startProcesses(ranks);
     } else {
@@ -55,22 +60,40 @@ final class SimulatedBringUp {
     }
     Report report = job.simulation.run();
     for (Report.Uncaught uncaught : report.uncaught()) {
-      if (uncaught.thrown() instanceof MusterException failure && failure.code() != Result.REMOTE_ERROR) {
+      if (uncaught.thrown() instanceof MusterException failure
+          && failure.code() != Result.REMOTE_ERROR) {
         throw failure;
       }
     }
     report.requireClean();
     String how =
-        (wanted > ranks ? "the first " : "") + Units.count(ranks, "rank") + (processes ? " as processes" : " as threads")
-            + order.map(chosen -> chosen == RingOrder.FASTEST_LINKS ? ", along the fastest links" : ", by NVML index").orElse("");
+        (wanted > ranks ? "the first " : "")
+            + Units.count(ranks, "rank")
+            + (processes ? " as processes" : " as threads")
+            + order
+                .map(
+                    chosen ->
+                        chosen == RingOrder.FASTEST_LINKS
+                            ? ", along the fastest links"
+                            : ", by NVML index")
+                .orElse("");
     List<Outcome> outcomes = List.copyOf(job.outcomes.values());
-    return new ChosenRing(how, job.gpuOfRank, outcomes.getFirst().ring().ranks(), outcomes.stream().flatMap(outcome -> outcome.links().stream()).toList());
+    return new ChosenRing(
+        how,
+        job.gpuOfRank,
+        outcomes.getFirst().ring().ranks(),
+        outcomes.stream().flatMap(outcome -> outcome.links().stream()).toList());
   }
 
   private static List<Integer> visible(Machine machine, int process) {
     List<Integer> gpus = machine.view(machine.process(process)).cudaDevices();
     if (gpus.isEmpty()) {
-      throw new WrongCall("Process " + process + " of " + machine.name() + " sees no GPU, so there is no ring. Leave out --svg and --ring.");
+      throw new WrongCall(
+          "Process "
+              + process
+              + " of "
+              + machine.name()
+              + " sees no GPU, so there is no ring. Leave out --svg and --ring.");
     }
     return gpus;
   }
@@ -78,12 +101,14 @@ final class SimulatedBringUp {
   private void startThreads(int ranks) {
     gpuOfRank.addAll(visible(machine, 0).subList(0, ranks));
     SimulatedProcess process = simulation.newProcess();
-    process.start("main", () -> {
-      try (Backend backend = Backends.onGpus(process.platform());
-          LocalRanks all = backend.initAll(ranks, options)) {
-        all.communicators().forEach(this::record);
-      }
-    });
+    process.start(
+        "main",
+        () -> {
+          try (Backend backend = Backends.onGpus(process.platform());
+              LocalRanks all = backend.initAll(ranks, options)) {
+            all.communicators().forEach(this::record);
+          }
+        });
   }
 
   private void startProcesses(int ranks) {
@@ -93,12 +118,14 @@ final class SimulatedBringUp {
       int device = rank % visible(machine, rank).size();
       gpuOfRank.add(visible(machine, rank).get(device));
       SimulatedProcess process = simulation.newProcess();
-      process.start("main", () -> {
-        try (Backend backend = Backends.onGpus(process.platform());
-            Communicator comm = backend.join(id, rank, ranks, options.device(device))) {
-          record(comm);
-        }
-      });
+      process.start(
+          "main",
+          () -> {
+            try (Backend backend = Backends.onGpus(process.platform());
+                Communicator comm = backend.join(id, rank, ranks, options.device(device))) {
+              record(comm);
+            }
+          });
     }
   }
 

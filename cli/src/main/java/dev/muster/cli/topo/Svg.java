@@ -12,8 +12,6 @@ final class Svg {
       return new Point(x + dx, y + dy);
     }
 
-    
-
     /** The point at an angle, in radians clockwise from the top. */
     Point round(double radius, double angle) {
       return plus(radius * Math.sin(angle), -radius * Math.cos(angle));
@@ -29,7 +27,8 @@ final class Svg {
   void add(String element, String text, Object... attributes) {
     body.append('<').append(element);
     for (int n = 0; n + 1 < attributes.length; n += 2) {
-      String value = attributes[n + 1] instanceof Double real ? number(real) : attributes[n + 1].toString();
+      String value =
+          attributes[n + 1] instanceof Double real ? number(real) : attributes[n + 1].toString();
       body.append(' ').append(attributes[n]).append("=\"").append(escape(value)).append('"');
     }
     body.append(text.isEmpty() ? "/>\n" : ">" + escape(text) + "</" + element + ">\n");
@@ -37,15 +36,61 @@ final class Svg {
 
   /** Text whose line is centred on the point's height. */
   void text(Point at, String text, double size, String colour, String anchor, boolean bold) {
-    add("text", text, "x", at.x(), "y", at.y() + size * 0.35, "font-size", size, "fill", colour, "text-anchor", anchor, "font-weight", bold ? 600 : 400);
+    add(
+        "text",
+        text,
+        "x",
+        at.x(),
+        "y",
+        at.y() + size * 0.35,
+        "font-size",
+        size,
+        "fill",
+        colour,
+        "text-anchor",
+        anchor,
+        "font-weight",
+        bold ? 600 : 400);
   }
 
   void box(Point corner, double width, double height, String fill, String stroke) {
-    add("rect", "", "x", corner.x(), "y", corner.y(), "width", width, "height", height, "rx", 4, "fill", fill, "stroke", stroke, "stroke-width", 2);
+    add(
+        "rect",
+        "",
+        "x",
+        corner.x(),
+        "y",
+        corner.y(),
+        "width",
+        width,
+        "height",
+        height,
+        "rx",
+        4,
+        "fill",
+        fill,
+        "stroke",
+        stroke,
+        "stroke-width",
+        2);
   }
 
   void path(String path, String colour, double width, boolean dashed, double opacity) {
-    add("path", "", "d", path, "fill", "none", "stroke", colour, "stroke-width", width, "stroke-dasharray", dashed ? "7 5" : "none", "opacity", opacity);
+    add(
+        "path",
+        "",
+        "d",
+        path,
+        "fill",
+        "none",
+        "stroke",
+        colour,
+        "stroke-width",
+        width,
+        "stroke-dasharray",
+        dashed ? "7 5" : "none",
+        "opacity",
+        opacity);
   }
 
   String document(String title, double width, double height) {
@@ -64,7 +109,10 @@ final class Svg {
   }
 
   private static String escape(String text) {
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\"", "&quot;")
+    return text.replace("&", "&amp;")
+        .replace("<", "&lt;")
+        .replace(">", "&gt;")
+        .replace("\"", "&quot;")
         .replaceAll("[\\p{Cc}\\p{Cs}\\x{FFFE}\\x{FFFF}]", "?");
   }
 }

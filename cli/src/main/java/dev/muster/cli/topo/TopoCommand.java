@@ -1,38 +1,35 @@
 package dev.muster.cli.topo;
 
-import java.nio.file.Files;
-
-import java.io.IOException;
-
-import picocli.CommandLine.Command;
-import picocli.CommandLine.ITypeConverter;
-import picocli.CommandLine.TypeConversionException;
 import com.google.gson.Gson;
-import dev.muster.sim.machine.Connection;
-import dev.muster.cli.console.Console;
-import dev.muster.sim.machine.file.Described;
-import java.util.function.Function;
-import java.util.Iterator;
 import com.google.gson.JsonObject;
+import dev.muster.RingOrder;
+import dev.muster.cli.console.Console;
+import dev.muster.cli.console.Report;
+import dev.muster.cli.console.Subcommand;
+import dev.muster.cli.console.WrongCall;
+import dev.muster.sim.machine.Connection;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.Matrix;
+import dev.muster.sim.machine.Wiring;
+import dev.muster.sim.machine.file.Described;
+import dev.muster.sim.machine.file.Machines;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import dev.muster.sim.machine.Machine;
-import dev.muster.sim.machine.file.MachineFileException;
-import dev.muster.sim.machine.file.Machines;
 import java.util.Map;
-import dev.muster.sim.machine.Matrix;
-import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Option;
 import java.util.Optional;
-import picocli.CommandLine.Parameters;
-import java.nio.file.Path;
-import dev.muster.cli.console.Report;
-import dev.muster.RingOrder;
+import java.util.function.Function;
 import java.util.stream.Stream;
-import dev.muster.cli.console.Subcommand;
-import dev.muster.sim.machine.Wiring;
-import dev.muster.cli.console.WrongCall;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.TypeConversionException;
 
 /** {@code muster topo}. */
 @Command(
@@ -51,22 +48,39 @@ public final class TopoCommand extends Subcommand {
   @Parameters(
       paramLabel = "NAME|FILE",
       completionCandidates = PresetNames.class,
-      description = "A preset (${COMPLETION-CANDIDATES}), the output of nvidia-smi topo -m or -p2p, an NCCL topology file or a machine file.")
+      description =
+          "A preset (${COMPLETION-CANDIDATES}), the output of nvidia-smi topo -m or -p2p, an NCCL topology file or a machine file.")
   private String topology = "";
 
-  @Option(names = "--p2p", paramLabel = "FILE", description = "The output of nvidia-smi topo -p2p r on that machine.")
+  @Option(
+      names = "--p2p",
+      paramLabel = "FILE",
+      description = "The output of nvidia-smi topo -p2p r on that machine.")
   private @Nullable Path p2p;
 
-  @Option(names = "--svg", paramLabel = "OUT", description = "Draw what a simulated bring-up chooses.")
+  @Option(
+      names = "--svg",
+      paramLabel = "OUT",
+      description = "Draw what a simulated bring-up chooses.")
   private @Nullable Path svg;
 
-  @Option(names = "--ring", paramLabel = "nvml-index|fastest-links", converter = RingOrderName.class, description = "Show the ring that this order gives.")
+  @Option(
+      names = "--ring",
+      paramLabel = "nvml-index|fastest-links",
+      converter = RingOrderName.class,
+      description = "Show the ring that this order gives.")
   private @Nullable RingOrder ring;
 
-  @Option(names = "--mode", paramLabel = "threads|processes", description = "What the ranks are. Default: threads, unless the machine names processes.")
+  @Option(
+      names = "--mode",
+      paramLabel = "threads|processes",
+      description = "What the ranks are. Default: threads, unless the machine names processes.")
   private @Nullable Mode mode;
 
-  @Option(names = "--save", paramLabel = "OUT", description = "Write the machine as a machine file, to edit.")
+  @Option(
+      names = "--save",
+      paramLabel = "OUT",
+      description = "Write the machine as a machine file, to edit.")
   private @Nullable Path save;
 
   static final class PresetNames implements Iterable<String> {
@@ -82,14 +96,15 @@ public final class TopoCommand extends Subcommand {
       return switch (text.toLowerCase(Locale.ROOT).replace('_', '-')) {
         case "nvml", "nvml-index" -> RingOrder.NVML_INDEX;
         case "fastest", "fastest-links" -> RingOrder.FASTEST_LINKS;
-        default -> throw new TypeConversionException("'" + text + "' is not nvml-index or fastest-links");
+        default ->
+            throw new TypeConversionException("'" + text + "' is not nvml-index or fastest-links");
       };
     }
   }
 
   @Override
   public Report execute(Console console) throws IOException {
-    Described described = load();
+    Described described = p2p == null ? Machines.load(topology) : Machines.load(topology, p2p);
     Machine machine = described.machine();
     refuseToOverwriteInput(svg);
     refuseToOverwriteInput(save);
@@ -111,17 +126,13 @@ public final class TopoCommand extends Subcommand {
         : new Report(true, new JsonObject(), MachineText.of(described, chosen, console.style()));
   }
 
-  private Described load() {
-    try {
-      return p2p == null ? Machines.load(topology) : Machines.load(topology, p2p);
-    } catch (MachineFileException e) {
-      throw new WrongCall(String.valueOf(e.getMessage()));
-    }
-  }
-
   private void refuseToOverwriteInput(@Nullable Path output) throws IOException {
-    for (Path input : Stream.concat(Stream.of(Path.of(topology)), Stream.ofNullable(p2p)).toList()) {
-      if (output != null && Files.exists(output) && Files.exists(input) && Files.isSameFile(input, output)) {
+    for (Path input :
+        Stream.concat(Stream.of(Path.of(topology)), Stream.ofNullable(p2p)).toList()) {
+      if (output != null
+          && Files.exists(output)
+          && Files.exists(input)
+          && Files.isSameFile(input, output)) {
         throw new WrongCall(output + " is also the input. Write to another file.");
       }
     }
@@ -137,12 +148,18 @@ public final class TopoCommand extends Subcommand {
     json.put("gpus", machine.gpus().size());
     json.put("nics", wiring.nics().size());
     json.put("matrix", words(wiring.connections(), Connection::label));
-    json.put("peerAccess", words(wiring.peerAccess(), access -> access.name().toLowerCase(Locale.ROOT).replace('_', '-')));
+    json.put(
+        "peerAccess",
+        words(
+            wiring.peerAccess(),
+            access -> access.name().toLowerCase(Locale.ROOT).replace('_', '-')));
     json.put("assumptions", described.assumptions());
-    chosen.ifPresent(ring -> {
-      json.put("ring", ring.ring());
-      json.put("links", ring.links().stream().filter(link -> link.from() != link.to()).toList());
-    });
+    chosen.ifPresent(
+        ring -> {
+          json.put("ring", ring.ring());
+          json.put(
+              "links", ring.links().stream().filter(link -> link.from() != link.to()).toList());
+        });
     return new Gson().toJsonTree(json).getAsJsonObject();
   }
 

@@ -1,31 +1,31 @@
 package dev.muster.cli.doctor;
 
-import java.io.IOException;
-
+import static dev.muster.cli.Invocation.muster;
 import static org.assertj.core.api.Assertions.assertThat;
-import dev.muster.sim.machine.Container;
-import dev.muster.sim.machine.CudaDriver;
-import java.util.function.Function;
-import dev.muster.sim.machine.Gpu;
+
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import dev.muster.cli.Invocation;
+import dev.muster.sim.machine.Container;
+import dev.muster.sim.machine.CudaDriver;
+import dev.muster.sim.machine.Gpu;
 import dev.muster.sim.machine.Limits;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.NvmlState;
+import dev.muster.sim.machine.PeerAccess;
+import dev.muster.sim.machine.file.Machines;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
-import dev.muster.sim.machine.Machine;
-import dev.muster.sim.machine.file.Machines;
 import java.util.Map;
-import org.junit.jupiter.params.provider.MethodSource;
-import dev.muster.sim.machine.NvmlState;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import dev.muster.sim.machine.PeerAccess;
+import java.util.function.Function;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.Test;
-import static dev.muster.cli.Invocation.muster;
-import dev.muster.cli.Invocation;
-import java.nio.file.Files;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class DoctorCommandTest {
   private static final Machine PAIR = Machine.of("pair", 2);
@@ -41,7 +41,8 @@ class DoctorCommandTest {
   }
 
   private String file(Machine machine) throws IOException {
-    return Files.writeString(directory.resolve("machine.json"), Machines.toJson(machine)).toString();
+    return Files.writeString(directory.resolve("machine.json"), Machines.toJson(machine))
+        .toString();
   }
 
   /** Each check as "status: detail. remedy", by name. */
@@ -49,8 +50,12 @@ class DoctorCommandTest {
     Map<String, String> checks = new LinkedHashMap<>();
     for (JsonElement element : call.json().getAsJsonArray("checks")) {
       Function<String, String> field = key -> element.getAsJsonObject().get(key).getAsString();
-      assertThat(field.apply("remedy").isEmpty()).as("%s", element).isEqualTo(field.apply("status").matches("passed|skipped"));
-      checks.put(field.apply("name"), field.apply("status") + ": " + field.apply("detail") + ". " + field.apply("remedy"));
+      assertThat(field.apply("remedy").isEmpty())
+          .as("%s", element)
+          .isEqualTo(field.apply("status").matches("passed|skipped"));
+      checks.put(
+          field.apply("name"),
+          field.apply("status") + ": " + field.apply("detail") + ". " + field.apply("remedy"));
     }
     return checks;
   }
@@ -65,7 +70,17 @@ class DoctorCommandTest {
   void aHealthyMachinePassesEveryCheck() throws IOException {
     Map<String, String> checks = examine(Machine.preset("gb200"), 0);
     assertThat(checks.values()).allMatch(check -> check.startsWith("passed"));
-    assertThat(checks).containsKeys("NVML", "GPU 3", "cuMem", "/dev/shm", "huge pages", "descriptor limit", "locked memory limit", "namespaces", "networks");
+    assertThat(checks)
+        .containsKeys(
+            "NVML",
+            "GPU 3",
+            "cuMem",
+            "/dev/shm",
+            "huge pages",
+            "descriptor limit",
+            "locked memory limit",
+            "namespaces",
+            "networks");
     assertThat(checks.get("driver")).contains("13.0", "libcuda");
     assertThat(checks.get("peer access proved")).contains("6 of 6");
   }
@@ -80,20 +95,29 @@ class DoctorCommandTest {
 
   @Test
   void aBrokenOrOldDriverIsAFault() throws IOException {
-    assertThat(examine(PAIR.withDriver(PAIR.driver().withState(CudaDriver.State.MISMATCHED)), 1).get("driver")).contains("libcuda", "SYSTEM_DRIVER_MISMATCH", "reboot");
-    assertThat(examine(PAIR.withDriver(CudaDriver.of(11020)), 1).get("driver")).contains("older than 11.3");
+    assertThat(
+            examine(PAIR.withDriver(PAIR.driver().withState(CudaDriver.State.MISMATCHED)), 1)
+                .get("driver"))
+        .contains("libcuda", "SYSTEM_DRIVER_MISMATCH", "reboot");
+    assertThat(examine(PAIR.withDriver(CudaDriver.of(11020)), 1).get("driver"))
+        .contains("older than 11.3");
   }
 
   @Test
   void peerAccessThatIsClaimedButDropsWritesIsAFault() throws IOException {
     Map<String, String> checks = examine(example("acs-drops-writes"), 1);
     assertThat(checks.get("peer access claimed")).startsWith("passed: 6 of 6");
-    assertThat(checks.get("peer access proved")).startsWith("failed: 2 of 6").contains("0-2, 0-3, 1-2, 1-3", "ACS");
+    assertThat(checks.get("peer access proved"))
+        .startsWith("failed: 2 of 6")
+        .contains("0-2, 0-3, 1-2, 1-3", "ACS");
   }
 
   @Test
   void aPairThatOnlyRanOutOfSlotsIsProvedAlone() throws IOException {
-    assertThat(examine(Machine.of("tight", 4).withEveryGpu(gpu -> gpu.withPeersInUse(6)), 0).get("peer access proved")).startsWith("passed: 6 of 6");
+    assertThat(
+            examine(Machine.of("tight", 4).withEveryGpu(gpu -> gpu.withPeersInUse(6)), 0)
+                .get("peer access proved"))
+        .startsWith("passed: 6 of 6");
   }
 
   @Test
@@ -122,7 +146,8 @@ class DoctorCommandTest {
         Machine.preset("dgx1-v100"),
         example("acs-drops-writes").withEveryGpu(gpu -> gpu.withNvmlIndex(3 - gpu.nvmlIndex())),
         example("cumem-host-on-some"),
-        PAIR.withDriver(CudaDriver.of(12020).without("cuLaunchKernelEx")).withNvml(NvmlState.MISMATCHED)
+        PAIR.withDriver(CudaDriver.of(12020).without("cuLaunchKernelEx"))
+            .withNvml(NvmlState.MISMATCHED)
             .withFile("/etc/nccl.conf", "NCCL_CUMEM_HOST_ENABLE=1\n")
             .withWiring(wiring -> wiring.withPeerAccess(PeerAccess.ENABLE_FAILS)));
   }
@@ -145,7 +170,8 @@ class DoctorCommandTest {
   @Test
   void thisMachineCanBeExaminedAndCapturedWhateverItHas() {
     Path capture = directory.resolve("here.json");
-    Invocation call = muster("doctor", "--backend", "host", "--capture", capture.toString(), "--json");
+    Invocation call =
+        muster("doctor", "--backend", "host", "--capture", capture.toString(), "--json");
     assertThat(checks(call).get("job on CPUs")).startsWith("passed");
     assertThat(Machines.load(capture).machine().cpus()).isNotEmpty();
   }

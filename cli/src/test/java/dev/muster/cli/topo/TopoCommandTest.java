@@ -1,21 +1,20 @@
 package dev.muster.cli.topo;
 
-import java.nio.file.Files;
-
-import java.io.IOException;
-
+import static dev.muster.cli.Invocation.muster;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.stream.Collectors;
+
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import dev.muster.cli.Invocation;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.file.Machines;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import static dev.muster.cli.Invocation.muster;
-import dev.muster.cli.Invocation;
+import java.util.stream.Collectors;
 import javax.xml.parsers.DocumentBuilderFactory;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.w3c.dom.Document;
 
 class TopoCommandTest {
@@ -24,7 +23,8 @@ class TopoCommandTest {
     JsonObject json = muster("topo", "dgx1-v100", "--json").json();
     assertThat(json.get("gpus").getAsInt()).isEqualTo(8);
     assertThat(json.get("nics").getAsInt()).isEqualTo(4);
-    assertThat(json.getAsJsonArray("matrix").get(0).getAsJsonArray().asList()).map(JsonElement::getAsString)
+    assertThat(json.getAsJsonArray("matrix").get(0).getAsJsonArray().asList())
+        .map(JsonElement::getAsString)
         .containsExactly("X", "NV1", "NV1", "NV2", "NV2", "SYS", "SYS", "SYS");
   }
 
@@ -42,13 +42,35 @@ class TopoCommandTest {
   @Test
   void thePictureShowsTheChosenRingAndKeepsNamesAsText(@TempDir Path directory) throws Exception {
     String name = "<b>&\"box\"";
-    Path file = Files.writeString(directory.resolve("m.json"), Machines.toJson(Machine.preset("dgx1-v100").withName(name)));
+    Path file =
+        Files.writeString(
+            directory.resolve("m.json"),
+            Machines.toJson(Machine.preset("dgx1-v100").withName(name)));
     Path svg = directory.resolve("m.svg");
-    JsonObject json = muster("topo", file.toString(), "--svg", svg.toString(), "--ring", "fastest-links", "--json").json();
-    Document picture = DocumentBuilderFactory.newDefaultInstance().newDocumentBuilder().parse(svg.toFile());
-    String ring = json.getAsJsonArray("ring").asList().stream().map(rank -> "GPU " + rank).collect(Collectors.joining(" "));
+    JsonObject json =
+        muster(
+                "topo",
+                file.toString(),
+                "--svg",
+                svg.toString(),
+                "--ring",
+                "fastest-links",
+                "--json")
+            .json();
+    Document picture =
+        DocumentBuilderFactory.newDefaultInstance().newDocumentBuilder().parse(svg.toFile());
+    String ring =
+        json.getAsJsonArray("ring").asList().stream()
+            .map(rank -> "GPU " + rank)
+            .collect(Collectors.joining(" "));
     assertThat(ring).doesNotStartWith("GPU 0 GPU 1");
-    assertThat(picture.getDocumentElement().getTextContent().replaceAll("NUMA \\d", "").replaceAll("\\s+", " ")).contains(name, ring);
+    assertThat(
+            picture
+                .getDocumentElement()
+                .getTextContent()
+                .replaceAll("NUMA \\d", "")
+                .replaceAll("\\s+", " "))
+        .contains(name, ring);
   }
 
   @Test
@@ -57,9 +79,11 @@ class TopoCommandTest {
     Invocation refused = muster("topo", cut.toString());
     assertThat(refused.status()).isEqualTo(2);
     assertThat(refused.err()).contains("line 2", "cut off").doesNotContain("Exception");
-    Path whole = Files.writeString(directory.resolve("whole.txt"), "GPU0 GPU1\nGPU0 X PIX\nGPU1 PIX X\n");
+    Path whole =
+        Files.writeString(directory.resolve("whole.txt"), "GPU0 GPU1\nGPU0 X PIX\nGPU1 PIX X\n");
     assertThat(muster("topo", whole.toString(), "--save", whole.toString()).status()).isEqualTo(2);
     assertThat(whole).content().startsWith("GPU0");
-    assertThat(muster("topo", "no-gpu", "--svg", directory.resolve("x.svg").toString()).err()).contains("sees no GPU");
+    assertThat(muster("topo", "no-gpu", "--svg", directory.resolve("x.svg").toString()).err())
+        .contains("sees no GPU");
   }
 }

@@ -1,7 +1,7 @@
 package dev.muster.cli.doctor.survey;
 
-import java.util.Optional;
 import dev.muster.platform.PlatformException;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /** Native calls that may fail without ending the survey. */

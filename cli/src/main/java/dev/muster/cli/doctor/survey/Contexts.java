@@ -2,8 +2,8 @@ package dev.muster.cli.doctor.survey;
 
 import dev.muster.platform.Driver;
 import java.util.Map;
-import java.util.function.Supplier;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 
 /** Holds primary contexts for the whole survey, since each takes a tenth of a second to make. */
 final class Contexts implements AutoCloseable {

@@ -2,9 +2,9 @@ package dev.muster.cli.doctor.survey;
 
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Driver;
+import dev.muster.platform.PlatformException;
 import java.util.List;
 import java.util.Optional;
-import dev.muster.platform.PlatformException;
 
 /**
  * The CUDA driver.
@@ -16,17 +16,46 @@ import dev.muster.platform.PlatformException;
  * @param error why it does not load or start
  */
 public record DriverSurvey(
-    Optional<String> path, int version, List<String> missingSymbols, int devices, Optional<PlatformException> error) {
+    Optional<String> path,
+    int version,
+    List<String> missingSymbols,
+    int devices,
+    Optional<PlatformException> error) {
   private static final List<String> SYMBOLS =
       List.of(
-          "cuGetErrorString", "cuGetErrorName", "cuDeviceGet", "cuDeviceGetAttribute", "cuMemGetAddressRange",
-          "cuCtxCreate", "cuCtxGetDevice", "cuCtxDestroy", "cuCtxGetCurrent", "cuCtxSetCurrent", "cuLaunchKernel",
-          "cuPointerGetAttribute", "cuMemAddressReserve", "cuMemAddressFree", "cuMemCreate",
-          "cuMemGetAllocationGranularity", "cuMemExportToShareableHandle", "cuMemImportFromShareableHandle",
-          "cuMemMap", "cuMemRelease", "cuMemSetAccess", "cuMemUnmap", "cuMemGetAllocationPropertiesFromHandle",
-          "cuMemRetainAllocationHandle", "cuMemGetHandleForAddressRange", "cuLaunchKernelEx",
-          "cuMulticastAddDevice", "cuMulticastBindMem", "cuMulticastBindAddr", "cuMulticastCreate",
-          "cuMulticastGetGranularity", "cuMulticastUnbind", "cuStreamBatchMemOp");
+          "cuGetErrorString",
+          "cuGetErrorName",
+          "cuDeviceGet",
+          "cuDeviceGetAttribute",
+          "cuMemGetAddressRange",
+          "cuCtxCreate",
+          "cuCtxGetDevice",
+          "cuCtxDestroy",
+          "cuCtxGetCurrent",
+          "cuCtxSetCurrent",
+          "cuLaunchKernel",
+          "cuPointerGetAttribute",
+          "cuMemAddressReserve",
+          "cuMemAddressFree",
+          "cuMemCreate",
+          "cuMemGetAllocationGranularity",
+          "cuMemExportToShareableHandle",
+          "cuMemImportFromShareableHandle",
+          "cuMemMap",
+          "cuMemRelease",
+          "cuMemSetAccess",
+          "cuMemUnmap",
+          "cuMemGetAllocationPropertiesFromHandle",
+          "cuMemRetainAllocationHandle",
+          "cuMemGetHandleForAddressRange",
+          "cuLaunchKernelEx",
+          "cuMulticastAddDevice",
+          "cuMulticastBindMem",
+          "cuMulticastBindAddr",
+          "cuMulticastCreate",
+          "cuMulticastGetGranularity",
+          "cuMulticastUnbind",
+          "cuStreamBatchMemOp");
 
   static DriverSurvey of(Driver driver) {
     Optional<String> path = Optional.empty();

@@ -1,21 +1,21 @@
 package dev.muster.cli.doctor.survey;
 
+import dev.muster.platform.Nvml;
+import dev.muster.platform.NvmlError;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import dev.muster.sim.machine.Connection;
+import dev.muster.sim.machine.Matrix;
+import dev.muster.sim.machine.PciePath;
+import dev.muster.sim.machine.Wiring;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
-import dev.muster.sim.machine.Connection;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import dev.muster.sim.machine.Matrix;
-import dev.muster.platform.Nvml;
-import dev.muster.platform.NvmlError;
 import java.util.Optional;
-import dev.muster.sim.machine.PciePath;
-import dev.muster.platform.Platform;
-import dev.muster.platform.PlatformException;
 import java.util.TreeMap;
-import dev.muster.sim.machine.Wiring;
 
 /**
  * What NVML says. GPUs are given by CUDA ordinal.
@@ -29,8 +29,13 @@ import dev.muster.sim.machine.Wiring;
  * @param lost the PCI addresses of GPUs that have fallen off the bus
  */
 public record NvmlSurvey(
-    Optional<PlatformException> error, String release, Map<Integer, Integer> indices, Map<Integer, List<Integer>> nearbyCpus,
-    Matrix<Connection> connections, boolean nvSwitch, List<String> lost) {
+    Optional<PlatformException> error,
+    String release,
+    Map<Integer, Integer> indices,
+    Map<Integer, List<Integer>> nearbyCpus,
+    Matrix<Connection> connections,
+    boolean nvSwitch,
+    List<String> lost) {
   private static final int MAX_LINKS = 36;
   private static final String SWITCH = "switch";
 
@@ -38,7 +43,8 @@ public record NvmlSurvey(
     Nvml nvml = platform.nvml();
     Optional<PlatformException> error = Attempt.error(nvml::init);
     if (error.isPresent()) {
-      Matrix<Connection> unknown = Wiring.uniform(gpus.size(), Connection.over(PciePath.SYS)).connections();
+      Matrix<Connection> unknown =
+          Wiring.uniform(gpus.size(), Connection.over(PciePath.SYS)).connections();
       return new NvmlSurvey(error, "", Map.of(), Map.of(), unknown, false, List.of());
     }
     try {
@@ -50,36 +56,63 @@ public record NvmlSurvey(
 
   /** CUDA leaves a lost GPU out, so only the kernel module's list has it. */
   private static List<String> lost(Platform platform) {
-    return Attempt.value(() -> platform.storage().list("/proc/driver/nvidia/gpus")).orElse(List.of()).stream()
+    return Attempt.value(() -> platform.storage().list("/proc/driver/nvidia/gpus"))
+        .orElse(List.of())
+        .stream()
         .map(busId -> busId.toUpperCase(Locale.ROOT))
-        .filter(busId -> Attempt.error(() -> platform.nvml().deviceAt(busId)).filter(e -> e.is(NvmlError.GPU_IS_LOST)).isPresent())
+        .filter(
+            busId ->
+                Attempt.error(() -> platform.nvml().deviceAt(busId))
+                    .filter(e -> e.is(NvmlError.GPU_IS_LOST))
+                    .isPresent())
         .toList();
   }
 
   private static NvmlSurvey ask(Nvml nvml, List<String> busIds, List<String> lost) {
-    List<Optional<Long>> handles = busIds.stream().map(busId -> Attempt.value(() -> nvml.deviceAt(busId))).toList();
+    List<Optional<Long>> handles =
+        busIds.stream().map(busId -> Attempt.value(() -> nvml.deviceAt(busId))).toList();
     Map<Integer, Integer> indices = new TreeMap<>();
     Map<Integer, List<Integer>> cpus = new TreeMap<>();
     for (int n = 0; n < handles.size(); n++) {
       int gpu = n;
-      handles.get(n).flatMap(device -> Attempt.value(() -> nvml.index(device))).ifPresent(index -> indices.put(gpu, index));
-      handles.get(n).flatMap(device -> Attempt.value(() -> nvml.nearbyCpus(device))).ifPresent(near -> cpus.put(gpu, near.stream().boxed().toList()));
+      handles
+          .get(n)
+          .flatMap(device -> Attempt.value(() -> nvml.index(device)))
+          .ifPresent(index -> indices.put(gpu, index));
+      handles
+          .get(n)
+          .flatMap(device -> Attempt.value(() -> nvml.nearbyCpus(device)))
+          .ifPresent(near -> cpus.put(gpu, near.stream().boxed().toList()));
     }
-    List<List<String>> ends = handles.stream().map(handle -> handle.map(device -> nvLinkEnds(nvml, device)).orElse(List.of())).toList();
+    List<List<String>> ends =
+        handles.stream()
+            .map(handle -> handle.map(device -> nvLinkEnds(nvml, device)).orElse(List.of()))
+            .toList();
     Matrix<Connection> halves =
-        Matrix.of(handles.size(), (a, b) -> {
-          if (a >= b) {
-            return Connection.SELF;
-          } else if (busIds.get(a).equals(busIds.get(b))) {
-            return Connection.over(PciePath.X);
-          }
-          int switched = Math.min(Collections.frequency(ends.get(a), SWITCH), Collections.frequency(ends.get(b), SWITCH));
-          return new Connection(Collections.frequency(ends.get(a), busIds.get(b)) + switched, path(nvml, handles.get(a), handles.get(b)));
-        });
+        Matrix.of(
+            handles.size(),
+            (a, b) -> {
+              if (a >= b) {
+                return Connection.SELF;
+              } else if (busIds.get(a).equals(busIds.get(b))) {
+                return Connection.over(PciePath.X);
+              }
+              int switched =
+                  Math.min(
+                      Collections.frequency(ends.get(a), SWITCH),
+                      Collections.frequency(ends.get(b), SWITCH));
+              return new Connection(
+                  Collections.frequency(ends.get(a), busIds.get(b)) + switched,
+                  path(nvml, handles.get(a), handles.get(b)));
+            });
     return new NvmlSurvey(
-        Optional.empty(), Attempt.value(nvml::driverVersion).orElse(""), indices, cpus,
+        Optional.empty(),
+        Attempt.value(nvml::driverVersion).orElse(""),
+        indices,
+        cpus,
         Matrix.of(handles.size(), (a, b) -> halves.at(Math.min(a, b), Math.max(a, b))),
-        ends.stream().anyMatch(links -> links.contains(SWITCH)), lost);
+        ends.stream().anyMatch(links -> links.contains(SWITCH)),
+        lost);
   }
 
   private static List<String> nvLinkEnds(Nvml nvml, long device) {
@@ -88,14 +121,24 @@ public record NvmlSurvey(
       int link = n;
       if (Attempt.value(() -> nvml.isNvLinkUp(device, link)).orElse(false)) {
         boolean toSwitch = Attempt.value(() -> nvml.isNvLinkToSwitch(device, link)).orElse(false);
-        ends.add(toSwitch ? SWITCH : Attempt.value(() -> nvml.nvLinkPeer(device, link)).orElse("").toUpperCase(Locale.ROOT));
+        ends.add(
+            toSwitch
+                ? SWITCH
+                : Attempt.value(() -> nvml.nvLinkPeer(device, link))
+                    .orElse("")
+                    .toUpperCase(Locale.ROOT));
       }
     }
     return ends;
   }
 
   private static PciePath path(Nvml nvml, Optional<Long> a, Optional<Long> b) {
-    int level = a.flatMap(one -> b.flatMap(other -> Attempt.value(() -> nvml.commonAncestor(one, other)))).orElse(PciePath.SYS.nvmlLevel());
-    return Arrays.stream(PciePath.values()).filter(path -> path != PciePath.X && path.nvmlLevel() >= level).findFirst().orElse(PciePath.SYS);
+    int level =
+        a.flatMap(one -> b.flatMap(other -> Attempt.value(() -> nvml.commonAncestor(one, other))))
+            .orElse(PciePath.SYS.nvmlLevel());
+    return Arrays.stream(PciePath.values())
+        .filter(path -> path != PciePath.X && path.nvmlLevel() >= level)
+        .findFirst()
+        .orElse(PciePath.SYS);
   }
 }

@@ -1,12 +1,12 @@
 package dev.muster.cli.doctor.survey;
 
-import java.util.ArrayList;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Driver;
-import java.util.function.Function;
+import dev.muster.platform.PlatformException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import dev.muster.platform.PlatformException;
+import java.util.function.Function;
 
 /**
  * Peer access as the driver claims it and as communicators found it.
@@ -33,7 +33,12 @@ public record PeerSurvey(List<PeerSurvey.Pair> pairs) {
   /** Two ordinals, the lower first. */
   public record Pair(int a, int b, Finding finding) {}
 
-  static PeerSurvey of(Driver driver, Contexts contexts, int devices, Optional<TrialJob> all, Function<List<Integer>, TrialJob> alone) {
+  static PeerSurvey of(
+      Driver driver,
+      Contexts contexts,
+      int devices,
+      Optional<TrialJob> all,
+      Function<List<Integer>, TrialJob> alone) {
     List<Pair> pairs = new ArrayList<>();
     for (int a = 0; a < devices; a++) {
       for (int b = a + 1; b < devices; b++) {
@@ -42,7 +47,9 @@ public record PeerSurvey(List<PeerSurvey.Pair> pairs) {
           finding = Finding.NOT_CLAIMED;
         } else if (all.isPresent() && all.get().proves(a, b)) {
           finding = Finding.PROVED;
-        } else if (all.isPresent() && all.get().failure().isEmpty() && all.get().devices().containsAll(List.of(a, b))) {
+        } else if (all.isPresent()
+            && all.get().failure().isEmpty()
+            && all.get().devices().containsAll(List.of(a, b))) {
           finding = tryAlone(driver, contexts, a, b, alone);
         }
         pairs.add(new Pair(a, b, finding));
@@ -56,7 +63,8 @@ public record PeerSurvey(List<PeerSurvey.Pair> pairs) {
   }
 
   /** In the large job the pair may only have run out of peer slots. */
-  private static Finding tryAlone(Driver driver, Contexts contexts, int a, int b, Function<List<Integer>, TrialJob> alone) {
+  private static Finding tryAlone(
+      Driver driver, Contexts contexts, int a, int b, Function<List<Integer>, TrialJob> alone) {
     TrialJob job = alone.apply(List.of(a, b));
     if (job.failure().isPresent() || job.proves(a, b)) {
       return job.failure().isPresent() ? Finding.UNTRIED : Finding.PROVED;
@@ -67,12 +75,17 @@ public record PeerSurvey(List<PeerSurvey.Pair> pairs) {
         .orElse(Finding.WRITES_DROPPED);
   }
 
-  private static Optional<PlatformException> enable(Driver driver, Contexts contexts, int device, int peer) {
-    return Attempt.error(() -> contexts.in(device, () -> {
-      driver.enablePeerAccess(contexts.of(peer));
-      driver.disablePeerAccess(contexts.of(peer));
-      return true;
-    }));
+  private static Optional<PlatformException> enable(
+      Driver driver, Contexts contexts, int device, int peer) {
+    return Attempt.error(
+        () ->
+            contexts.in(
+                device,
+                () -> {
+                  driver.enablePeerAccess(contexts.of(peer));
+                  driver.disablePeerAccess(contexts.of(peer));
+                  return true;
+                }));
   }
 
   /** The pairs of which this was found. */

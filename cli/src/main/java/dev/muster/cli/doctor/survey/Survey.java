@@ -1,18 +1,21 @@
 package dev.muster.cli.doctor.survey;
 
 import dev.muster.Backend;
-import java.util.Collections;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Optional;
-import dev.muster.Options;
 import dev.muster.MusterException;
+import dev.muster.Options;
 import dev.muster.core.Backends;
 import dev.muster.core.DriverReport;
-import java.util.Map;
-import java.util.TreeMap;
 import dev.muster.platform.Platform;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /**
  * What was found on a machine.
@@ -23,29 +26,60 @@ import java.util.function.Supplier;
  * @param onCpus a job of two CPU ranks
  */
 public record Survey(
-    DriverSurvey driver, List<GpuSurvey> gpus, Map<Integer, DriverReport> decisions, NvmlSurvey nvml, PeerSurvey peers, Optional<TrialJob> onGpus, TrialJob onCpus, SystemSurvey system) {
+    DriverSurvey driver,
+    List<GpuSurvey> gpus,
+    Map<Integer, DriverReport> decisions,
+    NvmlSurvey nvml,
+    PeerSurvey peers,
+    Optional<TrialJob> onGpus,
+    TrialJob onCpus,
+    SystemSurvey system) {
 
-  /** Looks at everything, whatever is broken, and leaves nothing held. */
-  public static Survey of(Platform platform, Options options) {
+  /**
+   * Looks at everything, whatever is broken, and leaves nothing held.
+   *
+   * @param steps hears the name of each step as it begins
+   */
+  public static Survey of(Platform platform, Options options, Consumer<String> steps) {
     Supplier<Backend> backends = () -> Backends.onGpus(platform);
+    steps.accept("driver");
     DriverSurvey driver = DriverSurvey.of(platform.driver());
+    steps.accept("job on CPUs");
     SystemSurvey system = SystemSurvey.of(platform);
     TrialJob onCpus = TrialJob.onCpus(backends, options);
     try (Contexts contexts = new Contexts(platform.driver())) {
-      List<GpuSurvey> gpus =
-          IntStream.range(0, driver.devices()).mapToObj(ordinal -> GpuSurvey.of(platform, contexts, driver.version(), ordinal)).toList();
+      List<GpuSurvey> gpus = new ArrayList<>();
+      for (int ordinal = 0; ordinal < driver.devices(); ordinal++) {
+        steps.accept("GPU " + ordinal);
+        gpus.add(GpuSurvey.of(platform, contexts, driver.version(), ordinal));
+      }
+      steps.accept("NVML");
+      NvmlSurvey nvml = NvmlSurvey.of(platform, gpus);
+      Function<List<Integer>, TrialJob> job =
+          devices -> {
+            steps.accept("job on GPUs");
+            return TrialJob.onGpus(backends, options, devices);
+          };
       List<Integer> usable =
-          IntStream.range(0, gpus.size()).filter(n -> gpus.get(n).error().isEmpty()).limit(Backend.MAX_RANKS).boxed().toList();
+          IntStream.range(0, gpus.size())
+              .filter(n -> gpus.get(n).error().isEmpty())
+              .limit(Backend.MAX_RANKS)
+              .boxed()
+              .toList();
       // With one GPU, two ranks share it, so that links and kernels are still tried.
-      List<Integer> devices = usable.size() == 1 ? Collections.nCopies(2, usable.getFirst()) : usable;
-      Optional<TrialJob> onGpus = devices.isEmpty() ? Optional.empty() : Optional.of(TrialJob.onGpus(backends, options, devices));
-      PeerSurvey peers =
-          PeerSurvey.of(platform.driver(), contexts, gpus.size(), onGpus, pair -> TrialJob.onGpus(backends, options, pair));
-      return new Survey(driver, gpus, decisions(platform, options, usable), NvmlSurvey.of(platform, gpus), peers, onGpus, onCpus, system);
+      List<Integer> devices =
+          usable.size() == 1 ? Collections.nCopies(2, usable.getFirst()) : usable;
+      Optional<TrialJob> onGpus =
+          devices.isEmpty() ? Optional.empty() : Optional.of(job.apply(devices));
+      PeerSurvey peers = PeerSurvey.of(platform.driver(), contexts, gpus.size(), onGpus, job);
+      steps.accept("cuMem");
+      return new Survey(
+          driver, gpus, decisions(platform, options, usable), nvml, peers, onGpus, onCpus, system);
     }
   }
 
-  private static Map<Integer, DriverReport> decisions(Platform platform, Options options, List<Integer> devices) {
+  private static Map<Integer, DriverReport> decisions(
+      Platform platform, Options options, List<Integer> devices) {
     Map<Integer, DriverReport> decisions = new TreeMap<>();
     for (int device : devices) {
       try {

@@ -1,25 +1,25 @@
 package dev.muster.cli.doctor.survey;
 
-import java.util.Arrays;
 import dev.muster.Backend;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.DataType;
 import dev.muster.Failure;
-import java.util.function.Function;
 import dev.muster.Link;
 import dev.muster.LinkKind;
-import java.util.List;
 import dev.muster.LocalRanks;
 import dev.muster.MusterException;
-import java.util.Optional;
 import dev.muster.Options;
 import dev.muster.PendingJoin;
 import dev.muster.ReduceOp;
 import dev.muster.Result;
-import java.util.stream.Stream;
-import java.util.function.Supplier;
 import dev.muster.UniqueId;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * A small job that was brought up, checked with an all-reduce and closed.
@@ -32,27 +32,34 @@ public record TrialJob(List<Integer> devices, List<Link> links, Optional<Failure
   private static final int ELEMENTS = 256;
 
   static TrialJob onGpus(Supplier<Backend> backends, Options options, List<Integer> devices) {
-    return run(backends, devices, backend -> {
-      // The hardware is in question here, not whether the settings allow its use.
-      try (LocalRanks ranks = backend.initAll(devices, options.cpu(false).peerAccess(true))) {
-        return ranks.each(TrialJob::checkAllReduce).stream().flatMap(List::stream).toList();
-      }
-    });
+    return run(
+        backends,
+        devices,
+        backend -> {
+          // The hardware is in question here, not whether the settings allow its use.
+          try (LocalRanks ranks = backend.initAll(devices, options.cpu(false).peerAccess(true))) {
+            return ranks.each(TrialJob::checkAllReduce).stream().flatMap(List::stream).toList();
+          }
+        });
   }
 
   /** These ranks meet as processes do, so sockets and shared memory are tried too. */
   static TrialJob onCpus(Supplier<Backend> backends, Options options) {
-    return run(backends, List.of(), backend -> {
-      UniqueId id = backend.newId();
-      try (PendingJoin pending = backend.startJoin(id, 1, 2, options.cpu(true));
-          Communicator first = backend.join(id, 0, 2, options.cpu(true));
-          Communicator second = pending.await()) {
-        return Stream.concat(first.links().stream(), second.links().stream()).toList();
-      }
-    });
+    return run(
+        backends,
+        List.of(),
+        backend -> {
+          UniqueId id = backend.newId();
+          try (PendingJoin pending = backend.startJoin(id, 1, 2, options.cpu(true));
+              Communicator first = backend.join(id, 0, 2, options.cpu(true));
+              Communicator second = pending.await()) {
+            return Stream.concat(first.links().stream(), second.links().stream()).toList();
+          }
+        });
   }
 
-  private static TrialJob run(Supplier<Backend> backends, List<Integer> devices, Function<Backend, List<Link>> job) {
+  private static TrialJob run(
+      Supplier<Backend> backends, List<Integer> devices, Function<Backend, List<Link>> job) {
     try (Backend backend = backends.get()) {
       return new TrialJob(devices, job.apply(backend), Optional.empty());
     } catch (MusterException e) {
@@ -70,7 +77,9 @@ public record TrialJob(List<Integer> devices, List<Link> links, Optional<Failure
       Arrays.fill(values, comm.size() * (comm.size() + 1) / 2f);
       if (!Arrays.equals(buffer.readFloats(ELEMENTS), values)) {
         throw new MusterException(
-            Result.INTERNAL_ERROR, "checking an all-reduce", "rank " + comm.rank() + " got a wrong sum",
+            Result.INTERNAL_ERROR,
+            "checking an all-reduce",
+            "rank " + comm.rank() + " got a wrong sum",
             "Look for Xid errors in dmesg, and try NCCL_P2P_DISABLE=1.");
       }
       return comm.links();
@@ -79,6 +88,11 @@ public record TrialJob(List<Integer> devices, List<Link> links, Optional<Failure
 
   /** Whether a kernel's bytes went between two devices through their own memory. */
   boolean proves(int a, int b) {
-    return links.stream().anyMatch(link -> link.kind() == LinkKind.DIRECT_DEVICE && devices.get(link.from()) == a && devices.get(link.to()) == b);
+    return links.stream()
+        .anyMatch(
+            link ->
+                link.kind() == LinkKind.DIRECT_DEVICE
+                    && devices.get(link.from()) == a
+                    && devices.get(link.to()) == b);
   }
 }
