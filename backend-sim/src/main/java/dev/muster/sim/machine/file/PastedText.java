@@ -17,26 +17,38 @@ final class PastedText {
           ESCAPE
               + "\\[[0-9;?]{0,40}[A-Za-z]|\\[[0-9;]{1,12}m|\u001B\\][^\u0007\u001B\n]{0,500}\u0007?|\u001B\\(B");
 
-  private static final Pattern INVISIBLE = Pattern.compile("[\\p{Cf}\\p{Cc}&&[^\t\n]]");
-  private static final Pattern ODD_SPACE = Pattern.compile("[\\p{Zs}&&[^ ]]|&nbsp;");
-  private static final Pattern DASH = Pattern.compile("[\\p{Pd}\u2212&&[^-]]");
-  private static final Pattern CURLY_QUOTE = Pattern.compile("[\u201C\u201D\u201E]");
-
-  /** A matrix inside a JSON or Python string, as logs of a command's output have it. */
-  private static final Pattern ESCAPED_ROW = Pattern.compile("\\\\n ?GPU[0-9]");
-
   private PastedText() {}
 
   static Source clean(Source source) {
-    String text = LINE_END.matcher(source.text()).replaceAll("\n");
-    if (ESCAPED_ROW.matcher(text).find()) {
+    // Each pass over a large text costs, and most texts need none.
+    boolean plain =
+        source.text().chars().allMatch(c -> (c >= ' ' && c <= '~') || c == '\n' || c == '\t');
+    String text = plain ? source.text() : LINE_END.matcher(source.text()).replaceAll("\n");
+    if (text.contains("\\nGPU") || text.contains("\\n GPU")) {
+      // The matrix is inside a JSON or Python string, as logs of a command's output have it.
       text = text.replace("\\r", "").replace("\\n", "\n").replace("\\t", "\t");
     }
-    text = TERMINAL_CODE.matcher(text).replaceAll("");
-    text = Normalizer.normalize(text, Normalizer.Form.NFKC);
-    text = INVISIBLE.matcher(text).replaceAll("");
-    text = ODD_SPACE.matcher(text).replaceAll(" ");
-    text = DASH.matcher(text).replaceAll("-");
-    return new Source(source.name(), CURLY_QUOTE.matcher(text).replaceAll("\""));
+    if (!plain || text.contains("[")) {
+      text = TERMINAL_CODE.matcher(text).replaceAll("");
+    }
+    text = text.replace("&nbsp;", " ");
+    return new Source(source.name(), plain ? text : simplified(text));
+  }
+
+  private static String simplified(String text) {
+    StringBuilder simple = new StringBuilder();
+    Normalizer.normalize(text, Normalizer.Form.NFKC)
+        .codePoints()
+        .forEach(
+            c -> {
+              switch (Character.getType(c)) {
+                case Character.CONTROL, Character.FORMAT ->
+                    simple.append(c == '\n' ? "\n" : c == '\t' ? "\t" : "");
+                case Character.SPACE_SEPARATOR -> simple.append(' ');
+                case Character.DASH_PUNCTUATION -> simple.append('-');
+                default -> simple.appendCodePoint(c);
+              }
+            });
+    return simple.toString().replace('\u2212', '-').replace('\u201C', '"').replace('\u201D', '"');
   }
 }

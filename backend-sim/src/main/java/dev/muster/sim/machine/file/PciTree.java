@@ -70,7 +70,7 @@ record PciTree(Source source, List<PciTree.Element> elements) {
   }
 
   static boolean recognises(Source source) {
-    return STRUCTURE.matcher(source.text()).find();
+    return source.text().contains("<") && STRUCTURE.matcher(source.text()).find();
   }
 
   static PciTree parse(Source source) {

@@ -39,9 +39,11 @@ final class SmiTables {
     String capability = "";
     while (next < lines.size()) {
       String text = lines.get(next++);
-      Matcher command = COMMAND.matcher(text);
-      capability = command.find() ? command.group(1) : capability;
-      if (!MENTIONS_GPU.matcher(text).find()) {
+      if (text.contains("-p2p")) {
+        Matcher command = COMMAND.matcher(text);
+        capability = command.find() ? command.group(1) : capability;
+      }
+      if (text.isEmpty() || !MENTIONS_GPU.matcher(text).find()) {
         continue;
       }
       Line line = Line.of(next, text);

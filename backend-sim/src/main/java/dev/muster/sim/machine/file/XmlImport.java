@@ -115,7 +115,7 @@ final class XmlImport {
     List<Element> found = new ArrayList<>();
     for (Element element : tree.named(name)) {
       String host = element.ancestors("cpu").stream().findFirst().orElse(element).get("host_hash");
-      if (host.isEmpty() || hosts.indexOf(host) <= 0) {
+      if (host.isEmpty() || hosts.isEmpty() || host.equals(hosts.getFirst())) {
         found.add(element);
       }
     }

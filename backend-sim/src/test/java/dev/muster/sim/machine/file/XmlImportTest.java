@@ -78,6 +78,17 @@ class XmlImportTest {
   }
 
   @Test
+  void aDumpOfSeveralHostsGivesHostsLikeItsFirst() {
+    String first = DUMP.replace("<cpu ", "<cpu host_hash=\"0x1\" ");
+    Machine machine =
+        read(
+            first.replace(
+                "</system>",
+                first.replace("0x1\"", "0x2\"").replace("<system version=\"1\">", "")));
+    assertThat(machine).isEqualTo(read(DUMP).withHosts(2));
+  }
+
+  @Test
   void pastedXmlReadsAlike() {
     assertThat(
             List.of(
