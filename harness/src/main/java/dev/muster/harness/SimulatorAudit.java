@@ -1,5 +1,6 @@
 package dev.muster.harness;
 
+import dev.muster.sim.Violation;
 import java.util.ArrayList;
 import java.util.stream.Collectors;
 import dev.muster.harness.support.Frames;
@@ -29,9 +30,11 @@ final class SimulatorAudit {
   static List<Breach> breaches(Report report, Map<String, ProcessReport> processes) {
     List<Breach> breaches = new ArrayList<>();
     report.hang().ifPresent(hang -> breaches.add(describe(hang)));
-    report
-        .violations()
-        .forEach(violation -> breaches.add(new Breach(Breach.Kind.VIOLATION, violation.toString())));
+    for (Violation violation : report.violations()) {
+      if (!followsFromRefusal(violation, processes)) {
+        breaches.add(new Breach(Breach.Kind.VIOLATION, violation.toString()));
+      }
+    }
     for (Report.Uncaught uncaught : report.uncaught()) {
       breaches.add(
           new Breach(
@@ -47,6 +50,18 @@ final class SimulatorAudit {
       processes.forEach((name, process) -> addUnlisted(report, name, process, breaches));
     }
     return breaches;
+  }
+
+  /**
+   * An importer that is refused its close has let go as far as it can, and the owner cannot wait for
+   * ever. If the importer touched the memory afterwards, that would be a violation of its own.
+   */
+  private static boolean followsFromRefusal(Violation violation, Map<String, ProcessReport> processes) {
+    return violation.kind() == Violation.Kind.FREED_WHILE_OPEN
+        && processes.entrySet().stream()
+            .filter(importer -> violation.message().contains("which " + importer.getKey() + " has open"))
+            .flatMap(importer -> importer.getValue().held().stream())
+            .anyMatch(held -> held.resource() == Resource.IPC_MAPPING && held.isRefused());
   }
 
   /** What a ledger lists is judged from there, with its stack. This finds what it has missed. */

@@ -75,6 +75,8 @@ final class Story {
       report(Breach.Kind.SPLIT_STORY, "a fault was taken for a disagreement", outcome);
     } else if (ofAnother && culprit.isEmpty()) {
       report(Breach.Kind.SPLIT_STORY, "no rank was named", outcome);
+    } else if (culprit.isEmpty() && isOfSharedBackend(outcome)) {
+      return;
     } else if (!suspects.contains(culprit.orElse(outcome.rank()))) {
       report(Breach.Kind.SPLIT_STORY, "a rank without a fault was blamed", outcome);
     } else if (code == Result.REMOTE_ERROR && culprit.getAsInt() == outcome.rank() && harms.size() == 1) {
@@ -117,6 +119,12 @@ final class Story {
             strike ->
                 strike.fault().effect() instanceof Effect.Intrude
                     || (!showsAtOnce(strike) && victimsOf(strike.fault()).contains(rank)));
+  }
+
+  /** Closing a backend reports the refused releases of every rank that shared it. */
+  private boolean isOfSharedBackend(Outcome outcome) {
+    return outcome.failure().filter(failure -> failure.step().equals("closing")).isPresent()
+        && run.layout().ranksBeside(outcome.rank()).stream().anyMatch(suspects::contains);
   }
 
   private List<Integer> victimsOf(Fault fault) {

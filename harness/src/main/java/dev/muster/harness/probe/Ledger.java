@@ -1,5 +1,6 @@
 package dev.muster.harness.probe;
 
+import java.util.Set;
 import dev.muster.harness.support.Frames;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -13,6 +14,9 @@ final class Ledger {
 
   private record Entry(Key key, Site site, @Nullable Throwable stack, String refusal) {}
 
+  private static final Set<Resource> COUNTED =
+      Set.of(Resource.CONTEXT, Resource.NVML_SESSION, Resource.IPC_MAPPING, Resource.PEER_ACCESS);
+
   // In the order of acquisition. A process holds some hundreds at most, so a scan is cheap.
   private final List<Entry> entries = new ArrayList<>();
   private final boolean withStacks;
@@ -25,24 +29,23 @@ final class Ledger {
     entries.add(new Entry(new Key(resource, handle), site, withStacks ? new Throwable() : null, ""));
   }
 
-  // The oldest goes: the system may have given its number out again before this is called.
-  synchronized void release(Resource resource, Object handle) {
-    int index = indexOf(resource, handle, false);
-    index = index >= 0 ? index : indexOf(resource, handle, true);
+  synchronized void release(Resource resource, Object handle, int rank) {
+    int index = indexOf(resource, handle, rank, false);
+    index = index >= 0 ? index : indexOf(resource, handle, rank, true);
     if (index >= 0) {
       entries.remove(index);
     }
   }
 
-  synchronized void refuse(Resource resource, Object handle, String error) {
-    int index = indexOf(resource, handle, false);
+  synchronized void refuse(Resource resource, Object handle, int rank, String error) {
+    int index = indexOf(resource, handle, rank, false);
     if (index >= 0) {
       Entry entry = entries.get(index);
       entries.set(index, new Entry(entry.key(), entry.site(), entry.stack(), error));
     }
     // Memory that the driver will not unpin must not be unmapped.
     if (resource == Resource.HOST_REGISTRATION) {
-      refuse(Resource.MAPPING, handle, error);
+      refuse(Resource.MAPPING, handle, rank, error);
     }
   }
 
@@ -50,16 +53,22 @@ final class Ledger {
     return entries.stream().map(Ledger::describe).toList();
   }
 
-  private int indexOf(Resource resource, Object handle, boolean refused) {
+  /**
+   * Of counted references, the rank's newest. Of the rest the oldest, since the system may give a
+   * number out again before its release is entered.
+   */
+  private int indexOf(Resource resource, Object handle, int rank, boolean refused) {
+    int found = -1;
     for (int index = 0; index < entries.size(); index++) {
       Entry entry = entries.get(index);
       if (entry.key().resource() == resource
           && entry.key().handle().equals(handle)
-          && entry.refusal().isEmpty() != refused) {
-        return index;
+          && entry.refusal().isEmpty() != refused
+          && (found < 0 || (COUNTED.contains(resource) && entry.site().rank() == rank))) {
+        found = index;
       }
     }
-    return -1;
+    return found;
   }
 
   private static Held describe(Entry entry) {

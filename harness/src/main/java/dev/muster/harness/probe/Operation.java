@@ -50,7 +50,7 @@ record Operation(
   /** Enters a call that succeeded. */
   void book(Ledger ledger, Site site, Object[] arguments, @Nullable Object result) {
     if (releases != null) {
-      ledger.release(releases, released(arguments));
+      ledger.release(releases, released(arguments), site.rank());
     }
     if (acquires != null) {
       for (Object handle : acquired(acquires, arguments, result)) {
@@ -67,11 +67,11 @@ record Operation(
   }
 
   /** Enters a call that failed. */
-  void book(Ledger ledger, Object[] arguments, PlatformException error) {
+  void bookFailure(Ledger ledger, Site site, Object[] arguments, PlatformException error) {
     if (releases == Resource.NAME && error.is(Errno.ENOENT)) {
-      ledger.release(releases, released(arguments));
+      ledger.release(releases, released(arguments), site.rank());
     } else if (releases != null) {
-      ledger.refuse(releases, released(arguments), String.valueOf(error.getMessage()));
+      ledger.refuse(releases, released(arguments), site.rank(), String.valueOf(error.getMessage()));
     }
   }
 

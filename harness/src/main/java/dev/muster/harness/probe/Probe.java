@@ -171,7 +171,7 @@ public final class Probe {
       }
       return result;
     } catch (PlatformException error) {
-      operation.book(ledger, arguments, error);
+      operation.bookFailure(ledger, site, arguments, error);
       end(place, String.valueOf(error.getMessage()));
       throw error;
     }
@@ -224,13 +224,13 @@ public final class Probe {
             try {
               body.run();
             } catch (RuntimeException | AssertionError e) {
-              ledger.release(Resource.TASK, handle);
+              ledger.release(Resource.TASK, handle, site.rank());
               throw e;
             }
-            ledger.release(Resource.TASK, handle);
+            ledger.release(Resource.TASK, handle, site.rank());
           });
     } catch (PlatformException e) {
-      ledger.release(Resource.TASK, handle);
+      ledger.release(Resource.TASK, handle, site.rank());
       throw e;
     }
   }

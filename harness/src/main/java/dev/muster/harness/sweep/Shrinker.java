@@ -78,7 +78,7 @@ final class Shrinker {
       Trial trial = smallest.trial();
       Random random = new Random(trial.seed());
       for (int attempt = 0; attempt < tries; attempt++) {
-        long seed = trial.seed() + attempt % SEEDS;
+        long seed = trial.seed() + attempt;
         if (adopt(smaller.get(), seed, moved(ownFaults(), ranks, attempt, random))) {
           return;
         }
