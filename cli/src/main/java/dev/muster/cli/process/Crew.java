@@ -60,6 +60,10 @@ final class Crew implements AutoCloseable {
     }
   }
 
+  boolean has(int process) {
+    return ready.containsKey(process);
+  }
+
   WorkerJvm worker(int process) {
     return Objects.requireNonNull(ready.get(process));
   }

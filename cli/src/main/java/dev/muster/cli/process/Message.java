@@ -15,22 +15,20 @@ record Message(Kind kind, String body) {
   enum Kind {
     /** To the worker, once: its {@link Setup}. It answers in kind when it is ready. */
     SETUP,
-    /** To the worker: an {@link Order}. It ends with {@link #DONE} or {@link #DYING}. */
+    /** To the worker: an {@link Order}. It ends with {@link #REPORT} or {@link #DYING}. */
     RUN,
     /** To the worker: it answers in kind, with its {@link Census}. */
     CENSUS,
     /** To the worker: ranks that have paused may go on. */
     RESUME,
-    /** To the worker: it answers {@link #DONE} at once, however things stand. */
-    GIVE_UP,
     /** From the worker: a rank waits between two rounds. */
     PAUSED,
     /** From the worker: it stops itself, until {@code SIGCONT}. */
     STALLING,
     /** From the worker: its report, just before {@code SIGKILL}. */
     DYING,
-    /** From the worker: its report. */
-    DONE
+    /** From the worker: its report, when its ranks have ended and whenever it is sent this. */
+    REPORT
   }
 
   /**

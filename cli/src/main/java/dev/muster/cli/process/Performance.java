@@ -30,13 +30,16 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.TimeoutException;
+import java.util.function.BiPredicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** One run on a crew: hands out the orders, and follows each process to its end. */
 final class Performance {
   private static final Duration GLANCE = Duration.ofMillis(2);
   private static final Duration LAST_WORDS = Duration.ofSeconds(5);
   private static final Duration SLACK = Duration.ofSeconds(20);
+  private static final int LAST_LOOKS = 8;
   private static final long SLOWEST_BYTES_PER_SECOND = 16 << 20;
 
   /** What a worker may be left holding, after a refused release, without harm to later runs. */
@@ -56,12 +59,12 @@ final class Performance {
   private final UniqueId id = Ids.random();
   private final Set<Integer> running = new TreeSet<>();
   private final Set<Integer> stalled = new TreeSet<>();
-  private final Set<Integer> spotless = new TreeSet<>();
-  private final Map<Integer, List<ProcessReport>> reports = new TreeMap<>();
+  private final Map<Integer, ProcessReport> reports = new TreeMap<>();
+  private final Map<Integer, ProcessReport> replaced = new TreeMap<>();
   private final List<Breach> breaches = new ArrayList<>();
   private final List<Census> censuses = new ArrayList<>();
   private int paused;
-  private int generation;
+  private boolean over;
 
   Performance(Crew crew, Job job, Script script, Trial trial) {
     this.crew = crew;
@@ -74,21 +77,24 @@ final class Performance {
     for (int process = 0; process < crew.size(); process++) {
       order(process, trial.faults());
     }
-    long start = System.nanoTime();
-    double limitNanos = limitSeconds() * 1e9;
-    while (!running.isEmpty() && System.nanoTime() - start < limitNanos) {
-      for (int process : List.copyOf(running)) {
-        listen(process, GLANCE);
-      }
-      if (stalled.containsAll(running)) {
-        // Again at each glance, since a worker speaks before it stops.
-        running.forEach(this::wake);
-      }
+    follow(limitSeconds());
+    over = true;
+    Set<Integer> hung = Set.copyOf(running);
+    askAgain(hung);
+    hung.forEach(crew::retire);
+    // What a rank has lent is freed only once its peers have let go, which may be after its end.
+    for (int look = 0; look < LAST_LOOKS && !stillHolding().isEmpty(); look++) {
+      Thread.sleep(GLANCE.multipliedBy(1L << look));
+      askAgain(stillHolding());
     }
-    for (int process : List.copyOf(running)) {
-      giveUp(process);
-    }
-    List<ProcessReport> all = reports.values().stream().flatMap(List::stream).toList();
+    reports.forEach(
+        (process, report) -> {
+          if (!isFit(report)) {
+            crew.retire(process);
+          }
+        });
+    List<ProcessReport> all =
+        Stream.concat(replaced.values().stream(), reports.values().stream()).toList();
     return new Run(
         trial, job.layout(), job.timeout(), all, new Audit(breaches, namesLeft(all), ""));
   }
@@ -100,7 +106,43 @@ final class Performance {
 
   /** The processes that lived through the run, and were refused no release. */
   Set<Integer> spotless() {
-    return spotless;
+    return living((process, report) -> report.held().isEmpty() && !replaced.containsKey(process));
+  }
+
+  private Set<Integer> stillHolding() {
+    return living((_, report) -> !report.held().stream().allMatch(Held::isRefused));
+  }
+
+  private Set<Integer> living(BiPredicate<Integer, ProcessReport> wanted) {
+    return reports.entrySet().stream()
+        .filter(entry -> crew.has(entry.getKey()) && wanted.test(entry.getKey(), entry.getValue()))
+        .map(Map.Entry::getKey)
+        .collect(Collectors.toSet());
+  }
+
+  /** Listens until no process is running, or the time is up. */
+  private void follow(double seconds) throws InterruptedException {
+    long start = System.nanoTime();
+    while (!running.isEmpty() && (double) (System.nanoTime() - start) < seconds * 1e9) {
+      for (int process : List.copyOf(running)) {
+        listen(process);
+      }
+      if (over || stalled.containsAll(running)) {
+        // Again at each glance, since a worker speaks before it stops.
+        stalled.forEach(this::wake);
+      }
+    }
+  }
+
+  /** Has these processes report how things stand. One that cannot is hung. */
+  private void askAgain(Set<Integer> processes) throws InterruptedException {
+    processes.forEach(process -> crew.send(process, Kind.REPORT, ""));
+    running.addAll(processes);
+    follow((double) LAST_WORDS.toSeconds());
+    for (int process : List.copyOf(running)) {
+      record(process, silent(process));
+      crew.retire(process);
+    }
   }
 
   private void order(int process, List<Fault> faults) {
@@ -108,42 +150,35 @@ final class Performance {
     crew.send(
         process,
         Kind.RUN,
-        Wire.write(new Message.Order(id.text(), generation, trial.seed(), texts, trial.detail())));
+        Wire.write(
+            new Message.Order(id.text(), replaced.size(), trial.seed(), texts, trial.detail())));
     running.add(process);
   }
 
-  /** Acts on the process's next message, and says whether there was one. */
-  private boolean listen(int process, Duration time) throws InterruptedException {
+  /** Acts on the process's next message, if one comes at a glance. */
+  private void listen(int process) throws InterruptedException {
     Optional<Message> heard;
     try {
-      heard = crew.worker(process).receive(time).map(Message::parse);
+      heard = crew.worker(process).receive(GLANCE).map(Message::parse);
     } catch (TimeoutException silent) {
-      return false;
+      return;
     }
     if (heard.isEmpty()) {
       died(process, silent(process));
-      return true;
+      return;
     }
     switch (heard.get().kind()) {
-      case DONE -> done(process, ProcessReport.fromJson(heard.get().body()));
+      case REPORT -> record(process, ProcessReport.fromJson(heard.get().body()));
       case DYING -> died(process, ProcessReport.fromJson(heard.get().body()));
       case STALLING -> stalled.add(process);
       case PAUSED -> pause();
       default -> throw new IllegalStateException("a worker sent " + heard.get().kind());
     }
-    return true;
   }
 
-  private void done(int process, ProcessReport report) {
-    boolean replacement = reports.containsKey(process);
-    record(process, report);
-    boolean unfinished =
-        report.outcomes().stream().anyMatch(rank -> rank.ending() == Outcome.Ending.UNFINISHED);
-    if (unfinished || !report.held().stream().map(Held::resource).allMatch(HARMLESS::contains)) {
-      crew.retire(process);
-    } else if (report.held().isEmpty() && !replacement) {
-      spotless.add(process);
-    }
+  private static boolean isFit(ProcessReport report) {
+    return report.outcomes().stream().noneMatch(rank -> rank.ending() == Outcome.Ending.UNFINISHED)
+        && report.held().stream().map(Held::resource).allMatch(HARMLESS::contains);
   }
 
   private void died(int process, ProcessReport last) throws InterruptedException {
@@ -152,12 +187,10 @@ final class Performance {
       String what = "the process of ranks " + job.layout().ranksIn(process);
       breaches.add(new Breach(Breach.Kind.VIOLATION, what + " ended with status " + status));
     }
-    boolean again = script.restart() && !reports.containsKey(process);
     record(process, last.killed());
     crew.retire(process);
-    if (again) {
+    if (script.restart() && !over && replaced.putIfAbsent(process, last.killed()) == null) {
       crew.start(List.of(process));
-      generation++;
       order(process, List.of());
     }
   }
@@ -175,24 +208,12 @@ final class Performance {
     running.forEach(process -> crew.send(process, Kind.RESUME, ""));
   }
 
-  private void giveUp(int process) throws InterruptedException {
-    wake(process);
-    crew.send(process, Kind.GIVE_UP, "");
-    while (running.contains(process)) {
-      if (!listen(process, LAST_WORDS)) {
-        record(process, silent(process));
-      }
-    }
-    spotless.remove(process);
-    crew.retire(process);
-  }
-
   private void wake(int process) {
     Libc.call("kill", (int) crew.worker(process).pid(), SelfFate.SIGCONT);
   }
 
   private void record(int process, ProcessReport report) {
-    reports.computeIfAbsent(process, _ -> new ArrayList<>()).add(report);
+    reports.put(process, report);
     running.remove(process);
     stalled.remove(process);
   }

@@ -88,7 +88,7 @@ public final class RankWorker {
         case CENSUS ->
             command.accept(Message.text(Kind.CENSUS, Wire.write(Census.take(freeDeviceBytes()))));
         case RESUME -> resumed.release(ranks.size());
-        case GIVE_UP -> announce(Kind.DONE);
+        case REPORT -> announce(Kind.REPORT);
         default -> throw new IllegalStateException("a worker was sent " + message.kind());
       }
     }
@@ -158,7 +158,7 @@ public final class RankWorker {
       Thread.currentThread().interrupt();
     }
     fate.end();
-    announce(Kind.DONE);
+    announce(Kind.REPORT);
   }
 
   private void announce(Kind kind) {

@@ -27,10 +27,8 @@ final class SelfFate implements Fate {
 
   @Override
   public synchronized void kill() {
-    if (!over) {
-      announce.accept(Message.Kind.DYING);
-      Libc.call("raise", SIGKILL);
-    }
+    announce.accept(Message.Kind.DYING);
+    Libc.call("raise", SIGKILL);
   }
 
   @Override
@@ -69,9 +67,13 @@ final class SelfFate implements Fate {
   private void killUnlessSpared(Duration grace) {
     try {
       Thread.sleep(grace);
-      kill();
     } catch (InterruptedException expected) {
       // It ended within the grace.
+    }
+    synchronized (this) {
+      if (!over) {
+        kill();
+      }
     }
   }
 }

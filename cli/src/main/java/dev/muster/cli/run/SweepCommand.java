@@ -71,6 +71,11 @@ public final class SweepCommand extends Subcommand {
               + " arrival, gpu-loss, intrusion.")
   private List<String> kinds = new ArrayList<>();
 
+  @Option(
+      names = "--exhaustive",
+      description = "Try every kind at every call. By default that holds for errors and kills.")
+  private boolean exhaustive;
+
   @Option(names = "--stride", paramLabel = "N", description = "Try only one call in N.")
   private int stride = 1;
 
@@ -117,6 +122,7 @@ public final class SweepCommand extends Subcommand {
     Sweep sweep = Sweep.of(runner).seed(flags.seed()).always(always);
     try {
       sweep = sweep.schedules(schedules).stride(stride);
+      sweep = exhaustive ? sweep.exhaustive() : sweep;
       sweep = secondFaults == null ? sweep : sweep.secondFaults(secondFaults);
       sweep = explore == null ? sweep : sweep.explore(explore);
     } catch (IllegalArgumentException e) {
