@@ -32,6 +32,7 @@ public final class Training {
       throws IOException, URISyntaxException, InterruptedException {
     muster("--help");
     muster("id");
+    muster("topo", "dgx1-v100");
     muster("run", "--topology", "dgx1-v100", "--mode", "mixed");
     muster("run", "--ranks", "2", "--mode", "processes", "--cumem", "off", "--json");
     muster("bench", "--ranks", "2", "--bytes", "128", "--json");

@@ -43,7 +43,7 @@ class CorePurityTest {
               "java\\.time\\.(?!Duration$).*",
               "java\\.util\\.(Date|Calendar|Timer|Random|SplittableRandom|WeakHashMap)",
               "java\\.util\\.(random|logging|prefs)\\..*",
-              "java\\.util\\.concurrent\\.(?!TimeUnit$|atomic\\.).*",
+              "java\\.util\\.concurrent\\.(?!TimeUnit$|ConcurrentHashMap|atomic\\.).*",
               "java\\.security\\.SecureRandom",
               "java\\.lang\\.(Runtime|Process.*|ThreadLocal|InheritableThreadLocal|ref\\..*)",
               "java\\.lang\\.foreign\\.(?!MemorySegment$|ValueLayout).*",
@@ -63,6 +63,8 @@ class CorePurityTest {
               "java\\.lang\\.foreign\\.MemorySegment\\.(ofAddress|reinterpret)",
               "java\\.util\\.(UUID\\.randomUUID|Collections\\.(shuffle|synchronized.*))",
               "java\\.util\\.concurrent\\.TimeUnit\\.(sleep|timed.*)",
+              // These hold a real lock while they run the caller's code.
+              "java\\.util\\.concurrent\\.ConcurrentHashMap\\.(compute.*|merge)",
               ".*\\.(wait|notify|notifyAll|parallel|parallelStream)"));
 
   /** What a constant may be. Collections are checked by value. */

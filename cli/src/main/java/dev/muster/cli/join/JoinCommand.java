@@ -22,6 +22,7 @@ import dev.muster.cli.job.Settings;
 import dev.muster.harness.StandardJob;
 import java.time.Duration;
 import java.util.OptionalInt;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -38,6 +39,10 @@ import picocli.CommandLine.Option;
 public final class JoinCommand extends Subcommand {
   /** Ranks agree on whether to go on only this often, so that most of their time is collective. */
   private static final int ROUNDS_BETWEEN_VOTES = 16;
+
+  /** Another rank failed or stalled, or has moved on to a later generation. */
+  private static final Set<Result> WORTH_A_RESTART =
+      Set.of(Result.REMOTE_ERROR, Result.TIMEOUT, Result.RANK_MISMATCH);
 
   @Mixin private BackendOption backend = new BackendOption();
 
@@ -170,7 +175,7 @@ public final class JoinCommand extends Subcommand {
         checkAllReduces(communicator);
         return;
       } catch (MusterException e) {
-        if (left == 0 || e.code() != Result.REMOTE_ERROR) {
+        if (left == 0 || !WORTH_A_RESTART.contains(e.code())) {
           throw e;
         }
         generation = (generation != null ? generation : inheritedGeneration()) + 1;

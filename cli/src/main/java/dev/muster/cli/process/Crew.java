@@ -25,6 +25,9 @@ final class Crew implements AutoCloseable {
   private static final int RECOUNTS = 10;
   private static final Duration RECOUNT_GAP = Duration.ofMillis(20);
 
+  /** These workers are no benchmark, and the optimising compiler would slow their start. */
+  private static final List<String> QUICK_START = List.of("-XX:TieredStopAtLevel=1");
+
   private final Job job;
   private final Script script;
   private final boolean reused;
@@ -36,7 +39,7 @@ final class Crew implements AutoCloseable {
     this.script = script;
     this.reused = reused;
     this.pool =
-        new WorkerPool(() -> WorkerJvm.start(RankWorker.class, job.environment(), List.of()));
+        new WorkerPool(() -> WorkerJvm.start(RankWorker.class, job.environment(), QUICK_START));
   }
 
   int size() {

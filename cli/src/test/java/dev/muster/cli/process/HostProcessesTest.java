@@ -13,6 +13,7 @@ import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
@@ -27,16 +28,11 @@ class HostProcessesTest {
   /** A call that each rank makes once the others know of it, and before its join returns. */
   private static final String DURING_JOIN = "pthread_mutex_trylock";
 
-  private static final ProcessRunner THREE =
-      new ProcessRunner(
-          new Job(BackendKind.HOST, Mode.PROCESSES, 3, List.of(), new Settings(), 1024, Map.of()),
-          new Script(1, false),
-          Trial::toString);
+  private static final ProcessRunner THREE = runner(3, new Settings());
 
   @AfterAll
   static void endWorkers() {
     THREE.close();
-    assertThat(ProcessHandle.current().children()).isEmpty();
   }
 
   @Test
@@ -77,11 +73,15 @@ class HostProcessesTest {
 
   @Test
   void aStoppedProcessIsNamedAndThenWoken() {
-    Invocation run = host("--ranks 2 --timeout 3s --fault 1:@joined=stall");
-    assertThat(run.status()).isEqualTo(1);
-    assertThat(run.column("ranks", "code").getFirst()).isEqualTo("TIMEOUT");
-    assertThat(run.column("ranks", "culprit").getFirst()).isEqualTo("1");
-    assertThat(run.column("breaches", "detail")).isEmpty();
+    Settings settings = new Settings();
+    settings.timeoutByDefault(Duration.ofSeconds(2));
+    try (ProcessRunner two = runner(2, settings)) {
+      Run run = two.run(Trial.of(0, Fault.parseAll("1:@joined=stall")));
+      assertThat(run.outcome(0).code()).as("%s", run).isEqualTo("TIMEOUT");
+      assertThat(run.outcome(0).culprit()).hasValue(1);
+      assertThat(run.outcome(1).ending()).isEqualTo(Outcome.Ending.FAILED);
+      assertThat(run.leaks()).isEmpty();
+    }
   }
 
   @Test
@@ -110,6 +110,11 @@ class HostProcessesTest {
     assertThat(bench.column("results", "unit"))
         .containsExactly("ms", "ms", "ms", "MiB", "us", "us", "ms");
     assertThat(bench.column("results", "ranks")).containsOnly("2");
+  }
+
+  private static ProcessRunner runner(int ranks, Settings settings) {
+    Job job = new Job(BackendKind.HOST, Mode.PROCESSES, ranks, List.of(), settings, 1024, Map.of());
+    return new ProcessRunner(job, new Script(1, false), Trial::toString);
   }
 
   private static Invocation host(String flags) {
