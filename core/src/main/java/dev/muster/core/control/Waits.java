@@ -14,6 +14,11 @@ import org.jspecify.annotations.Nullable;
  * time-out, by throwing the job's failure.
  */
 public final class Waits implements Patience {
+  /** A short wait, which says whether what it waited for has come. */
+  public interface Slice {
+    boolean await(long nanos) throws InterruptedException;
+  }
+
   private static final long SLICE_NANOS = 4 * Job.TICK.toNanos();
 
   private final Job job;
@@ -90,6 +95,31 @@ public final class Waits implements Patience {
     } finally {
       job.waiting(false);
     }
+  }
+
+  /** Waits for what another part of core watches, and is perhaps deaf to all else meanwhile. */
+  public void inSlices(Slice slice) {
+    Deadline deadline = deadline();
+    job.waiting(true);
+    try {
+      do {
+        job.throwIfFailed();
+        if (Thread.interrupted()) {
+          throw interrupted();
+        } else if (deadline.hasPassed()) {
+          throw timeOut();
+        }
+      } while (!slice.await(Math.min(Job.TICK.toNanos(), deadline.remainingNanos())));
+    } catch (InterruptedException e) {
+      throw interrupted();
+    } finally {
+      job.waiting(false);
+    }
+  }
+
+  /** Gives a failure this long to become known, and throws it if it does. */
+  public void forFailure(Duration time) {
+    var _ = await(() -> false, job.after(time));
   }
 
   /** Waits for state that the job's guard protects. */
