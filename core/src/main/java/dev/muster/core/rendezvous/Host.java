@@ -209,7 +209,13 @@ final class Host {
 
   private void shutDoor() {
     door.close();
-    dismiss(visitors.stream().map(visitor -> visitor.channel).toList(), new Message.TryAgain());
+    List<Channel> unproven = visitors.stream().map(visitor -> visitor.channel).toList();
+    if (leavesEarly()) {
+      // Those who know who the host is then blame it, where trying again would wait for it in vain.
+      unproven.forEach(Channel::close);
+    } else {
+      dismiss(unproven, new Message.TryAgain());
+    }
     visitors.clear();
   }
 
