@@ -29,7 +29,7 @@ final class SimDriver implements Driver {
 
   @Override
   public boolean has(String symbol) {
-    session.load("dlsym", Scheduler.NEUTRAL);
+    session.load("dlsym", Scheduler.PRIVATE);
     return symbol.startsWith("cu") && machine.driver().has(symbol);
   }
 
@@ -106,12 +106,12 @@ final class SimDriver implements Driver {
 
   @Override
   public long currentContext() {
-    return session.begin("cuCtxGetCurrent", Scheduler.NEUTRAL).context();
+    return session.begin("cuCtxGetCurrent", Scheduler.PRIVATE).context();
   }
 
   @Override
   public void setCurrentContext(long context) {
-    SimThread thread = session.begin("cuCtxSetCurrent", Scheduler.NEUTRAL);
+    SimThread thread = session.begin("cuCtxSetCurrent", Scheduler.PRIVATE);
     if (context != 0) {
       context(context);
     }

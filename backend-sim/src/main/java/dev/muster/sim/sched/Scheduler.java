@@ -19,6 +19,9 @@ public abstract sealed class Scheduler permits SeededScheduler, FreeScheduler {
   /** For {@link #enter}: the call says nothing about whether its thread is spinning. */
   public static final long NEUTRAL = Long.MIN_VALUE + 1;
 
+  /** As {@link #NEUTRAL}, and no other thread can tell when it was made, so none need run first. */
+  public static final long PRIVATE = Long.MIN_VALUE + 2;
+
   private final SeededRandom random;
 
   /** The threads that were started and have not ended. */

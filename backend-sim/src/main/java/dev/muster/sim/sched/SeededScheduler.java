@@ -28,6 +28,9 @@ public final class SeededScheduler extends Scheduler {
   /** Reading the clock changes nothing, unless a thread does it this often with no call between. */
   private static final int FREE_CLOCK_READS = 1000;
 
+  /** Now and then even a private call gives way, so that a loop of them meets the limits. */
+  private static final int PRIVATE_CALLS_PER_TURN = 64;
+
   private static final int MOST_CALLS_WHILE_DEAD = 100_000;
 
   /** One pick in this many ignores priorities, so that busy tickers cannot starve an actor. */
@@ -100,10 +103,13 @@ public final class SeededScheduler extends Scheduler {
     clockReads = 0;
     now += CALL_NANOS;
     record(thread, call.hashCode() + 31 * question);
+    if (question == PRIVATE && calls % PRIVATE_CALLS_PER_TURN != 0) {
+      return thread;
+    }
     long backOff = 0;
     if (question == ACTS) {
       thread.spins.reset();
-    } else if (question != NEUTRAL) {
+    } else if (question != NEUTRAL && question != PRIVATE) {
       backOff = thread.spins.ask(call.hashCode() + 31 * question);
     }
     if (backOff > 0) {

@@ -54,7 +54,7 @@ public final class SimMonitor implements Tasks.Monitor {
   }
 
   private SimThread requireOwner(String call) {
-    SimThread thread = scheduler.enter(crew, call, Scheduler.NEUTRAL);
+    SimThread thread = scheduler.enter(crew, call, Scheduler.PRIVATE);
     if (owner != thread) {
       throw new IllegalMonitorStateException(call + " without the lock");
     }
