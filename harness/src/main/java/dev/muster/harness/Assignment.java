@@ -1,10 +1,10 @@
 package dev.muster.harness;
 
+import dev.muster.Options;
+import dev.muster.UniqueId;
 import java.util.Collections;
 import java.util.Map;
-import dev.muster.Options;
 import java.util.TreeMap;
-import dev.muster.UniqueId;
 
 /**
  * One process's part in a job.

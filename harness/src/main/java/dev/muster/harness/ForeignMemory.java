@@ -1,18 +1,18 @@
 package dev.muster.harness;
 
-import java.util.ArrayDeque;
 import dev.muster.Communicator;
-import java.util.Deque;
-import dev.muster.platform.Driver;
 import dev.muster.Failure;
-import java.lang.foreign.MemorySegment;
 import dev.muster.MusterException;
-import java.util.Optional;
-import java.util.OptionalInt;
+import dev.muster.Result;
+import dev.muster.platform.Driver;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
-import dev.muster.Result;
 import dev.muster.platform.Streams;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Optional;
+import java.util.OptionalInt;
 
 /**
  * Memory that Muster did not allocate, got as another library would get it. If one of its calls

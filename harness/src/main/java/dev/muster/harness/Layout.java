@@ -2,9 +2,9 @@ package dev.muster.harness;
 
 import dev.muster.Backend;
 import java.util.Collections;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.TreeSet;
+import java.util.stream.IntStream;
 
 /**
  * Which ranks share a process.
@@ -54,7 +54,10 @@ public record Layout(List<Integer> processOfRank) {
 
   /** A process's ranks, ascending. */
   public List<Integer> ranksIn(int process) {
-    return IntStream.range(0, ranks()).filter(r -> processOfRank.get(r) == process).boxed().toList();
+    return IntStream.range(0, ranks())
+        .filter(r -> processOfRank.get(r) == process)
+        .boxed()
+        .toList();
   }
 
   /** The ranks in this rank's process, itself included. */

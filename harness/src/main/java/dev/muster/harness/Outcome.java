@@ -2,12 +2,12 @@ package dev.muster.harness;
 
 import dev.muster.Failure;
 import dev.muster.Link;
-import java.util.List;
-import java.util.Optional;
-import java.util.OptionalInt;
 import dev.muster.Phase;
 import dev.muster.Result;
 import dev.muster.Ring;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
 
 /**
  * How one rank ended.
@@ -43,7 +43,8 @@ public record Outcome(
   }
 
   /** What a communicator said of itself. */
-  public record Joined(int generation, Ring ring, List<Link> links, boolean ringDirect, List<Phase> phases) {
+  public record Joined(
+      int generation, Ring ring, List<Link> links, boolean ringDirect, List<Phase> phases) {
     /** Copies the lists. */
     public Joined {
       links = List.copyOf(links);

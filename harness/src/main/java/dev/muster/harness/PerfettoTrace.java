@@ -1,14 +1,14 @@
 package dev.muster.harness;
 
+import com.google.gson.stream.JsonWriter;
+import dev.muster.harness.probe.Passage;
+import dev.muster.harness.probe.Strike;
+import java.io.IOException;
+import java.io.Writer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import dev.muster.harness.probe.Passage;
-import dev.muster.harness.probe.Strike;
 import java.util.TreeMap;
-import com.google.gson.stream.JsonWriter;
-import java.io.IOException;
-import java.io.Writer;
 
 /** Writes a run in the Trace Event Format: each rank is a process, with its threads beneath it. */
 final class PerfettoTrace {

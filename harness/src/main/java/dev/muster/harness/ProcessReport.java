@@ -1,11 +1,11 @@
 package dev.muster.harness;
 
 import dev.muster.harness.probe.Held;
+import dev.muster.harness.probe.Passage;
+import dev.muster.harness.probe.Strike;
+import dev.muster.platform.Resource;
 import java.util.List;
 import java.util.Optional;
-import dev.muster.harness.probe.Passage;
-import dev.muster.platform.Resource;
-import dev.muster.harness.probe.Strike;
 
 /**
  * What one process has to say of a run.

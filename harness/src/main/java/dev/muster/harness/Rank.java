@@ -1,25 +1,25 @@
 package dev.muster.harness;
 
-import dev.muster.harness.concurrent.TaskExecutor;
-import dev.muster.harness.concurrent.TaskClock;
-import dev.muster.harness.concurrent.TaskLock;
-import java.time.Duration;
-import java.time.Clock;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.locks.Lock;
-import dev.muster.platform.Tasks;
-import dev.muster.harness.probe.Held;
-import java.util.List;
 import dev.muster.Backend;
 import dev.muster.Communicator;
+import dev.muster.Options;
+import dev.muster.UniqueId;
+import dev.muster.harness.concurrent.TaskClock;
+import dev.muster.harness.concurrent.TaskExecutor;
+import dev.muster.harness.concurrent.TaskLock;
 import dev.muster.harness.fault.Fault;
-import org.jspecify.annotations.Nullable;
+import dev.muster.harness.probe.Held;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Tasks;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import dev.muster.Options;
-import dev.muster.platform.Platform;
-import dev.muster.UniqueId;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Lock;
+import org.jspecify.annotations.Nullable;
 
 /** What one rank's code is given. All that it does through this is watched, and can be faulted. */
 public final class Rank {
@@ -80,7 +80,13 @@ public final class Rank {
   /** Joins the job, and notes the ring, links and phases for the {@link Outcome}. */
   public Communicator join(Options options) {
     Communicator comm = backend().join(id(), index, count(), options);
-    joined = new Outcome.Joined(options.generation().orElse(0), comm.ring(), comm.links(), comm.isRingDirect(), comm.phases());
+    joined =
+        new Outcome.Joined(
+            options.generation().orElse(0),
+            comm.ring(),
+            comm.links(),
+            comm.isRingDirect(),
+            comm.phases());
     return comm;
   }
 

@@ -1,32 +1,32 @@
 package dev.muster.harness;
 
-import dev.muster.platform.Resource;
-import java.util.ConcurrentModificationException;
+import dev.muster.Backend;
+import dev.muster.Failure;
+import dev.muster.MusterException;
+import dev.muster.harness.Outcome.Ending;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Fate;
+import dev.muster.harness.probe.Probe;
 import dev.muster.harness.support.Frames;
-import java.util.function.BiFunction;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Resource;
+import dev.muster.platform.Tasks;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
-import dev.muster.Backend;
 import java.util.Collections;
-import java.util.stream.Collectors;
-import java.time.Duration;
-import dev.muster.Failure;
-import dev.muster.harness.probe.Fate;
-import dev.muster.harness.fault.Fault;
-import java.util.function.Function;
+import java.util.ConcurrentModificationException;
 import java.util.List;
 import java.util.Map;
-import dev.muster.MusterException;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
-import dev.muster.platform.Platform;
-import dev.muster.harness.probe.Probe;
 import java.util.Set;
-import java.util.stream.Stream;
-import dev.muster.platform.Tasks;
 import java.util.TreeMap;
-import dev.muster.harness.Outcome.Ending;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs one process's ranks under a {@link Probe}, on any platform. The ranks are threads that share
@@ -157,7 +157,9 @@ public final class RankHost {
       Outcome closed = attempt(rank, this::closeBackend);
       synchronized (this) {
         boolean worse =
-            closed.ending() == Ending.WRONG ? outcome.ending() != Ending.WRONG : !closed.succeeded() && outcome.succeeded();
+            closed.ending() == Ending.WRONG
+                ? outcome.ending() != Ending.WRONG
+                : !closed.succeeded() && outcome.succeeded();
         outcomes.put(index, worse ? closed : outcome);
       }
       probe.finish();
@@ -208,13 +210,16 @@ public final class RankHost {
               .findFirst();
       return bug.isPresent()
           ? ended(rank, Ending.WRONG, Optional.empty(), withPlace(bug.get()))
-          : ended(rank, Ending.FAILED, failure, failure.map(Failure::message).orElse(thrown.toString()));
+          : ended(
+              rank,
+              Ending.FAILED,
+              failure,
+              failure.map(Failure::message).orElse(thrown.toString()));
     }
   }
 
   private Outcome ended(Rank rank, Ending ending, Optional<Failure> failure, String message) {
-    return new Outcome(
-        rank.index(), ending, failure, message, fate.nanoTime(), Optional.empty());
+    return new Outcome(rank.index(), ending, failure, message, fate.nanoTime(), Optional.empty());
   }
 
   private static boolean isBug(Throwable thrown) {
@@ -227,7 +232,8 @@ public final class RankHost {
 
   private static String withPlace(Throwable bug) {
     return bug
-        + Frames.of(bug).stream().limit(8)
+        + Frames.of(bug).stream()
+            .limit(8)
             .map(frame -> "\n    at " + frame)
             .collect(Collectors.joining());
   }

@@ -1,12 +1,12 @@
 package dev.muster.harness;
 
+import dev.muster.harness.fault.Fault;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.stream.Collectors;
-import dev.muster.harness.fault.Fault;
 import java.util.Iterator;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.stream.Collectors;
 
 /**
  * A trial as text, in the flags of {@code muster run}.
@@ -39,7 +39,8 @@ record ReplayLine(OptionalInt ranks, Trial trial) {
           case "--ranks" -> ranks = OptionalInt.of(Integer.parseInt(value(flag, words)));
           case "--seed" -> seed = Long.parseLong(value(flag, words));
           case "--fault" -> faults.addAll(Fault.parseAll(value(flag, words)));
-          default -> throw new IllegalArgumentException("a replay line has no " + flag + ". " + FORM);
+          default ->
+              throw new IllegalArgumentException("a replay line has no " + flag + ". " + FORM);
         }
       } catch (NumberFormatException e) {
         throw new IllegalArgumentException(flag + " takes a whole number. " + FORM, e);

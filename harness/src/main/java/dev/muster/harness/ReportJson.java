@@ -1,11 +1,5 @@
 package dev.muster.harness;
 
-import java.time.Duration;
-import dev.muster.harness.fault.Fault;
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.OptionalInt;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonArray;
@@ -16,8 +10,14 @@ import com.google.gson.JsonParseException;
 import com.google.gson.JsonPrimitive;
 import com.google.gson.JsonSerializationContext;
 import com.google.gson.JsonSerializer;
+import dev.muster.harness.fault.Fault;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** The form in which a {@link ProcessReport} crosses between processes. */
 final class ReportJson {
@@ -33,7 +33,9 @@ final class ReportJson {
               new AsText<OptionalInt>(
                   value -> value.isPresent() ? Integer.toString(value.getAsInt()) : "",
                   text ->
-                      text.isEmpty() ? OptionalInt.empty() : OptionalInt.of(Integer.parseInt(text))))
+                      text.isEmpty()
+                          ? OptionalInt.empty()
+                          : OptionalInt.of(Integer.parseInt(text))))
           .registerTypeAdapter(Optional.class, new AsArray())
           .create();
 

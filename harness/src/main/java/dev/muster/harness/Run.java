@@ -1,20 +1,20 @@
 package dev.muster.harness;
 
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Held;
+import dev.muster.harness.probe.Passage;
+import dev.muster.harness.probe.Strike;
+import dev.muster.platform.Resource;
 import java.io.IOException;
 import java.io.Writer;
-import java.util.stream.Collectors;
-import java.util.Comparator;
 import java.time.Duration;
-import dev.muster.harness.fault.Fault;
-import java.util.function.Function;
-import dev.muster.harness.probe.Held;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import dev.muster.harness.probe.Passage;
-import dev.muster.platform.Resource;
-import java.util.stream.Stream;
-import dev.muster.harness.probe.Strike;
 import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * All that is known of one run of a job.
@@ -104,8 +104,6 @@ public record Run(
         .flatMap(process -> process.held().stream())
         .filter(held -> held.resource() != Resource.NAME || audit.names().contains(held.handle()));
   }
-
-  
 
   private <T> Stream<T> all(Function<ProcessReport, List<T>> part) {
     return processes.stream().flatMap(process -> part.apply(process).stream());

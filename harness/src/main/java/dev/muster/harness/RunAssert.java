@@ -1,12 +1,12 @@
 package dev.muster.harness;
 
-import java.util.Arrays;
+import dev.muster.Result;
 import dev.muster.harness.probe.Held;
-import java.util.stream.IntStream;
+import java.util.Arrays;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.function.Predicate;
-import dev.muster.Result;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Assertions on a run, in the words of the promises. Each throws {@link AssertionError}. */

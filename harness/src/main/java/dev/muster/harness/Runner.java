@@ -1,8 +1,8 @@
 package dev.muster.harness;
 
+import dev.muster.harness.fault.FaultKind;
 import java.time.Duration;
 import java.util.EnumSet;
-import dev.muster.harness.fault.FaultKind;
 import java.util.Optional;
 import java.util.Set;
 

@@ -1,23 +1,23 @@
 package dev.muster.harness;
 
 import dev.muster.Backend;
-import java.util.function.Consumer;
-import java.time.Duration;
-import java.util.EnumSet;
+import dev.muster.Options;
+import dev.muster.core.Backends;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
-import java.util.function.Function;
-import java.util.function.IntFunction;
-import java.util.List;
-import java.util.Optional;
-import dev.muster.Options;
 import dev.muster.platform.Platform;
-import java.util.Set;
-import dev.muster.core.Backends;
 import dev.muster.sim.KernelStandIn;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.file.Machines;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.IntFunction;
 
 /**
  * A job on a simulated machine. Immutable: each setter returns a copy.
@@ -169,7 +169,8 @@ public final class Scenario implements Runner {
       throw new IllegalArgumentException(
           "give a device for each of the " + layout().ranks() + " ranks, not " + settings.devices);
     }
-    Function<Platform, Backend> opener = settings.opener.orElse(settings.cpuRanks ? Backends::onCpus : Backends::onGpus);
+    Function<Platform, Backend> opener =
+        settings.opener.orElse(settings.cpuRanks ? Backends::onCpus : Backends::onGpus);
     return new SimulatedJob(settings, opener, timeout(), trial).run();
   }
 
@@ -216,7 +217,9 @@ public final class Scenario implements Runner {
   @Override
   public Optional<Runner> withRanks(int ranks) {
     // A check speaks of particular ranks.
-    return settings.checks.isEmpty() ? Optional.of(layout(layout().first(ranks))) : Optional.empty();
+    return settings.checks.isEmpty()
+        ? Optional.of(layout(layout().first(ranks)))
+        : Optional.empty();
   }
 
   private Scenario with(Consumer<ScenarioSettings> change) {

@@ -1,20 +1,20 @@
 package dev.muster.harness;
 
 import dev.muster.Backend;
+import dev.muster.Options;
 import dev.muster.platform.Platform;
-import java.util.function.Function;
-import java.util.ArrayList;
-import java.util.function.Consumer;
+import dev.muster.sim.KernelStandIn;
+import dev.muster.sim.machine.Machine;
 import java.time.Duration;
-import java.util.function.IntFunction;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.muster.Options;
 import java.util.TreeMap;
-import dev.muster.sim.KernelStandIn;
-import dev.muster.sim.machine.Machine;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.IntFunction;
 
 /** The values behind a {@link Scenario}, which changes only fresh copies. */
 final class ScenarioSettings {

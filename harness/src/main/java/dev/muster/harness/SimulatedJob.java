@@ -1,31 +1,31 @@
 package dev.muster.harness;
 
-import java.util.ArrayList;
 import dev.muster.Backend;
-import java.util.function.Consumer;
-import java.time.Duration;
-import dev.muster.harness.fault.Effect;
-import dev.muster.harness.probe.Fate;
-import dev.muster.harness.fault.Fault;
-import java.util.function.Function;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.muster.Options;
-import dev.muster.platform.Platform;
-import java.util.TreeMap;
 import dev.muster.UniqueId;
+import dev.muster.harness.fault.Effect;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Fate;
+import dev.muster.platform.Platform;
 import dev.muster.sim.ProcessKilled;
 import dev.muster.sim.Report;
 import dev.muster.sim.Schedule;
 import dev.muster.sim.SimulatedProcess;
 import dev.muster.sim.SimulatedProcess.State;
 import dev.muster.sim.Simulation;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.SplittableRandom;
+import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One run of a scenario: the launcher of its simulated processes. */
 final class SimulatedJob {
@@ -42,7 +42,10 @@ final class SimulatedJob {
   private final AtomicInteger restarts = new AtomicInteger();
 
   SimulatedJob(
-      ScenarioSettings settings, Function<Platform, Backend> opener, Duration timeout, Trial trial) {
+      ScenarioSettings settings,
+      Function<Platform, Backend> opener,
+      Duration timeout,
+      Trial trial) {
     this.settings = settings;
     this.opener = opener;
     this.timeout = timeout;
@@ -143,10 +146,15 @@ final class SimulatedJob {
     }
 
     void start() {
-      host.start(settings.code, (name, body) -> process.start(name, () -> {
-        body.run();
-        outliveThePeers();
-      }));
+      host.start(
+          settings.code,
+          (name, body) ->
+              process.start(
+                  name,
+                  () -> {
+                    body.run();
+                    outliveThePeers();
+                  }));
     }
 
     ProcessReport report() {
@@ -204,7 +212,10 @@ final class SimulatedJob {
       return simulation.nanoTime();
     }
 
-    /** What a process has lent is freed by a task of its own once its slower peers let go, and a release may be held up for longer than close waits. Neither is a leak. */
+    /**
+     * What a process has lent is freed by a task of its own once its slower peers let go, and a
+     * release may be held up for longer than close waits. Neither is a leak.
+     */
     private void outliveThePeers() {
       long delayedUntil = nanoTime() + delays(trial).toNanos();
       while (host.isFinished()

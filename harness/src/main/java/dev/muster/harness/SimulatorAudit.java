@@ -1,19 +1,21 @@
 package dev.muster.harness;
 
-import dev.muster.sim.Violation;
-import java.util.ArrayList;
-import java.util.stream.Collectors;
 import dev.muster.harness.support.Frames;
-import java.util.HexFormat;
-import java.util.List;
-import java.util.Map;
 import dev.muster.platform.Resource;
-import java.util.stream.Stream;
 import dev.muster.sim.Hang;
 import dev.muster.sim.Held;
 import dev.muster.sim.Report;
+import dev.muster.sim.Violation;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** Reads the simulator's report of a run, and holds its account of resources against the ledgers. */
+/**
+ * Reads the simulator's report of a run, and holds its account of resources against the ledgers.
+ */
 final class SimulatorAudit {
   private static final int FRAMES_SHOWN = 6;
 
@@ -53,13 +55,16 @@ final class SimulatorAudit {
   }
 
   /**
-   * An importer that is refused its close has let go as far as it can, and the owner cannot wait for
-   * ever. If the importer touched the memory afterwards, that would be a violation of its own.
+   * An importer that is refused its close has let go as far as it can, and the owner cannot wait
+   * for ever. If the importer touched the memory afterwards, that would be a violation of its own.
    */
-  private static boolean followsFromRefusal(Violation violation, Map<String, ProcessReport> processes) {
+  private static boolean followsFromRefusal(
+      Violation violation, Map<String, ProcessReport> processes) {
     return violation.kind() == Violation.Kind.FREED_WHILE_OPEN
         && processes.entrySet().stream()
-            .filter(importer -> violation.message().contains("which " + importer.getKey() + " has open"))
+            .filter(
+                importer ->
+                    violation.message().contains("which " + importer.getKey() + " has open"))
             .flatMap(importer -> importer.getValue().held().stream())
             .anyMatch(held -> held.resource() == Resource.IPC_MAPPING && held.isRefused());
   }

@@ -1,22 +1,22 @@
 package dev.muster.harness;
 
-import dev.muster.Failure;
-import dev.muster.MusterException;
-import java.util.Arrays;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.DataType;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
+import dev.muster.Failure;
+import dev.muster.MusterException;
 import dev.muster.ReduceOp;
+import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.List;
 
 /**
  * The job that {@code muster run} and {@code muster sweep} share: join, barrier, all-gather, an
  * all-reduce on Muster's buffers and one on foreign memory, and close. Every byte is checked.
  *
- * <p>It names the points {@code @joined}, {@code @reducing} (twice, each between the enqueuing of an
- * all-reduce and the wait for it) and {@code @closing}.
+ * <p>It names the points {@code @joined}, {@code @reducing} (twice, each between the enqueuing of
+ * an all-reduce and the wait for it) and {@code @closing}.
  *
  * @param bytes the size of each all-reduce, a positive multiple of 4
  */
@@ -41,7 +41,8 @@ public record StandardJob(long bytes) implements RankCode {
       rank.point("joined");
       failingForGood(comm, () -> useOwnBuffers(rank, comm));
       try (ForeignMemory memory = new ForeignMemory(rank.platform(), comm, bytes)) {
-        failingForGood(comm, () -> reduce(rank, comm, 1, memory.address(), memory::write, memory::read));
+        failingForGood(
+            comm, () -> reduce(rank, comm, 1, memory.address(), memory::write, memory::read));
         rank.point("closing");
       }
     }

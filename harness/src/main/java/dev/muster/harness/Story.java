@@ -1,19 +1,19 @@
 package dev.muster.harness;
 
-import java.util.ArrayList;
-import java.time.Duration;
+import dev.muster.Result;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
-import java.util.stream.IntStream;
 import dev.muster.harness.fault.Intrusion;
-import java.util.List;
 import dev.muster.harness.fault.NativeCalls;
-import dev.muster.platform.NativeError;
-import java.util.OptionalInt;
-import dev.muster.Result;
-import java.util.Set;
 import dev.muster.harness.probe.Strike;
+import dev.muster.platform.NativeError;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.IntStream;
 
 /** Judges what the ranks of a run say of its failure, against the faults that struck. */
 final class Story {
@@ -30,7 +30,8 @@ final class Story {
     Duration delays =
         run.strikes().stream().map(Story::delayOf).reduce(Duration.ZERO, Duration::plus);
     boolean delaysHarm = delays.compareTo(run.timeout().dividedBy(2)) > 0;
-    this.harms = run.strikes().stream().filter(strike -> harms(strike.fault(), delaysHarm)).toList();
+    this.harms =
+        run.strikes().stream().filter(strike -> harms(strike.fault(), delaysHarm)).toList();
     harms.forEach(strike -> suspects.addAll(victimsOf(strike.fault())));
   }
 
@@ -79,7 +80,9 @@ final class Story {
       return;
     } else if (!suspects.contains(culprit.orElse(outcome.rank()))) {
       report(Breach.Kind.SPLIT_STORY, "a rank without a fault was blamed", outcome);
-    } else if (code == Result.REMOTE_ERROR && culprit.getAsInt() == outcome.rank() && harms.size() == 1) {
+    } else if (code == Result.REMOTE_ERROR
+        && culprit.getAsInt() == outcome.rank()
+        && harms.size() == 1) {
       report(Breach.Kind.SPLIT_STORY, "a rank's own failure lost its code", outcome);
     } else if (!ofAnother && culprit.orElse(outcome.rank()) != outcome.rank()) {
       report(Breach.Kind.SPLIT_STORY, "a peer's failure was not a remote error", outcome);
@@ -105,7 +108,8 @@ final class Story {
     if (harms.size() == 1 && !someLeft) {
       run.outcomes().stream()
           .filter(outcome -> outcome.ending() == Outcome.Ending.FAILED)
-          .forEach(outcome -> report(Breach.Kind.NEEDLESS_FAILURE, "the job did not restart", outcome));
+          .forEach(
+              outcome -> report(Breach.Kind.NEEDLESS_FAILURE, "the job did not restart", outcome));
     }
   }
 

@@ -1,7 +1,7 @@
 package dev.muster.harness;
 
-import dev.muster.harness.probe.Detail;
 import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Detail;
 import java.util.List;
 
 /**

@@ -1,4 +1,6 @@
-/** Runs ranks under faults and judges how they end. Start at {@link dev.muster.harness.Scenario}. */
+/**
+ * Runs ranks under faults and judges how they end. Start at {@link dev.muster.harness.Scenario}.
+ */
 @NullMarked
 package dev.muster.harness;
 

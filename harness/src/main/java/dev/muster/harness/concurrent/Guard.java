@@ -1,8 +1,8 @@
 package dev.muster.harness.concurrent;
 
+import dev.muster.platform.Tasks;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
-import dev.muster.platform.Tasks;
 
 /** A monitor, with the waits that the classes of this package need. */
 final class Guard {

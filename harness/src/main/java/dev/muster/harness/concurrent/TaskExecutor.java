@@ -1,14 +1,12 @@
 package dev.muster.harness.concurrent;
 
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Tasks;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
-import dev.muster.platform.PlatformException;
-import java.util.function.Predicate;
-import dev.muster.platform.Tasks;
 import java.util.concurrent.AbstractExecutorService;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
@@ -18,8 +16,12 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.RunnableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
-/** A fixed pool of a platform's tasks. Like the JDK's, it keeps its threads until it is shut down. */
+/**
+ * A fixed pool of a platform's tasks. Like the JDK's, it keeps its threads until it is shut down.
+ */
 public final class TaskExecutor extends AbstractExecutorService {
   private static final class Worker {
     Tasks.@Nullable Task thread;
@@ -125,7 +127,8 @@ public final class TaskExecutor extends AbstractExecutorService {
       jobs.forEach(job -> futures.add(submit(job)));
       if (!guard.await(
           unit.toNanos(time),
-          () -> futures.stream().anyMatch(succeeded) || futures.stream().allMatch(Future::isDone))) {
+          () ->
+              futures.stream().anyMatch(succeeded) || futures.stream().allMatch(Future::isDone))) {
         throw new TimeoutException();
       }
       return futures.stream().filter(succeeded).findFirst().orElse(futures.getLast()).get();

@@ -1,11 +1,11 @@
 package dev.muster.harness.concurrent;
 
-import java.util.function.Consumer;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
 
 /** A future that waits on its executor's guard, and only then asks the JDK's for the result. */
 final class TaskFuture<T> extends FutureTask<T> {

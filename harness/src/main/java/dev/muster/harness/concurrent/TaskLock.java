@@ -1,15 +1,15 @@
 package dev.muster.harness.concurrent;
 
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.time.Duration;
-import org.jspecify.annotations.Nullable;
 import dev.muster.platform.Tasks;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayDeque;
 import java.util.Date;
+import java.util.Deque;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
+import org.jspecify.annotations.Nullable;
 
 /** A reentrant lock with conditions, over a platform's monitors. */
 public final class TaskLock implements Lock {

@@ -1,4 +1,7 @@
-/** The JDK's concurrency interfaces over a platform's tasks, so that the simulator can see them wait. */
+/**
+ * The JDK's concurrency interfaces over a platform's tasks, so that the simulator can see them
+ * wait.
+ */
 @NullMarked
 package dev.muster.harness.concurrent;
 

@@ -1,7 +1,7 @@
 package dev.muster.harness.fault;
 
-import java.time.Duration;
 import dev.muster.platform.NativeError;
+import java.time.Duration;
 
 /** What a {@link Fault} does, just before the call at which it strikes. */
 public sealed interface Effect {

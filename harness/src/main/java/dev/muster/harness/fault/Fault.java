@@ -1,8 +1,8 @@
 package dev.muster.harness.fault;
 
+import dev.muster.platform.NativeError;
 import java.time.Duration;
 import java.util.List;
-import dev.muster.platform.NativeError;
 
 /**
  * One thing that goes wrong. Its text is {@code RANK[:POINT[:N[+]]]=EFFECT}, as in {@code

@@ -1,6 +1,5 @@
 package dev.muster.harness.fault;
 
-
 /** The families of fault that a sweep can try. */
 public enum FaultKind {
   /** Each error that a call can return, once. */

@@ -1,10 +1,10 @@
 package dev.muster.harness.fault;
 
 import dev.muster.Backend;
-import java.util.stream.Collectors;
-import java.util.List;
 import dev.muster.platform.NativeError;
+import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** Which effects can happen at which points. */
 final class FaultRules {
@@ -13,7 +13,8 @@ final class FaultRules {
   private FaultRules() {}
 
   static void check(int rank, String point, int nth, boolean lasting, Effect effect) {
-    require(rank >= 0 && rank < Backend.MAX_RANKS, "ranks are from 0 to " + (Backend.MAX_RANKS - 1));
+    require(
+        rank >= 0 && rank < Backend.MAX_RANKS, "ranks are from 0 to " + (Backend.MAX_RANKS - 1));
     require(nth >= 1, "calls are counted from 1");
     checkPoint(point);
     require(nth == 1 || !point.equals(Fault.START), "a rank starts only once; leave the count out");
@@ -55,7 +56,8 @@ final class FaultRules {
     List<NativeError> errors = NativeCalls.errors(point);
     return errors.isEmpty()
         ? "it has no errors, so try kill, stall or delay:TIME"
-        : "its errors are " + errors.stream().map(Object::toString).collect(Collectors.joining(", "));
+        : "its errors are "
+            + errors.stream().map(Object::toString).collect(Collectors.joining(", "));
   }
 
   // Any error of the call's library is allowed: a test may know of one that the sweep does not try.

@@ -1,20 +1,20 @@
 package dev.muster.harness.fault;
 
-import java.util.Arrays;
 import dev.muster.platform.CudaError;
-import java.time.Duration;
 import dev.muster.platform.Errno;
+import dev.muster.platform.NativeError;
+import dev.muster.platform.NvmlError;
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Matcher;
-import dev.muster.platform.NativeError;
-import org.jspecify.annotations.Nullable;
-import dev.muster.platform.NvmlError;
 import java.util.Objects;
-import java.util.regex.Pattern;
-import java.math.BigDecimal;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Reads and writes the text of a fault. */
 final class FaultSyntax {
@@ -44,7 +44,15 @@ final class FaultSyntax {
           Map.entry("ns", TimeUnit.NANOSECONDS));
   private static final List<String> EFFECTS =
       List.of(
-          "short", "delay", "stall", "kill", "term", "interrupt", "lose-gpu", "intrude", "absent",
+          "short",
+          "delay",
+          "stall",
+          "kill",
+          "term",
+          "interrupt",
+          "lose-gpu",
+          "intrude",
+          "absent",
           "late");
 
   private FaultSyntax() {}
@@ -177,7 +185,8 @@ final class FaultSyntax {
       for (Map.Entry<String, TimeUnit> unit : UNITS) {
         if (unit.getKey().equals(parts.group(2))) {
           BigDecimal nanos =
-              new BigDecimal(parts.group(1)).multiply(BigDecimal.valueOf(unit.getValue().toNanos(1)));
+              new BigDecimal(parts.group(1))
+                  .multiply(BigDecimal.valueOf(unit.getValue().toNanos(1)));
           return Duration.ofNanos(nanos.min(BigDecimal.valueOf(Long.MAX_VALUE)).longValue());
         }
       }

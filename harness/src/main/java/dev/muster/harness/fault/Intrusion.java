@@ -1,6 +1,5 @@
 package dev.muster.harness.fault;
 
-
 /** How an outsider, who does not have the id, meddles with the socket at which a rank meets. */
 public enum Intrusion {
   /** Connects and sends garbage, as a port scanner does. */

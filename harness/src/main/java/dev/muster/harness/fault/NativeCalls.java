@@ -1,17 +1,17 @@
 package dev.muster.harness.fault;
 
 import dev.muster.platform.Call;
-import java.util.Collections;
-import java.util.Comparator;
 import dev.muster.platform.Errno;
-import java.util.List;
-import java.util.Map;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.Platform;
+import java.lang.reflect.Method;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.lang.reflect.Method;
 
 /** The native calls that {@link Platform} has, read from its annotations. */
 public final class NativeCalls {

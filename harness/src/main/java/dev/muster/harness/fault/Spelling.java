@@ -3,8 +3,8 @@ package dev.muster.harness.fault;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.stream.IntStream;
 import java.util.Locale;
+import java.util.stream.IntStream;
 
 /** Finds what a misspelt word was meant to be. */
 final class Spelling {

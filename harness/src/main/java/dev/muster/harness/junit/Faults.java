@@ -1,6 +1,5 @@
 package dev.muster.harness.junit;
 
-
 /** How hard a {@link Simulated} test is tried. */
 public enum Faults {
   /** No faults but those that the test injects, under many schedules. */

@@ -1,10 +1,10 @@
 package dev.muster.harness.junit;
 
-import dev.muster.harness.Scenario;
 import dev.muster.harness.Breach;
+import dev.muster.harness.Scenario;
+import dev.muster.harness.fault.FaultKind;
 import java.lang.annotation.Documented;
 import java.lang.annotation.ElementType;
-import dev.muster.harness.fault.FaultKind;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
@@ -13,7 +13,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
  * Makes a method a test that runs as every rank of a simulated job, many times over, and fails if
- * any run breaks a promise. The method takes a {@link Rank}, and any parameters that JUnit resolves.
+ * any run breaks a promise. The method takes a {@link Rank}, and any parameters that JUnit
+ * resolves.
  *
  * {@snippet :
  * @Simulated(topology = "dgx-h100", ranks = 8, faults = EVERY_CALL)

@@ -1,18 +1,18 @@
 package dev.muster.harness.junit;
 
-import dev.muster.harness.Scenario;
 import dev.muster.harness.Breach;
-import dev.muster.harness.fault.Fault;
 import dev.muster.harness.Layout;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
-import java.util.Set;
-import dev.muster.harness.sweep.Sweep;
+import dev.muster.harness.Scenario;
 import dev.muster.harness.Trial;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.sweep.Sweep;
 import java.lang.reflect.Method;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.extension.ExtensionConfigurationException;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.InvocationInterceptor;
@@ -114,7 +114,8 @@ final class SimulatedExtension implements ParameterResolver, InvocationIntercept
     }
     Optional<Method> method = ReflectionSupport.findMethod(target.getClass(), name, Scenario.class);
     if (method.isPresent()
-        && ReflectionSupport.invokeMethod(method.get(), target, scenario) instanceof Scenario other) {
+        && ReflectionSupport.invokeMethod(method.get(), target, scenario)
+            instanceof Scenario other) {
       return other;
     }
     throw new ExtensionConfigurationException(

@@ -1,6 +1,5 @@
 package dev.muster.harness.probe;
 
-
 /** How much a {@link Probe} records beyond its ledger. It changes nothing in the run. */
 public enum Detail {
   /** Only what is held, and the call that acquired it. */

@@ -1,7 +1,7 @@
 package dev.muster.harness.probe;
 
-import java.time.Duration;
 import dev.muster.platform.Platform;
+import java.time.Duration;
 
 /**
  * The faults that need more than a platform can do: they act on the process itself. The simulator

@@ -1,8 +1,8 @@
 package dev.muster.harness.probe;
 
-import java.util.stream.Collectors;
-import java.util.List;
 import dev.muster.platform.Resource;
+import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * A resource that was acquired and not released.

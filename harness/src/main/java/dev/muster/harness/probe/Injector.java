@@ -1,23 +1,23 @@
 package dev.muster.harness.probe;
 
-import dev.muster.platform.Sockets;
-import java.util.BitSet;
-import java.time.Duration;
 import dev.muster.harness.fault.Effect;
-import dev.muster.platform.Endpoint;
 import dev.muster.harness.fault.Fault;
-import java.util.function.IntPredicate;
 import dev.muster.harness.fault.Intrusion;
+import dev.muster.harness.fault.NativeCalls;
+import dev.muster.platform.Endpoint;
+import dev.muster.platform.NativeError;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Resource;
+import dev.muster.platform.Sockets;
+import dev.muster.platform.Tasks;
+import java.time.Duration;
+import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.muster.harness.fault.NativeCalls;
-import dev.muster.platform.NativeError;
-import org.jspecify.annotations.Nullable;
-import dev.muster.platform.Platform;
-import dev.muster.platform.Resource;
-import dev.muster.platform.Tasks;
 import java.util.TreeMap;
+import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
 
 /** Makes one process's faults happen. Thread-safe. */
 final class Injector {

@@ -1,15 +1,15 @@
 package dev.muster.harness.probe;
 
-import java.util.ArrayList;
 import dev.muster.Backend;
-import java.util.function.BooleanSupplier;
-import java.nio.ByteBuffer;
-import dev.muster.platform.Endpoint;
 import dev.muster.harness.fault.Intrusion;
-import java.util.List;
+import dev.muster.platform.Endpoint;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Sockets;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BooleanSupplier;
 
 /** An outsider at the socket where a job meets. It knows the socket's name and nothing else. */
 final class Intruder {

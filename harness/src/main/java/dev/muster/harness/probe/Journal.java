@@ -12,7 +12,8 @@ final class Journal {
 
   /** Counts a pass, and returns its number. */
   synchronized int count(int rank, String point) {
-    return ++counts.computeIfAbsent(rank, _ -> new HashMap<>()).computeIfAbsent(point, _ -> new int[1])[0];
+    return ++counts.computeIfAbsent(rank, _ -> new HashMap<>())
+        .computeIfAbsent(point, _ -> new int[1])[0];
   }
 
   /** Keeps a pass that has begun, and returns its place for {@link #end}. */

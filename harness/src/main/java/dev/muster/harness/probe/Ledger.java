@@ -1,12 +1,11 @@
 package dev.muster.harness.probe;
 
-import java.util.Set;
 import dev.muster.harness.support.Frames;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.muster.platform.Resource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** What one process holds. Thread-safe. */
 final class Ledger {
@@ -26,7 +25,8 @@ final class Ledger {
   }
 
   synchronized void acquire(Resource resource, Object handle, Site site) {
-    entries.add(new Entry(new Key(resource, handle), site, withStacks ? new Throwable() : null, ""));
+    entries.add(
+        new Entry(new Key(resource, handle), site, withStacks ? new Throwable() : null, ""));
   }
 
   synchronized void release(Resource resource, Object handle, int rank) {

@@ -1,14 +1,9 @@
 package dev.muster.harness.probe;
 
 import dev.muster.platform.Acquires;
-import java.util.Arrays;
 import dev.muster.platform.Call;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Releases;
 import dev.muster.platform.Resource;
@@ -16,11 +11,19 @@ import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** A method of a platform's part, and what its annotations say that a call of it means. */
 record Operation(
-    Method method, @Nullable String call, @Nullable Acquires acquires, @Nullable Resource releases) {
+    Method method,
+    @Nullable String call,
+    @Nullable Acquires acquires,
+    @Nullable Resource releases) {
   private static final Map<Method, Operation> KNOWN = new ConcurrentHashMap<>();
   private static final String NO_HANDLE = "session";
 

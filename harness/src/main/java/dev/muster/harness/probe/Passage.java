@@ -1,6 +1,5 @@
 package dev.muster.harness.probe;
 
-
 /**
  * One pass of a rank through a point: a native call, or a place that its code names.
  *

@@ -1,25 +1,25 @@
 package dev.muster.harness.probe;
 
-import java.nio.ByteBuffer;
 import dev.muster.harness.fault.Effect;
-import dev.muster.platform.Endpoint;
 import dev.muster.harness.fault.Fault;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
+import dev.muster.platform.Endpoint;
 import dev.muster.platform.NativeError;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Resource;
-import java.util.function.Supplier;
 import dev.muster.platform.Tasks;
 import dev.muster.platform.Words;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Stands between one process and its platform, real or simulated: numbers each rank's calls, lets
@@ -150,7 +150,9 @@ public final class Probe {
                 type,
                 (_, method, given) ->
                     intercept(
-                        part, Operation.of(method), Objects.requireNonNullElse(given, NO_ARGUMENTS))));
+                        part,
+                        Operation.of(method),
+                        Objects.requireNonNullElse(given, NO_ARGUMENTS))));
   }
 
   private @Nullable Object intercept(Object part, Operation operation, Object[] arguments)

@@ -24,7 +24,10 @@ public final class Frames {
   public static String text(StackTraceElement frame) {
     return "%s.%s(%s:%d)"
         .formatted(
-            frame.getClassName(), frame.getMethodName(), frame.getFileName(), frame.getLineNumber());
+            frame.getClassName(),
+            frame.getMethodName(),
+            frame.getFileName(),
+            frame.getLineNumber());
   }
 
   /** The frames of a stack that are not plumbing. */

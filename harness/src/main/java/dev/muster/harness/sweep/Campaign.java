@@ -1,22 +1,22 @@
 package dev.muster.harness.sweep;
 
-import java.util.ArrayList;
-import dev.muster.harness.probe.Detail;
-import java.time.Duration;
-import java.util.EnumSet;
+import dev.muster.harness.Run;
+import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
-import java.util.function.IntFunction;
+import dev.muster.harness.probe.Detail;
+import dev.muster.harness.probe.Strike;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import dev.muster.harness.Run;
 import java.util.Set;
-import java.util.stream.Stream;
-import dev.muster.harness.probe.Strike;
-import dev.muster.harness.Trial;
 import java.util.SplittableRandom;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
 
 /** One sweep under way. Each piece of work follows from the seed and its own number alone. */
 final class Campaign {
@@ -195,7 +195,11 @@ final class Campaign {
     workers.forEach(
         failures.size(),
         index ->
-            Shrinker.shrink(examiner, settings.always, failures.get(index), tally.occurrences(failures.get(index))),
+            Shrinker.shrink(
+                examiner,
+                settings.always,
+                failures.get(index),
+                tally.occurrences(failures.get(index))),
         finding -> {
           findings.add(finding);
           settings.listener.accept(
@@ -240,7 +244,8 @@ final class Campaign {
   }
 
   private SplittableRandom random(long stage, int index) {
-    return new SplittableRandom(new SplittableRandom(settings.seed).nextLong() + (stage << 32) + index);
+    return new SplittableRandom(
+        new SplittableRandom(settings.seed).nextLong() + (stage << 32) + index);
   }
 
   private static <T> T pick(List<T> choices, SplittableRandom random) {

@@ -1,14 +1,13 @@
 package dev.muster.harness.sweep;
 
 import dev.muster.harness.Breach;
-import java.util.List;
-import java.util.Optional;
-import dev.muster.harness.Outcome;
-import dev.muster.harness.probe.Passage;
 import dev.muster.harness.Run;
 import dev.muster.harness.Runner;
-import java.util.Set;
 import dev.muster.harness.Trial;
+import dev.muster.harness.probe.Passage;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 
 /** Runs trials and judges them. */
 record Examiner(Runner runner, Set<Breach.Kind> ignored) {

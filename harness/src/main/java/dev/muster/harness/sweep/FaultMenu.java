@@ -1,15 +1,15 @@
 package dev.muster.harness.sweep;
 
-import java.util.Arrays;
-import java.util.Collections;
-import java.time.Duration;
+import dev.muster.harness.Layout;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
 import dev.muster.harness.fault.Intrusion;
-import dev.muster.harness.Layout;
-import java.util.List;
 import dev.muster.harness.fault.NativeCalls;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -49,7 +49,8 @@ record FaultMenu(Layout layout, Duration timeout) {
   }
 
   private static Stream<Fault> errors(Point point) {
-    return NativeCalls.errors(point.name()).stream().map(error -> point.with(new Effect.Fail(error)));
+    return NativeCalls.errors(point.name()).stream()
+        .map(error -> point.with(new Effect.Fail(error)));
   }
 
   private static List<Fault> shortened(Point point) {

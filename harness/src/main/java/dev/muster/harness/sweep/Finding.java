@@ -1,9 +1,9 @@
 package dev.muster.harness.sweep;
 
 import dev.muster.harness.Breach;
-import java.util.List;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
+import java.util.List;
 
 /**
  * A way in which the job breaks a promise, shrunk to the fewest faults and ranks that show it.

@@ -1,13 +1,13 @@
 package dev.muster.harness.sweep;
 
-import java.util.ArrayList;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Passage;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import dev.muster.harness.probe.Passage;
 import java.util.Set;
 
 /** A place where a fault can strike: the {@code nth} pass of a rank through a point. */
@@ -22,7 +22,8 @@ record Point(int rank, String name, int nth) {
     List<Point> points = new ArrayList<>();
     for (Passage passage : passages) {
       Set<String> idle =
-          polling.computeIfAbsent(new Poller(passage.rank(), passage.thread()), _ -> new HashSet<>());
+          polling.computeIfAbsent(
+              new Poller(passage.rank(), passage.thread()), _ -> new HashSet<>());
       boolean busy = !passage.result().equals(Passage.IDLE);
       if (busy) {
         idle.clear();

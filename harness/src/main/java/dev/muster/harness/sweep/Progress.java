@@ -1,6 +1,5 @@
 package dev.muster.harness.sweep;
 
-
 /**
  * How far a sweep has got.
  *

@@ -1,16 +1,16 @@
 package dev.muster.harness.sweep;
 
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import java.util.ArrayList;
 import dev.muster.harness.Breach;
-import dev.muster.harness.probe.Detail;
+import dev.muster.harness.Run;
+import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Detail;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
-import dev.muster.harness.Run;
-import dev.muster.harness.Trial;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Looks for the fewest faults, and then the fewest ranks, that fail in the same way. */
 final class Shrinker {

@@ -1,14 +1,14 @@
 package dev.muster.harness.sweep;
 
 import dev.muster.harness.Breach;
-import java.util.function.Consumer;
-import java.util.EnumSet;
+import dev.muster.harness.Runner;
+import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
+import java.util.EnumSet;
 import java.util.List;
-import dev.muster.harness.Runner;
 import java.util.Set;
-import dev.muster.harness.Trial;
+import java.util.function.Consumer;
 
 /**
  * Tries to make a job break a promise. Immutable: each setter returns a copy.
@@ -37,7 +37,9 @@ public final class Sweep {
     this.settings = settings;
   }
 
-  /** The default sweep of a job: all of its kinds of fault, and the last two stages if simulated. */
+  /**
+   * The default sweep of a job: all of its kinds of fault, and the last two stages if simulated.
+   */
   public static Sweep of(Runner runner) {
     SweepSettings settings = new SweepSettings(runner);
     if (runner.isSimulated()) {

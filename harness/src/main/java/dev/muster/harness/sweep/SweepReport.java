@@ -1,8 +1,8 @@
 package dev.muster.harness.sweep;
 
-import java.util.stream.Collectors;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * What a sweep did and found. On the simulator all but the time is the same on any machine.

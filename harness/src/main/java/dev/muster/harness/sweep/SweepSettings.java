@@ -1,13 +1,13 @@
 package dev.muster.harness.sweep;
 
 import dev.muster.harness.Breach;
-import java.util.function.Consumer;
-import java.util.EnumSet;
+import dev.muster.harness.Runner;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
+import java.util.EnumSet;
 import java.util.List;
-import dev.muster.harness.Runner;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** The values behind a {@link Sweep}, which changes only fresh copies. */
 final class SweepSettings {

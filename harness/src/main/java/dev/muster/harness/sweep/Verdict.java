@@ -1,9 +1,9 @@
 package dev.muster.harness.sweep;
 
 import dev.muster.harness.Breach;
+import dev.muster.harness.Trial;
 import java.util.List;
 import java.util.regex.Pattern;
-import dev.muster.harness.Trial;
 
 /** A trial, and the breaches that count against it. */
 record Verdict(Trial trial, List<Breach> breaches) {

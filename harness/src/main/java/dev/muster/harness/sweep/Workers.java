@@ -2,13 +2,13 @@ package dev.muster.harness.sweep;
 
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.function.IntFunction;
-import java.util.function.Predicate;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.function.IntFunction;
+import java.util.function.Predicate;
 
 /** Does numbered pieces of work side by side, and hands their results over in order. */
 final class Workers implements AutoCloseable {
@@ -19,7 +19,8 @@ final class Workers implements AutoCloseable {
 
   Workers(int threads) {
     this.pool =
-        Executors.newFixedThreadPool(threads, Thread.ofPlatform().daemon().name("sweep-", 0).factory());
+        Executors.newFixedThreadPool(
+            threads, Thread.ofPlatform().daemon().name("sweep-", 0).factory());
     this.window = threads == 1 ? 1 : threads * QUEUED_PER_THREAD;
   }
 

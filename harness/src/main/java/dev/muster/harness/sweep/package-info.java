@@ -1,4 +1,7 @@
-/** Repeats a job with a fault at every call, and shrinks what fails. Start at {@link dev.muster.harness.sweep.Sweep}. */
+/**
+ * Repeats a job with a fault at every call, and shrinks what fails. Start at {@link
+ * dev.muster.harness.sweep.Sweep}.
+ */
 @NullMarked
 package dev.muster.harness.sweep;
 

@@ -1,0 +1,107 @@
+package dev.muster.harness;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.Failure;
+import dev.muster.Result;
+import dev.muster.harness.Breach.Kind;
+import dev.muster.harness.Outcome.Ending;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Strike;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The judge bites: each way to break the story is put to it, and each exception. */
+class JudgeTest {
+  private static final Duration TIMEOUT = Duration.ofSeconds(10);
+  private static final long SOON = 1_000_000;
+
+  /** Outcomes are written as {@code ENDING} or {@code CODE@culprit}, one for each rank. */
+  private static List<Kind> judge(String faults, boolean known, long ended, String outcomes) {
+    List<Fault> parsed = Fault.parseAll(faults == null ? "" : faults);
+    List<ProcessReport> processes = new ArrayList<>();
+    for (String text : outcomes.split(" +", -1)) {
+      int rank = processes.size();
+      List<Strike> strikes =
+          parsed.stream().filter(f -> f.rank() == rank).map(f -> new Strike(f, 0, known)).toList();
+      processes.add(
+          new ProcessReport(List.of(outcome(rank, text, ended)), List.of(), strikes, List.of()));
+    }
+    Audit audit = new Audit(List.of(), Set.of(), "");
+    Run run =
+        new Run(Trial.of(0, parsed), Layout.processes(processes.size()), TIMEOUT, processes, audit);
+    return run.breaches().stream().map(Breach::kind).distinct().toList();
+  }
+
+  private static Outcome outcome(int rank, String text, long ended) {
+    String[] parts = text.split("@", -1);
+    if (parts.length == 1) {
+      return Outcome.cutShort(rank, Ending.valueOf(text));
+    }
+    OptionalInt culprit =
+        parts[1].isEmpty() ? OptionalInt.empty() : OptionalInt.of(Integer.parseInt(parts[1]));
+    Failure failure = new Failure(Result.valueOf(parts[0]), culprit, "", "", Optional.empty(), "");
+    return new Outcome(rank, Ending.FAILED, Optional.of(failure), "", ended, Optional.empty());
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "                       | SUCCEEDED UNFINISHED                            | HANG",
+        "                       | SUCCEEDED WRONG                                 | WRONG_RESULT",
+        "                       | SUCCEEDED FAILED                                | NEEDLESS_FAILURE",
+        "0:sendmsg=EINTR        | SYSTEM_ERROR@0 REMOTE_ERROR@0                   | NEEDLESS_FAILURE",
+        "0:recvmsg:1+=short     | SYSTEM_ERROR@0 REMOTE_ERROR@0                   | NEEDLESS_FAILURE",
+        "0=late:1s              | TIMEOUT@1 TIMEOUT@0                             | NEEDLESS_FAILURE",
+        "0:listen=intrude:junk  | SYSTEM_ERROR@0 REMOTE_ERROR@0                   | NEEDLESS_FAILURE",
+        "0:mmap=ENOMEM          | INTERNAL_ERROR@0 REMOTE_ERROR@0                 | WRONG_RESULT",
+        "0:mmap=kill            | KILLED REMOTE_ERROR@0 REMOTE_ERROR@1            | SPLIT_STORY",
+        "0:mmap=kill            | KILLED REMOTE_ERROR@                            | SPLIT_STORY",
+        "0:mmap=kill            | KILLED SYSTEM_ERROR@1                           | SPLIT_STORY",
+        "0:mmap=kill            | KILLED RANK_MISMATCH@                           | SPLIT_STORY",
+        "0:mmap=ENOMEM          | SYSTEM_ERROR@0 SYSTEM_ERROR@0                   | SPLIT_STORY",
+        "0:mmap=ENOMEM          | REMOTE_ERROR@0 REMOTE_ERROR@0                   | SPLIT_STORY",
+        "0:mmap=stall           | TIMEOUT@0 TIMEOUT@0 TIMEOUT@1                   | SPLIT_STORY",
+        "0:mmap=kill 1:mmap=kill| KILLED KILLED REMOTE_ERROR@0 REMOTE_ERROR@2     | SPLIT_STORY",
+        "0:mmap=kill            | KILLED TIMEOUT@0                                | SLOW_NOTICE"
+      })
+  void aBrokenPromiseIsFound(String faults, String outcomes, Kind expected) {
+    assertThat(judge(faults, true, SOON, outcomes)).containsExactly(expected);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "0:mmap=ENOMEM          | SYSTEM_ERROR@0 REMOTE_ERROR@0 SUCCEEDED",
+        "0:mmap=kill            | KILLED REMOTE_ERROR@0 REMOTE_ERROR@0",
+        "0=absent               | ABSENT TIMEOUT@0",
+        "0=late:20s             | TIMEOUT@1 TIMEOUT@0",
+        "0:mmap=kill 1:mmap=kill| KILLED KILLED REMOTE_ERROR@0 REMOTE_ERROR@1"
+      })
+  void aKeptOneIsNot(String faults, String outcomes) {
+    assertThat(judge(faults, true, SOON, outcomes)).isEmpty();
+  }
+
+  @Test
+  void aDeathMustBeNoticedLongBeforeTheDeadline() {
+    assertThat(judge("0:mmap=kill", true, TIMEOUT.toNanos(), "KILLED REMOTE_ERROR@0"))
+        .containsExactly(Kind.SLOW_NOTICE);
+  }
+
+  @Test
+  void aRankThatNobodyKnewYetMayBeWaitedForUnlessItCouldStillTell() {
+    long late = TIMEOUT.toNanos();
+    assertThat(judge("0:socket=kill", false, late, "KILLED TIMEOUT@0")).isEmpty();
+    assertThat(judge("0:cuMemAlloc=OUT_OF_MEMORY", false, late, "CUDA_MALLOC_FAILED@0 TIMEOUT@0"))
+        .containsExactly(Kind.SLOW_NOTICE);
+  }
+}

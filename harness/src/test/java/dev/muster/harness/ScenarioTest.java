@@ -1,0 +1,230 @@
+package dev.muster.harness;
+
+import static dev.muster.harness.RunAssert.assertThatRun;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.muster.Buffer;
+import dev.muster.Communicator;
+import dev.muster.DataType;
+import dev.muster.Link;
+import dev.muster.LinkKind;
+import dev.muster.Options;
+import dev.muster.ReduceOp;
+import dev.muster.Result;
+import dev.muster.harness.Breach.Kind;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Detail;
+import dev.muster.harness.sweep.Finding;
+import dev.muster.harness.sweep.Sweep;
+import dev.muster.harness.sweep.SweepReport;
+import dev.muster.platform.Platform;
+import dev.muster.sim.SimulatedProcess;
+import dev.muster.sim.Simulation;
+import dev.muster.sim.machine.Machine;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.Lock;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ScenarioTest {
+  private static final String DOUBLER =
+      """
+      .version 7.0
+      .target sm_70
+      .address_size 64
+      .visible .entry doubler(.param .u64 value) {
+        .reg .u64 address;
+        .reg .f32 x;
+        ld.param.u64 address, [value];
+        ld.f32 x, [address];
+        add.f32 x, x, x;
+        st.f32 [address], x;
+        ret;
+      }
+      """;
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 4})
+  void theStandardJobRunsAsThreadsProcessesOrBoth(int perProcess) {
+    Run run = Scenario.of(new StandardJob(1000)).layout(Layout.packed(4, perProcess)).run();
+
+    assertThatRun(run).keptEveryPromise().succeeded().holdsNothing();
+    assertThat(run.outcome(0).joined().orElseThrow().links())
+        .filteredOn(link -> link.to() == 1)
+        .map(Link::kind)
+        .containsExactly(perProcess == 1 ? LinkKind.IPC_DEVICE : LinkKind.DIRECT_DEVICE);
+  }
+
+  @Test
+  void oneSeedGivesOneRunWhateverIsRecorded() {
+    Scenario scenario = Scenario.of(new StandardJob(64)).ranks(3);
+    List<Fault> faults = Fault.parseAll("1:@reducing=kill");
+    Set<String> hashes = new HashSet<>();
+    for (long seed = 0; seed < 4; seed++) {
+      for (Detail detail : Detail.values()) {
+        hashes.add(scenario.run(new Trial(seed, faults, detail)).audit().traceHash());
+      }
+    }
+
+    assertThat(hashes).hasSize(4);
+  }
+
+  @Test
+  void aKernelsStandInRunsInStreamOrderWithCollectives() {
+    Run run =
+        Scenario.of(ScenarioTest::reduceAndDouble)
+            .kernel("doubler", k -> k.setFloat(k.argument(0), 2 * k.getFloat(k.argument(0))))
+            .run();
+
+    assertThatRun(run).keptEveryPromise().succeeded();
+  }
+
+  private static void reduceAndDouble(Rank rank) {
+    Platform platform = rank.platform();
+    platform.driver().init(0);
+    platform.driver().setCurrentContext(platform.driver().retainPrimaryContext(rank.index()));
+    long module = platform.kernels().load(DOUBLER);
+    long doubler = platform.kernels().function(module, "doubler");
+    try (Communicator comm = rank.join();
+        Buffer value = comm.allocate(Float.BYTES)) {
+      value.write(new float[] {1 + rank.index()});
+      comm.allReduce(value, value, 1, DataType.FLOAT32, ReduceOp.SUM, comm.stream());
+      platform.kernels().launch(doubler, 1, 1, comm.stream(), value.address());
+      comm.await(comm.stream());
+      assertThat(value.readFloats(1)).containsExactly(6f);
+    }
+    platform.kernels().unload(module);
+    platform.driver().releasePrimaryContext(rank.index());
+  }
+
+  @Test
+  void aTouchOfUnmappedMemoryIsAViolation() {
+    Run run =
+        Scenario.of(
+                rank -> {
+                  long address = rank.platform().memory().mapAnonymous(8);
+                  rank.platform().memory().unmap(address, 8);
+                  rank.platform().words().load(address);
+                })
+            .ranks(1)
+            .run();
+
+    assertThat(run.breaches().getFirst().kind()).isEqualTo(Kind.VIOLATION);
+  }
+
+  @Test
+  void aLeakThatBypassesTheLedgerIsInTheSimulatorsAccount() {
+    Simulation simulation = Simulation.on(Machine.preset("no-gpu")).build();
+    SimulatedProcess process = simulation.newProcess();
+    process.start("main", () -> process.platform().sockets().create());
+    Map<String, ProcessReport> ledgers = Map.of(process.name(), ProcessReport.silent(List.of(0)));
+
+    assertThat(SimulatorAudit.breaches(simulation.run(), ledgers))
+        .singleElement()
+        .asString()
+        .contains("leak", "DESCRIPTOR");
+  }
+
+  @Test
+  void aDeadlockShowsWhoWaitsForWhom() {
+    Run run =
+        Scenario.of(
+                rank -> {
+                  Lock first = rank.newLock();
+                  Lock second = rank.newLock();
+                  first.lock();
+                  rank.startThread("rival", () -> List.of(second, first).forEach(Lock::lock));
+                  rank.sleep(Duration.ofSeconds(1));
+                  second.lock();
+                })
+            .ranks(1)
+            .run();
+
+    assertThat(run.breaches())
+        .singleElement()
+        .asString()
+        .containsPattern("rank 0 .*waits for .*rival")
+        .containsPattern("rival .*waits for .*rank 0");
+  }
+
+  @Test
+  void blockingOutsideTheSimulatorIsReportedAndEndsTheSweep() {
+    CountDownLatch never = new CountDownLatch(1);
+    try {
+      SweepReport report =
+          Sweep.of(Scenario.of(_ -> never.await()).ranks(1).patience(Duration.ofMillis(300)))
+              .threads(1)
+              .run();
+
+      assertThat(report.runs()).isEqualTo(1);
+      assertThat(report.findings().getFirst().kind()).isEqualTo(Kind.BLOCKED_OUTSIDE);
+      assertThat(report.toString()).contains("CountDownLatch.await");
+    } finally {
+      never.countDown();
+    }
+  }
+
+  @Test
+  void stateKeptBetweenRunsIsReportedAsNotDeterministic() {
+    AtomicInteger runs = new AtomicInteger();
+    SweepReport report =
+        Sweep.of(
+                Scenario.of(rank -> rank.sleep(Duration.ofMillis(runs.incrementAndGet()))).ranks(1))
+            .run();
+
+    assertThat(report.findings()).map(Finding::kind).containsExactly(Kind.NOT_DETERMINISTIC);
+  }
+
+  @Test
+  void freeRunningRanksMayUseThreadsOfTheirOwn() {
+    Scenario server =
+        Scenario.of(
+                rank -> {
+                  try (ExecutorService own = Executors.newSingleThreadExecutor()) {
+                    own.submit(() -> new StandardJob(64).run(rank)).get();
+                  }
+                })
+            .layout(Layout.threads(2))
+            .options(Options.defaults().timeout(Duration.ofMinutes(1)))
+            .freeRunning();
+
+    assertThatRun(server.run()).keptEveryPromise().succeeded().holdsNothing();
+    assertThatRun(server.run("1:cuStreamCreate:1+=OUT_OF_MEMORY"))
+        .keptEveryPromise()
+        .failedWith(Result.REMOTE_ERROR, 0)
+        .blamed(1);
+  }
+
+  @Test
+  void aCheckOnEachRunCanFailIt() {
+    Scenario scenario = Scenario.of(_ -> {}).check(run -> assertThatRun(run).succeeded());
+
+    assertThat(scenario.run().breaches()).isEmpty();
+    assertThat(scenario.run("1=absent").breaches())
+        .singleElement()
+        .asString()
+        .contains("every rank to succeed");
+  }
+
+  @Test
+  void aReplayLineReadsAsPasted() {
+    Scenario scenario = Scenario.of(_ -> {}).ranks(4);
+
+    Run run = scenario.rerun("'--ranks=3 \\\n --seed -7 --fault \"2=absent\"'");
+
+    assertThat(run.outcomes()).map(Outcome::code).containsExactly("SUCCESS", "SUCCESS", "ABSENT");
+    assertThat(run.trial().seed()).isEqualTo(-7);
+    assertThatThrownBy(() -> scenario.rerun("--seed x")).hasMessageContaining("whole number");
+    assertThatThrownBy(() -> scenario.rerun("--ranks 5")).hasMessageContaining("4 ranks");
+  }
+}

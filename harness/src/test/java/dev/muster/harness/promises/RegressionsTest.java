@@ -1,0 +1,61 @@
+package dev.muster.harness.promises;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import dev.muster.harness.probe.Detail;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Held;
+import java.util.List;
+import dev.muster.platform.Resource;
+import dev.muster.harness.Run;
+import dev.muster.harness.Scenario;
+import dev.muster.harness.StandardJob;
+import org.junit.jupiter.api.Test;
+import dev.muster.harness.Trial;
+import static dev.muster.harness.RunAssert.assertThatRun;
+
+/** Each kind of fault that once broke a promise, at every place where it can strike. */
+class RegressionsTest {
+  private static final Scenario JOB = Scenario.of(new StandardJob(64));
+
+  /** Puts an effect at each of rank 0's passes of a point in turn, under so many schedules. */
+  private static void atEveryPass(Scenario scenario, String point, String effect, int schedules) {
+    int struck = 0;
+    for (long seed = 0; seed < schedules; seed++) {
+      for (int nth = 1; ; nth++, struck++) {
+        List<Fault> fault = Fault.parseAll("0:" + point + ":" + nth + effect);
+        Run run = scenario.run(new Trial(seed, fault, Detail.LEDGER));
+        if (!run.missedFaults().isEmpty()) {
+          break;
+        }
+        assertThatRun(run).keptEveryPromise();
+      }
+    }
+    assertThat(struck).isPositive();
+  }
+
+  @Test
+  void aReleaseIsTriedEvenIfItsContextCannotBeSet() {
+    atEveryPass(JOB.ranks(1), "cuCtxSetCurrent", "=UNKNOWN", 1);
+  }
+
+  @Test
+  void memoryThatStaysPinnedStaysMapped() {
+    Run run = JOB.ranks(1).run("0:cuMemHostUnregister=UNKNOWN");
+
+    assertThatRun(run).keptEveryPromise();
+    assertThat(run.refused()).map(Held::resource).containsExactly(Resource.MAPPING, Resource.HOST_REGISTRATION);
+  }
+
+  @Test
+  void aRankThatIsStuckInTheDriverIsNamed() {
+    atEveryPass(JOB, "cuStreamQuery", "=delay:8s", 1);
+  }
+
+  @Test
+  void aCancelledHostLeavesNobodyWaiting() {
+    Scenario meeting = Scenario.of(rank -> rank.join().close()).ranks(3).cpuRanks();
+
+    atEveryPass(meeting, "socket", "=interrupt", 30);
+    atEveryPass(meeting.ranks(2), "ppoll", "=interrupt", 30);
+  }
+}
