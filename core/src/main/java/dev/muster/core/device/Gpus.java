@@ -1,6 +1,5 @@
 package dev.muster.core.device;
 
-import java.util.concurrent.ConcurrentHashMap;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.core.settings.Log;
@@ -25,6 +24,7 @@ import java.util.Map;
 import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,7 @@
 package dev.muster.core.memory;
 
-import dev.muster.core.device.StillPinned;
 import dev.muster.Result;
+import dev.muster.core.device.StillPinned;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.Remedies;
