@@ -1,0 +1,16 @@
+package dev.muster.conformance.lab;
+
+
+/** What a rule may need and a machine may lack. */
+public enum Need {
+  /** A CUDA device. */
+  GPU,
+  /** Two of them. */
+  SECOND_GPU,
+  /** A working management library. */
+  NVML,
+  /** A container for each process. */
+  CONTAINERS,
+  /** A machine with another driver, other wiring or broken parts. */
+  MADE_TO_ORDER
+}

@@ -1,0 +1,11 @@
+package dev.muster.conformance.lab;
+
+import java.util.List;
+import dev.muster.harness.Run;
+
+/**
+ * A job that has run.
+ *
+ * @param answers those of the ranks that gave one, in the order of ranks
+ */
+public record Played<T>(Run run, List<T> answers) {}

@@ -1,0 +1,129 @@
+package dev.muster.conformance.rules;
+
+import net.jqwik.api.Arbitraries;
+import java.util.ArrayList;
+import dev.muster.Communicator;
+import dev.muster.DebugLevel;
+import dev.muster.Failure;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import dev.muster.Options;
+import dev.muster.harness.Rank;
+import dev.muster.Result;
+import dev.muster.conformance.lab.Surroundings;
+
+/** Section 4: where settings come from. */
+final class SettingsRules {
+  private static final long DEFAULT_BUFFER_SIZE = 2_097_152;
+
+  private SettingsRules() {}
+
+  static List<Rule> all() {
+    return List.of(
+        Rule.of("4.1", Jobs.ANY, Arbitraries.longs().between(1, 1 << 22), SettingsRules::readsTheBufferSize),
+        Rule.of("4.2", Jobs.ANY, SettingsRules::sourcesHaveAnOrder),
+        Rule.of("4.3", Jobs.ANY, SettingsRules::logsByLevel),
+        Rule.of("4.4", Jobs.ANY, SettingsRules::refusesBadValuesOfItsOwn));
+  }
+
+  private static void readsTheBufferSize(Lab lab, Job job, long size) {
+    lab.pass(
+        job.alone(),
+        rank -> {
+          Surroundings surroundings = Surroundings.of(rank);
+          Options noting = rank.options().debug(DebugLevel.INFO);
+          expectBufferSize(rank, noting, DEFAULT_BUFFER_SIZE);
+          surroundings.set("NCCL_BUFFSIZE", Long.toString(size));
+          expectBufferSize(rank, noting, size);
+          for (String bad : List.of("0", size + "M", "-" + size, "lots", "9".repeat(20))) {
+            surroundings.set("NCCL_BUFFSIZE", bad);
+            expectBufferSize(rank, noting, DEFAULT_BUFFER_SIZE);
+            Expect.says(surroundings.takeLog(), "NCCL_BUFFSIZE=" + bad);
+          }
+        });
+  }
+
+  private static void sourcesHaveAnOrder(Lab lab, Job job) {
+    lab.pass(
+        job.alone(),
+        rank -> {
+          Surroundings surroundings = Surroundings.of(rank);
+          Options options = rank.options();
+          surroundings.write("/etc/nccl.conf", "# For all users.\nNCCL_BUFFSIZE=1000\n");
+          expectBufferSize(rank, options, 1000);
+          surroundings.set("HOME", "/home/user");
+          surroundings.write("/home/user/.nccl.conf", "#NCCL_BUFFSIZE=1\r\nNCCL_BUFFSIZE = 2000\r\n");
+          expectBufferSize(rank, options, 2000);
+          surroundings.set("NCCL_CONF_FILE", "/job.conf");
+          surroundings.write("/job.conf", "NCCL_BUFFSIZE=3000");
+          expectBufferSize(rank, options, 3000);
+          surroundings.set("NCCL_BUFFSIZE", "4000");
+          expectBufferSize(rank, options, 4000);
+          surroundings.set("MUSTER_BUFFSIZE", "5000");
+          expectBufferSize(rank, options, 5000);
+          expectBufferSize(rank, options.bufferSize(6000), 6000);
+        });
+  }
+
+  private static void expectBufferSize(Rank rank, Options options, long size) {
+    try (Communicator comm = rank.join(options)) {
+      Expect.equal("the buffer size", comm.bufferSize(), size);
+    }
+  }
+
+  private static void logsByLevel(Lab lab, Job job) {
+    lab.pass(
+        job.alone(),
+        rank -> {
+          expectLevel(rank, Optional.empty(), DebugLevel.NONE);
+          expectLevel(rank, Optional.of("WARN"), DebugLevel.WARN);
+          expectLevel(rank, Optional.of("info"), DebugLevel.WARN);
+          expectLevel(rank, Optional.of("INFO"), DebugLevel.INFO);
+          expectLevel(rank, Optional.of("TRACE"), DebugLevel.INFO);
+          expectLevel(rank, Optional.of("ABORT"), DebugLevel.ABORT);
+          expectLevel(rank, Optional.empty(), DebugLevel.NONE);
+        });
+  }
+
+  private static void expectLevel(Rank rank, Optional<String> value, DebugLevel level) {
+    Surroundings surroundings = Surroundings.of(rank);
+    surroundings.set("NCCL_DEBUG", value);
+    List<String> facts = new ArrayList<>();
+    try (Communicator comm = rank.join()) {
+      facts.add("buffer size " + comm.bufferSize());
+      facts.add("ring-direct " + comm.isRingDirect());
+      facts.add(comm.links().getFirst().kind().name());
+      comm.device()
+          .ifPresent(device -> facts.add(rank.platform().driver().busId(device).toLowerCase(Locale.ROOT)));
+      comm.abort();
+    }
+    String log = surroundings.takeLog();
+    String what = " in the log with " + value + ":\n" + log + "\n";
+    Expect.equal("a warning" + what, log.contains("WARNING rank 0: INVALID_USAGE"), level != DebugLevel.NONE);
+    Expect.equal("an abort" + what, log.contains(Surroundings.ABORTED), level == DebugLevel.ABORT);
+    for (String fact : facts) {
+      Expect.equal(fact + what, log.contains(fact), level.compareTo(DebugLevel.INFO) >= 0);
+    }
+  }
+
+  private static void refusesBadValuesOfItsOwn(Lab lab, Job job) {
+    boolean onGpus = job.onGpus();
+    lab.pass(
+        job.alone(),
+        rank -> {
+          Surroundings surroundings = Surroundings.of(rank);
+          Options plain = onGpus ? Options.defaults().device(rank.options().device().orElseThrow()) : Options.defaults();
+          for (String name : List.of("MUSTER_TIMEOUT", "MUSTER_RING", "MUSTER_GENERATION")) {
+            surroundings.set(name, "-1");
+            Expect.says(Expect.fails(Result.INVALID_ARGUMENT, () -> rank.join(plain)).message(), name + "=-1");
+            surroundings.set(name, "");
+          }
+          surroundings.set("MUSTER_TIMEOUT", "150ms");
+          Failure alone = Expect.fails(Result.TIMEOUT, () -> rank.backend().join(rank.id(), 0, 2, plain));
+          Expect.says(alone.message(), "150 ms");
+        });
+  }
+}
