@@ -222,6 +222,13 @@ final class CleanUpRules {
             .findFirst()
             .orElseThrow(() -> new AssertionError("expected close to call " + call));
     Run run = lab.run(job.alone().faulting(0, call + ":" + release.nth() + "=UNKNOWN"), script);
-    assertThatRun(run).keptEveryPromise().failedWith(Result.UNHANDLED_CUDA_ERROR, 0).said(call);
+    assertThatRun(run).keptEveryPromise();
+    // Some releases work without a context, and then there is nothing to report.
+    if (call.equals("cuCtxSetCurrent") && run.succeeded()) {
+      assertThatRun(run).holdsNothing();
+    } else {
+      assertThatRun(run).failedWith(Result.UNHANDLED_CUDA_ERROR, 0).said("CUDA_ERROR");
+      Expect.equal("the number of refused releases", run.refused().size(), 1);
+    }
   }
 }

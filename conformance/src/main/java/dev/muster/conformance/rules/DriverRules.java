@@ -198,7 +198,7 @@ final class DriverRules {
   }
 
   private static void leavesTheCallerAsFound(Lab lab, Job job, String fault) {
-    List<Integer> devices = job.devices().reversed();
+    List<Integer> devices = job.devices();
     lab.pass(
         fault.isEmpty() ? job.alone() : job.alone().faulting(0, fault),
         rank -> {

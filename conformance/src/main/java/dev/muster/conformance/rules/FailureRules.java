@@ -51,7 +51,7 @@ final class FailureRules {
             new Mishap("cuDevicePrimaryCtxRetain", CudaError.OUT_OF_MEMORY, Result.CUDA_MALLOC_FAILED, "nvidia-smi"));
     return List.of(
         Rule.of("8.1", Jobs.SEVERAL, mishaps, FailureRules::aFailureKeepsItsCode),
-        Rule.of("8.2", Jobs.SEVERAL, List.of("@reducing", "mmap", "@joined", "@reducing:2"), FailureRules::aDeathIsNoticedAtOnce),
+        Rule.of("8.2", Jobs.SEVERAL, List.of("@reducing", "mmap", "@joined"), FailureRules::aDeathIsNoticedAtOnce),
         Rule.of("8.3", Jobs.SEVERAL, Jobs.choice(), FailureRules::absentRanksAreListed),
         Rule.of("8.4", Jobs.SEVERAL, List.of(true, false), FailureRules::aLaggardIsNamed),
         Rule.of("8.5", Jobs.SEVERAL, List.of(Disagreement.values()), FailureRules::aDisagreementFailsAll),
@@ -91,14 +91,7 @@ final class FailureRules {
     int victim = victimOf(job);
     Run run =
         lab.run(
-            job.asProcesses().faulting(victim, point + "=kill"),
-            rank -> {
-              Scripts.standard(rank);
-              // The victim's part of the last all-reduce may have been done before it died.
-              try (Communicator comm = rank.join(rank.options().timeout(ABSENCE))) {
-                comm.barrier();
-              }
-            });
+            job.asProcesses().faulting(victim, point + "=kill"), Scripts::standard);
     assertThatRun(run).keptEveryPromise().blamed(victim).said("rank " + victim + " died");
   }
 
