@@ -99,12 +99,12 @@ public final class TaskLock implements Lock {
 
     @Override
     public void await() throws InterruptedException {
-      awaitSignal(Guard.FOREVER);
+      takeSignal(Guard.FOREVER);
     }
 
     @Override
     public boolean await(long time, TimeUnit unit) throws InterruptedException {
-      return awaitSignal(unit.toNanos(time));
+      return takeSignal(unit.toNanos(time));
     }
 
     @Override
@@ -117,7 +117,7 @@ public final class TaskLock implements Lock {
     @Override
     public long awaitNanos(long nanos) throws InterruptedException {
       long start = tasks.nanoTime();
-      awaitSignal(nanos);
+      takeSignal(nanos);
       return Math.max(nanos, 0) - (tasks.nanoTime() - start);
     }
 
@@ -125,7 +125,7 @@ public final class TaskLock implements Lock {
     @SuppressWarnings("JavaUtilDate") // The interface's.
     public boolean awaitUntil(Date deadline) throws InterruptedException {
       Instant now = new TaskClock(tasks).instant();
-      return awaitSignal(TimeUnit.NANOSECONDS.convert(Duration.between(now, deadline.toInstant())));
+      return takeSignal(TimeUnit.NANOSECONDS.convert(Duration.between(now, deadline.toInstant())));
     }
 
     @Override
@@ -140,7 +140,7 @@ public final class TaskLock implements Lock {
       guard.change(() -> waiters.removeIf(_ -> true));
     }
 
-    private boolean awaitSignal(long nanos) throws InterruptedException {
+    private boolean takeSignal(long nanos) throws InterruptedException {
       int before = enqueue();
       try {
         return guard.await(nanos, this::isSignalled) || !withdraw();

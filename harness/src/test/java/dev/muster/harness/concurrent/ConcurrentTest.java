@@ -20,6 +20,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
 
+@SuppressWarnings("LockNotBeforeTry") // The locks are what is tested.
 class ConcurrentTest {
   private static Callable<Integer> after(Rank rank, int seconds) {
     return () -> {
