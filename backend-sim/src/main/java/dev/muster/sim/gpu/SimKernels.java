@@ -55,8 +55,9 @@ final class SimKernels implements Kernels {
       client.require(
           needed <= session.devices.machine.driver().version(), CudaError.UNSUPPORTED_PTX_VERSION);
     }
+    boolean whole = ptx.chars().map(c -> c == '{' ? 1 : c == '}' ? -1 : 0).sum() == 0;
     client.require(
-        !names.isEmpty(),
+        whole && !names.isEmpty(),
         ptx.contains(".version") ? CudaError.INVALID_PTX : CudaError.INVALID_IMAGE);
     return install(context, false, names);
   }

@@ -1,6 +1,5 @@
 package dev.muster.sim.os;
 
-import java.util.List;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Sockets;
@@ -9,10 +8,14 @@ import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Stream sockets; those of TCP are left to {@link TcpCalls}. Each call checks in the order that Linux does. */
+/**
+ * Stream sockets; those of TCP are left to {@link TcpCalls}. Each call checks in the order that
+ * Linux does.
+ */
 final class SimSockets implements Sockets {
   private static final int MOST_BACKLOG = 4096;
   private static final Received NOTHING_YET = new Received(0, NONE);
@@ -25,7 +28,11 @@ final class SimSockets implements Sockets {
   private final TcpCalls tcp;
 
   SimSockets(
-      Client client, DescriptorTable table, Map<String, UnixSocket> abstractNames, Mounts mounts, TcpCalls tcp) {
+      Client client,
+      DescriptorTable table,
+      Map<String, UnixSocket> abstractNames,
+      Mounts mounts,
+      TcpCalls tcp) {
     this.tcp = tcp;
     this.client = client;
     this.table = table;
@@ -60,11 +67,11 @@ final class SimSockets implements Sockets {
   @Override
   public void bind(int descriptor, Endpoint endpoint) {
     client.act("bind");
+    checkName(endpoint);
     if (table.get(descriptor) instanceof TcpSocket inet) {
       tcp.bind(inet, endpoint);
       return;
     }
-    checkLength(endpoint);
     UnixSocket socket = socket(descriptor);
     switch (endpoint) {
       case Endpoint.Abstract(String name) -> {
@@ -99,11 +106,11 @@ final class SimSockets implements Sockets {
   @Override
   public void connect(int descriptor, Endpoint endpoint) {
     client.act("connect");
+    checkName(endpoint);
     if (table.get(descriptor) instanceof TcpSocket inet) {
       tcp.connect(inet, endpoint);
       return;
     }
-    checkLength(endpoint);
     UnixSocket socket = socket(descriptor);
     UnixSocket listener = client.found(boundTo(endpoint), Errno.ECONNREFUSED);
     client.require(listener.isListening(), Errno.ECONNREFUSED);
@@ -216,7 +223,12 @@ final class SimSockets implements Sockets {
     return table.get(descriptor, UnixSocket.class, Errno.ENOTSOCK);
   }
 
-  private void checkLength(Endpoint endpoint) {
+  /** What the real platform checks before it makes the call. */
+  private void checkName(Endpoint endpoint) {
+    if (endpoint instanceof Endpoint.File(String path)) {
+      client.require(path.indexOf(0) < 0, Errno.EINVAL);
+      client.require(!path.isEmpty(), Errno.ENOENT);
+    }
     String text =
         switch (endpoint) {
           case Endpoint.Abstract(String name) -> name;

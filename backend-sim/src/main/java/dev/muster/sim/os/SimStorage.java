@@ -134,7 +134,7 @@ final class SimStorage implements Storage {
   public Optional<String> readText(String given) {
     client.ask("read", given.hashCode());
     table.requireRoom(1);
-    if (given.isEmpty() || mounts.leadsThroughFile(Mounts.normalize(given))) {
+    if (leadsNowhere(given)) {
       return Optional.empty();
     }
     String path = mounts.resolve(given);
@@ -153,7 +153,11 @@ final class SimStorage implements Storage {
   @Override
   public Optional<String> readLink(String given) {
     client.ask("readlink", given.hashCode());
-    return system.link(Mounts.normalize(given));
+    return leadsNowhere(given) ? Optional.empty() : system.link(mounts.resolve(given));
+  }
+
+  private boolean leadsNowhere(String given) {
+    return given.isEmpty() || mounts.leadsThroughFile(Mounts.normalize(given));
   }
 
   private String look(String call, String given) {

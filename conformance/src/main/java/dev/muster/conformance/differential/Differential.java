@@ -1,0 +1,90 @@
+package dev.muster.conformance.differential;
+
+import dev.muster.conformance.differential.play.Sequence;
+import dev.muster.conformance.differential.play.Theme;
+import dev.muster.sim.machine.Machine;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Holds the simulator to Linux, to the driver and NVML, or to a recording of those two.
+ *
+ * <p>Sequences are a function of the seed alone. A real machine plays them in worker JVMs, so a
+ * call that crashes or hangs there becomes a difference and does not harm the caller.
+ */
+public final class Differential {
+  private Differential() {}
+
+  /** Compares with this machine's Linux, and shrinks what differs. */
+  public static Comparison againstLinux(long seed, int sequences) throws InterruptedException {
+    return live(Machine.preset("no-gpu"), Theme.LINUX, seed, sequences);
+  }
+
+  /**
+   * Compares with this machine's driver and NVML, and shrinks what differs.
+   *
+   * @param machine the description of this machine
+   */
+  public static Comparison againstGpus(Machine machine, long seed, int sequences)
+      throws InterruptedException {
+    return live(withGpus(machine), Theme.GPU, seed, sequences);
+  }
+
+  /**
+   * Records the answers of this machine's driver and NVML.
+   *
+   * @param machine the description of this machine, which the recording keeps
+   * @param limit no sequence starts after this time, so fewer may be recorded
+   * @throws IllegalArgumentException if the machine has no GPU
+   */
+  public static Recording record(Machine machine, long seed, int sequences, Duration limit)
+      throws InterruptedException {
+    long start = System.nanoTime();
+    List<List<String>> answers = new ArrayList<>();
+    try (RealTable real = new RealTable(withGpus(machine))) {
+      while (answers.size() < sequences
+          && Duration.ofNanos(System.nanoTime() - start).compareTo(limit) < 0) {
+        answers.add(real.play(Sequence.generate(Theme.GPU, seed, answers.size())));
+      }
+    }
+    String system =
+        "Linux " + System.getProperty("os.version") + " on " + System.getProperty("os.arch");
+    return new Recording(machine, system, seed, answers);
+  }
+
+  /** Compares with a recording, on the machine that it describes. It needs no GPU. */
+  public static Comparison against(Recording recording) {
+    return against(recording, recording.sequences());
+  }
+
+  /** As {@link #against(Recording)}, for no more than the first few sequences. */
+  public static Comparison against(Recording recording, int sequences) {
+    Tally tally = new Tally(new SimulatedTable(recording.machine()));
+    for (int number = 0; number < Math.min(sequences, recording.sequences()); number++) {
+      tally.add(number, recording.sequence(number), recording.answers(number));
+    }
+    return tally.comparison();
+  }
+
+  private static Comparison live(Machine machine, List<Theme> themes, long seed, int sequences)
+      throws InterruptedException {
+    Tally tally = new Tally(new SimulatedTable(machine));
+    try (RealTable real = new RealTable(machine)) {
+      for (int number = 0; number < sequences; number++) {
+        Sequence sequence = Sequence.generate(themes, seed, number);
+        tally.add(number, sequence, real.play(sequence));
+      }
+      tally.shrink(real::play);
+    }
+    return tally.comparison();
+  }
+
+  private static Machine withGpus(Machine machine) {
+    if (SimulatedTable.busIds(machine).isEmpty()) {
+      throw new IllegalArgumentException(
+          machine.name() + " has no GPU to ask. Run this where nvidia-smi lists one.");
+    }
+    return machine;
+  }
+}

@@ -1,0 +1,22 @@
+package dev.muster.conformance.differential.play;
+
+/**
+ * One turn of one process: an action, and the seed of the choices that it makes when it is played.
+ * An action chooses among what its process holds at the time, so any moves in any order are valid.
+ */
+public record Move(int process, String action, int salt) {
+  /** The action that is done to a process, not by it: {@code SIGKILL}. */
+  public static final String KILL = "kill";
+
+  static final String ABORT = "abort";
+
+  /** Whether it ends its process. */
+  public boolean isFatal() {
+    return action.equals(KILL) || action.equals(ABORT);
+  }
+
+  @Override
+  public String toString() {
+    return "process " + process + ": " + action;
+  }
+}

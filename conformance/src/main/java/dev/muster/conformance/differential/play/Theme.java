@@ -1,0 +1,155 @@
+package dev.muster.conformance.differential.play;
+
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * What a sequence is about. A few kinds of move on a few objects meet far more often than all kinds
+ * would. The weights keep rare what is slow on real hardware: contexts, NVML and new processes.
+ */
+public enum Theme {
+  FILES(250),
+  SOCKETS(350),
+  TCP(50),
+  SHARED_MEMORY(150),
+  PROCESS(50),
+  ALL_OF_LINUX(130),
+  KILLED(16),
+  ABORTED(4),
+
+  DEVICES(900),
+  DEVICE_MEMORY(2800),
+  IPC(1500),
+  CUMEM(2000),
+  STREAMS(1500),
+  ALL_OF_THE_DRIVER(1040),
+  NVML(200),
+  CONTEXTS(25),
+  COLD_START(15),
+  KILLED_WITH_A_GPU(20);
+
+  /** The themes that need only Linux. */
+  public static final List<Theme> LINUX = List.copyOf(EnumSet.range(FILES, ABORTED));
+
+  /** The themes that need a GPU. */
+  public static final List<Theme> GPU = List.copyOf(EnumSet.range(DEVICES, KILLED_WITH_A_GPU));
+
+  private static final Map<String, Action> BY_NAME =
+      Stream.concat(Stream.of(values()).flatMap(t -> t.actions().stream()), Staging.ALL.stream())
+          .distinct()
+          .collect(Collectors.toMap(Action::name, action -> action));
+
+  private final int weight;
+
+  Theme(int weight) {
+    this.weight = weight;
+  }
+
+  static Action action(String name) {
+    return Objects.requireNonNull(BY_NAME.get(name), name);
+  }
+
+  int weight() {
+    return weight;
+  }
+
+  List<Action> actions() {
+    return switch (this) {
+      case FILES -> join(FileMoves.ALL, DescriptorMoves.ALL);
+      case SOCKETS -> join(SocketMoves.ALL, DescriptorMoves.ALL);
+      case SHARED_MEMORY -> join(MemoryMoves.ALL, DescriptorMoves.ALL);
+      case TCP -> TcpMoves.ALL;
+      case PROCESS -> ProcessMoves.ALL;
+      case ALL_OF_LINUX, KILLED, ABORTED ->
+          join(FileMoves.ALL, SocketMoves.ALL, MemoryMoves.ALL, DescriptorMoves.ALL);
+      case DEVICES -> join(DeviceMoves.QUERIES, DeviceMoves.CONTEXTS);
+      case DEVICE_MEMORY -> join(DeviceMemoryMoves.OWNING, DeviceMemoryMoves.USING);
+      case IPC -> join(IpcMoves.ALL, DeviceMemoryMoves.USING);
+      case CUMEM -> join(CuMemMoves.ALL, DeviceMemoryMoves.USING);
+      case STREAMS -> join(StreamMoves.ALL, StepMoves.ALL);
+      case ALL_OF_THE_DRIVER -> join(IPC.actions(), COLD_START.actions(), StepMoves.ALL);
+      case NVML -> NvmlMoves.ALL;
+      case CONTEXTS -> join(COLD_START.actions(), DeviceMoves.CONTEXTS, DeviceMoves.CONTEXTS);
+      case COLD_START ->
+          join(DEVICES.actions(), DEVICE_MEMORY.actions(), CuMemMoves.ALL, StreamMoves.ALL);
+      case KILLED_WITH_A_GPU -> join(IPC.actions(), IpcMoves.ALL, CuMemMoves.ALL);
+    };
+  }
+
+  /** How many processes take part. */
+  public int processes() {
+    return switch (this) {
+      case TCP, PROCESS, DEVICES, DEVICE_MEMORY, STREAMS, NVML, CONTEXTS, COLD_START -> 1;
+      default -> 2;
+    };
+  }
+
+  /** Whether process 0 must be one that has never started the driver. */
+  public boolean needsNewProcess() {
+    return this == COLD_START;
+  }
+
+  /** Whether a context may go while it still owns things. */
+  public boolean destroysContexts() {
+    return this == CONTEXTS || this == COLD_START;
+  }
+
+  /** What both processes do first, so that later moves find something of the other's. */
+  List<String> primers() {
+    return switch (this) {
+      case IPC -> List.of("export ipc");
+      case CUMEM -> List.of("export");
+      case KILLED_WITH_A_GPU -> List.of("export ipc", "export", "open ipc", "import", "map");
+      default -> List.of();
+    };
+  }
+
+  Optional<String> death() {
+    return switch (this) {
+      case KILLED, KILLED_WITH_A_GPU -> Optional.of(Move.KILL);
+      case ABORTED -> Optional.of(Move.ABORT);
+      default -> Optional.empty();
+    };
+  }
+
+  List<Move> opening() {
+    List<Move> moves = new ArrayList<>();
+    if (processes() == 2) {
+      moves.addAll(List.of(new Move(0, "offer wire", 0), new Move(1, "join wire", 0)));
+      moves.add(new Move(0, "accept wire", 0));
+    }
+    if (this == CONTEXTS) {
+      moves.addAll(forEachProcess("own the context"));
+    } else if (GPU.contains(this) && this != NVML && this != COLD_START) {
+      moves.addAll(forEachProcess("use the kept context"));
+    }
+    return moves;
+  }
+
+  List<Move> ending() {
+    return Stream.of(
+            forEachProcess("close imports"), forEachProcess(Staging.RELEASE_ALL).reversed())
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  private List<Move> forEachProcess(String action) {
+    return IntStream.range(0, processes()).mapToObj(p -> new Move(p, action, 0)).toList();
+  }
+
+  @SafeVarargs
+  private static List<Action> join(List<Action>... groups) {
+    List<Action> all = new ArrayList<>();
+    for (List<Action> group : groups) {
+      all.addAll(group);
+    }
+    return all;
+  }
+}
