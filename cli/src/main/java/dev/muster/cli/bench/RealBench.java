@@ -14,12 +14,14 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.TimeoutException;
 
 /** Runs the benchmark in new JVMs: one for all ranks, or one for each. */
@@ -78,18 +80,19 @@ final class RealBench {
   /** The first worker's reply, once all have replied. The first failure of any is thrown. */
   private static Reply awaitSuccess(List<WorkerJvm> workers) throws InterruptedException {
     Map<WorkerJvm, Reply> replies = new HashMap<>();
-    long deadline = System.nanoTime() + LONGEST_STAGE.toNanos();
-    for (int turn = 0; replies.size() < workers.size(); turn++) {
-      WorkerJvm worker = workers.get(turn % workers.size());
-      if (System.nanoTime() > deadline) {
+    Queue<WorkerJvm> awaited = new ArrayDeque<>(workers);
+    long start = System.nanoTime();
+    while (!awaited.isEmpty()) {
+      if (System.nanoTime() - start > LONGEST_STAGE.toNanos()) {
         throw stuck();
-      } else if (!replies.containsKey(worker)
-          && next(worker, GLANCE).orElse(null) instanceof Reply reply) {
-        if (reply.failure().isPresent()) {
-          throw new MusterException(reply.failure().get(), null);
-        }
-        replies.put(worker, reply);
       }
+      WorkerJvm worker = awaited.remove();
+      Optional<Reply> reply = next(worker, GLANCE);
+      Optional<Failure> failure = reply.flatMap(Reply::failure);
+      if (failure.isPresent()) {
+        throw new MusterException(failure.get(), null);
+      }
+      reply.ifPresentOrElse(given -> replies.put(worker, given), () -> awaited.add(worker));
     }
     return Objects.requireNonNull(replies.get(workers.getFirst()));
   }
