@@ -27,6 +27,7 @@ class MainTest {
           run --backend host --topology dgx-a100         | INVALID_ARGUMENT         | --backend sim
           run --topology dgx-nothing                     | INVALID_ARGUMENT         | dgx-a100
           run --bytes 6                                  | INVALID_ARGUMENT         | multiple of 4
+          run --bytes 1T                                 | INVALID_ARGUMENT         | real bytes
           run --bytes lots                               | INVALID_ARGUMENT         | 64K
           run --timeout 0s                               | INVALID_ARGUMENT         | above 0
           run --rounds 0                                 | INVALID_ARGUMENT         | --rounds
@@ -38,6 +39,7 @@ class MainTest {
           sweep --schedules -1                           | INVALID_ARGUMENT         | schedules
           sweep --kinds gremlins                         | INVALID_ARGUMENT         | lasting-error
           sweep --devices 0,8                            | INVALID_DEVICE_INDEX     | 8
+          bench --devices 8                              | INVALID_DEVICE_INDEX     | 8
           bench --resident 1G                            | INVALID_ARGUMENT         | --mode processes
           join --id muster-1-00 --rank 0 --ranks 1       | INVALID_ARGUMENT         | mangled
           join --id ID                                   | INVALID_ARGUMENT         | --rank

@@ -9,6 +9,7 @@ import dev.muster.Options;
 import dev.muster.ReduceOp;
 import dev.muster.Result;
 import dev.muster.UniqueId;
+import dev.muster.platform.PlatformException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.time.Duration;
@@ -46,10 +47,7 @@ final class RankBench {
 
   List<Figure> measure() throws InterruptedException {
     long bytes = Math.max(FIRST_BYTES, Collections.max(plan.sizes()));
-    try (UserState user =
-        plan.job().onGpus()
-            ? UserState.OnGpu.create(backend.platform(), plan.job().devices().get(rank), bytes)
-            : UserState.OnCpu.create(backend.platform().memory(), bytes)) {
+    try (UserState user = prepare(bytes)) {
       user.operands().fillInput(rank, bytes);
       timeRounds(user);
       try (Communicator communicator = join();
@@ -75,6 +73,19 @@ final class RankBench {
     Communicator communicator = backend.join(id, rank, plan.ranks(), options);
     meeting.meet();
     return communicator;
+  }
+
+  private UserState prepare(long bytes) {
+    if (!plan.job().onGpus()) {
+      return UserState.OnCpu.create(backend.platform().memory(), bytes);
+    }
+    try {
+      return UserState.OnGpu.create(backend.platform(), plan.job().devices().get(rank), bytes);
+    } catch (PlatformException e) {
+      // A join explains a missing driver or device, with its own code and remedy.
+      backend.join(backend.newId(), 0, 1, options).close();
+      throw e;
+    }
   }
 
   private void timeRounds(UserState user) throws InterruptedException {

@@ -39,7 +39,7 @@ final class RunJson {
             .with("restarts", summary.restarts())
             .with("leaks", run.leaks(), RunJson::held)
             .with("refused", run.refused(), RunJson::held)
-            .with("breaches", run.breaches(), RunJson::breach);
+            .with("breaches", summary.breaches(), RunJson::breach);
     if (summary.censuses().size() == 2) {
       Census before = summary.censuses().getFirst();
       json.with(

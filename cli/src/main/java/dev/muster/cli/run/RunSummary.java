@@ -6,6 +6,7 @@ import dev.muster.Result;
 import dev.muster.cli.job.Job;
 import dev.muster.cli.job.Script;
 import dev.muster.conformance.worker.Census;
+import dev.muster.harness.Breach;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
 import java.time.Duration;
@@ -21,7 +22,14 @@ import java.util.stream.Stream;
  */
 record RunSummary(Job job, Script script, Run run, List<Census> censuses) {
   boolean isOk() {
-    return run.succeeded() && run.breaches().isEmpty();
+    return run.succeeded() && breaches().isEmpty();
+  }
+
+  /** A failure with no fault behind it is the machine's doing, and the ranks tell of it already. */
+  List<Breach> breaches() {
+    return run.breaches().stream()
+        .filter(breach -> breach.kind() != Breach.Kind.NEEDLESS_FAILURE || !run.strikes().isEmpty())
+        .toList();
   }
 
   /** The rank whose failure explains the others'. */

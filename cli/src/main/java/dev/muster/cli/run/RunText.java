@@ -193,7 +193,7 @@ final class RunText {
 
   private List<String> audit() {
     List<String> lines = new ArrayList<>();
-    for (Breach breach : run.breaches()) {
+    for (Breach breach : summary.breaches()) {
       lines.add(style.bad(breach.toString()));
     }
     if (lines.isEmpty()) {

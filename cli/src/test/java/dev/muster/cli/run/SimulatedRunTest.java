@@ -101,6 +101,21 @@ class SimulatedRunTest {
   }
 
   @Test
+  void aMissingDriverIsToldOnceAndBreaksNoPromise() {
+    Invocation run = muster("run", "--topology", "no-gpu");
+    assertThat(run.status()).isEqualTo(1);
+    assertThat(run.out()).containsOnlyOnce("SYSTEM_ERROR").contains("no leak");
+  }
+
+  @Test
+  void theBenchmarkRunsOnTheSimulatorToo() {
+    Invocation bench = muster("bench", "--json", "--ranks", "2", "--bytes", "1K");
+    assertThat(bench.column("results", "name"))
+        .contains("firstBringUp", "deviceMemory", "allReduce");
+    assertThat(bench.column("results", "value")).noneMatch(value -> Double.parseDouble(value) <= 0);
+  }
+
+  @Test
   void aFaultThatIsNeverReachedIsPointedOut() {
     Invocation run = muster("run", "--ranks", "1", "--fault", "0:mmap:9999=ENOMEM");
     assertThat(run.status()).isZero();
