@@ -46,10 +46,10 @@ class LauncherTest {
         List.of("muster", "ci/toolchain.sh", "ci/assemble", "cli/src/main/sh/muster")) {
       write(checkout.resolve(script), Files.readString(Path.of("..", script)));
     }
-    for (String file :
-        List.of("pom.xml", ".mvn/jvm.config", "spec/pom.xml", "spec/src/main/Source")) {
+    for (String file : List.of(".mvn/jvm.config", "spec/pom.xml", "spec/src/main/Source")) {
       write(checkout.resolve(file), "");
     }
+    write(checkout.resolve("pom.xml"), "<module>spec</module>\n");
     write(folder.resolve("jdk/release"), "JAVA_VERSION=\"25.0.1\"\n");
     write(folder.resolve("jdk/bin/javac"), "");
     write(folder.resolve("jdk/bin/java"), "#!/bin/sh\n" + JAVA);
