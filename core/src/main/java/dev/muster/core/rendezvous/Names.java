@@ -76,8 +76,9 @@ final class Names {
     }
   }
 
+  /** Only a connection is proof: "try again" is no ground to refuse or blame a rank. */
   boolean isHeld(String name) {
-    return probe(prefix + name).map(e -> false).orElse(true);
+    return probe(prefix + name).isEmpty();
   }
 
   private int listen(String fullName, Owner owner) {
@@ -131,17 +132,15 @@ final class Names {
     }
   }
 
-  /** The error that shows a name to be free, if it is. */
+  /** Why a name takes no connection, if it does not. */
   private Optional<PlatformException> probe(String fullName) {
     int socket = platform.sockets().create();
     try {
       platform.sockets().connect(socket, endpoint(fullName));
       return Optional.empty();
     } catch (PlatformException e) {
-      if (meansFree(e)) {
+      if (meansFree(e) || e.is(Errno.EAGAIN)) {
         return Optional.of(e);
-      } else if (e.is(Errno.EAGAIN)) {
-        return Optional.empty();
       }
       throw e;
     } finally {
