@@ -116,7 +116,7 @@ public final class Scenario implements Runner {
   }
 
   /**
-   * Starts each killed process again after this time, with the next generation in its options.
+   * Starts each killed or terminated process again after this time, with the next generation in its options.
    * Survivors follow by {@link Rank#nextGeneration}, or {@link RankCode#rejoining}.
    */
   public Scenario restartAfter(Duration time) {
@@ -206,6 +206,10 @@ public final class Scenario implements Runner {
 
   @Override
   public Set<FaultKind> faultKinds() {
+    if (settings.restartAfter.isPresent()) {
+      // After any other failure nobody is replaced, so the next generation has no promise to keep.
+      return EnumSet.of(FaultKind.KILL, FaultKind.TERMINATE, FaultKind.SHORT, FaultKind.DELAY);
+    }
     return settings.cpuRanks ? Runner.super.faultKinds() : EnumSet.allOf(FaultKind.class);
   }
 

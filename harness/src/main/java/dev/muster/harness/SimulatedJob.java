@@ -126,6 +126,7 @@ final class SimulatedJob {
     private final RankHost host;
     private final Map<Integer, Options> options = new TreeMap<>();
     private volatile @Nullable ProcessReport lastWords;
+    private volatile boolean replaced;
 
     Member(int index, int restart, List<Fault> faults) {
       this.index = index;
@@ -169,7 +170,7 @@ final class SimulatedJob {
     public void kill() {
       requireAlive();
       lastWords = host.report().killed();
-      settings.restartAfter.ifPresent(time -> simulation.after(time, () -> restart()));
+      settings.restartAfter.ifPresent(time -> simulation.after(time, this::restart));
       process.kill();
     }
 
@@ -181,6 +182,8 @@ final class SimulatedJob {
           () -> {
             if (isAlive() && !host.isFinished()) {
               kill();
+            } else if (lastWords == null && !host.report().outcomes().stream().allMatch(Outcome::succeeded)) {
+              settings.restartAfter.ifPresent(time -> simulation.after(time, this::restart));
             }
           });
     }
@@ -242,6 +245,10 @@ final class SimulatedJob {
     }
 
     private void restart() {
+      if (replaced) {
+        return;
+      }
+      replaced = true;
       List<Fault> faults = new ArrayList<>(trial.faults());
       members.forEach(member -> member.report().strikes().forEach(s -> faults.remove(s.fault())));
       Member replacement = new Member(index, restarts.incrementAndGet(), faults);

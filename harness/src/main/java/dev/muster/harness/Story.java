@@ -122,7 +122,8 @@ final class Story {
         .anyMatch(
             strike ->
                 strike.fault().effect() instanceof Effect.Intrude
-                    || (!showsAtOnce(strike) && victimsOf(strike.fault()).contains(rank)));
+ || (strike.locking() && holdsUp(strike.fault().effect()))
+ || (!showsAtOnce(strike) && victimsOf(strike.fault()).contains(rank)));
   }
 
   /** Closing a backend reports the refused releases of every rank that shared it. */
@@ -144,6 +145,10 @@ final class Story {
               .toList();
       default -> List.of(fault.rank());
     };
+  }
+
+  private static boolean holdsUp(Effect effect) {
+    return effect instanceof Effect.Stall || effect instanceof Effect.Delay;
   }
 
   /** The driver starts once in a process, and a failure to start is kept for all of its ranks. */

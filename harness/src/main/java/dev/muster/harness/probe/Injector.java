@@ -30,6 +30,7 @@ final class Injector {
   private final Ledger ledger;
   private final Map<Fault, Strike> strikes = new LinkedHashMap<>();
   private final Map<Integer, Runnable> interrupters = new TreeMap<>();
+  private final BitSet locks = new BitSet();
   private final BitSet addressed = new BitSet();
   private final BitSet answered = new BitSet();
   private volatile @Nullable Endpoint endpoint;
@@ -54,16 +55,14 @@ final class Injector {
     this.endpoint = endpoint;
   }
 
-  /** Follows a rank's sends and receives, for {@link Strike#known}. */
-  void noteResult(Site site, @Nullable Object result) {
+  /** Follows the calls that {@link Strike#known} and {@link Strike#locking} depend on. */
+  synchronized void noteResult(Site site, Object[] arguments, @Nullable Object result) {
     if (result instanceof Sockets.Received received && received.bytes() > 0) {
-      synchronized (this) {
-        addressed.set(site.rank());
-      }
+      addressed.set(site.rank());
     } else if (result instanceof Integer sent && sent > 0 && site.point().equals("sendmsg")) {
-      synchronized (this) {
-        answered.set(site.rank(), addressed.get(site.rank()));
-      }
+      answered.set(site.rank(), addressed.get(site.rank()));
+    } else if (site.point().equals("flock") || site.point().equals("close")) {
+      locks.set((Integer) arguments[0], Boolean.TRUE.equals(result));
     }
   }
 
@@ -97,7 +96,7 @@ final class Injector {
   private void note(Fault fault) {
     long now = fate.nanoTime();
     synchronized (this) {
-      strikes.putIfAbsent(fault, new Strike(fault, now, answered.get(fault.rank())));
+      strikes.putIfAbsent(fault, new Strike(fault, now, answered.get(fault.rank()), !locks.isEmpty()));
     }
   }
 

@@ -198,7 +198,7 @@ public final class Probe {
             ? shortened(part, operation, arguments, bytes)
             : operation.invoke(part, arguments);
     operation.book(ledger, site, arguments, result);
-    injector.noteResult(site, result);
+    injector.noteResult(site, arguments, result);
     return result;
   }
 

@@ -9,5 +9,6 @@ import dev.muster.harness.fault.Fault;
  * @param nanos when, by the platform's clock
  * @param known whether the rank had answered anyone on a socket yet. Until then its peers cannot
  *     tell its death from its being late
+ * @param locking whether its process held a file lock, which other processes may need
  */
-public record Strike(Fault fault, long nanos, boolean known) {}
+public record Strike(Fault fault, long nanos, boolean known, boolean locking) {}

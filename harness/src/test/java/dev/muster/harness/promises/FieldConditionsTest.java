@@ -1,5 +1,10 @@
 package dev.muster.harness.promises;
 
+import java.nio.ByteBuffer;
+import dev.muster.platform.Endpoint;
+import dev.muster.harness.Rank;
+import dev.muster.platform.Resource;
+import dev.muster.platform.Sockets;
 import static dev.muster.harness.RunAssert.assertThatRun;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -298,6 +303,54 @@ class FieldConditionsTest {
               .withProcess(process, setup -> setup.withContainer(name));
     }
     return machine;
+  }
+
+  /** The third process stands for a child of rank 1, and gets a copy of its every descriptor. */
+  @Test
+  void f24_aDeathIsNoticedWhileAChildKeepsTheSocketsOpen() {
+    Endpoint child = new Endpoint.Abstract("child");
+    RankCode code =
+        rank -> {
+          Sockets sockets = rank.platform().sockets();
+          int socket = sockets.create();
+          try {
+            if (rank.index() == 2) {
+              sockets.bind(socket, child);
+              sockets.listen(socket, 1);
+              rank.sleep(Duration.ofMinutes(1));
+              return;
+            }
+            try (Communicator comm = rank.backend().join(rank.id(), rank.index(), 2, rank.options())) {
+              if (rank.index() == 1) {
+                sockets.connect(socket, child);
+                bequeath(rank, socket);
+              }
+              rank.point("forked");
+              comm.barrier();
+            }
+          } finally {
+            rank.platform().descriptors().close(socket);
+          }
+        };
+
+    Run run = Scenario.of(code).ranks(3).run("1:@forked=kill");
+
+    assertThatRun(run).keptEveryPromise().failedWith(Result.REMOTE_ERROR, 0).blamed(1);
+    assertThat(run.outcome(0).endedNanos() - run.strikes().getFirst().nanos()).isLessThan(100_000_000);
+  }
+
+  /** A descriptor that has been sent stays open for as long as it waits to be received. */
+  private static void bequeath(Rank rank, int socket) {
+    List<Integer> descriptors =
+        rank.held().stream()
+            .filter(held -> held.resource() == Resource.DESCRIPTOR)
+            .map(held -> Integer.valueOf(held.handle()))
+            .filter(descriptor -> descriptor != socket)
+            .toList();
+    assertThat(descriptors).isNotEmpty();
+    for (int descriptor : descriptors) {
+      assertThat(rank.platform().sockets().send(socket, ByteBuffer.allocate(1), descriptor)).isOne();
+    }
   }
 
   @Test

@@ -52,8 +52,15 @@ class RegressionsTest {
   }
 
   @Test
+  void tryAgainIsNotTakenForALaterGeneration() {
+    Run run = JOB.cpuRanks().run("1=late:1s, 0:connect:2=EAGAIN");
+
+    assertThatRun(run).keptEveryPromise().succeeded();
+  }
+
+  @Test
   void aCancelledHostLeavesNobodyWaiting() {
-    Scenario meeting = Scenario.of(rank -> rank.join().close()).ranks(3).cpuRanks();
+    Scenario meeting = Scenario.of(rank -> rank.join().close()).ranks(3).cpuRanks().options(Options.defaults().bufferSize(4096));
 
     atEveryPass(meeting, "socket", "=interrupt", 30);
     atEveryPass(meeting.ranks(2), "ppoll", "=interrupt", 30);

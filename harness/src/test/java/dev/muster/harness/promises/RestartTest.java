@@ -38,9 +38,7 @@ class RestartTest {
 
   @Test
   void aKillAtAnyCallIsSurvived() {
-    Sweep.of(RESTARTING)
-        .kinds(Set.of(FaultKind.KILL))
-        .stride(3)
+    Sweep.of(RESTARTING.cpuRanks().options(Options.defaults().bufferSize(4096))).kinds(Set.of(FaultKind.KILL))
         .secondFaults(0)
         .explore(0)
         .run()

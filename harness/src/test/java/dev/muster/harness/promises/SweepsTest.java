@@ -21,7 +21,7 @@ class SweepsTest {
 
   @Test
   void processesOnCpus() {
-    sweep(JOB.ranks(3).cpuRanks(), 7);
+    sweep(JOB.ranks(3).cpuRanks().options(Options.defaults().bufferSize(4096)), 7);
   }
 
   @Test
