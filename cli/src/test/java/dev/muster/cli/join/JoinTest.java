@@ -21,6 +21,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -67,8 +69,13 @@ class JoinTest {
     }
     assertThat(names(meeting)).isNotEmpty();
 
-    Invocation next = join("--rank", "0", "--ranks", "1");
-    assertThat(next.status()).as(next.out()).isZero();
+    IntFunction<Invocation> next =
+        rank -> join("--rank", "" + rank, "--ranks", "2", "--socket-dir", meeting.toString());
+    CompletableFuture<Invocation> other = CompletableFuture.supplyAsync(() -> next.apply(1));
+    for (Invocation rank : List.of(next.apply(0), other.get())) {
+      assertThat(rank.status()).as(rank.out()).isZero();
+    }
+    assertThat(names(meeting)).isEmpty();
   }
 
   @Test
