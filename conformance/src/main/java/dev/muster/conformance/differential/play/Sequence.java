@@ -22,7 +22,7 @@ public record Sequence(Theme theme, List<Move> body) {
   /** The sequence with this number. It depends on no platform's answers. */
   public static Sequence generate(List<Theme> themes, long seed, int number) {
     // Neighbouring seeds of Random start alike, so the number is spread over all bits first.
-    Random dice = new Random(new Random(seed).nextLong() ^ number * 0x9E3779B97F4A7C15L >>> 16);
+    Random dice = new Random(new Random(seed).nextLong() ^ ((number * 0x9E3779B97F4A7C15L) >>> 16));
     Theme theme = draw(themes, Theme::weight, dice);
     List<Move> body = new ArrayList<>();
     for (String action : theme.primers()) {
