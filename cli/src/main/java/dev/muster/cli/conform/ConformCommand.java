@@ -1,0 +1,191 @@
+package dev.muster.cli.conform;
+
+import java.util.ArrayList;
+import dev.muster.cli.console.BackendKind;
+import dev.muster.cli.console.BackendOption;
+import java.util.stream.Collectors;
+import dev.muster.cli.console.Console;
+import java.util.function.Consumer;
+import dev.muster.conformance.lab.Equipment;
+import java.nio.file.Files;
+import dev.muster.conformance.Gate;
+import java.io.IOException;
+import dev.muster.cli.console.Json;
+import dev.muster.conformance.lab.Lab;
+import java.util.List;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.file.Machines;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.nio.file.Path;
+import dev.muster.conformance.real.RealLab;
+import dev.muster.cli.console.Report;
+import dev.muster.Result;
+import dev.muster.conformance.rules.Rule;
+import dev.muster.conformance.rules.Rules;
+import dev.muster.harness.Scenario;
+import dev.muster.conformance.lab.SimLab;
+import dev.muster.cli.console.Subcommand;
+import dev.muster.conformance.Suite;
+import dev.muster.cli.console.Units;
+import dev.muster.conformance.Verdict;
+import dev.muster.cli.console.WrongCall;
+import com.google.gson.JsonObject;
+import java.io.Writer;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code muster conform}. */
+@Command(
+    name = "conform",
+    description = "Hold a backend to the numbered rules, with generated jobs.",
+    footer = {
+      "  muster conform --backend host --rules 7,8.2",
+      "  muster conform --backend cuda --expect node.json --junit-xml report.xml",
+      "  muster conform --backend cuda --record answers.gz"
+    })
+public final class ConformCommand extends Subcommand {
+  private static final int SIMULATED_TRIES = 25;
+  private static final int REAL_TRIES = 5;
+
+  @Mixin private BackendOption backend = new BackendOption();
+
+  @Option(names = "--tries", paramLabel = "N", description = "Cases for each rule. Default: 25 on sim, else 5.")
+  private @Nullable Integer tries;
+
+  @Option(names = "--seed", paramLabel = "N", description = "Picks the cases. Default: 0.")
+  private long seed;
+
+  @Option(names = "--rules", paramLabel = "ID", split = ",", description = "Only these rules or sections.")
+  private List<String> only = new ArrayList<>();
+
+  @Option(names = "--devices", paramLabel = "N", split = ",", description = "Only these CUDA ordinals. Default: all.")
+  private List<Integer> devices = new ArrayList<>();
+
+  @Option(
+      names = "--topology",
+      paramLabel = "NAME|FILE",
+      description = "Simulate this one machine. Default: that of --expect, or else a dozen.")
+  private @Nullable String topology;
+
+  @Option(
+      names = "--expect",
+      paramLabel = "NAME|FILE",
+      description =
+          "Also prove every pair of GPUs, and fail on a missing GPU, a fallback or a skip that this"
+              + " machine file does not explain.")
+  private @Nullable String expect;
+
+  @Mixin private Recordings recordings = new Recordings();
+
+  @Option(names = "--junit-xml", paramLabel = "FILE", description = "Also write the report as JUnit XML.")
+  private @Nullable Path junitXml;
+
+  @Override
+  public Report execute(Console console) throws IOException, InterruptedException {
+    List<Rule> rules = chosenRules();
+    checkFlags();
+    Optional<Machine> expected = Optional.ofNullable(expect).map(name -> Machines.load(name).machine());
+    recordings.prepare(backend.orSim());
+    // Opened first, so that a wrong path does not cost the run.
+    try (Writer xml = junitXml == null ? Writer.nullWriter() : Files.newBufferedWriter(junitXml)) {
+      Findings findings = run(rules, expected, console);
+      JunitXml.write(findings, xml);
+      Presentation shown = new Presentation(findings);
+      return new Report(findings.ok(), shown.json(), shown.text(console.style(), this::replay));
+    }
+  }
+
+  @Override
+  public JsonObject keysOnError() {
+    return new Json().with("backend", backend.orSim().toString()).with("rules", List.of()).build();
+  }
+
+  private Findings run(List<Rule> rules, Optional<Machine> expected, Console console)
+      throws IOException, InterruptedException {
+    List<Verdict> verdicts = new ArrayList<>();
+    Consumer<Verdict> listener =
+        verdict -> {
+          verdicts.add(verdict);
+          // Real rules take a while, and a run that is cut short should have said what it found.
+          if (backend.orSim() != BackendKind.SIM && verdict.status() != Verdict.Status.SKIPPED) {
+            String reason = verdict.reason().lines().findFirst().map(line -> ": " + line).orElse("");
+            console.progress(verdict.id() + " " + verdict.status() + " in " + Units.format(verdict.time()) + reason);
+          }
+        };
+    Equipment equipment;
+    try (Lab lab = open()) {
+      equipment = lab.equipment();
+      Optional<Gate> gate = expected.map(machine -> new Gate(lab, machine));
+      gate.ifPresent(each -> each.checkGpus(listener));
+      Suite suite = new Suite(lab, tries(), seed);
+      rules.forEach(rule -> listener.accept(suite.check(rule)));
+      gate.ifPresent(each -> listener.accept(each.checkSkips(rules)));
+    }
+    recordings.run(seed, console).forEach(listener);
+    return new Findings(equipment, seed, verdicts);
+  }
+
+  private Lab open() throws InterruptedException {
+    try {
+      return switch (backend.orSim()) {
+        case HOST -> RealLab.onCpus();
+        case CUDA -> RealLab.onGpus(devices);
+        case SIM ->
+            simulated().map(name -> SimLab.on(Machines.load(name).machine(), devices)).orElseGet(SimLab::varied);
+      };
+    } catch (IllegalArgumentException noSuchDevice) {
+      throw new WrongCall(Result.INVALID_DEVICE_INDEX, noSuchDevice.getMessage() + ". Check --devices.");
+    }
+  }
+
+  private Optional<String> simulated() {
+    return Optional.ofNullable(topology)
+        .or(() -> Optional.ofNullable(expect))
+        .or(() -> devices.isEmpty() ? Optional.empty() : Optional.of(Scenario.DEFAULT_TOPOLOGY));
+  }
+
+  private int tries() {
+    return tries != null ? tries : backend.orSim() == BackendKind.SIM ? SIMULATED_TRIES : REAL_TRIES;
+  }
+
+  private void checkFlags() {
+    if (tries() < 1 || tries() > Suite.MAX_TRIES) {
+      throw new WrongCall("--tries is " + tries() + ". Give a number from 1 to " + Suite.MAX_TRIES + ".");
+    } else if (topology != null && backend.orSim() != BackendKind.SIM) {
+      throw new WrongCall("--topology is for the simulator. For a real machine's file, use --expect.");
+    } else if (!devices.isEmpty() && backend.orSim() == BackendKind.HOST) {
+      throw new WrongCall("The host backend has no devices. Leave --devices out.");
+    } else if (!devices.isEmpty() && expect != null) {
+      throw new WrongCall("--expect proves every GPU. Leave --devices out.");
+    }
+  }
+
+  private List<Rule> chosenRules() {
+    List<Rule> all = Rules.all();
+    for (String name : only) {
+      if (all.stream().noneMatch(rule -> names(name, rule))) {
+        throw new WrongCall(
+            "There is no rule '%s'. Name rules from %s to %s, or their sections."
+                .formatted(name, all.getFirst().id(), all.getLast().id()));
+      }
+    }
+    return all.stream().filter(rule -> only.isEmpty() || only.stream().anyMatch(name -> names(name, rule))).toList();
+  }
+
+  private static boolean names(String name, Rule rule) {
+    return (rule.id() + ".").startsWith(name.strip() + ".");
+  }
+
+  private String replay(String rule) {
+    String machine =
+        simulated()
+            .filter(_ -> backend.orSim() == BackendKind.SIM)
+            .map(name -> " --topology '" + name.replace("'", "'\\''") + "'")
+            .orElse("");
+    String ordinals = devices.stream().map(String::valueOf).collect(Collectors.joining(","));
+    return "muster conform --backend %s --rules %s --seed %d --tries %d%s%s"
+        .formatted(backend.orSim(), rule, seed, tries(), machine, devices.isEmpty() ? "" : " --devices " + ordinals);
+  }
+}

@@ -1,0 +1,37 @@
+package dev.muster.cli.conform;
+
+import dev.muster.conformance.lab.Device;
+import java.time.Duration;
+import dev.muster.conformance.lab.Equipment;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import dev.muster.conformance.Verdict;
+
+/** All that one run of the suite found. */
+record Findings(Equipment equipment, long seed, List<Verdict> verdicts) {
+  boolean ok() {
+    return count(Verdict.Status.FAILED) == 0;
+  }
+
+  long count(Verdict.Status status) {
+    return verdicts.stream().filter(verdict -> verdict.status() == status).count();
+  }
+
+  Duration time() {
+    return verdicts.stream().map(Verdict::time).reduce(Duration.ZERO, Duration::plus);
+  }
+
+  /** What it ran on, by name. */
+  Map<String, String> description() {
+    Map<String, String> all = new LinkedHashMap<>();
+    all.put("backend", equipment.backend());
+    all.put("system", equipment.system());
+    all.put("driver", equipment.driver().isEmpty() ? "none" : equipment.driver());
+    for (Device gpu : equipment.gpus()) {
+      all.put("GPU " + gpu.ordinal(), gpu.name() + " at " + gpu.busId());
+    }
+    all.put("seed", Long.toString(seed));
+    return all;
+  }
+}

@@ -1,0 +1,57 @@
+package dev.muster.conformance;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.api.BeforeAll;
+import dev.muster.conformance.lab.Lab;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.ParameterizedTest;
+import dev.muster.conformance.rules.Rule;
+import dev.muster.conformance.rules.Rules;
+import java.util.stream.Stream;
+
+/** Runs each rule as a test. A subclass says in which lab. */
+@org.junit.jupiter.api.TestInstance(org.junit.jupiter.api.TestInstance.Lifecycle.PER_CLASS)
+abstract class EveryRule {
+  private static final long SEED = Long.getLong("muster.seed", 0);
+
+  private Lab lab;
+
+  abstract Lab open() throws InterruptedException;
+
+  abstract int tries();
+
+  Lab lab() {
+    return lab;
+  }
+
+  @BeforeAll
+  void openLab() throws InterruptedException {
+    lab = open();
+  }
+
+  @AfterAll
+  void closeLab() {
+    if (lab != null) {
+      lab.close();
+    }
+  }
+
+  static Stream<Arguments> rules() {
+    return Rules.all().stream().map(rule -> Arguments.argumentSet(rule.id(), rule));
+  }
+
+  @ParameterizedTest
+  @MethodSource("rules")
+  void holds(Rule rule) {
+    Suite suite = new Suite(lab, Integer.getInteger("muster.tries", tries()), SEED);
+    Verdict verdict = (Boolean.getBoolean("muster.mutating") ? suite.withoutShrinking() : suite).check(rule);
+
+    Assumptions.assumeFalse(verdict.status() == Verdict.Status.SKIPPED, verdict.reason());
+    assertThat(verdict.status())
+        .as("%s %s%n%s", rule.id(), verdict.title(), verdict.reason())
+        .isEqualTo(Verdict.Status.PASSED);
+  }
+}

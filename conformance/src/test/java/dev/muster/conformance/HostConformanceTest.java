@@ -1,0 +1,44 @@
+package dev.muster.conformance;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.Assumptions;
+import dev.muster.cuda.HostBackend;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
+import java.util.List;
+import dev.muster.conformance.real.RealLab;
+import dev.muster.conformance.lab.Route;
+import dev.muster.conformance.rules.Rules;
+import dev.muster.harness.Run;
+import dev.muster.conformance.lab.Seat;
+import org.junit.jupiter.api.Test;
+
+class HostConformanceTest extends EveryRule {
+  @Override
+  Lab open() throws InterruptedException {
+    Assumptions.assumeTrue(System.getProperty("os.name").equals("Linux"), "the host backend needs Linux");
+    return RealLab.onCpus();
+  }
+
+  @Override
+  int tries() {
+    return 1;
+  }
+
+  @Test
+  void atLeastAThirdOfTheRulesApply() {
+    assertThat(Rules.all())
+        .filteredOn(rule -> rule.obstacle(lab()).isEmpty())
+        .hasSizeGreaterThan(Rules.all().size() / 3);
+  }
+
+  @Test
+  void linuxShowsALeakThatTheLedgerCannotSee() {
+    Job job = Job.of(lab().sites().getFirst(), List.of(new Seat(0, Seat.CPU, 0)), Route.BEST, 0);
+
+    Run run = lab().run(job, _ -> HostBackend.platform().descriptors().createBell());
+
+    assertThat(run.leaks()).isEmpty();
+    assertThat(run.breaches()).singleElement().asString().startsWith("leak: descriptors went from");
+  }
+}
