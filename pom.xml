@@ -24,6 +24,7 @@
     <module>harness</module>
     <module>conformance</module>
     <module>cli</module>
+    <module>ci</module>
     <module>examples/start-up</module>
   </modules>
 

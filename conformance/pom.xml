@@ -39,4 +39,68 @@
       </resource>
     </resources>
   </build>
+
+  <profiles>
+    <!-- Mutation testing of core, by the simulator's quick tests. ci/mutate runs it. -->
+    <profile>
+      <id>mutation</id>
+      <properties>
+        <mutated>dev.muster.core.*</mutated>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.pitest</groupId>
+            <artifactId>pitest-maven</artifactId>
+            <version>1.30.2</version>
+            <dependencies>
+              <dependency>
+                <groupId>org.pitest</groupId>
+                <artifactId>pitest-junit5-plugin</artifactId>
+                <version>1.2.3</version>
+              </dependency>
+            </dependencies>
+            <executions>
+              <execution>
+                <phase>test-compile</phase>
+                <goals>
+                  <goal>mutationCoverage</goal>
+                </goals>
+              </execution>
+            </executions>
+            <configuration>
+              <crossModule>true</crossModule>
+              <targetClasses>${mutated}</targetClasses>
+              <excludedClasses>
+                <param>*Test</param>
+                <param>*Test$*</param>
+              </excludedClasses>
+              <additionalClasspathElements>
+                <element>${project.basedir}/../core/target/test-classes</element>
+                <element>${project.basedir}/../harness/target/test-classes</element>
+              </additionalClasspathElements>
+              <targetTests>
+                <param>dev.muster.core.*</param>
+                <param>dev.muster.conformance.SimConformanceTest</param>
+                <param>dev.muster.conformance.protocol.*</param>
+                <param>dev.muster.harness.promises.FieldConditionsTest</param>
+                <param>dev.muster.harness.promises.RegressionsTest</param>
+              </targetTests>
+              <jvmArgs>
+                <arg>-XX:+UseSerialGC</arg>
+                <arg>-XX:TieredStopAtLevel=1</arg>
+                <arg>-Xmx1g</arg>
+                <arg>-Djdk.virtualThreadScheduler.parallelism=1</arg>
+                <arg>-Dmuster.mutating=true</arg>
+              </jvmArgs>
+              <parseSurefireConfig>false</parseSurefireConfig>
+              <parseSurefireArgLine>false</parseSurefireArgLine>
+              <outputFormats>XML,HTML</outputFormats>
+              <mutationThreshold>85</mutationThreshold>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -2,6 +2,7 @@ package dev.muster.cli;
 
 import com.google.gson.JsonObject;
 import dev.muster.cli.bench.BenchCommand;
+import dev.muster.cli.conform.ConformCommand;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.ExitStatus;
 import dev.muster.cli.console.Json;
@@ -56,6 +57,7 @@ public final class Main {
     all.put("bench", BenchCommand.class);
     all.put("id", IdCommand.class);
     all.put("join", JoinCommand.class);
+    all.put("conform", ConformCommand.class);
     all.put("topo", TopoCommand.class);
     all.put("doctor", DoctorCommand.class);
     all.put("completion", CompletionCommand.class);

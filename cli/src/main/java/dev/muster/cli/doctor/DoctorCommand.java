@@ -62,6 +62,11 @@ public final class DoctorCommand extends Subcommand {
       description = "How long a trial job may wait; any other step gets twice that. Default: 30s.")
   private Duration timeout = Duration.ofSeconds(30);
 
+  /** This machine, as {@code --capture} would write it. */
+  public static Machine captureThisMachine() {
+    return Capture.of(Survey.of(CudaBackend.platform(), Options.defaults(), _ -> {}));
+  }
+
   @Override
   public Report execute(Console console) throws IOException, InterruptedException {
     Optional<BackendKind> asked =

@@ -1,0 +1,79 @@
+package dev.muster.ci;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.ArrayList;
+import org.junit.jupiter.api.BeforeAll;
+import java.time.Duration;
+import java.nio.file.Files;
+import java.io.IOException;
+import java.util.List;
+import java.nio.file.Path;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.Test;
+import dev.muster.UniqueId;
+import java.security.SecureRandom;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.testcontainers.containers.GenericContainer;
+import org.testcontainers.containers.startupcheck.OneShotStartupCheckStrategy;
+import org.testcontainers.lifecycle.Startables;
+import org.testcontainers.utility.DockerImageName;
+
+/** Once it has been asked for, a machine without Docker or GPUs fails it. */
+@EnabledIfSystemProperty(
+    named = "muster.archive",
+    matches = ".+",
+    disabledReason =
+        "needs a Docker engine with NVIDIA's container toolkit, and -Dmuster.archive=PATH from ci/package")
+class GpuContainersTest {
+  private static final int RANKS = 3;
+  private static final Duration LIMIT = Duration.ofMinutes(6);
+
+  @TempDir static Path unpacked;
+
+  @BeforeAll
+  static void unpack() throws IOException, InterruptedException {
+    String archive = System.getProperty("muster.archive");
+    Process tar = new ProcessBuilder("tar", "-xJf", archive, "--strip-components=1", "-C", unpacked.toString()).start();
+    assertThat(tar.waitFor(2, TimeUnit.MINUTES) && tar.exitValue() == 0).as("unpacking %s", archive).isTrue();
+  }
+
+  @Test
+  void theSuitePassesWithDockersSmallShm() throws IOException {
+    Path reports = Files.createDirectories(Path.of("target", "container-reports").toAbsolutePath());
+
+    try (GenericContainer<?> container = container(Request.conform(unpacked, reports))) {
+      container.start();
+    }
+
+    assertThat(reports.resolve(Request.REPORT)).content().contains("muster.conform.cuda", "failures=\"0\"");
+  }
+
+  @Test
+  void aJobRunsWithAContainerForEachRank(@TempDir Path shared) {
+    byte[] secret = new byte[UniqueId.SECRET_BYTES];
+    new SecureRandom().nextBytes(secret);
+    List<GenericContainer<?>> ranks = new ArrayList<>();
+    for (int rank = 0; rank < RANKS; rank++) {
+      ranks.add(container(Request.rank(unpacked, shared, UniqueId.withSecret(secret), rank, RANKS)));
+    }
+
+    try {
+      Startables.deepStart(ranks).join();
+      assertThat(ranks).allSatisfy(rank -> assertThat(rank.getLogs()).contains("\"ok\":true"));
+    } finally {
+      ranks.forEach(GenericContainer::close);
+    }
+
+    assertThat(shared).isEmptyDirectory();
+  }
+
+  /** Starting it waits for the command to end with status 0. */
+  private static GenericContainer<?> container(Request request) {
+    GenericContainer<?> container = new GenericContainer<>(DockerImageName.parse(Request.IMAGE));
+    container.withCreateContainerCmdModifier(request::applyTo);
+    container.withStartupCheckStrategy(new OneShotStartupCheckStrategy().withTimeout(LIMIT));
+    container.withLogConsumer(frame -> System.err.print(frame.getUtf8String()));
+    return container;
+  }
+}

@@ -1,0 +1,63 @@
+package dev.muster.ci;
+
+import java.util.List;
+import java.util.Objects;
+import java.nio.file.Path;
+import dev.muster.UniqueId;
+import com.github.dockerjava.api.command.CreateContainerCmd;
+import com.github.dockerjava.api.model.AccessMode;
+import com.github.dockerjava.api.model.Bind;
+import com.github.dockerjava.api.model.DeviceRequest;
+import com.github.dockerjava.api.model.HostConfig;
+import com.github.dockerjava.api.model.Volume;
+
+/**
+ * What Docker is asked for: every GPU, no network, and else its defaults, so that each container has
+ * its own namespaces and a {@code /dev/shm} of 64 MB.
+ *
+ * @param unpacked the archive's folder on the host
+ * @param shared a folder on the host, for sockets and reports
+ */
+record Request(Path unpacked, Path shared, List<String> arguments, List<String> environment) {
+  /** Old enough for most drivers. Muster needs only what the runtime mounts into it. */
+  static final String IMAGE = "nvidia/cuda:12.4.1-base-ubuntu22.04";
+
+  static final String REPORT = "conform.xml";
+
+  private static final String HOME = "/opt/muster";
+  private static final String SHARED = "/run/muster";
+
+  /** The whole suite in one container. */
+  static Request conform(Path unpacked, Path shared) {
+    return new Request(
+        unpacked,
+        shared,
+        List.of("conform", "--backend", "cuda", "--tries", "5", "--junit-xml", SHARED + "/" + REPORT),
+        List.of());
+  }
+
+  /** One rank of a job that has a container for each. */
+  static Request rank(Path unpacked, Path shared, UniqueId id, int rank, int ranks) {
+    return new Request(
+        unpacked,
+        shared,
+        List.of("join", "--json", "--backend", "cuda", "--rank", "" + rank, "--ranks", "" + ranks, "--bytes", "96M"),
+        List.of("MUSTER_ID=" + id.text(), "MUSTER_SOCKET_DIR=" + SHARED));
+  }
+
+  void applyTo(CreateContainerCmd create) {
+    DeviceRequest gpus =
+        new DeviceRequest().withDriver("nvidia").withCount(-1).withCapabilities(List.of(List.of("gpu", "compute", "utility")));
+    HostConfig host = Objects.requireNonNullElseGet(create.getHostConfig(), HostConfig::newHostConfig);
+    create
+        .withEntrypoint(HOME + "/bin/muster")
+        .withCmd(arguments)
+        .withEnv(environment)
+        .withHostConfig(
+            host.withDeviceRequests(List.of(gpus))
+                .withNetworkMode("none")
+                .withBinds(
+                    new Bind(unpacked.toString(), new Volume(HOME), AccessMode.ro),
+                    new Bind(shared.toString(), new Volume(SHARED), AccessMode.rw)));
+  }
+}

@@ -1,0 +1,67 @@
+package dev.muster.ci;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.Arrays;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import dev.muster.UniqueId;
+import com.github.dockerjava.api.command.CreateContainerCmd;
+import com.github.dockerjava.api.model.HostConfig;
+import org.testcontainers.shaded.com.github.dockerjava.core.command.CreateContainerCmdImpl;
+
+/** Looks at the requests without sending them, so it needs no Docker. */
+class RequestTest {
+  private static final Path UNPACKED = Path.of("/build/muster");
+  private static final Path SHARED = Path.of("/build/shared");
+
+  @Test
+  void asksForEveryGpuAndLeavesTheRestAtDockersDefaults() {
+    HostConfig host = filledIn(Request.conform(UNPACKED, SHARED)).getHostConfig();
+
+    assertThat(host.getDeviceRequests())
+        .singleElement()
+        .satisfies(
+            gpus -> {
+              assertThat(gpus.getCount()).isEqualTo(-1);
+              assertThat(gpus.getCapabilities().getFirst()).contains("gpu", "compute", "utility");
+            });
+    assertThat(Arrays.asList(host.getShmSize(), host.getIpcMode(), host.getPidMode(), host.getPrivileged(), host.getCapAdd()))
+        .containsOnlyNulls();
+  }
+
+  @Test
+  void runsTheArchiveAndKeepsItsReport() {
+    CreateContainerCmd create = filledIn(Request.conform(UNPACKED, SHARED));
+
+    assertThat(create.getHostConfig().getBinds())
+        .map(Object::toString)
+        .containsExactly("/build/muster:/opt/muster:ro", "/build/shared:/run/muster:rw");
+    assertThat(create.getEntrypoint()).containsExactly("/opt/muster/bin/muster");
+    assertThat(create.getCmd())
+        .startsWith("conform", "--backend", "cuda")
+        .containsSequence("--junit-xml", "/run/muster/conform.xml");
+  }
+
+  @Test
+  void ranksShareAnIdAndADirectoryButNoNetwork() {
+    UniqueId id = UniqueId.withSecret(new byte[UniqueId.SECRET_BYTES]);
+
+    CreateContainerCmd create = filledIn(Request.rank(UNPACKED, SHARED, id, 2, 3));
+
+    assertThat(create.getCmd()).containsSequence("--rank", "2", "--ranks", "3").doesNotContain(id.text());
+    assertThat(create.getEnv()).containsExactly("MUSTER_ID=" + id.text(), "MUSTER_SOCKET_DIR=/run/muster");
+    assertThat(create.getHostConfig().getNetworkMode()).isEqualTo("none");
+  }
+
+  private static CreateContainerCmd filledIn(Request request) {
+    CreateContainerCmd create =
+        new CreateContainerCmdImpl(
+            _ -> {
+              throw new AssertionError("the request was sent");
+            },
+            null,
+            Request.IMAGE);
+    request.applyTo(create);
+    return create;
+  }
+}
