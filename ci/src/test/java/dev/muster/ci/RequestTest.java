@@ -34,7 +34,7 @@ class RequestTest {
     CreateContainerCmd create = filledIn(Request.conform(UNPACKED, SHARED));
 
     assertThat(create.getHostConfig().getBinds())
-        .map(Object::toString)
+        .extracting(Object::toString)
         .containsExactly("/build/muster:/opt/muster:ro", "/build/shared:/run/muster:rw");
     assertThat(create.getEntrypoint()).containsExactly("/opt/muster/bin/muster");
     assertThat(create.getCmd())

@@ -47,13 +47,13 @@ enum Defect {
   X4("8.5", "RANK_MISMATCH", Defect::trustsTheFirstCount),
 
   /** Segments are sized, and their pages not reserved. */
-  X5("11.4", "BUS_ERROR", beneath(Defect::resizesOnly)),
+  X5("11.4", "bytes are needed in /dev/shm", beneath(Defect::resizesOnly)),
 
   /** Ordinals are compared across processes. */
-  X6_ORDINALS("6.7", "expected", beneath(Defect::uuidsFromOrdinals)),
+  X6_ORDINALS("6.7", "is IPC_DEVICE, not SHARED_HOST", beneath(Defect::uuidsFromOrdinals)),
 
   /** Pids are compared across processes. */
-  X6_PIDS("11.1", "violation", beneath(Defect::tokensFromPids)),
+  X6_PIDS("11.1", "while linking", beneath(Defect::tokensFromPids)),
 
   /** One end keeps the kind that it would have picked alone. */
   X7("6.4", "the other end to agree", aroundCommunicator("links", Defect::ownKinds)),
@@ -83,7 +83,7 @@ enum Defect {
   X14("4.1", "the buffer size", beneath(Defect::dropsSuffixes)),
 
   /** Close ends the process if a release fails. */
-  X15_EXIT("7.9", "aborted", Defect::exitsInClose),
+  X15_EXIT("7.9", "rank 0: KILLED", Defect::exitsInClose),
 
   /** A query of a closed communicator crashes. */
   X15_QUERIES("9.3", "NullPointerException", aroundCommunicator("size", Defect::crashesOnceClosed));

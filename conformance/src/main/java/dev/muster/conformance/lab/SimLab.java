@@ -94,6 +94,7 @@ public final class SimLab implements Lab {
         Scenario.of(order.code(answers))
             .machine(housing(job))
             .layout(job.layout())
+.timeLimit(job.timeout().multipliedBy(2).plusSeconds(20))
             .optionsByRank(order::optionsOf)
             .backend(probed -> subject.open(Surroundings.around(probed), job.onGpus()))
             .run(job.trial());

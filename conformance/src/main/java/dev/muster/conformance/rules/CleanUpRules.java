@@ -228,7 +228,8 @@ final class CleanUpRules {
       assertThatRun(run).holdsNothing();
     } else {
       assertThatRun(run).failedWith(Result.UNHANDLED_CUDA_ERROR, 0).said("CUDA_ERROR");
-      Expect.equal("the number of refused releases", run.refused().size(), 1);
+      int kept = call.equals("cuMemHostUnregister") ? 2 : 1;
+      Expect.equal("the number of things still held", run.refused().size(), kept);
     }
   }
 }
