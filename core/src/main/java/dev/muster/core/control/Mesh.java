@@ -24,6 +24,7 @@ public final class Mesh {
   /** Peers that have neither left nor failed. */
   private final BitSet present = new BitSet();
 
+  private final BitSet heard = new BitSet();
   private BitSet watched = new BitSet();
   private Deadline nextTick;
   private @Nullable RollCall rollCall;
@@ -108,6 +109,7 @@ public final class Mesh {
 
   private void read(int rank, Channel channel) {
     for (Message message = channel.next(); message != null; message = channel.next()) {
+      heard.set(rank);
       switch (message) {
         case Message.Value value -> exchange.deliver(rank, value);
         case Message.Failed failed -> {
@@ -132,7 +134,10 @@ public final class Mesh {
   private void noteEnd(int rank) {
     if (present.get(rank)) {
       present.clear(rank);
-      job.fail(Failures.death(job.members().rankOf(rank), job.step()));
+      // A guest that left before it was wired could tell only the host why, which will pass it on.
+      if (heard.get(rank) || !present.get(wiring.hostRank())) {
+        job.fail(Failures.death(job.members().rankOf(rank), job.step()));
+      }
     }
   }
 

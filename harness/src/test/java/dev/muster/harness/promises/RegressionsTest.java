@@ -1,5 +1,6 @@
 package dev.muster.harness.promises;
 
+import dev.muster.Options;
 import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.harness.probe.Detail;
 import dev.muster.harness.fault.Fault;
@@ -16,6 +17,8 @@ import static dev.muster.harness.RunAssert.assertThatRun;
 /** Each kind of fault that once broke a promise, at every place where it can strike. */
 class RegressionsTest {
   private static final Scenario JOB = Scenario.of(new StandardJob(64));
+
+  private static final Scenario MEETING = Scenario.of(rank -> rank.join().close()).ranks(3).cpuRanks().options(Options.defaults().bufferSize(4096));
 
   /** Puts an effect at each of rank 0's passes of a point in turn, under so many schedules. */
   private static void atEveryPass(Scenario scenario, String point, String effect, int schedules) {
@@ -59,10 +62,16 @@ class RegressionsTest {
   }
 
   @Test
-  void aCancelledHostLeavesNobodyWaiting() {
-    Scenario meeting = Scenario.of(rank -> rank.join().close()).ranks(3).cpuRanks().options(Options.defaults().bufferSize(4096));
+  void aGuestThatGaveUpOnASlowHostIsNotTakenForDead() {
+    List<Fault> faults = Fault.parseAll("1=late:1ms, 2=late:2s, 0:socketpair=delay:3s");
+    for (long seed = 0; seed < 20; seed++) {
+      assertThatRun(MEETING.run(new Trial(seed, faults, Detail.LEDGER))).keptEveryPromise().blamed(0);
+    }
+  }
 
-    atEveryPass(meeting, "socket", "=interrupt", 30);
-    atEveryPass(meeting.ranks(2), "ppoll", "=interrupt", 30);
+  @Test
+  void aCancelledHostLeavesNobodyWaiting() {
+    atEveryPass(MEETING, "socket", "=interrupt", 30);
+    atEveryPass(MEETING.ranks(2), "ppoll", "=interrupt", 30);
   }
 }
