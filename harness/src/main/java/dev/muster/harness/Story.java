@@ -94,7 +94,13 @@ final class Story {
       return;
     }
     long lag = outcome.endedNanos() - harms.getLast().nanos();
-    if (harms.size() == 1 && (code == Result.TIMEOUT || lag > run.timeout().toNanos() / 2)) {
+    // The only ranks that it had answered may have been threads beside it.
+    Fault first = harms.getFirst().fault();
+    boolean mayBeUnknown =
+        (first.effect() instanceof Effect.Kill || first.effect() instanceof Effect.Terminate)
+            && victimsOf(first).size() > 1
+            && outcome.failure().orElseThrow().step().equals("joining");
+    if (harms.size() == 1 && !mayBeUnknown && (code == Result.TIMEOUT || lag > run.timeout().toNanos() / 2)) {
       report(Breach.Kind.SLOW_NOTICE, "it took " + lag / 1_000_000 + " ms to notice", outcome);
     }
   }
