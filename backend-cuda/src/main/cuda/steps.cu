@@ -1,14 +1,11 @@
-// The one kernel: it runs a step list. Step and StepList say what the steps mean, and
+// The one kernel: it runs a step list. Step, StepList and Reducer say what the steps mean, and
 // StepEncoding writes the parameter. After a change, run build-ptx and commit the PTX.
-using u32 = unsigned;
-using u64 = unsigned long long;
+#include "moves.cuh"
 
-constexpr int kThreads = 512;
 constexpr int kMaxSteps = 48;
 constexpr u64 kMismatch = 2;
 
 enum Header { kScratch, kStatus, kDone, kTicket, kLength, kFirstStep };
-enum Kind : u32 { kMove, kSignal, kWait };
 
 struct Scratch {
   u32 arrived[kMaxSteps];  // blocks that have reached each signal
@@ -16,86 +13,6 @@ struct Scratch {
   u32 exited;
   u32 halted;              // lasts for good
 };
-
-// Two words, then the targets' addresses, then the sources'.
-struct Step {
-  const u64* words;
-  __device__ u32 kind() const { return words[0] & 0xff; }
-  // For a move: all addresses are 16-aligned. For a wait: data moves later in the list.
-  __device__ bool flag() const { return words[0] >> 8 & 1; }
-  __device__ u32 targets() const { return words[0] >> 16 & 0xffff; }
-  __device__ u32 sources() const { return words[0] >> 32 & 0xffff; }
-  __device__ u64 operand() const { return words[1]; }
-  __device__ u64 target(u32 i) const { return words[2 + i]; }
-  __device__ u64 source(u32 i) const { return words[2 + targets() + i]; }
-  __device__ Step next() const { return {words + 2 + targets() + sources()}; }
-};
-
-// Volatile, because a peer may have written the data while this kernel ran.
-__device__ void load(float4& v, u64 address) {
-  asm volatile("ld.volatile.global.v4.f32 {%0, %1, %2, %3}, [%4];"
-               : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w) : "l"(address) : "memory");
-}
-
-__device__ void load(float& v, u64 address) { v = *reinterpret_cast<volatile float*>(address); }
-
-__device__ void store(u64 address, float4 v) {
-  asm volatile("st.global.v4.f32 [%4], {%0, %1, %2, %3};"
-               :: "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w), "l"(address) : "memory");
-}
-
-__device__ void store(u64 address, float v) { *reinterpret_cast<float*>(address) = v; }
-
-__device__ float add(float a, float b) { return a + b; }
-
-__device__ float4 add(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w}; }
-
-// Sums, in the sources' order, kWidth values a block apart. Loads go out in batches to hide latency.
-template <typename T, int kWidth>
-__device__ void sum(Step step, u64 offset) {
-  constexpr int kBatch = 4;
-  constexpr u64 kApart = kThreads * sizeof(T);
-  const u32 sources = step.sources();
-  T total[kWidth] = {};
-#pragma unroll 1
-  for (u32 first = 0; first < sources; first += kBatch) {
-    T values[kBatch][kWidth] = {};
-#pragma unroll
-    for (int s = 0; s < kBatch; s++) {
-      if (first + s >= sources) continue;
-      const u64 from = step.source(first + s) + offset;
-#pragma unroll
-      for (int w = 0; w < kWidth; w++) load(values[s][w], from + w * kApart);
-    }
-#pragma unroll
-    for (int s = 0; s < kBatch; s++) {
-      if (first + s >= sources) continue;
-#pragma unroll
-      for (int w = 0; w < kWidth; w++) total[w] = first + s == 0 ? values[s][w] : add(total[w], values[s][w]);
-    }
-  }
-#pragma unroll 1
-  for (u32 t = 0; t < step.targets(); t++) {
-    const u64 to = step.target(t) + offset;
-#pragma unroll
-    for (int w = 0; w < kWidth; w++) store(to + w * kApart, total[w]);
-  }
-}
-
-// A copy is a move with one source, whose bits pass through untouched.
-__device__ void move(Step step) {
-  constexpr u64 kTile = 2 * kThreads * sizeof(float4);
-  const u64 bytes = step.operand();
-  const u64 vectors = step.flag() ? bytes & ~15ull : 0;
-  const u64 tiles = vectors & ~(kTile - 1);
-  const u64 thread = u64(blockIdx.x) * kThreads + threadIdx.x, threads = u64(gridDim.x) * kThreads;
-#pragma unroll 1
-  for (u64 at = blockIdx.x * kTile; at < tiles; at += gridDim.x * kTile) sum<float4, 2>(step, at + threadIdx.x * 16);
-#pragma unroll 1
-  for (u64 at = tiles + thread * 16; at < vectors; at += threads * 16) sum<float4, 1>(step, at);
-#pragma unroll 1
-  for (u64 at = vectors + thread * 4; at < bytes; at += threads * 4) sum<float, 1>(step, at);
-}
 
 // True in the last block to get here, which also resets the counter. No block waits.
 __device__ bool arrivesLast(u32* counter) {
@@ -110,24 +27,35 @@ __device__ bool arrivesLast(u32* counter) {
   return __syncthreads_or(last);
 }
 
+// Orders this thread's accesses, and those that it has seen, for every device and the host.
+__device__ void fenceSystem() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
+
 __device__ void signal(Step step, bool afterOtherSteps) {
   if (threadIdx.x >= step.targets()) return;
-  if (afterOtherSteps) __threadfence_system();
-  *reinterpret_cast<volatile u32*>(step.target(threadIdx.x)) = u32(step.operand());
+  if (afterOtherSteps) fenceSystem();
+  *reinterpret_cast<volatile u32*>(step.target(threadIdx.x)) = step.value();
 }
 
-// False if the list must halt.
+__device__ u32 acquire(volatile u32* word) {
+  u32 value;
+  asm volatile("ld.acquire.sys.global.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
+  return value;
+}
+
+// False if the list must halt. The next signal's fence, or the kernel's end, publishes the reset.
 __device__ bool wait(Step step, volatile u64* status) {
   bool passed = true;
   if (threadIdx.x < step.targets()) {
     volatile u32* word = reinterpret_cast<volatile u32*>(step.target(threadIdx.x));
     u32 value;
     // The status is across the bus, so a short wait never reads it.
-    for (u32 spins = 1; (value = *word) == 0 && (spins % 128 != 0 || *status == 0);) spins++;
-    passed = value == u32(step.operand());
+    for (u32 spins = 1; (value = acquire(word)) == 0 && (spins % 128 != 0 || *status == 0);) spins++;
+    passed = value == step.value();
     if (value != 0) *word = 0;
-    if (value != 0 && !passed) *status = kMismatch;
-    __threadfence_system();
+    if (value != 0 && !passed) {
+      *status = kMismatch;
+      fenceSystem();
+    }
   }
   return __syncthreads_and(passed);
 }
@@ -143,36 +71,38 @@ __device__ bool followLeader(volatile Scratch* scratch, u32 index) {
 
 // One block, the leader, signals and waits for the grid: at first block 0, then whichever finished
 // moving data last. The others wait for it only if they have more to move.
-__device__ void run(const u64* list) {
+__device__ void run(const u64* list, bool running) {
   Scratch* scratch = reinterpret_cast<Scratch*>(list[kScratch]);
   volatile Scratch* shared = scratch;
   bool leads = blockIdx.x == 0, moved = false;
-  bool running = __syncthreads_and(threadIdx.x != 0 || shared->halted == 0);
+  u32 block = blockIdx.x;
   Step step{list + kFirstStep};
 #pragma unroll 1
   for (u32 index = 0; running && step.words < list + list[kLength]; step = step.next(), index++) {
-    if (step.kind() == kMove) {
-      move(step);
-      moved = true;
-    } else if (step.kind() == kSignal) {
+    if (step.kind() == kSignal) {
       if (moved) leads = arrivesLast(&scratch->arrived[index]);
       if (leads) signal(step, index > 0);
       moved = false;
+    } else if (step.kind() != kWait) {
+      block = move(step, block);
+      moved = true;
     } else if (leads) {
       running = wait(step, reinterpret_cast<volatile u64*>(list[kStatus]));
       if (threadIdx.x == 0 && !running) shared->halted = 1;
-      if (threadIdx.x == 0 && running && step.flag() && gridDim.x > 1) {
+      if (threadIdx.x == 0 && running && step.movesLater() && gridDim.x > 1) {
         __threadfence();
         shared->gate = index + 1;
       }
+    } else if (step.movesLater()) {
+      running = followLeader(shared, index);
     } else {
-      running = step.flag() && followLeader(shared, index);
+      running = false;
     }
   }
   if (arrivesLast(&scratch->exited) && threadIdx.x == 0) {
     shared->gate = 0;
     if (list[kDone] == 0) return;
-    if (moved) __threadfence_system();
+    fenceSystem();
     *reinterpret_cast<volatile u64*>(list[kDone]) = list[kTicket];
   }
 }
@@ -184,9 +114,10 @@ struct Parameter { u64 words[kWords]; };
 #define ENTRY(name, kWords)                                                                        \
   extern "C" __global__ __launch_bounds__(kThreads, 2) void name(const Parameter<kWords> list) {   \
     __shared__ u64 words[kWords];                                                                  \
+    bool halted = threadIdx.x == kThreads - 1 &&                                                   \
+                  reinterpret_cast<volatile Scratch*>(list.words[kScratch])->halted;               \
     if (threadIdx.x < list.words[kLength]) words[threadIdx.x] = list.words[threadIdx.x];           \
-    __syncthreads();                                                                               \
-    run(words);                                                                                    \
+    run(words, !__syncthreads_or(halted));                                                         \
   }
 
 ENTRY(muster_steps_short, 64)

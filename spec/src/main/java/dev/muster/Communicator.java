@@ -15,7 +15,7 @@ import java.util.OptionalInt;
  * same culprit. Every wait ends at the time-out, and at an interrupt, which aborts the job and
  * stays set.
  */
-public interface Communicator extends AutoCloseable {
+public interface Communicator extends StreamOperations, AutoCloseable {
   /** The largest value that {@link #allGather} takes. */
   int MAX_GATHER_BYTES = 64 * 1024;
 
@@ -67,29 +67,6 @@ public interface Communicator extends AutoCloseable {
 
   /** Waits for a value from each rank, and returns them by rank. Sizes may differ. */
   List<byte[]> allGather(byte[] value);
-
-  /**
-   * Enqueues on {@code stream} an all-reduce of {@code count} elements. The result is good once
-   * {@link #await} returns. Ranks on one GPU of one process wait here for each other, and a CPU
-   * rank, which ignores the stream, waits for the result.
-   *
-   * <p>The addresses may be equal, and may be in a {@link Buffer} or in memory that another library
-   * allocated. If one rank passes places in two buffers, all pass the same places in theirs. Ranks
-   * that disagree on that or on the count get {@code RANK_MISMATCH}, at the latest from {@code
-   * await}.
-   *
-   * @throws MusterException {@code INVALID_DEVICE_POINTER}, {@code INVALID_TYPE}, {@code
-   *     INVALID_OPERATION}, or {@code INVALID_ARGUMENT} for a negative count or a partial overlap
-   */
-  void allReduce(long send, long receive, long count, DataType type, ReduceOp op, long stream);
-
-  /**
-   * As {@link #allReduce(long, long, long, DataType, ReduceOp, long)}, from the buffers' starts.
-   */
-  default void allReduce(
-      Buffer send, Buffer receive, long count, DataType type, ReduceOp op, long stream) {
-    allReduce(send.address(), receive.address(), count, type, op, stream);
-  }
 
   /**
    * Waits for all enqueued collectives and for the stream. Only this tells whether they succeeded:

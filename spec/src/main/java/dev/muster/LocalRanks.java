@@ -1,5 +1,6 @@
 package dev.muster;
 
+import java.util.function.Consumer;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -7,8 +8,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * All ranks of a job, in this process.
  *
- * <p>Where each rank has a GPU to itself, one thread may enqueue a collective on each in turn.
- * Calls that wait for the other ranks need a thread each, which {@link #each} gives them.
+ * <p>One thread can enqueue an operation on all of them with {@link #group}. Calls that wait for the
+ * other ranks need a thread each, which {@link #each} gives them.
  */
 public interface LocalRanks extends AutoCloseable {
   /** The communicators, by rank. */
@@ -19,6 +20,16 @@ public interface LocalRanks extends AutoCloseable {
    * the job is aborted and this throws the same.
    */
   <T extends @Nullable Object> List<T> each(Function<Communicator, T> body);
+
+  /**
+   * Runs {@code body} for each rank in turn on this thread, holding back its {@linkplain
+   * StreamOperations stream operations}, and then enqueues them all. If the body throws, none is.
+   * Calls that wait, such as {@code await} or {@code barrier}, fail there with {@code
+   * INVALID_USAGE}.
+   *
+   * <p>Where each rank has a GPU to itself, one thread may also call them in turn without this.
+   */
+  void group(Consumer<Communicator> body);
 
   /** Closes all ranks and frees their memory. */
   @Override

@@ -25,6 +25,8 @@ public record Violation(Kind kind, String process, String message, long nanos) {
     BUS_ERROR,
     /** Device memory was freed while another process had it open. */
     FREED_WHILE_OPEN,
+    /** Two steps touched the same bytes, one of them writing, with nothing to order them. */
+    DATA_RACE,
     /** Any other use that the platform's contract leaves undefined. */
     UNDEFINED_USE
   }

@@ -1,5 +1,7 @@
 package dev.muster.core;
 
+import dev.muster.core.rank.Group;
+import java.util.function.Consumer;
 import dev.muster.Communicator;
 import dev.muster.Failure;
 import dev.muster.LocalRanks;
@@ -33,6 +35,7 @@ final class LocalJob implements LocalRanks {
   private final Sessions backend;
   private final List<Session> sessions = new ArrayList<>();
   private final List<Communicator> communicators = new ArrayList<>();
+  private final Group group = new Group(communicators);
   private boolean boardIsPinned;
 
   private LocalJob(Platform platform, Sessions backend) {
@@ -68,6 +71,11 @@ final class LocalJob implements LocalRanks {
   @Override
   public <T extends @Nullable Object> List<T> each(Function<Communicator, T> body) {
     return new SideBySide<>(platform.tasks(), communicators, body).run();
+  }
+
+  @Override
+  public void group(Consumer<Communicator> body) {
+    group.run(body);
   }
 
   @Override

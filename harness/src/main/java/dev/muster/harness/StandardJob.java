@@ -140,10 +140,10 @@ public record StandardJob(long bytes) implements RankCode {
     }
   }
 
-  // Sums of these round, so adding in any order but that of the ranks shows.
+  // Whole numbers of 11 bits, whose sums over 8,192 ranks are exact in any order.
   private static float value(int round, int rank, long index) {
     long mixed = (index + 1 + ((long) rank << 40) + ((long) round << 48)) * 0x9E3779B97F4A7C15L;
     mixed = (mixed ^ (mixed >>> 32)) * 0xD6E8FEB86659FD93L;
-    return (float) (mixed >> 40) / 1024;
+    return (float) (mixed >> 53);
   }
 }

@@ -20,6 +20,8 @@ public enum Resource {
   CUMEM_MAPPING,
   /** A stream. */
   STREAM,
+  /** An executable CUDA graph. */
+  GRAPH,
   /** Loaded device code. */
   MODULE,
   /** An initialisation of NVML. */

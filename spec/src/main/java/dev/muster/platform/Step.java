@@ -13,24 +13,55 @@ public sealed interface Step {
   /** The number of addresses in the step. */
   int addresses();
 
-  /** Copies {@code bytes}, a multiple of 4, between 4-aligned addresses. */
-  record Copy(long to, long from, long bytes) implements Step {
+  /** Copies {@code bytes} to every target. It is fastest if all addresses are 16-aligned. */
+  record Copy(List<Long> to, long from, long bytes) implements Step {
+    /** Copies the list. */
+    public Copy {
+      to = List.copyOf(to);
+    }
+
+    /** A copy to one target. */
+    public Copy(long to, long from, long bytes) {
+      this(List.of(to), from, bytes);
+    }
+
     @Override
     public int addresses() {
-      return 2;
+      return to.size() + 1;
     }
   }
 
   /**
-   * Combines the sources element by element, from first to last, and stores the result in every
-   * target. A target may be one of the sources.
+   * Combines the sources element by element, from first to last and in their accumulator type,
+   * divides, and stores the result in every target. {@link Reducer} is the definition. A target may
+   * be one of the sources, if their types are the same.
+   *
+   * @param source the type of the sources
+   * @param target that of the targets, which has the same accumulator
+   * @param op here {@link ReduceOp#AVERAGE} only adds
+   * @param divisor 1 or more
    */
-  record Reduce(List<Long> to, List<Long> from, long count, DataType type, ReduceOp op)
+  record Reduce(
+      List<Long> to,
+      List<Long> from,
+      long count,
+      DataType source,
+      DataType target,
+      ReduceOp op,
+      int divisor)
       implements Step {
-    /** Copies the lists. */
+    /** Copies the lists, and checks the types and the divisor. */
     public Reduce {
       to = List.copyOf(to);
       from = List.copyOf(from);
+      if (source.accumulator() != target.accumulator() || divisor < 1) {
+        throw new IllegalArgumentException(source + " to " + target + " over " + divisor);
+      }
+    }
+
+    /** A whole reduction within one type. */
+    public Reduce(List<Long> to, List<Long> from, long count, DataType type, ReduceOp op) {
+      this(to, from, count, type, type, op, op == ReduceOp.AVERAGE ? from.size() : 1);
     }
 
     @Override
@@ -58,7 +89,7 @@ public sealed interface Step {
   /**
    * Spins until the low half of each 64-bit word is not 0, and sets that half back to 0. The list
    * halts if a word held anything but {@code value}, or if the status is set while one is still 0.
-   * A wait is first in its list or follows a {@link Signal}.
+   * A wait does not directly follow a copy or a reduction.
    */
   record Wait(List<Long> words, int value) implements Step {
     /** Copies the list. */

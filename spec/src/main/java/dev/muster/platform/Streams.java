@@ -34,4 +34,33 @@ public interface Streams {
    */
   @Call(value = "cuStreamBatchMemOp", cuda = UNKNOWN)
   void waitUntilNonZero(long stream, List<Long> words);
+
+  /** Waits for all work in the current context, with no deadline and deaf to interrupts. */
+  @Call(value = "cuCtxSynchronize", cuda = UNKNOWN)
+  void synchronizeAll();
+
+  /**
+   * Has a stream, which is not the default one, record its work in place of running it. Other
+   * threads' calls do not disturb that, and querying the stream does.
+   */
+  @Call(value = "cuStreamBeginCapture", cuda = OUT_OF_MEMORY)
+  void beginCapture(long stream);
+
+  /** Whether a stream records its work. */
+  @Call(value = "cuStreamIsCapturing", cuda = UNKNOWN)
+  boolean isCapturing(long stream);
+
+  /** Ends a capture, and returns the work as an executable graph. */
+  @Call(value = "cuStreamEndCapture", cuda = OUT_OF_MEMORY)
+  @Acquires(Resource.GRAPH)
+  long endCapture(long stream);
+
+  /** Enqueues a graph's work. */
+  @Call(value = "cuGraphLaunch", cuda = UNKNOWN)
+  void replay(long graph, long stream);
+
+  /** Destroys a graph at once. Its enqueued replays still run. */
+  @Call(value = "cuGraphExecDestroy", cuda = UNKNOWN)
+  @Releases(Resource.GRAPH)
+  void destroyGraph(long graph);
 }

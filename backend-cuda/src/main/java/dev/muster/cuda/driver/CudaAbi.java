@@ -6,6 +6,8 @@ import dev.muster.cuda.ffi.InC;
 final class CudaAbi {
   static final int CU_STREAM_DEFAULT = 0;
   static final int CU_STREAM_NON_BLOCKING = 1;
+  static final int CU_STREAM_CAPTURE_MODE_RELAXED = 2;
+  static final int CU_STREAM_CAPTURE_STATUS_NONE = 0;
   static final int CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1;
   static final int CU_MEMHOSTREGISTER_PORTABLE = 1;
   static final int CU_MEMHOSTREGISTER_DEVICEMAP = 2;

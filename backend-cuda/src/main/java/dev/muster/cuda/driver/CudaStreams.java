@@ -68,4 +68,50 @@ final class CudaStreams implements Streams {
       cuda.call(Cu.STREAM_BATCH_MEM_OP, frame.with(stream).with(count).with(operations).with(0));
     }
   }
+
+  @Override
+  public void synchronizeAll() {
+    cuda.run(Cu.CTX_SYNCHRONIZE);
+  }
+
+  @Override
+  public void beginCapture(long stream) {
+    cuda.run(Cu.STREAM_BEGIN_CAPTURE, stream, CudaAbi.CU_STREAM_CAPTURE_MODE_RELAXED);
+  }
+
+  @Override
+  public boolean isCapturing(long stream) {
+    try (Frame frame = Frame.open()) {
+      long status = frame.word();
+      cuda.call(Cu.STREAM_IS_CAPTURING, frame.with(stream).with(status));
+      return frame.getInt(status) != CudaAbi.CU_STREAM_CAPTURE_STATUS_NONE;
+    }
+  }
+
+  @Override
+  public long endCapture(long stream) {
+    long recorded;
+    try (Frame frame = Frame.open()) {
+      long graph = frame.word();
+      cuda.call(Cu.STREAM_END_CAPTURE, frame.with(stream).with(graph));
+      recorded = frame.getLong(graph);
+    }
+    try {
+      return cuda.get(Cu.GRAPH_INSTANTIATE, recorded, 0);
+    } finally {
+      cuda.run(Cu.GRAPH_DESTROY, recorded);
+    }
+  }
+
+  @Override
+  public void replay(long graph, long stream) {
+    try (Frame frame = Frame.open()) {
+      cuda.call(Cu.GRAPH_LAUNCH, frame.with(graph).with(stream));
+    }
+  }
+
+  @Override
+  public void destroyGraph(long graph) {
+    cuda.run(Cu.GRAPH_EXEC_DESTROY, graph);
+  }
 }

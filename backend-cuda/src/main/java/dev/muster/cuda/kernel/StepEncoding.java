@@ -1,5 +1,6 @@
 package dev.muster.cuda.kernel;
 
+import dev.muster.DataType;
 import dev.muster.platform.Step;
 import dev.muster.platform.StepList;
 import java.io.IOException;
@@ -20,10 +21,23 @@ public final class StepEncoding {
   public static final int LONG_WORDS = 512;
 
   private static final int HEADER_WORDS = 5;
-  private static final long MOVE = 0;
-  private static final long SIGNAL = 1;
-  private static final long WAIT = 2;
-  private static final long FLAG = 1 << 8;
+
+  // The kinds of step, and the fields of a step's first word. moves.cuh reads them.
+  private static final long COPY = 0;
+  private static final long SUM_OF_FLOATS = 1;
+  private static final long REDUCE = 2;
+  private static final long SIGNAL = 3;
+  private static final long WAIT = 4;
+  private static final long MOVES_LATER = 1 << 3;
+  private static final int OP = 4;
+  private static final int ALIGNMENT = 6;
+  private static final int TARGETS = 12;
+  private static final int SOURCES = 22;
+  private static final int VALUE = 32;
+
+  // Those of the second word.
+  private static final int TARGET_TYPE = 4;
+  private static final int BYTES = 8;
 
   private StepEncoding() {}
 
@@ -65,33 +79,66 @@ public final class StepEncoding {
   // Not a pattern switch: linking one takes milliseconds of the first bring-up.
   private static void encode(Step step, boolean movesLater, long[] words, int at) {
     if (step instanceof Step.Copy copy) {
-      words[at] = head(MOVE | aligned(copy.to() | copy.from()), 1, 1);
-      words[at + 1] = copy.bytes();
-      words[at + 2] = copy.to();
-      words[at + 3] = copy.from();
+      int targets = copy.to().size();
+      long bits = put(copy.to(), words, at + 2) | copy.from();
+      words[at] = head(COPY | alignment(bits), targets, 1, 1);
+      words[at + 1] = copy.bytes() << BYTES;
+      words[at + 2 + targets] = copy.from();
     } else if (step instanceof Step.Reduce reduce) {
-      int targets = reduce.to().size();
-      long bits = put(reduce.to(), words, at + 2) | put(reduce.from(), words, at + 2 + targets);
-      words[at] = head(MOVE | aligned(bits), targets, reduce.from().size());
-      words[at + 1] = reduce.count() * reduce.type().bytes();
+      encode(reduce, words, at);
     } else if (step instanceof Step.Signal signal) {
-      words[at] = head(SIGNAL, signal.addresses(), 0);
-      words[at + 1] = signal.value();
+      words[at] = head(SIGNAL, signal.addresses(), 0, signal.value());
+      words[at + 1] = 0;
       put(signal.words(), words, at + 2);
     } else {
       Step.Wait wait = (Step.Wait) step;
-      words[at] = head(movesLater ? WAIT | FLAG : WAIT, wait.addresses(), 0);
-      words[at + 1] = wait.value();
+      words[at] = head(movesLater ? WAIT | MOVES_LATER : WAIT, wait.addresses(), 0, wait.value());
+      words[at + 1] = 0;
       put(wait.words(), words, at + 2);
     }
   }
 
-  private static long head(long kindAndFlag, long targets, long sources) {
-    return kindAndFlag | targets << 16 | sources << 32;
+  private static void encode(Step.Reduce reduce, long[] words, int at) {
+    int targets = reduce.to().size();
+    int sources = reduce.from().size();
+    long bits = put(reduce.to(), words, at + 2) | put(reduce.from(), words, at + 2 + targets);
+    long op =
+        switch (reduce.op()) {
+          case SUM, AVERAGE -> 0;
+          case PRODUCT -> 1;
+          case MIN -> 2;
+          case MAX -> 3;
+        };
+    boolean floats = reduce.source() == DataType.FLOAT32 && reduce.target() == DataType.FLOAT32;
+    long kind = floats && op == 0 && reduce.divisor() == 1 && sources > 1 ? SUM_OF_FLOATS : REDUCE;
+    words[at] = head(kind | op << OP | alignment(bits), targets, sources, reduce.divisor());
+    words[at + 1] =
+        (reduce.count() * reduce.source().bytes()) << BYTES
+            | code(reduce.target()) << TARGET_TYPE
+            | code(reduce.source());
   }
 
-  private static long aligned(long addressBits) {
-    return addressBits % 16 == 0 ? FLAG : 0;
+  private static long code(DataType type) {
+    return switch (type) {
+      case INT8 -> 0;
+      case UINT8 -> 1;
+      case INT32 -> 2;
+      case UINT32 -> 3;
+      case INT64 -> 4;
+      case UINT64 -> 5;
+      case FLOAT16 -> 6;
+      case BFLOAT16 -> 7;
+      case FLOAT32 -> 8;
+      case FLOAT64 -> 9;
+    };
+  }
+
+  private static long head(long low, long targets, long sources, long value) {
+    return low | targets << TARGETS | sources << SOURCES | value << VALUE;
+  }
+
+  private static long alignment(long addressBits) {
+    return Long.lowestOneBit(addressBits | 16) << ALIGNMENT;
   }
 
   /** Returns all bits that are set in any address. */

@@ -19,10 +19,12 @@ class PtxTest {
 
   @Test
   void wasBuiltFromTodaysSource() throws Exception {
-    byte[] source = Files.readAllBytes(Path.of("src/main/cuda/steps.cu"));
-    String hash = HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(source));
+    MessageDigest digest = MessageDigest.getInstance("SHA-256");
+    digest.update(Files.readAllBytes(Path.of("src/main/cuda/steps.cu")));
+    digest.update(Files.readAllBytes(Path.of("src/main/cuda/moves.cuh")));
+    String hash = HexFormat.of().formatHex(digest.digest());
     assertThat(ptx.lines().findFirst().orElseThrow())
-        .as("after a change to steps.cu, run src/main/cuda/build-ptx")
+        .as("after a change to the kernel, run src/main/cuda/build-ptx")
         .endsWith(hash);
   }
 

@@ -26,6 +26,10 @@ final class Context {
   final long handle;
   final DeviceBus bus = new DeviceBus(this);
   final Engine engine;
+
+  /** The captures under way, by stream. */
+  final Map<Long, Capture> captures = new LinkedHashMap<>();
+
   private final Client client;
   private final Deque<Account.Entry> references = new ArrayDeque<>();
   private final Set<Owned> owned = new LinkedHashSet<>();

@@ -51,6 +51,15 @@ final class DeviceBus {
     }
   }
 
+  /** Tells where a kernel's access to a range goes. */
+  void trace(long address, long bytes, Races.Toucher toucher) {
+    for (long done = 0; done < bytes; ) {
+      Span span = span(address + done, bytes - done, By.KERNEL);
+      toucher.touch(span.pages, span.offset, span.bytes);
+      done += span.bytes;
+    }
+  }
+
   void read(long address, MemorySegment target, By by) {
     for (long done = 0; done < target.byteSize(); ) {
       Span span = span(address + done, target.byteSize() - done, by);

@@ -1,5 +1,6 @@
 package dev.muster.sim.gpu;
 
+import dev.muster.platform.Reducer;
 import dev.muster.platform.IpcHandle;
 import dev.muster.sim.machine.Machine;
 import java.nio.ByteBuffer;
@@ -14,6 +15,8 @@ public final class Devices {
   private static final long HANDLE_MAGIC = 0x6d75_7374_6572_4950L;
 
   final Machine machine;
+  final Reducer reducer = new Reducer();
+  final Races races = new Races();
   private final int host;
   private final List<Device> devices = new ArrayList<>();
   private final List<Allocation> exported = new ArrayList<>();

@@ -112,8 +112,8 @@ final class SimKernels implements Kernels {
               + entry.name
               + "; give it a stand-in with Simulation.Builder.kernel");
     }
-    target.context.engine.enqueue(
-        new UserKernel(target, entry.name, standIn, blocks, threads, arguments));
+    long[] copy = arguments.clone();
+    target.submit(on -> new UserKernel(on, entry.name, standIn, blocks, threads, copy));
     client.thread().published();
   }
 
@@ -125,7 +125,7 @@ final class SimKernels implements Kernels {
     Optional<String> flaw = StepKernel.flaw(steps);
     flaw.ifPresent(client::undefined);
     client.require(flaw.isEmpty(), CudaError.INVALID_VALUE);
-    target.context.engine.enqueue(new StepKernel(target, steps, ticket));
+    target.submit(on -> new StepKernel(on, steps, ticket));
     client.thread().published();
   }
 

@@ -1,5 +1,7 @@
 package dev.muster.sim.gpu;
 
+import dev.muster.platform.CudaError;
+import java.util.function.Function;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Streams;
 import dev.muster.sim.process.Account;
@@ -40,6 +42,30 @@ final class SimStream implements Owned {
         : session.get(handle, SimStream.class, "stream");
   }
 
+  /** Enqueues work, or records how to make it if the stream is capturing. */
+  void submit(Function<SimStream, Work> work) {
+    Capture capture = context.captures.get(handle);
+    if (capture != null) {
+      capture.add(work);
+    } else {
+      if (isDefault()) {
+        refuseDuringCapture();
+      }
+      context.engine.enqueue(work.apply(this));
+    }
+  }
+
+  /** Begins a call that would wait for captured work, which spoils the capture. */
+  SimStream refuseDuringCapture() {
+    for (Capture capture : context.captures.values()) {
+      if (includes(capture.stream)) {
+        throw capture.spoil(
+            isDefault() ? CudaError.STREAM_CAPTURE_IMPLICIT : CudaError.STREAM_CAPTURE_UNSUPPORTED);
+      }
+    }
+    return this;
+  }
+
   /** Whether this stream's work waits for earlier work of another. */
   boolean follows(SimStream other) {
     return handle == other.handle
@@ -51,7 +77,7 @@ final class SimStream implements Owned {
     return handle == other.handle || (isDefault() && other.blocking);
   }
 
-  private boolean isDefault() {
+  boolean isDefault() {
     return handle == Streams.DEFAULT;
   }
 
@@ -68,6 +94,7 @@ final class SimStream implements Owned {
 
   @Override
   public void destroy() {
+    context.captures.remove(handle);
     context.session.withdraw(handle);
   }
 }

@@ -1,5 +1,8 @@
 package dev.muster.sim.gpu;
 
+import dev.muster.sim.process.Account;
+import dev.muster.platform.Resource;
+import java.util.function.Function;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
 import dev.muster.platform.Streams;
@@ -10,6 +13,15 @@ import java.util.List;
 /** Streams. */
 final class SimStreams implements Streams {
   private static final int MOST_WORDS = 255;
+
+  private record Graph(
+      Context context, long handle, List<Function<SimStream, Work>> work, Account.Entry entry)
+      implements Owned {
+    @Override
+    public void destroy() {
+      context.session.withdraw(handle);
+    }
+  }
 
   private final Session session;
   private final Client client;
@@ -40,14 +52,14 @@ final class SimStreams implements Streams {
   public boolean isIdle(long handle) {
     session.begin("cuStreamQuery", handle);
     SimStream stream = SimStream.of(session, handle);
-    return stream.context.healthy().engine.isIdle(stream);
+    return stream.context.healthy().engine.isIdle(stream.refuseDuringCapture());
   }
 
   @Override
   public void synchronize(long handle) {
     session.begin("cuStreamSynchronize");
     SimStream stream = SimStream.of(session, handle);
-    stream.context.engine.await(stream);
+    stream.context.engine.await(stream.refuseDuringCapture());
     stream.context.healthy();
   }
 
@@ -66,7 +78,61 @@ final class SimStreams implements Streams {
       throw client.fail(CudaError.INVALID_VALUE);
     }
     if (!words.isEmpty()) {
-      context.engine.enqueue(new WordWait(stream, words));
+      List<Long> copy = List.copyOf(words);
+      stream.submit(on -> new WordWait(on, copy));
     }
+  }
+
+  @Override
+  public void synchronizeAll() {
+    Context context = session.beginInContext("cuCtxSynchronize");
+    context.engine.awaitAll();
+    context.healthy();
+  }
+
+  @Override
+  public void beginCapture(long handle) {
+    session.begin("cuStreamBeginCapture");
+    SimStream stream = SimStream.of(session, handle);
+    Context context = stream.context.healthy();
+    client.require(!stream.isDefault(), CudaError.STREAM_CAPTURE_UNSUPPORTED);
+    client.require(!context.captures.containsKey(handle), CudaError.ILLEGAL_STATE);
+    context.captures.put(handle, new Capture(stream));
+  }
+
+  @Override
+  public boolean isCapturing(long handle) {
+    session.begin("cuStreamIsCapturing", handle);
+    return SimStream.of(session, handle).context.healthy().captures.containsKey(handle);
+  }
+
+  @Override
+  public long endCapture(long handle) {
+    session.begin("cuStreamEndCapture");
+    Context context = SimStream.of(session, handle).context.healthy();
+    Capture capture = client.found(context.captures.remove(handle), CudaError.ILLEGAL_STATE);
+    List<Function<SimStream, Work>> work = capture.end();
+    long made = session.newHandle();
+    var graph = new Graph(context, made, work, client.acquire(Resource.GRAPH, made, 0, ""));
+    session.publish(made, graph);
+    context.own(graph);
+    return made;
+  }
+
+  @Override
+  public void replay(long graph, long handle) {
+    session.begin("cuGraphLaunch");
+    SimStream stream = SimStream.of(session, handle);
+    Graph recorded = session.get(graph, Graph.class, "graph", CudaError.INVALID_VALUE);
+    client.require(recorded.context() == stream.context.healthy(), CudaError.INVALID_VALUE);
+    recorded.work().forEach(stream::submit);
+  }
+
+  @Override
+  public void destroyGraph(long graph) {
+    session.begin("cuGraphExecDestroy");
+    Graph recorded = session.get(graph, Graph.class, "graph", CudaError.INVALID_VALUE);
+    recorded.context().release(recorded);
+    recorded.context().healthy();
   }
 }

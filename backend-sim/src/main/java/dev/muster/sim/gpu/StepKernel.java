@@ -17,6 +17,7 @@ final class StepKernel extends Work {
 
   private final StepList list;
   private final long ticket;
+  private final Races.Watch watch;
 
   /** The blocks that must have room at the same time. */
   private final int spinning;
@@ -36,6 +37,7 @@ final class StepKernel extends Work {
     super(stream, "a step list");
     this.list = list;
     this.ticket = ticket;
+    this.watch = context.session.devices.races.launch(stream, list.scratch());
     this.spinning = movesAfterWait(list) ? list.blocks() : 1;
   }
 
@@ -45,10 +47,10 @@ final class StepKernel extends Work {
     for (Step step : list.steps()) {
       boolean allowed =
           switch (step) {
-            case Step.Copy copy -> copy.bytes() >= 0 && copy.bytes() % 4 == 0;
+            case Step.Copy copy -> copy.bytes() >= 0;
             case Step.Reduce reduce -> reduce.count() >= 0 && !reduce.from().isEmpty();
             case Step.Signal signal -> signal.value() != 0;
-            case Step.Wait _ -> previous == null || previous instanceof Step.Signal;
+            case Step.Wait _ -> !(previous instanceof Step.Copy || previous instanceof Step.Reduce);
           };
       if (!allowed) {
         return Optional.of("launched a list whose " + step + " breaks the rules of Step");
@@ -97,6 +99,7 @@ final class StepKernel extends Work {
   /** Says whether the steps are to run. */
   private boolean begin() {
     begun = true;
+    watch.begin();
     context.bus.check(list.scratch(), StepList.SCRATCH_BYTES, DeviceBus.By.KERNEL);
     if (!context.engine.scratchInUse.add(list.scratch())) {
       undefined("uses scratch memory that another list is using");
@@ -112,6 +115,7 @@ final class StepKernel extends Work {
     if (list.steps().get(next) instanceof Step.Wait(List<Long> words, int value)) {
       awaited.addAll(words);
       awaitedValue = value;
+      watch.passWait();
       next++;
     }
     for (; next < list.steps().size() && !(list.steps().get(next) instanceof Step.Wait); next++) {
@@ -128,10 +132,17 @@ final class StepKernel extends Work {
   private void runOne() {
     int pick = context.session.client.scheduler().random().index(open.size());
     switch (open.remove(open.get(pick) instanceof Step.Signal ? 0 : pick)) {
-      case Step.Copy copy -> Arithmetic.copy(context.bus, copy);
-      case Step.Reduce reduce -> Arithmetic.reduce(context.bus, reduce);
+      case Step.Copy copy -> {
+        watch.check(copy);
+        Arithmetic.copy(context.bus, copy);
+      }
+      case Step.Reduce reduce -> {
+        watch.check(reduce);
+        Arithmetic.reduce(context.bus, context.session.devices.reducer, reduce);
+      }
       case Step.Signal(List<Long> words, int value) -> {
         BadAccess.checkAligned(words.getFirst(), 8);
+        watch.release(context.bus.word(words.getFirst(), 8));
         context.bus.setInt(words.getFirst(), value);
       }
       case Step.Wait wait -> throw new IllegalStateException(wait + " is not a step to reorder");
@@ -144,6 +155,7 @@ final class StepKernel extends Work {
       int value = context.bus.word(address, 8).getInt();
       if (value != 0) {
         context.bus.setInt(address, 0);
+        watch.acquire(context.bus.word(address, 8));
         words.remove();
         if (value != awaitedValue) {
           context.bus.setLong(list.status(), StepList.MISMATCH);
@@ -175,6 +187,7 @@ final class StepKernel extends Work {
   /** Stores the ticket. The stream turns idle one step later, as on a real device. */
   private boolean end() {
     ended = true;
+    watch.end();
     context.engine.scratchInUse.remove(list.scratch());
     if (list.done() != 0) {
       context.bus.setLong(list.done(), ticket);

@@ -1,61 +1,47 @@
 package dev.muster.core.collective;
 
-import dev.muster.core.control.Job;
-import dev.muster.core.control.Waits;
-import dev.muster.core.link.Links;
+import java.util.ArrayList;
 import dev.muster.core.support.Deadline;
-import dev.muster.platform.Memory;
-import dev.muster.platform.Step;
-import dev.muster.platform.Words;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
+import dev.muster.core.control.Job;
+import dev.muster.core.link.Links;
 import java.util.List;
-import java.util.Objects;
+import dev.muster.platform.Memory;
+import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import dev.muster.platform.Reducer;
+import dev.muster.platform.Step;
+import dev.muster.core.plan.Turns;
+import dev.muster.core.control.Waits;
+import dev.muster.platform.Words;
 
 /** Runs steps on the calling thread, so nothing is ever left enqueued. */
-public final class CpuEngine implements Engine {
-  /** Sums go through arrays that fit the first-level cache, where the JIT vectorises them. */
-  private static final int TILE = 2048;
-
+public final class CpuEngine extends Engine {
   private final Job job;
   private final Waits waits;
   private final Memory memory;
   private final Words words;
-  private final float[] total = new float[TILE];
-  private final float[] addend = new float[TILE];
+  private final Crowd crowd;
+  private final Reducer reducer = new Reducer();
   private @Nullable Barriers barriers;
 
-  public CpuEngine(Job job, Waits waits) {
+  public CpuEngine(Job job, Waits waits, Turns turns) {
     this.job = job;
     this.waits = waits;
     this.memory = job.platform().memory();
     this.words = job.platform().words();
+    this.crowd = new Crowd(job, waits, turns);
   }
 
   @Override
   public void connect(Links links) {
-    barriers = Barriers.onBoard(job, job.board().address(), links);
-  }
-
-  @Override
-  public void enqueue(Collective collective, long stream) {
-    for (long round = 0; round < collective.rounds(); round++) {
-      runAlone(collective.round(round, Objects.requireNonNull(barriers)));
-    }
+    barriers = new Barriers(job, links, job.board().address(), false);
   }
 
   @Override
   public void runAlone(List<Step> steps) {
-    for (Step step : steps) {
-      switch (step) {
-        case Step.Copy copy ->
-            memory.view(copy.to(), copy.bytes()).copyFrom(memory.view(copy.from(), copy.bytes()));
-        case Step.Reduce reduce -> sum(reduce);
-        case Step.Signal signal ->
-            signal.words().forEach(word -> words.storeInt(word, signal.value()));
-        case Step.Wait wait -> wait.words().forEach(word -> take(word, wait.value()));
-      }
+    for (Action action : compile(steps, Mode.HOLDING, Program.Party.ALONE)) {
+      var _ = action.attempt(true);
     }
   }
 
@@ -77,40 +63,84 @@ public final class CpuEngine implements Engine {
   @Override
   public void settle() {}
 
-  private void take(long word, int expected) {
-    int value = (int) waits.forChange(word - job.board().address(), 0, () -> {});
-    if (value != expected) {
+  @Override
+  boolean isCapturing(long stream) {
+    return false;
+  }
+
+  @Override
+  Mode begin(Program program, long stream, boolean mayWait) {
+    return Mode.HOLDING;
+  }
+
+  @Override
+  Barriers barriers(Mode mode) {
+    return Objects.requireNonNull(barriers);
+  }
+
+  @Override
+  List<Action> compile(List<Step> steps, Mode mode, Program.Party party) {
+    List<Action> actions = new ArrayList<>();
+    for (Step step : steps) {
+      if (step instanceof Step.Copy copy) {
+        MemorySegment from = memory.view(copy.from(), copy.bytes());
+        for (MemorySegment to : views(copy.to(), copy.bytes())) {
+          actions.add(_ -> copy(to, from));
+        }
+      } else if (step instanceof Step.Reduce reduce) {
+        MemorySegment[] to = views(reduce.to(), reduce.count() * reduce.target().bytes());
+        MemorySegment[] from = views(reduce.from(), reduce.count() * reduce.source().bytes());
+        actions.add(_ -> reduce(reduce, to, from));
+      } else if (step instanceof Step.Signal signal) {
+        for (long word : signal.words()) {
+          actions.add(_ -> set(word, signal.value()));
+        }
+      } else if (step instanceof Step.Wait wait) {
+        if (party == Program.Party.PAIRS) {
+          crowd.addArrival(actions, barriers(mode).setters(wait.words()));
+        }
+        for (long word : wait.words()) {
+          actions.add(mayWait -> take(word, wait.value(), mayWait));
+        }
+      }
+    }
+    return actions;
+  }
+
+  private MemorySegment[] views(List<Long> addresses, long bytes) {
+    MemorySegment[] views = new MemorySegment[addresses.size()];
+    for (int i = 0; i < views.length; i++) {
+      views[i] = memory.view(addresses.get(i), bytes);
+    }
+    return views;
+  }
+
+  private static boolean copy(MemorySegment to, MemorySegment from) {
+    to.copyFrom(from);
+    return true;
+  }
+
+  private boolean reduce(Step.Reduce step, MemorySegment[] to, MemorySegment[] from) {
+    reducer.reduce(step, to, from, step.count());
+    return true;
+  }
+
+  private boolean set(long word, int value) {
+    words.storeInt(word, value);
+    return true;
+  }
+
+  private boolean take(long word, int expected, boolean mayWait) {
+    long seen =
+        mayWait ? waits.forChange(word - job.board().address(), 0, () -> {}) : words.load(word);
+    if (seen == 0) {
+      return false;
+    } else if ((int) seen != expected) {
       // Without a value, it was this rank's own failure that changed the word.
       job.failWithMismatch();
       throw job.exception();
     }
     words.storeInt(word, 0);
-  }
-
-  private void sum(Step.Reduce reduce) {
-    long bytes = reduce.count() * Float.BYTES;
-    List<MemorySegment> sources =
-        reduce.from().stream().map(address -> memory.view(address, bytes)).toList();
-    List<MemorySegment> targets =
-        reduce.to().stream().map(address -> memory.view(address, bytes)).toList();
-    for (long offset = 0; offset < bytes; offset += TILE * Float.BYTES) {
-      int count = (int) Math.min(TILE, (bytes - offset) / Float.BYTES);
-      MemorySegment.copy(
-          sources.getFirst(), ValueLayout.JAVA_FLOAT_UNALIGNED, offset, total, 0, count);
-      for (int source = 1; source < sources.size(); source++) {
-        MemorySegment.copy(
-            sources.get(source), ValueLayout.JAVA_FLOAT_UNALIGNED, offset, addend, 0, count);
-        add(total, addend, count);
-      }
-      for (MemorySegment target : targets) {
-        MemorySegment.copy(total, 0, target, ValueLayout.JAVA_FLOAT_UNALIGNED, offset, count);
-      }
-    }
-  }
-
-  private static void add(float[] total, float[] addend, int count) {
-    for (int i = 0; i < count; i++) {
-      total[i] += addend[i];
-    }
+    return true;
   }
 }

@@ -1,12 +1,13 @@
 package dev.muster.core.collective;
 
 import dev.muster.core.control.Job;
-import dev.muster.core.control.Waits;
+import java.util.List;
 import dev.muster.core.plan.Turns;
+import dev.muster.core.control.Waits;
 import dev.muster.platform.Words;
 
 /**
- * Where ranks that share GPUs meet on the host, through words on the board.
+ * Where ranks that share a context meet on the host, through words on the board.
  *
  * <p>Streams of one context share a few hardware queues, and work that waits holds up all behind
  * it. Meeting orders the enqueuing so that nothing ever waits for work that is behind it.
@@ -26,26 +27,39 @@ final class Crowd {
   private final int[] members;
   private final int[] contexts;
   private final long[] streams;
+  private final long[] pairMeetings;
+  private final Runnable checkOrder = this::checkOrder;
   private long meetings;
+  private boolean greeted;
 
   Crowd(Job job, Waits waits, Turns turns) {
     this.job = job;
     this.waits = waits;
     this.words = job.platform().words();
     this.turns = turns;
-    this.members = turns.crowd().stream().mapToInt(Integer::intValue).toArray();
-    this.contexts = turns.crowd().stream().mapToInt(turns.contexts()::get).toArray();
+    this.members = new int[turns.crowd().size()];
+    this.contexts = new int[members.length];
+    for (int i = 0; i < members.length; i++) {
+      members[i] = turns.crowd().get(i);
+      contexts[i] = turns.contexts().get(members[i]);
+    }
     this.streams = new long[members.length];
+    this.pairMeetings = new long[job.size()];
   }
 
-  /** Meets at the start of a collective, and says whether kernels may spin. All get one answer. */
-  boolean maySpin(int signature, long stream) {
-    if (members.length < 2) {
-      return !turns.neverSpin();
+  /** Meets at the start of a collective, and says whether all have come. */
+  boolean greet(long signature, long stream, boolean mayWait) {
+    if (isEmpty()) {
+      return true;
+    } else if (!greeted) {
+      words.store(word(job.rank(), STREAM), stream);
+      words.store(word(job.rank(), SIGNATURE), signature);
+      greeted = arrive(1);
     }
-    words.store(word(job.rank(), STREAM), stream);
-    words.store(word(job.rank(), SIGNATURE), signature);
-    meet(1);
+    if (!haveAllCome(mayWait)) {
+      return false;
+    }
+    greeted = false;
     for (int i = 0; i < members.length; i++) {
       if (words.load(word(members[i], SIGNATURE)) != signature) {
         job.failWithMismatch();
@@ -53,20 +67,86 @@ final class Crowd {
       }
       streams[i] = words.load(word(members[i], STREAM));
     }
-    return !turns.neverSpin() && streamsAreIndependent();
+    return true;
   }
 
-  /** Waits until every member has come as far: it counts this as {@code times} meetings. */
-  void meet(int times) {
-    if (members.length < 2 || times == 0) {
-      return;
+  /** Whether kernels may spin, after a greeting if all take part. All get one answer. */
+  boolean maySpin(Program.Party party) {
+    return !turns.neverSpin()
+        && (isEmpty() || (party == Program.Party.ALL && streamsAreIndependent()));
+  }
+
+  /** Whether each rank's work can wait without holding up another's, in whatever order it came. */
+  boolean mayReplay(Program.Party party) {
+    return !turns.tooFewQueues() && (party != Program.Party.ALL || streamsAreIndependent());
+  }
+
+  /** Adds a meeting of all members, which counts as {@code times} meetings. */
+  void addMeeting(List<Action> actions, int times) {
+    if (!isEmpty() && times > 0) {
+      actions.add(_ -> arrive(times));
+      actions.add(this::haveAllCome);
     }
+  }
+
+  /** Adds a meeting with each of some ranks. */
+  void addMeeting(List<Action> actions, int[] peers) {
+    addArrival(actions, peers);
+    for (int i = 0; !isEmpty() && i < peers.length; i++) {
+      int peer = peers[i];
+      long count = job.board().pairMeetings(peer, job.rank());
+      actions.add(mayWait -> reaches(count, pairMeetings[peer], mayWait, () -> {}));
+    }
+  }
+
+  /** Adds only this rank's coming to a meeting with each of some ranks. */
+  void addArrival(List<Action> actions, int[] peers) {
+    for (int i = 0; !isEmpty() && i < peers.length; i++) {
+      int peer = peers[i];
+      long count = job.board().address() + job.board().pairMeetings(job.rank(), peer);
+      actions.add(
+          _ -> {
+            words.store(count, ++pairMeetings[peer]);
+            return true;
+          });
+    }
+  }
+
+  private boolean isEmpty() {
+    return members.length < 2;
+  }
+
+  private boolean arrive(int times) {
     meetings += times;
     words.store(word(job.rank(), COUNT), meetings);
+    return true;
+  }
+
+  private boolean haveAllCome(boolean mayWait) {
     for (int member : members) {
-      long count = member == job.rank() ? meetings : words.load(word(member, COUNT));
-      while (count < meetings) {
-        count = waits.forChange(job.board().meeting(member) + COUNT, count, () -> {});
+      if (member != job.rank()
+          && !reaches(job.board().meeting(member) + COUNT, meetings, mayWait, checkOrder)) {
+        checkOrder();
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private boolean reaches(long offset, long wanted, boolean mayWait, Runnable meanwhile) {
+    long count = words.load(job.board().address() + offset);
+    while (mayWait && count < wanted) {
+      count = waits.forChange(offset, count, meanwhile);
+    }
+    return count >= wanted;
+  }
+
+  /** A member that has gone to a transfer with this rank instead will never come. */
+  private void checkOrder() {
+    for (int member : members) {
+      if (job.pairings().isAhead(member, job.rank()) && words.load(word(member, COUNT)) < meetings) {
+        job.failWithMismatch();
+        throw job.exception();
       }
     }
   }

@@ -1,30 +1,36 @@
 package dev.muster.core.collective;
 
-import dev.muster.MusterException;
-import dev.muster.core.collective.Launcher.Launch;
-import dev.muster.core.control.Job;
-import dev.muster.core.control.Waits;
-import dev.muster.core.device.Gpu;
-import dev.muster.core.link.Links;
-import dev.muster.core.plan.Turns;
+import java.util.ArrayList;
 import dev.muster.core.support.Deadline;
+import dev.muster.core.device.Gpu;
 import dev.muster.core.support.Interrupts;
+import dev.muster.core.control.Job;
+import dev.muster.core.link.Links;
+import java.util.List;
+import java.util.function.LongConsumer;
+import dev.muster.MusterException;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
 import dev.muster.core.support.Patience;
 import dev.muster.platform.PlatformException;
+import dev.muster.Result;
 import dev.muster.platform.Step;
 import dev.muster.platform.Streams;
-import java.util.List;
-import java.util.Objects;
-import java.util.function.LongConsumer;
-import org.jspecify.annotations.Nullable;
+import dev.muster.core.plan.Turns;
+import dev.muster.core.control.Waits;
+import dev.muster.core.collective.Launcher.Launch;
 
 /**
  * Runs steps as kernels on the caller's streams. Each kernel ends by writing its ticket to the
  * board, so the engine knows what is still running without asking a stream that may be gone.
+ * Kernels in a graph have no ticket, since nobody counts its replays.
  */
-public final class GpuEngine implements Engine {
+public final class GpuEngine extends Engine {
   /** A launch into a full queue blocks in the driver, beyond the reach of any deadline. */
   private static final int MAX_ENQUEUED = 128;
+
+  /** A stream turns idle a few microseconds after its last kernel has written the ticket. */
+  private static final int QUICK_LOOKS = 8;
 
   private final Job job;
   private final Waits waits;
@@ -35,16 +41,12 @@ public final class GpuEngine implements Engine {
   private final Launcher launcher;
   private final Runnable checkStream = this::checkStream;
   private final LongConsumer countLaunch = this::countLaunch;
-  private @Nullable Barriers spinning;
-  private @Nullable Barriers onBoard;
+  private @Nullable Links links;
   private long issued;
   private long finished;
   private long lastStream;
-
-  // The launches of the last collective, if it had one round, since calls tend to repeat.
-  private @Nullable Collective last;
-  private boolean lastSpun;
-  private List<Launch> lastLaunches = List.of();
+  private long stream;
+  private volatile boolean hasCaptured;
 
   /**
    * Prepares to run on a GPU.
@@ -71,52 +73,36 @@ public final class GpuEngine implements Engine {
 
   @Override
   public void runAlone(List<Step> steps) {
-    launcher.cut(steps, true).forEach(launch -> launch(launch, Streams.DEFAULT));
+    for (Launch launch : launcher.cut(steps, Mode.SPINNING)) {
+      gpu.launch(launch.steps(), Streams.DEFAULT, issued + 1, countLaunch);
+    }
     drain();
   }
 
   @Override
-  public void connect(Links links) {
-    spinning = Barriers.nearest(job, boardAddress, links);
-    onBoard = Barriers.onBoard(job, boardAddress, links);
-  }
-
-  @Override
-  @SuppressWarnings("ReferenceEquality") // The same object has the same steps.
-  public void enqueue(Collective collective, long stream) {
-    if (stream != lastStream) {
-      // Collectives share the scratch memory and the signal words, so they must not overlap.
-      drain();
-      lastStream = stream;
-    }
-    boolean spin = crowd.maySpin(collective.signature(), stream);
-    for (long round = 0; round < collective.rounds(); round++) {
-      if (collective != last || spin != lastSpun || collective.rounds() > 1) {
-        lastLaunches =
-            launcher.cut(
-                collective.round(round, Objects.requireNonNull(spin ? spinning : onBoard)), spin);
-        last = collective;
-        lastSpun = spin;
-      }
-      awaitTicket(issued - MAX_ENQUEUED);
-      for (int i = 0; i < lastLaunches.size(); i++) {
-        enqueue(lastLaunches.get(i), spin, stream);
-      }
-    }
+  public void connect(Links connected) {
+    links = connected;
   }
 
   @Override
   public void drain() {
-    awaitTicket(issued);
+    var _ = hasFinished(issued, true);
     job.noticeMismatch();
     job.throwIfFailed();
   }
 
   @Override
-  public void await(long stream) {
+  public void await(long awaited) {
+    var _ = hasFinished(issued, true);
+    boolean idle = false;
+    for (int look = 0; look < QUICK_LOOKS && !idle; look++) {
+      job.throwIfFailed();
+      idle = gpu.isIdle(awaited);
+    }
+    if (!idle) {
+      waits.until(() -> gpu.isIdle(awaited));
+    }
     drain();
-    waits.until(() -> gpu.isIdle(stream));
-    job.throwIfFailed();
   }
 
   @Override
@@ -130,51 +116,110 @@ public final class GpuEngine implements Engine {
     try {
       while (!endsBy(job.after(Job.ANSWER_TIME))) {
         // Throws if the context is lost, and with it all that was enqueued.
-        var _ = gpu.isIdle(Streams.DEFAULT);
+        checkStream();
+      }
+      if (hasCaptured) {
+        job.board().halt(job.rank());
+        gpu.run(() -> job.platform().streams().synchronizeAll());
       }
     } catch (PlatformException lost) {
       job.log().info("no longer waiting for the GPU: " + lost.getMessage());
     }
   }
 
-  private void enqueue(Launch launch, boolean spin, long stream) {
-    if (launch.held().isPresent()) {
-      // Every signal for this wait is now ahead of it, in whichever queue it shares.
-      crowd.meet(1);
-      launchHeld(launch, launch.held().get(), stream);
-    } else {
-      launch(launch, stream);
-      // Nothing may be queued behind a spinning kernel before those that it waits for.
-      crowd.meet(spin ? launch.waits() : 0);
-    }
+  @Override
+  boolean isCapturing(long asked) {
+    return asked != Streams.DEFAULT && gpu.isCapturing(asked);
   }
 
-  private void launchHeld(Launch launch, Step.Wait wait, long stream) {
-    try {
-      if (launcher.streamWaits()) {
-        gpu.run(() -> job.platform().streams().waitUntilNonZero(stream, wait.words()));
+  @Override
+  @Nullable Mode begin(Program program, long next, boolean mayWait) {
+    boolean captured = isCapturing(next);
+    if (!captured && next != lastStream) {
+      // Operations share the scratch memory and the signal words, so they must not overlap.
+      if (!hasFinished(issued, mayWait)) {
+        return null;
       }
-      launch(launch, stream);
+      drain();
+      lastStream = next;
+    }
+    stream = next;
+    if (program.party == Program.Party.ALL
+        && !crowd.greet(captured ? -program.signature : program.signature, next, mayWait)) {
+      return null;
+    }
+    if (captured) {
+      allowCapture(program);
+    }
+    return Mode.of(crowd.maySpin(program.party), captured);
+  }
+
+  @Override
+  Barriers barriers(Mode mode) {
+    return new Barriers(job, Objects.requireNonNull(links), boardAddress, mode.spins);
+  }
+
+  @Override
+  List<Action> compile(List<Step> steps, Mode mode, Program.Party party) {
+    List<Action> actions = new ArrayList<>();
+    for (Launch launch : launcher.cut(steps, mode)) {
+      // Every signal for a held wait must be ahead of it, in whichever queue it shares.
+      if (!launch.held().isEmpty() && party == Program.Party.PAIRS) {
+        crowd.addMeeting(actions, barriers(mode).setters(launch.held()));
+      } else if (!launch.held().isEmpty()) {
+        crowd.addMeeting(actions, 1);
+      }
+      actions.add(mayWait -> enqueue(launch, mode, mayWait));
+      // Nothing may be queued behind a spinning kernel before those that it waits for.
+      crowd.addMeeting(actions, mode.spins ? launch.waits() : 0);
+    }
+    return actions;
+  }
+
+  private void allowCapture(Program program) {
+    if (!crowd.mayReplay(program.party)) {
+      throw new MusterException(
+          Result.INVALID_USAGE,
+          "capturing a graph",
+          "ranks in one context share a stream or a hardware queue, so a replay could hang",
+          "Give each its own stream, raise CUDA_DEVICE_MAX_CONNECTIONS, and unset CUDA_LAUNCH_BLOCKING.");
+    }
+    hasCaptured = true;
+  }
+
+  private boolean enqueue(Launch launch, Mode mode, boolean mayWait) {
+    if (!mode.captured && !hasFinished(issued - MAX_ENQUEUED, mayWait)) {
+      return false;
+    }
+    long ticket = mode.captured ? issued : issued + 1;
+    try {
+      if (!launch.held().isEmpty() && launcher.streamWaits()) {
+        gpu.hold(stream, launch.held());
+      }
+      gpu.launch(launch.steps(), stream, ticket, countLaunch);
+      return true;
     } catch (PlatformException e) {
-      // No ticket will tell when the stream has stopped reading the board.
       MusterException failure = job.fail(e);
-      Interrupts.sleep(job.platform().tasks(), Job.TICK.toNanos());
+      if (!launch.held().isEmpty()) {
+        // No ticket will tell when the stream has stopped reading the board.
+        Interrupts.sleep(job.platform().tasks(), Job.TICK.toNanos());
+      }
       throw failure;
     }
-  }
-
-  private void launch(Launch launch, long stream) {
-    gpu.launch(launch.steps(), stream, issued + 1, countLaunch);
   }
 
   private void countLaunch(long ticket) {
     issued = ticket;
   }
 
-  private void awaitTicket(long ticket) {
-    while (finished < ticket) {
+  private boolean hasFinished(long ticket, boolean mayWait) {
+    if (finished < ticket && !mayWait) {
+      finished = job.platform().words().load(job.board().address() + doneWord);
+    }
+    while (finished < ticket && mayWait) {
       finished = waits.forChange(doneWord, finished, checkStream);
     }
+    return finished >= ticket;
   }
 
   /** A kernel that has faulted writes no ticket, but every stream then reports it. */

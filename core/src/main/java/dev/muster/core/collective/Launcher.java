@@ -1,10 +1,9 @@
 package dev.muster.core.collective;
 
-import dev.muster.platform.Step;
-import dev.muster.platform.StepList;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
+import dev.muster.platform.Step;
+import dev.muster.platform.StepList;
 
 /**
  * Cuts steps into launches, and sizes their grids.
@@ -15,57 +14,67 @@ import java.util.Optional;
  */
 record Launcher(
     int multiprocessors, int sharers, boolean streamWaits, long scratch, long status, long done) {
-  /** What one block moves in one pass. */
-  private static final long BLOCK_BYTES = 2L * StepList.THREADS * 16;
+  /** What one block moves in one pass, if there are blocks enough. */
+  private static final long BLOCK_BYTES = (long) StepList.THREADS * Span.ALIGNMENT;
 
   /**
    * The passes that a grid small enough to spin may need. Beyond that a second launch is faster.
    */
-  private static final int SPINNING_PASSES = 4;
+  private static final int SPINNING_PASSES = 8;
 
   private static final int BLOCKS_PER_MULTIPROCESSOR = 4;
 
   /**
    * One kernel.
    *
-   * @param held the wait with which it starts, if the stream should do the waiting
+   * @param held the words of the waits with which it starts, if the stream should do the waiting
    * @param waits the waits in it
    */
-  record Launch(StepList steps, Optional<Step.Wait> held, int waits) {}
+  record Launch(StepList steps, List<Long> held, int waits) {}
 
-  /** With {@code spin}, as few launches as can be. Without, each wait starts one. */
-  List<Launch> cut(List<Step> steps, boolean spin) {
+  /** If kernels spin, as few launches as can be. If not, each barrier starts one. */
+  List<Launch> cut(List<Step> steps, Mode mode) {
     boolean waitsAlone =
-        (!spin && !streamWaits) || blocksFor(steps) > (long) SPINNING_PASSES * spinningBlocks();
+        (!mode.spins && !streamWaits)
+            || blocksFor(steps) > (long) SPINNING_PASSES * spinningBlocks();
     List<Launch> launches = new ArrayList<>();
     int start = 0;
     int addresses = 0;
     for (int i = 0; i < steps.size(); i++) {
       Step step = steps.get(i);
+      boolean waits = step instanceof Step.Wait;
+      boolean waited = i > 0 && steps.get(i - 1) instanceof Step.Wait;
       boolean cuts =
           i - start == StepList.MAX_STEPS
               || addresses + step.addresses() > StepList.MAX_ADDRESSES
-              || (!spin && step instanceof Step.Wait)
-              || (waitsAlone && i > 0 && steps.get(i - 1) instanceof Step.Wait);
+              || (!mode.spins && waits && !waited)
+              || (waitsAlone && waited && !waits);
       if (cuts && i > start) {
-        launches.add(launch(steps.subList(start, i), spin, waitsAlone));
+        launches.add(launch(steps.subList(start, i), mode, waitsAlone));
         start = i;
         addresses = 0;
       }
       addresses += step.addresses();
     }
     if (start < steps.size()) {
-      launches.add(launch(steps.subList(start, steps.size()), spin, waitsAlone));
+      launches.add(launch(steps.subList(start, steps.size()), mode, waitsAlone));
     }
     return launches;
   }
 
-  private Launch launch(List<Step> steps, boolean spin, boolean waitsAlone) {
+  private Launch launch(List<Step> steps, Mode mode, boolean waitsAlone) {
+    List<Long> held = new ArrayList<>();
+    int waits = 0;
+    for (Step step : steps) {
+      if (step instanceof Step.Wait wait) {
+        held.addAll(mode.spins ? List.of() : wait.words());
+        waits++;
+      }
+    }
     int most = waitsAlone ? BLOCKS_PER_MULTIPROCESSOR * multiprocessors : spinningBlocks();
+    int blocks = Math.clamp(blocksFor(steps), 1, most);
     return new Launch(
-        new StepList(steps, Math.clamp(blocksFor(steps), 1, most), scratch, status, done),
-        !spin && steps.getFirst() instanceof Step.Wait wait ? Optional.of(wait) : Optional.empty(),
-        (int) steps.stream().filter(Step.Wait.class::isInstance).count());
+        new StepList(steps, blocks, scratch, status, mode.captured ? 0 : done), held, waits);
   }
 
   /** Half of what fits, which leaves room for the user's kernels and another communicator's. */
@@ -73,15 +82,20 @@ record Launcher(
     return Math.max(1, multiprocessors / sharers);
   }
 
+  /** Enough for all that moves between any two waits to go in one pass. */
   private static long blocksFor(List<Step> steps) {
-    long largest = 0;
+    long most = 0;
+    long blocks = 0;
     for (Step step : steps) {
       if (step instanceof Step.Copy copy) {
-        largest = Math.max(largest, copy.bytes());
+        blocks += Math.ceilDiv(copy.bytes(), BLOCK_BYTES);
       } else if (step instanceof Step.Reduce reduce) {
-        largest = Math.max(largest, reduce.count() * reduce.type().bytes());
+        blocks += Math.ceilDiv(reduce.count() * reduce.source().bytes(), BLOCK_BYTES);
+      } else if (step instanceof Step.Wait) {
+        blocks = 0;
       }
+      most = Math.max(most, blocks);
     }
-    return Math.ceilDiv(largest, BLOCK_BYTES);
+    return most;
   }
 }

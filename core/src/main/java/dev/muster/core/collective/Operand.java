@@ -1,5 +1,6 @@
 package dev.muster.core.collective;
 
+import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -9,11 +10,24 @@ import java.util.List;
  * @param everywhere then, the same place in each rank's buffer, as this rank sees it
  */
 public record Operand(long address, long buffer, long offset, List<Long> everywhere) {
+  /** Stands where a rank has nothing to give or to get. */
+  public static final Operand NONE = unshared(0);
+
+  /** Memory that only this rank needs to reach. */
   public static Operand unshared(long address) {
     return new Operand(address, -1, 0, List.of());
   }
 
-  boolean isShared() {
+  /** The place this many bytes further on. */
+  public Operand plus(long bytes) {
+    List<Long> further = new ArrayList<>();
+    for (long start : everywhere) {
+      further.add(start + bytes);
+    }
+    return new Operand(address + bytes, buffer, offset + bytes, further);
+  }
+
+  public boolean isShared() {
     return buffer >= 0;
   }
 }

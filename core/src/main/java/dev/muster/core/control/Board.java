@@ -9,8 +9,8 @@ import dev.muster.platform.Platform;
  * reach. Methods give a word's offset; add {@link #address} or the device's address for the board.
  */
 public final class Board {
-  /** The two barriers of a collective use separate words, so that each can be reset in turn. */
-  public static final int PHASES = 2;
+  /** Barriers take turns with two sets of words, so that each can be reset. Graphs have two more. */
+  public static final int PHASES = 4;
 
   // Words that different parties write lie in different cache lines.
   private static final int PRESENCE = 64;
@@ -18,6 +18,7 @@ public final class Board {
   private static final int DONE = 192;
   private static final int MEETING = 256;
   private static final int SIGNALS = 320;
+  private static final int PAIR_COUNTS = 2;
   private static final int PAGE = 4096;
 
   private static final long ATTACHED = 1;
@@ -70,8 +71,18 @@ public final class Board {
     return row(to) + SIGNALS + (long) (phase * size + from) * Long.BYTES;
   }
 
+  /** How many calls with sends or receives a rank has begun with a peer. */
+  long transfers(int rank, int peer) {
+    return signal(rank, PHASES, peer);
+  }
+
+  /** How often a rank has come to meet one peer on the host. */
+  public long pairMeetings(int rank, int peer) {
+    return signal(rank, PHASES + 1, peer);
+  }
+
   /** Releases all of a rank's waits, for good. No kernel ever clears a word's high half. */
-  void halt(int rank) {
+  public void halt(int rank) {
     platform.words().store(address + status(rank), HALTED);
     for (int phase = 0; phase < PHASES; phase++) {
       for (int from = 0; from < size; from++) {
@@ -112,6 +123,6 @@ public final class Board {
   }
 
   private static long rowBytes(int size) {
-    return SIGNALS + Math.ceilDiv((long) PHASES * size * Long.BYTES, 64) * 64;
+    return SIGNALS + Math.ceilDiv((long) (PHASES + PAIR_COUNTS) * size * Long.BYTES, 64) * 64;
   }
 }

@@ -134,6 +134,7 @@ public final class Exchange {
       firstLeaver = from;
       firstLeaving = leaving;
     }
+    job.pairings().noteLeaving(from);
     checkLeavers();
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.core.control;
 
+import java.util.function.Supplier;
 import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Result;
@@ -43,6 +44,8 @@ public final class Job {
   private volatile Members members;
   private volatile int rank;
   private final Guard guard;
+  private final Pairings pairings = new Pairings(this);
+  private final Supplier<Boolean> mismatchPosted = this::isMismatchPosted;
   private final Deque<Consumer<Mesh>> orders = new ArrayDeque<>();
   private int bell = Sockets.NONE;
   private volatile @Nullable Board board;
@@ -95,6 +98,10 @@ public final class Job {
   /** The number of ranks in the node. */
   public int size() {
     return members.node().size();
+  }
+
+  public Pairings pairings() {
+    return pairings;
   }
 
   /** What the rank is doing, for messages. */
@@ -190,7 +197,7 @@ public final class Job {
 
   /** A kernel that meets the wrong signal can only leave word of it on the board. */
   public void noticeMismatch() {
-    if (fate == null && guard.get(this::isMismatchPosted)) {
+    if (fate == null && guard.get(mismatchPosted)) {
       failWithMismatch();
     }
   }
@@ -199,7 +206,7 @@ public final class Job {
     fail(
         Failures.mismatch(
             step,
-            "the ranks differ in the collective that they call, its count, or its places in Muster's buffers",
+            "the ranks differ in the collective that they call, its count, type, reduction or root, or its places in Muster's buffers",
             "Make the same calls in the same order on every rank."));
   }
 

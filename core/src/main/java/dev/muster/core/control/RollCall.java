@@ -60,6 +60,13 @@ public final class RollCall {
       // Guests that the host has not finished with cannot answer either.
       return silent(job, silent.get(hostRank) ? hostRank : silent.nextSetBit(0));
     }
+    OptionalInt laggard = job.pairings().laggard();
+    Message.Present partner = laggard.isPresent() ? answers.get(laggard.getAsInt()) : null;
+    if (partner != null && !partner.waiting()) {
+      BitSet late = new BitSet();
+      late.set(job.members().rankOf(laggard.getAsInt()));
+      return behind(job, late, partner);
+    }
     Message.Present last = Collections.min(answers.values(), Message.Present.FURTHEST_BEHIND);
     BitSet late = new BitSet();
     answers.forEach((index, present) -> late.set(index, present.equals(last)));

@@ -1,5 +1,6 @@
 package dev.muster.core.device;
 
+import java.util.List;
 import dev.muster.Result;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
@@ -109,6 +110,25 @@ public final class Gpu implements Processor {
     try {
       platform.kernels().launchSteps(module, steps, stream, ticket);
       enqueued.accept(ticket);
+    } finally {
+      exit(previous);
+    }
+  }
+
+  /** Holds a stream until each word has a bit set. */
+  public void hold(long stream, List<Long> words) {
+    long previous = enter();
+    try {
+      platform.streams().waitUntilNonZero(stream, words);
+    } finally {
+      exit(previous);
+    }
+  }
+
+  public boolean isCapturing(long stream) {
+    long previous = enter();
+    try {
+      return platform.streams().isCapturing(stream);
     } finally {
       exit(previous);
     }

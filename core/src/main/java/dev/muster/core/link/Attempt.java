@@ -86,7 +86,7 @@ final class Attempt {
               : create.get();
     }
     if (own != 0) {
-      byte[] header = new byte[LinkBuffer.HEADER_BYTES];
+      byte[] header = new byte[links.layout().headerBytes()];
       ByteBuffer.wrap(header)
           .order(ByteOrder.LITTLE_ENDIAN)
           .putInt(LinkBuffer.TOKEN, TOKEN + job.rank());

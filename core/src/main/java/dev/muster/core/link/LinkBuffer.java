@@ -4,14 +4,14 @@ import dev.muster.core.control.Board;
 
 /** The layout of a link buffer: a header, and then two areas with a slot for each rank. */
 public record LinkBuffer(int ranks, long bufferSize) {
-  static final int HEADER_BYTES = 4096;
-
   /** Where the maker leaves a token for the probe to read. */
   static final int TOKEN = 0;
 
   private static final int ECHOES = 64;
   private static final int SIGNALS = 1024;
   private static final int ALIGNMENT = 16;
+  private static final int AREAS = 2;
+  private static final int PAGE = 4096;
 
   /** Where a peer's probe writes the token back. */
   static int echo(int rank) {
@@ -25,15 +25,24 @@ public record LinkBuffer(int ranks, long bufferSize) {
 
   /** The room for one rank's data. Even a tiny buffer size leaves some. */
   public long slotBytes() {
-    return Math.max(1, bufferSize / ((long) Board.PHASES * ranks * ALIGNMENT)) * ALIGNMENT;
+    return Math.max(1, bufferSize / ((long) AREAS * ranks * ALIGNMENT)) * ALIGNMENT;
   }
 
   /** Where {@code from} puts data before the barrier of that phase. */
   public long slot(int phase, int from) {
-    return HEADER_BYTES + (phase * ranks + from) * slotBytes();
+    return headerBytes() + (phase * ranks + from) * slotBytes();
+  }
+
+  /** All slots of one phase. */
+  public long areaBytes() {
+    return ranks * slotBytes();
+  }
+
+  int headerBytes() {
+    return Math.ceilDiv((int) signal(Board.PHASES, 0), PAGE) * PAGE;
   }
 
   long bytes() {
-    return slot(Board.PHASES, 0);
+    return slot(AREAS, 0);
   }
 }

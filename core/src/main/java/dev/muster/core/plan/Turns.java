@@ -9,23 +9,29 @@ import java.util.List;
  * <p>A kernel may spin only for one that can run beside it. That is certain on separate GPUs, and
  * never so for processes on one GPU, which take turns. In one context it depends on the streams.
  *
- * @param crowd the ranks that meet on the host at each collective: all GPU ranks or none
+ * @param crowd the ranks that meet on the host at each collective: all GPU ranks, or none if no
+ *     rank's work can hold up another's
  * @param neverSpin whether spinning is ruled out whatever the streams
+ * @param tooFewQueues whether some context has more ranks than hardware queues
  * @param contexts for each rank, the lowest rank with the same context
  */
-public record Turns(List<Integer> crowd, boolean neverSpin, List<Integer> contexts) {
+public record Turns(List<Integer> crowd, boolean neverSpin, boolean tooFewQueues, List<Integer> contexts) {
   public static Turns of(Plan plan) {
     List<RankFacts> onGpus = plan.ranks().stream().filter(rank -> rank.gpu().isPresent()).toList();
-    boolean shared = plan.distinctGpus() < onGpus.size();
-    boolean neverSpin = false;
+    boolean sharedContext = false;
+    boolean takingTurns = false;
+    boolean tooFewQueues = false;
     for (RankFacts rank : onGpus) {
       long onGpu = onGpus.stream().filter(rank::sharesGpu).count();
       long inContext = onGpus.stream().filter(rank::sharesContext).count();
-      neverSpin |= onGpu > inContext || inContext > rank.gpu().orElseThrow().spinningStreams();
+      sharedContext |= inContext > 1;
+      takingTurns |= onGpu > inContext;
+      tooFewQueues |= inContext > rank.gpu().orElseThrow().spinningStreams();
     }
     return new Turns(
-        shared || neverSpin ? onGpus.stream().map(RankFacts::rank).toList() : List.of(),
-        neverSpin,
+        sharedContext || tooFewQueues ? onGpus.stream().map(RankFacts::rank).toList() : List.of(),
+        takingTurns || tooFewQueues,
+        tooFewQueues,
         plan.ranks().stream()
             .map(
                 rank -> onGpus.stream().filter(rank::sharesContext).findFirst().orElse(rank).rank())

@@ -167,7 +167,7 @@ public final class BringUp {
                             + " share a GPU while others stand idle; give each rank its own device"));
     endPhase("plan", "linking");
     Engine engine =
-        processor instanceof Gpu gpu ? startEngine(gpu, plan) : new CpuEngine(job, session.waits());
+        processor instanceof Gpu gpu ? startEngine(gpu, plan) : new CpuEngine(job, session.waits(), Turns.of(plan));
     Holdings holdings =
         new Holdings(
             job, session.waits(), plan, processor, gpus, session.lent(), session.borrowed());

@@ -115,6 +115,12 @@ final class Buffers {
     return usable ? Optional.of(Operand.unshared(address)) : Optional.empty();
   }
 
+  /** Whether an address is in an open buffer. */
+  boolean owns(long address) {
+    Map.Entry<Long, Allocation> below = open.floorEntry(address);
+    return below != null && contains(below.getValue(), address);
+  }
+
   private static boolean contains(Allocation allocation, long address) {
     return address >= allocation.address()
         && address - allocation.address() < Math.max(1, allocation.bytes());

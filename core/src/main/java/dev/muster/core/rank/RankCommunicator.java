@@ -1,16 +1,14 @@
 package dev.muster.core.rank;
 
+import dev.muster.core.collective.NodeCollectives;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
-import dev.muster.DataType;
 import dev.muster.Failure;
 import dev.muster.Link;
 import dev.muster.MusterException;
 import dev.muster.Phase;
-import dev.muster.ReduceOp;
 import dev.muster.Result;
 import dev.muster.Ring;
-import dev.muster.core.collective.AllReduce;
 import dev.muster.core.collective.Engine;
 import dev.muster.core.control.Exchange;
 import dev.muster.core.control.Job;
@@ -30,7 +28,7 @@ import java.util.function.Supplier;
 /**
  * The API over one rank's session. It keeps wrong calls, which change nothing, apart from failures.
  */
-final class RankCommunicator implements Communicator {
+final class RankCommunicator extends StreamCalls implements Communicator {
   private static final long MAX_ALLOCATION = 1L << 48;
 
   private final Session session;
@@ -39,7 +37,6 @@ final class RankCommunicator implements Communicator {
   private final Holdings holdings;
   private final Engine engine;
   private final Buffers buffers;
-  private final AllReduceCalls allReduces;
   private final List<Link> links;
   private final boolean ringDirect;
   private final List<Phase> phases;
@@ -47,13 +44,17 @@ final class RankCommunicator implements Communicator {
 
   RankCommunicator(
       Session session, Holdings holdings, Links links, Engine engine, List<Phase> phases) {
+    Buffers buffers = new Buffers(holdings, session.exchange(), links);
+    super(
+        session,
+        new CallChecker(buffers, holdings.processor(), session.job().members()),
+        new NodeCollectives(session.job(), links, holdings.plan().ring().ranks(), engine));
     this.session = session;
     this.job = session.job();
     this.exchange = session.exchange();
     this.holdings = holdings;
     this.engine = engine;
-    this.buffers = new Buffers(holdings, exchange, links);
-    this.allReduces = new AllReduceCalls(buffers, links, job.rank());
+    this.buffers = buffers;
     this.links = links.describe();
     this.ringDirect = links.isRingDirect();
     this.phases = phases;
@@ -137,7 +138,7 @@ final class RankCommunicator implements Communicator {
         () -> {
           // The driver may wait for enqueued work as it allocates and frees, with no deadline.
           engine.drain();
-          allReduces.forget();
+          forgetCalls();
           return new RankBuffer(this, buffers.allocate(bytes));
         });
   }
@@ -160,27 +161,20 @@ final class RankCommunicator implements Communicator {
   }
 
   @Override
-  public void allReduce(
-      long send, long receive, long count, DataType type, ReduceOp op, long stream) {
-    session.enter(AllReduceCalls.STEP);
-    boolean begun = false;
+  public void await(long stream) {
+    String step = "awaiting a stream";
+    refuseInGroup(step);
+    // Without lambdas, which could allocate.
+    session.enter(step);
     try {
       job.throwIfFailed();
-      AllReduce allReduce = allReduces.check(send, receive, count, type, op);
-      begun = true;
-      exchange.beginOnStream(AllReduceCalls.STEP);
-      engine.enqueue(allReduce, stream);
-      exchange.end();
+      job.step(step);
+      engine.await(stream);
     } catch (RuntimeException e) {
-      throw !begun && e instanceof MusterException wrongCall ? wrongCall : job.fail(e);
+      throw job.fail(e);
     } finally {
       session.exit();
     }
-  }
-
-  @Override
-  public void await(long stream) {
-    run("awaiting a stream", () -> engine.await(stream));
   }
 
   @Override
@@ -201,6 +195,7 @@ final class RankCommunicator implements Communicator {
 
   /** Copies to or from a buffer, after the collectives that may be using it. */
   void copy(String step, BiConsumer<Processor, Patience> copy) {
+    refuseInGroup(step);
     run(
         step,
         () -> {
@@ -211,10 +206,10 @@ final class RankCommunicator implements Communicator {
 
   /** If this cannot be done now, the communicator's close releases the buffer with all the rest. */
   void release(Buffers.Allocation allocation) {
-    if (!job.hasFailed() && session.tryEnter()) {
+    if (!job.hasFailed() && !isInGroup() && session.tryEnter()) {
       try {
         if (engine.endsBy(job.after(Job.ANSWER_TIME))) {
-          allReduces.forget();
+          forgetCalls();
           buffers.close(allocation);
         }
       } finally {
@@ -233,6 +228,7 @@ final class RankCommunicator implements Communicator {
   }
 
   private <T> T collective(String step, Supplier<T> work) {
+    refuseInGroup(step);
     return call(
         step,
         () -> {

@@ -1,5 +1,6 @@
 package dev.muster.core.rank;
 
+import java.util.function.Supplier;
 import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.Result;
@@ -63,6 +64,10 @@ public final class Session {
   private volatile Tasks.@Nullable Task task;
   private @Nullable Board board;
   private boolean inUse;
+
+  // Made once, since every call needs them.
+  private final Supplier<Boolean> claim = this::claim;
+  private final Runnable unclaim = () -> inUse = false;
 
   /** A session that is in use by its bring-up, until {@link #exit}. */
   public Session(Job job, Deadline joinDeadline, Gpus gpus) {
@@ -136,16 +141,11 @@ public final class Session {
   }
 
   boolean tryEnter() {
-    return guard.get(
-        () -> {
-          boolean free = state == State.OPEN && !inUse;
-          inUse |= free;
-          return free;
-        });
+    return guard.get(claim);
   }
 
   public void exit() {
-    guard.change(() -> inUse = false);
+    guard.change(unclaim);
   }
 
   boolean isOpen() {
@@ -206,6 +206,12 @@ public final class Session {
           refusals.clear();
           return taken;
         });
+  }
+
+  private boolean claim() {
+    boolean free = state == State.OPEN && !inUse;
+    inUse |= free;
+    return free;
   }
 
   private boolean markClosing() {

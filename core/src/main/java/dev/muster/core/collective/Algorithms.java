@@ -1,0 +1,42 @@
+package dev.muster.core.collective;
+
+import dev.muster.core.link.LinkBuffer;
+import dev.muster.core.link.Links;
+import java.util.List;
+import dev.muster.platform.Step;
+
+/** Chooses an algorithm by size and links. Whether ranks share a GPU plays no part. */
+final class Algorithms {
+  /** Up to this many bytes pushed by a rank, saving a barrier is worth a copy. */
+  private static final long SMALL_IN_BUFFERS = 16 << 10;
+
+  /** Up to this many, it is worth moving every byte to every rank. */
+  private static final long SMALL = 256 << 10;
+
+  private Algorithms() {}
+
+  static Algorithm choose(Shape shape, Links links, List<Integer> ring) {
+    LinkBuffer layout = links.layout();
+    int ranks = layout.ranks();
+    long pushed = shape.bytes() * (ranks - 1);
+    if (ranks == 1) {
+      return new Local(
+          shape.bytes() == 0 || shape.send().address() == shape.receive().address()
+              ? List.of()
+              : List.of(new Step.Copy(shape.receive().address(), shape.send().address(), shape.bytes())));
+    } else if (!shape.shared().isEmpty()
+        && (pushed > SMALL_IN_BUFFERS || shape.bytes() > layout.slotBytes())) {
+      return new Direct(shape);
+    } else if (ranks == 2 || (pushed <= SMALL && shape.bytes() <= layout.slotBytes())) {
+      return new OneShot(shape, layout);
+    }
+    boolean allLinked = links.reachEverywhere() || RoundTheRing.pieceBytes(shape, layout) == 0;
+    return switch (shape.kind()) {
+      case BROADCAST, REDUCE -> new TwoShot(shape, layout);
+      case ALL_REDUCE -> allLinked ? new TwoShot(shape, layout) : new RoundTheRing(shape, layout, ring);
+      case ALL_GATHER, REDUCE_SCATTER ->
+          allLinked ? new OneShot(shape, layout) : new RoundTheRing(shape, layout, ring);
+      case ALL_TO_ALL -> new OneShot(shape, layout);
+    };
+  }
+}

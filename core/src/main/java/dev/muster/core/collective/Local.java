@@ -1,0 +1,20 @@
+package dev.muster.core.collective;
+
+import java.util.List;
+import dev.muster.platform.Step;
+
+/** Steps that involve no other rank. */
+record Local(List<Step> steps) implements Algorithm {
+  @Override
+  public long rounds() {
+    return 1;
+  }
+
+  @Override
+  public void write(long round, Script script) {
+    steps.forEach(script::add);
+  }
+
+  @Override
+  public void fence(Script script) {}
+}

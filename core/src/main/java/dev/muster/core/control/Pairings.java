@@ -1,0 +1,80 @@
+package dev.muster.core.control;
+
+import java.util.ArrayList;
+import java.util.BitSet;
+import dev.muster.core.support.Failures;
+import java.util.stream.IntStream;
+import java.util.List;
+import java.util.OptionalInt;
+import dev.muster.Result;
+import dev.muster.platform.Words;
+
+/**
+ * Counts, on the board, the calls in which each rank has sent to or received from each other. These
+ * are not collective, so only the counts tell that a rank has left without one, or is late for one.
+ */
+public final class Pairings {
+  private final Job job;
+  private volatile List<Integer> leavers = List.of();
+
+  Pairings(Job job) {
+    this.job = job;
+  }
+
+  /** Begins a call with these ranks. */
+  public void begin(int[] peers) {
+    for (int peer : peers) {
+      Words words = job.platform().words();
+      long count = count(job.rank(), peer);
+      words.store(count, words.load(count) + 1);
+    }
+    for (int i = 0; peers.length > 0 && i < leavers.size(); i++) {
+      check(leavers.get(i));
+      job.throwIfFailed();
+    }
+  }
+
+  /** Whether a rank has begun a call with a peer that the peer has not. */
+  public boolean isAhead(int rank, int peer) {
+    Words words = job.platform().words();
+    long calls = words.load(count(rank, peer));
+    return calls > 0 && calls > words.load(count(peer, rank));
+  }
+
+  void noteLeaving(int peer) {
+    List<Integer> all = new ArrayList<>(leavers);
+    all.add(peer);
+    leavers = all;
+    check(peer);
+  }
+
+  /** The rank at the end of the chain of those that this one waits for, if it waits for any. */
+  OptionalInt laggard() {
+    BitSet seen = new BitSet();
+    int rank = job.rank();
+    while (!seen.get(rank)) {
+      seen.set(rank);
+      int waiter = rank;
+      rank =
+          IntStream.range(0, job.size()).filter(peer -> isAhead(waiter, peer)).findFirst().orElse(rank);
+    }
+    return seen.cardinality() == 1 ? OptionalInt.empty() : OptionalInt.of(rank);
+  }
+
+  private void check(int leaver) {
+    if (isAhead(job.rank(), leaver)) {
+      int culprit = job.members().rankOf(leaver);
+      job.fail(
+          Failures.by(
+              culprit,
+              Result.REMOTE_ERROR,
+              job.step(),
+              "rank " + culprit + " closed its communicator without the matching send or receive",
+              "Close only after the last transfer."));
+    }
+  }
+
+  private long count(int rank, int peer) {
+    return job.board().address() + job.board().transfers(rank, peer);
+  }
+}

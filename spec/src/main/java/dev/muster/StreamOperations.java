@@ -1,0 +1,127 @@
+package dev.muster;
+
+import java.util.List;
+
+/**
+ * The operations of a {@link Communicator} that move data. Each is enqueued on a stream, and its
+ * result is good once {@link Communicator#await} returns. Ranks on one GPU of one process wait in
+ * the call for each other. A CPU rank ignores the stream, and waits for the result.
+ *
+ * <p>Counts are in elements, and addresses are aligned to an element. An address may be in a {@link
+ * Buffer} or in memory that another library allocated. Where a collective's <i>shared</i> operands
+ * are in buffers on one rank, they must be the same places in the same buffers on every rank. Ranks
+ * that disagree on that, or on the operation, count, type, reduction or root, get {@code
+ * RANK_MISMATCH}, at the latest from {@code await}.
+ *
+ * <p>A wrong call throws {@code INVALID_DEVICE_POINTER}, {@code INVALID_TYPE}, {@code
+ * INVALID_OPERATION}, {@code INVALID_RANK} for a root or peer, or {@code INVALID_ARGUMENT} for a
+ * negative count or ranges that overlap other than in place.
+ *
+ * <p>On one host, a stream that is capturing a CUDA graph records the operation. All ranks that
+ * take part must capture it, and replay in the same order. Await replays before closing what they
+ * use.
+ */
+public interface StreamOperations {
+  /** The most transfers in one {@link #exchange}. */
+  int MAX_TRANSFERS = 4096;
+
+  /**
+   * Copies the root's {@code send}, which other ranks ignore, to every rank's {@code receive}. That
+   * is shared, and may equal {@code send}.
+   */
+  void broadcast(long send, long receive, long count, DataType type, int root, long stream);
+
+  /** Broadcasts between the starts of buffers. */
+  default void broadcast(
+      Buffer send, Buffer receive, long count, DataType type, int root, long stream) {
+    broadcast(send.address(), receive.address(), count, type, root, stream);
+  }
+
+  /**
+   * Combines every rank's {@code send}, which is shared, into the root's {@code receive}, which may
+   * equal it and which other ranks ignore.
+   */
+  void reduce(long send, long receive, long count, DataType type, ReduceOp op, int root, long stream);
+
+  /** Reduces between the starts of buffers. */
+  default void reduce(
+      Buffer send, Buffer receive, long count, DataType type, ReduceOp op, int root, long stream) {
+    reduce(send.address(), receive.address(), count, type, op, root, stream);
+  }
+
+  /**
+   * Combines every rank's {@code send} into every rank's {@code receive}. They may be equal, and
+   * are shared if both are in buffers.
+   */
+  void allReduce(long send, long receive, long count, DataType type, ReduceOp op, long stream);
+
+  /** All-reduces between the starts of buffers. */
+  default void allReduce(
+      Buffer send, Buffer receive, long count, DataType type, ReduceOp op, long stream) {
+    allReduce(send.address(), receive.address(), count, type, op, stream);
+  }
+
+  /**
+   * Copies rank r's {@code send} to block r of every rank's {@code receive}, which is shared and
+   * has a block of {@code count} elements for each rank. In place, {@code send} is the rank's own
+   * block.
+   */
+  void allGather(long send, long receive, long count, DataType type, long stream);
+
+  /** All-gathers between the starts of buffers. */
+  default void allGather(Buffer send, Buffer receive, long count, DataType type, long stream) {
+    allGather(send.address(), receive.address(), count, type, stream);
+  }
+
+  /**
+   * Combines block r of every rank's {@code send} into rank r's {@code receive}. {@code send} is
+   * shared, and has a block of {@code count} elements for each rank. In place, {@code receive} is
+   * the rank's own block.
+   */
+  void reduceScatter(long send, long receive, long count, DataType type, ReduceOp op, long stream);
+
+  /** Reduce-scatters between the starts of buffers. */
+  default void reduceScatter(
+      Buffer send, Buffer receive, long count, DataType type, ReduceOp op, long stream) {
+    reduceScatter(send.address(), receive.address(), count, type, op, stream);
+  }
+
+  /**
+   * Copies block s of rank r's {@code send} to block r of rank s's {@code receive}. Both have a
+   * block of {@code count} elements for each rank. They may be equal; if not, {@code receive} is
+   * shared.
+   */
+  void allToAll(long send, long receive, long count, DataType type, long stream);
+
+  /** Exchanges blocks between the starts of buffers. */
+  default void allToAll(Buffer send, Buffer receive, long count, DataType type, long stream) {
+    allToAll(send.address(), receive.address(), count, type, stream);
+  }
+
+  /** An {@link #exchange} of one send. It holds the stream until the peer receives. */
+  void send(long address, long count, DataType type, int peer, long stream);
+
+  /** Sends from the start of a buffer. */
+  default void send(Buffer buffer, long count, DataType type, int peer, long stream) {
+    send(buffer.address(), count, type, peer, stream);
+  }
+
+  /** An {@link #exchange} of one receive. */
+  void receive(long address, long count, DataType type, int peer, long stream);
+
+  /** Receives at the start of a buffer. */
+  default void receive(Buffer buffer, long count, DataType type, int peer, long stream) {
+    receive(buffer.address(), count, type, peer, stream);
+  }
+
+  /**
+   * Sends and receives as one operation, which cannot deadlock if every peer makes its matching
+   * transfers in one call too. Only the ranks that are named take part. The transfers advance
+   * together, so none may depend on another's being done first.
+   *
+   * <p>Between two ranks, the n-th send of one call meets the n-th receive of the other, and what
+   * the two calls pass each other must match in full, or the job fails with {@code RANK_MISMATCH}.
+   * No receive may overlap another transfer.
+   */
+  void exchange(List<Transfer> transfers, long stream);
+}
