@@ -11,8 +11,11 @@ import java.util.List;
  * until it closes. No call changes the caller's current context or CPU affinity.
  */
 public interface Backend extends AutoCloseable {
-  /** The most ranks in a communicator. */
+  /** The most ranks in one node: the ranks of a host that can share memory. */
   int MAX_RANKS = 128;
+
+  /** The most ranks in a communicator with a {@linkplain Options#root(String) root}. */
+  int MAX_RANKS_ACROSS_HOSTS = 65_536;
 
   /** The platform beneath, for code that wants to run wherever Muster does. */
   Platform platform();
@@ -22,7 +25,8 @@ public interface Backend extends AutoCloseable {
 
   /**
    * Joins a job, and returns once all of its ranks have. Ranks may be threads, processes or both,
-   * on one host, and may share a GPU. A join that fails leaves nothing to close.
+   * and may share a GPU. Across hosts they need a {@linkplain Options#root(String) root}. A join
+   * that fails leaves nothing to close.
    *
    * @throws MusterException {@code SYSTEM_ERROR} without a usable driver, {@code
    *     UNSUPPORTED_DEVICE_COUNT}, {@code INVALID_RANK} or {@code INVALID_DEVICE_INDEX}, checked in
@@ -31,6 +35,15 @@ public interface Backend extends AutoCloseable {
    *     interrupt, which stays set; or the code of whatever failed here
    */
   Communicator join(UniqueId id, int rank, int ranks, Options options);
+
+  /**
+   * Joins with ranks that can already all-gather, on one host or several, with no id or root to
+   * pass round.
+   *
+   * @throws MusterException as {@link #join(UniqueId, int, int, Options)} does; {@code
+   *     SYSTEM_ERROR} if the all-gather fails
+   */
+  Communicator join(Bootstrap bootstrap, Options options);
 
   /** Starts {@link #join} on a thread of Muster's own. Its failures come from the result. */
   PendingJoin startJoin(UniqueId id, int rank, int ranks, Options options);

@@ -19,6 +19,9 @@ public interface Communicator extends StreamOperations, AutoCloseable {
   /** The largest value that {@link #allGather} takes. */
   int MAX_GATHER_BYTES = 64 * 1024;
 
+  /** The limit on a gathered value's size times the number of ranks. */
+  int MAX_GATHER_TOTAL_BYTES = 64 << 20;
+
   /** This rank. */
   int rank();
 
@@ -41,6 +44,9 @@ public interface Communicator extends StreamOperations, AutoCloseable {
    * none between ring neighbours goes through the host. It is the same on all ranks.
    */
   boolean isRingDirect();
+
+  /** The name of the network between nodes, if there are several. */
+  Optional<String> network();
 
   /** The size of the link buffer that is in force. */
   long bufferSize();

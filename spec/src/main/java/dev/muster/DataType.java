@@ -1,6 +1,5 @@
 package dev.muster;
 
-
 /** The type of the elements that a collective moves or combines. */
 public enum DataType {
   /** Signed 8-bit integers. */

@@ -9,5 +9,7 @@ public enum LinkKind {
   /** Two processes; device memory, opened by IPC handle or cuMem descriptor. */
   IPC_DEVICE,
   /** Two processes; shared host memory. */
-  SHARED_HOST
+  SHARED_HOST,
+  /** Two nodes. Such a link is made when it is first needed. */
+  NETWORK
 }

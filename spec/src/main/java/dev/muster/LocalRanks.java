@@ -1,15 +1,15 @@
 package dev.muster;
 
-import java.util.function.Consumer;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * All ranks of a job, in this process.
  *
- * <p>One thread can enqueue an operation on all of them with {@link #group}. Calls that wait for the
- * other ranks need a thread each, which {@link #each} gives them.
+ * <p>One thread can enqueue an operation on all of them with {@link #group}. Calls that wait for
+ * the other ranks need a thread each, which {@link #each} gives them.
  */
 public interface LocalRanks extends AutoCloseable {
   /** The communicators, by rank. */

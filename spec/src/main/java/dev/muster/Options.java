@@ -32,7 +32,9 @@ public final class Options {
     CUMEM_HOST,
     RING_ORDER,
     GENERATION,
-    SOCKET_DIRECTORY
+    SOCKET_DIRECTORY,
+    ROOT,
+    FORCE_NETWORK
   }
 
   private final Map<Key, Object> values;
@@ -174,6 +176,29 @@ public final class Options {
   /** The directory, if set. */
   public Optional<String> socketDirectory() {
     return get(Key.SOCKET_DIRECTORY, String.class);
+  }
+
+  /**
+   * Meets across hosts at {@code HOST:PORT} ({@code MUSTER_ROOT}), where rank 0 listens. The others
+   * try until the name resolves and it answers. Data between hosts is not encrypted.
+   */
+  public Options root(String address) {
+    return with(Key.ROOT, address);
+  }
+
+  /** The root's address, if set. */
+  public Optional<String> root() {
+    return get(Key.ROOT, String.class);
+  }
+
+  /** With true, on all ranks, each is a node of its own ({@code MUSTER_FORCE_NETWORK}). */
+  public Options forceNetwork(boolean forced) {
+    return with(Key.FORCE_NETWORK, forced);
+  }
+
+  /** Whether the network is forced, if set. */
+  public Optional<Boolean> forceNetwork() {
+    return get(Key.FORCE_NETWORK, Boolean.class);
   }
 
   @Override

@@ -1,6 +1,5 @@
 package dev.muster;
 
-
 /**
  * How a collective combines elements, in their {@linkplain DataType#accumulator accumulator} type.
  *

@@ -41,7 +41,8 @@ public interface StreamOperations {
    * Combines every rank's {@code send}, which is shared, into the root's {@code receive}, which may
    * equal it and which other ranks ignore.
    */
-  void reduce(long send, long receive, long count, DataType type, ReduceOp op, int root, long stream);
+  void reduce(
+      long send, long receive, long count, DataType type, ReduceOp op, int root, long stream);
 
   /** Reduces between the starts of buffers. */
   default void reduce(

@@ -1,6 +1,5 @@
 package dev.muster;
 
-
 /**
  * One send or receive of a {@link Communicator#exchange}. It can be used any number of times.
  *

@@ -1,6 +1,5 @@
 package dev.muster.sim;
 
-import java.util.OptionalInt;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.ProcessSetup;
 import dev.muster.sim.sched.FreeScheduler;
@@ -13,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
@@ -315,7 +315,10 @@ public final class Simulation {
           freeRunning
               ? new FreeScheduler(seed, nanos)
               : new SeededScheduler(
-                  seed, schedule, new SeededScheduler.Limits(nanos, callLimit, watchdog));
+                  seed,
+                  schedule,
+                  new SeededScheduler.Limits(nanos, callLimit, watchdog),
+                  machine.hosts().size());
       return new Simulation(new World(machine, scheduler, standIns, directories));
     }
 

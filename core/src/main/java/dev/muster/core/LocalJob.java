@@ -1,7 +1,5 @@
 package dev.muster.core;
 
-import dev.muster.core.rank.Group;
-import java.util.function.Consumer;
 import dev.muster.Communicator;
 import dev.muster.Failure;
 import dev.muster.LocalRanks;
@@ -13,6 +11,7 @@ import dev.muster.core.control.Wiring;
 import dev.muster.core.device.Processor;
 import dev.muster.core.memory.Segments;
 import dev.muster.core.rank.BringUp;
+import dev.muster.core.rank.Group;
 import dev.muster.core.rank.Session;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Deadline;
@@ -26,6 +25,7 @@ import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 

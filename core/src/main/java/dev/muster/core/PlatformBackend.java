@@ -1,6 +1,7 @@
 package dev.muster.core;
 
 import dev.muster.Backend;
+import dev.muster.Bootstrap;
 import dev.muster.Communicator;
 import dev.muster.LocalRanks;
 import dev.muster.MusterException;
@@ -8,16 +9,12 @@ import dev.muster.Options;
 import dev.muster.PendingJoin;
 import dev.muster.Result;
 import dev.muster.UniqueId;
-import dev.muster.core.control.Board;
-import dev.muster.core.control.Job;
-import dev.muster.core.control.Members;
+import dev.muster.core.cluster.Root;
 import dev.muster.core.device.DriverStart;
 import dev.muster.core.device.Gpus;
-import dev.muster.core.rank.BringUp;
-import dev.muster.core.rank.Session;
-import dev.muster.core.rendezvous.Rendezvous;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Owner;
 import dev.muster.core.support.Patience;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
@@ -33,11 +30,13 @@ final class PlatformBackend implements Backend {
   private final Platform platform;
   private final boolean cpuByDefault;
   private final Sessions sessions;
+  private final Joiner joiner;
 
   PlatformBackend(Platform platform, boolean cpuByDefault) {
     this.platform = platform;
     this.cpuByDefault = cpuByDefault;
     this.sessions = new Sessions(platform);
+    this.joiner = new Joiner(platform, sessions);
   }
 
   @Override
@@ -54,34 +53,65 @@ final class PlatformBackend implements Backend {
   public Communicator join(UniqueId id, int rank, int ranks, Options options) {
     requirePresent(id, options);
     Settings settings = Settings.read(platform, options, cpuByDefault);
-    check(settings, rank, ranks);
-    Deadline deadline = Deadline.after(platform.tasks(), settings.timeout());
-    Session session = sessions.open(settings, Members.all(rank, ranks), deadline);
-    Job job = session.job();
-    Optional<Communicator> communicator = Optional.empty();
-    try {
-      session.start(
-          poller ->
-              new Rendezvous(job, poller, id, deadline)
-                  .meet(session.sockets(), session.foundation()));
-      BringUp bringUp =
-          new BringUp(
-              session,
-              sessions.gpus(),
-              (processor, owner) ->
-                  processor.pin(job.board().address(), Board.bytes(job.size()), owner),
-              false);
-      while (communicator.isEmpty()) {
-        communicator = bringUp.advance();
-      }
-    } catch (RuntimeException e) {
-      MusterException failure = job.fail(e);
-      session.exit();
-      session.close().forEach(failure::addSuppressed);
-      throw failure;
+    check(settings, rank, ranks, settings.root().isPresent() ? MAX_RANKS_ACROSS_HOSTS : MAX_RANKS);
+    if (settings.forceNetwork() && settings.root().isEmpty()) {
+      return joinOverLoopback(id, rank, ranks, options);
     }
-    session.exit();
-    return communicator.get();
+    return joiner.join(
+        id, rank, ranks, settings, settings.root().map(Root::parse), Optional.empty());
+  }
+
+  @Override
+  public Communicator join(Bootstrap bootstrap, Options options) {
+    requirePresent(bootstrap, options);
+    Settings settings = Settings.read(platform, options, cpuByDefault);
+    check(settings, bootstrap.rank(), bootstrap.size(), MAX_RANKS_ACROSS_HOSTS);
+    Owner listener = new Owner();
+    try {
+      Introductions.Meeting meeting =
+          new Introductions(platform, bootstrap, settings, listener).make(this::newId);
+      check(
+          settings,
+          bootstrap.rank(),
+          bootstrap.size(),
+          meeting.root().isPresent() ? MAX_RANKS_ACROSS_HOSTS : MAX_RANKS);
+      return joiner.join(
+          meeting.id(),
+          bootstrap.rank(),
+          bootstrap.size(),
+          settings,
+          meeting.root(),
+          meeting.listener());
+    } finally {
+      listener.unwind();
+    }
+  }
+
+  /**
+   * With no root given the ranks are on one host, and a brief job of its CPUs can find them one.
+   */
+  private Communicator joinOverLoopback(UniqueId id, int rank, int ranks, Options options) {
+    try (Communicator local =
+        join(id, rank, ranks, options.forceNetwork(false).cpu(true).bufferSize(1))) {
+      return join(new Gatherer(local), options);
+    }
+  }
+
+  private record Gatherer(Communicator communicator) implements Bootstrap {
+    @Override
+    public int rank() {
+      return communicator.rank();
+    }
+
+    @Override
+    public int size() {
+      return communicator.size();
+    }
+
+    @Override
+    public List<byte[]> allGather(byte[] value) {
+      return communicator.allGather(value);
+    }
   }
 
   @Override
@@ -98,7 +128,7 @@ final class PlatformBackend implements Backend {
   @Override
   public LocalRanks initAll(List<Integer> devices, Options options) {
     requirePresent(devices, options);
-    check(Settings.read(platform, options, false), 0, devices.size());
+    check(Settings.read(platform, options, false), 0, devices.size(), MAX_RANKS);
     return LocalJob.start(
         platform,
         sessions,
@@ -111,7 +141,7 @@ final class PlatformBackend implements Backend {
   public LocalRanks initAll(int ranks, Options options) {
     requirePresent(ranks, options);
     Settings settings = Settings.read(platform, options, cpuByDefault);
-    check(settings, 0, ranks);
+    check(settings, 0, ranks, MAX_RANKS);
     return settings.cpu()
         ? LocalJob.start(platform, sessions, Collections.nCopies(ranks, settings))
         : initAll(IntStream.range(0, ranks).boxed().toList(), options);
@@ -136,8 +166,8 @@ final class PlatformBackend implements Backend {
     }
   }
 
-  private void check(Settings settings, int rank, int ranks) {
-    boolean countIsValid = ranks >= 1 && ranks <= MAX_RANKS;
+  private void check(Settings settings, int rank, int ranks, int most) {
+    boolean countIsValid = ranks >= 1 && ranks <= most;
     if (countIsValid && rank >= 0 && rank < ranks) {
       return;
     }
@@ -155,7 +185,9 @@ final class PlatformBackend implements Backend {
             Result.UNSUPPORTED_DEVICE_COUNT,
             "joining",
             "the number of ranks is " + ranks,
-            "Give one from 1 to " + MAX_RANKS + ".");
+            "Give one from 1 to "
+                + most
+                + (most == MAX_RANKS ? "; more need several hosts." : "."));
   }
 
   private static void requirePresent(@Nullable Object job, @Nullable Options options) {

@@ -1,14 +1,15 @@
 package dev.muster.platform;
 
-import dev.muster.DataType;
-import java.lang.foreign.MemorySegment;
-import dev.muster.ReduceOp;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
+
+import dev.muster.DataType;
+import dev.muster.ReduceOp;
+import java.lang.foreign.MemorySegment;
 
 /**
  * Running totals and the next operands, in arrays that fit the first-level cache. Loops over them

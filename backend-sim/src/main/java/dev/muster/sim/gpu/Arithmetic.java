@@ -1,10 +1,10 @@
 package dev.muster.sim.gpu;
 
-import java.util.Arrays;
-import dev.muster.sim.memory.BadAccess;
-import java.lang.foreign.MemorySegment;
 import dev.muster.platform.Reducer;
 import dev.muster.platform.Step;
+import dev.muster.sim.memory.BadAccess;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 
 /** The steps that move data, a chunk at a time. */
 final class Arithmetic {
@@ -35,7 +35,10 @@ final class Arithmetic {
     for (long done = 0; done < reduce.count(); done += most) {
       long count = Math.min(most, reduce.count() - done);
       for (int i = 0; i < sources.length; i++) {
-        bus.read(reduce.from().get(i) + done * in, sources[i].asSlice(0, count * in), DeviceBus.By.KERNEL);
+        bus.read(
+            reduce.from().get(i) + done * in,
+            sources[i].asSlice(0, count * in),
+            DeviceBus.By.KERNEL);
       }
       reducer.reduce(reduce, result, sources, count);
       for (long target : reduce.to()) {

@@ -1,10 +1,10 @@
 package dev.muster.sim.gpu;
 
-import java.util.ArrayList;
 import dev.muster.platform.CudaError;
-import java.util.function.Function;
-import java.util.List;
 import dev.muster.platform.PlatformException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
 
 /** The work that a stream has recorded for a graph. */
 final class Capture {

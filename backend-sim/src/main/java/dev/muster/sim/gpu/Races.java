@@ -1,25 +1,25 @@
 package dev.muster.sim.gpu;
 
+import dev.muster.platform.Step;
+import dev.muster.sim.Violation;
+import dev.muster.sim.memory.Pages;
+import dev.muster.sim.memory.Place;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.muster.sim.memory.Pages;
-import dev.muster.sim.memory.Place;
-import dev.muster.platform.Step;
-import dev.muster.sim.Violation;
-import java.util.IdentityHashMap;
 
 /**
  * Finds steps of one host's kernels that touch the same bytes with nothing to order them, whichever
  * way this run happened to take them.
  *
- * <p>Lists with the same scratch memory share a vector clock. Signals carry it to waits, and streams
- * from one list to the next. The host's own synchronisation is not followed: a list counts as after
- * all that had ended when it was launched.
+ * <p>Lists with the same scratch memory share a vector clock. Signals carry it to waits, and
+ * streams from one list to the next. The host's own synchronisation is not followed: a list counts
+ * as after all that had ended when it was launched.
  */
 final class Races {
   /** Takes the part of an access that lies in one piece of memory. */
@@ -157,7 +157,8 @@ final class Races {
           (pages, offset, length) ->
               add(
                   accesses.computeIfAbsent(pages, _ -> new ArrayList<>()),
-                  new Access(this, clock.at(chain), stretch, step, offset, offset + length, writes)));
+                  new Access(
+                      this, clock.at(chain), stretch, step, offset, offset + length, writes)));
     }
 
     private void add(List<Access> earlier, Access now) {
@@ -169,7 +170,8 @@ final class Races {
           stream.context.session.client.report(
               Violation.Kind.DATA_RACE,
               "%s on %s races with %s on %s"
-                  .formatted(now.step, stream.describe(), before.step, before.by.stream.describe()));
+                  .formatted(
+                      now.step, stream.describe(), before.step, before.by.stream.describe()));
           break;
         }
       }

@@ -1,11 +1,11 @@
 package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
-import java.util.function.Function;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Streams;
 import dev.muster.sim.process.Account;
 import java.util.Objects;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A stream, and the hardware queue that it was given. */

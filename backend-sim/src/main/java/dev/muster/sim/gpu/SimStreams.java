@@ -1,14 +1,14 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.sim.process.Account;
-import dev.muster.platform.Resource;
-import java.util.function.Function;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
+import dev.muster.platform.Resource;
 import dev.muster.platform.Streams;
 import dev.muster.sim.memory.BadAccess;
+import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
 import java.util.List;
+import java.util.function.Function;
 
 /** Streams. */
 final class SimStreams implements Streams {

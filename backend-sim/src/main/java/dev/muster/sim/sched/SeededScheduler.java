@@ -63,8 +63,12 @@ public final class SeededScheduler extends Scheduler {
   /** Set when the watchdog gives up: from then on no thread may touch the world. */
   private volatile boolean abandoned;
 
-  public SeededScheduler(long seed, Schedule schedule, Limits limits) {
+  /** Hosts run side by side, so with more of them a call moves the common clock less. */
+  private final long callNanos;
+
+  public SeededScheduler(long seed, Schedule schedule, Limits limits, int hosts) {
     super(seed);
+    this.callNanos = Math.max(1, CALL_NANOS / hosts);
     this.ready = new ReadySet(schedule, random());
     this.limits = limits;
   }
@@ -101,7 +105,7 @@ public final class SeededScheduler extends Scheduler {
     thread.call = call;
     calls++;
     clockReads = 0;
-    now += CALL_NANOS;
+    now += callNanos;
     record(thread, call.hashCode() + 31 * question);
     if (question == PRIVATE && calls % PRIVATE_CALLS_PER_TURN != 0) {
       return thread;
@@ -349,7 +353,7 @@ public final class SeededScheduler extends Scheduler {
       activity.sleep();
     } else {
       turn = null;
-      now += CALL_NANOS;
+      now += callNanos;
       record(activity, 0);
       activity.step();
     }

@@ -1,6 +1,5 @@
 package dev.muster.core.collective;
 
-
 /** One rank's part in an operation, as rounds of steps. A new algorithm starts here. */
 interface Algorithm {
   /** At least 1. */

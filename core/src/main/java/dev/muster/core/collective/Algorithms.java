@@ -2,8 +2,8 @@ package dev.muster.core.collective;
 
 import dev.muster.core.link.LinkBuffer;
 import dev.muster.core.link.Links;
-import java.util.List;
 import dev.muster.platform.Step;
+import java.util.List;
 
 /** Chooses an algorithm by size and links. Whether ranks share a GPU plays no part. */
 final class Algorithms {
@@ -23,7 +23,8 @@ final class Algorithms {
       return new Local(
           shape.bytes() == 0 || shape.send().address() == shape.receive().address()
               ? List.of()
-              : List.of(new Step.Copy(shape.receive().address(), shape.send().address(), shape.bytes())));
+              : List.of(
+                  new Step.Copy(shape.receive().address(), shape.send().address(), shape.bytes())));
     } else if (!shape.shared().isEmpty()
         && (pushed > SMALL_IN_BUFFERS || shape.bytes() > layout.slotBytes())) {
       return new Direct(shape);
@@ -33,7 +34,8 @@ final class Algorithms {
     boolean allLinked = links.reachEverywhere() || RoundTheRing.pieceBytes(shape, layout) == 0;
     return switch (shape.kind()) {
       case BROADCAST, REDUCE -> new TwoShot(shape, layout);
-      case ALL_REDUCE -> allLinked ? new TwoShot(shape, layout) : new RoundTheRing(shape, layout, ring);
+      case ALL_REDUCE ->
+          allLinked ? new TwoShot(shape, layout) : new RoundTheRing(shape, layout, ring);
       case ALL_GATHER, REDUCE_SCATTER ->
           allLinked ? new OneShot(shape, layout) : new RoundTheRing(shape, layout, ring);
       case ALL_TO_ALL -> new OneShot(shape, layout);

@@ -1,9 +1,9 @@
 package dev.muster.core.collective;
 
 import dev.muster.DataType;
-import java.util.List;
 import dev.muster.ReduceOp;
 import dev.muster.Transfer;
+import java.util.List;
 
 /**
  * A stream operation whose arguments are good. {@link dev.muster.StreamOperations} says what each

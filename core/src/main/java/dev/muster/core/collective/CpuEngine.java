@@ -1,19 +1,19 @@
 package dev.muster.core.collective;
 
-import java.util.ArrayList;
-import dev.muster.core.support.Deadline;
 import dev.muster.core.control.Job;
+import dev.muster.core.control.Waits;
 import dev.muster.core.link.Links;
-import java.util.List;
+import dev.muster.core.plan.Turns;
+import dev.muster.core.support.Deadline;
 import dev.muster.platform.Memory;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.muster.platform.Reducer;
 import dev.muster.platform.Step;
-import dev.muster.core.plan.Turns;
-import dev.muster.core.control.Waits;
 import dev.muster.platform.Words;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Runs steps on the calling thread, so nothing is ever left enqueued. */
 public final class CpuEngine extends Engine {

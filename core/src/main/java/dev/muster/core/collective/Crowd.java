@@ -1,10 +1,10 @@
 package dev.muster.core.collective;
 
 import dev.muster.core.control.Job;
-import java.util.List;
-import dev.muster.core.plan.Turns;
 import dev.muster.core.control.Waits;
+import dev.muster.core.plan.Turns;
 import dev.muster.platform.Words;
+import java.util.List;
 
 /**
  * Where ranks that share a context meet on the host, through words on the board.
@@ -144,7 +144,8 @@ final class Crowd {
   /** A member that has gone to a transfer with this rank instead will never come. */
   private void checkOrder() {
     for (int member : members) {
-      if (job.pairings().isAhead(member, job.rank()) && words.load(word(member, COUNT)) < meetings) {
+      if (job.pairings().isAhead(member, job.rank())
+          && words.load(word(member, COUNT)) < meetings) {
         job.failWithMismatch();
         throw job.exception();
       }

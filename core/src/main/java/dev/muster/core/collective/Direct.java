@@ -35,11 +35,13 @@ record Direct(Shape shape) implements Algorithm {
       }
       case ALL_GATHER -> script.copy(receive.plus(ownBlock).everywhere(), send.address(), bytes);
       case REDUCE_SCATTER ->
-          script.combine(shape, List.of(receive.address()), send.plus(ownBlock).everywhere(), bytes);
+          script.combine(
+              shape, List.of(receive.address()), send.plus(ownBlock).everywhere(), bytes);
       case ALL_TO_ALL -> {
         script.copy(receive.address() + ownBlock, send.address() + ownBlock, bytes);
         for (int peer : script.peers()) {
-          script.copy(receive.everywhere().get(peer) + ownBlock, send.address() + peer * bytes, bytes);
+          script.copy(
+              receive.everywhere().get(peer) + ownBlock, send.address() + peer * bytes, bytes);
         }
       }
     }

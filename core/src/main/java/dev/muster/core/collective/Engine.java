@@ -1,10 +1,10 @@
 package dev.muster.core.collective;
 
-import dev.muster.core.support.Deadline;
 import dev.muster.core.link.Links;
+import dev.muster.core.support.Deadline;
+import dev.muster.platform.Step;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.muster.platform.Step;
 
 /** Runs steps on a rank's processor. */
 public abstract sealed class Engine permits GpuEngine, CpuEngine {

@@ -1,24 +1,24 @@
 package dev.muster.core.collective;
 
-import java.util.ArrayList;
-import dev.muster.core.support.Deadline;
-import dev.muster.core.device.Gpu;
-import dev.muster.core.support.Interrupts;
-import dev.muster.core.control.Job;
-import dev.muster.core.link.Links;
-import java.util.List;
-import java.util.function.LongConsumer;
 import dev.muster.MusterException;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
+import dev.muster.Result;
+import dev.muster.core.collective.Launcher.Launch;
+import dev.muster.core.control.Job;
+import dev.muster.core.control.Waits;
+import dev.muster.core.device.Gpu;
+import dev.muster.core.link.Links;
+import dev.muster.core.plan.Turns;
+import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Patience;
 import dev.muster.platform.PlatformException;
-import dev.muster.Result;
 import dev.muster.platform.Step;
 import dev.muster.platform.Streams;
-import dev.muster.core.plan.Turns;
-import dev.muster.core.control.Waits;
-import dev.muster.core.collective.Launcher.Launch;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs steps as kernels on the caller's streams. Each kernel ends by writing its ticket to the

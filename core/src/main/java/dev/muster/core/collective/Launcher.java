@@ -1,9 +1,9 @@
 package dev.muster.core.collective;
 
-import java.util.ArrayList;
-import java.util.List;
 import dev.muster.platform.Step;
 import dev.muster.platform.StepList;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * Cuts steps into launches, and sizes their grids.

@@ -1,7 +1,7 @@
 package dev.muster.core.collective;
 
-import java.util.List;
 import dev.muster.platform.Step;
+import java.util.List;
 
 /** Steps that involve no other rank. */
 record Local(List<Step> steps) implements Algorithm {

@@ -1,6 +1,5 @@
 package dev.muster.core.collective;
 
-
 /** How an operation is enqueued. */
 enum Mode {
   /** Kernels wait for peers. */

@@ -2,10 +2,11 @@ package dev.muster.core.collective;
 
 import dev.muster.core.control.Job;
 import dev.muster.core.link.Links;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.muster.platform.Step;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The operations among the ranks of one node, which is how roots and peers are numbered here.
@@ -47,6 +48,17 @@ public final class NodeCollectives implements Collectives {
   @Override
   public void enqueue(Call call, long stream) {
     start(call, stream);
+    var _ = advance(true);
+  }
+
+  /** Enqueues one part of a larger operation. Ranks that differ in {@code whole} get a mismatch. */
+  public void enqueuePart(Call call, int whole, long stream) {
+    Shape shape = Shape.of(call);
+    start(
+        new Program(
+            Algorithms.choose(shape, links, ring),
+            Math.max(1, (shape.signature() ^ whole) & Integer.MAX_VALUE)),
+        stream);
     var _ = advance(true);
   }
 

@@ -1,13 +1,13 @@
 package dev.muster.core.collective;
 
-import java.util.ArrayList;
-import java.util.stream.IntStream;
+import dev.muster.Transfer;
 import dev.muster.core.link.LinkBuffer;
+import dev.muster.core.support.WireWriter;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import dev.muster.Transfer;
 import java.util.TreeMap;
-import dev.muster.core.support.WireWriter;
+import java.util.stream.IntStream;
 
 /**
  * Sends and receives. Each pair of ranks passes chunks both ways through its own slots, with

@@ -2,8 +2,8 @@ package dev.muster.core.collective;
 
 import dev.muster.DataType;
 import dev.muster.core.link.LinkBuffer;
-import java.util.List;
 import dev.muster.platform.Step;
+import java.util.List;
 
 /**
  * A reduce-scatter, an all-gather, or both as an all-reduce, in which data moves only from each

@@ -1,10 +1,10 @@
 package dev.muster.core.collective;
 
-import java.util.ArrayList;
 import dev.muster.core.link.LinkBuffer;
 import dev.muster.core.link.Links;
-import java.util.List;
 import dev.muster.platform.Step;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * Where an algorithm writes its steps.
@@ -121,10 +121,12 @@ final class Script {
   /** A barrier with each of some ranks. */
   void barrier(List<Partner> partners) {
     for (Partner partner : partners) {
-      steps.add(new Step.Signal(List.of(barriers.toSet(phase, partner.rank())), partner.signature()));
+      steps.add(
+          new Step.Signal(List.of(barriers.toSet(phase, partner.rank())), partner.signature()));
     }
     for (Partner partner : partners) {
-      steps.add(new Step.Wait(List.of(barriers.toAwait(phase, partner.rank())), partner.signature()));
+      steps.add(
+          new Step.Wait(List.of(barriers.toAwait(phase, partner.rank())), partner.signature()));
     }
     phase ^= 1;
   }

@@ -1,10 +1,10 @@
 package dev.muster.core.collective;
 
 import dev.muster.DataType;
-import java.util.List;
 import dev.muster.ReduceOp;
-import dev.muster.platform.Step;
 import dev.muster.core.support.WireWriter;
+import dev.muster.platform.Step;
+import java.util.List;
 import java.util.zip.CRC32;
 
 /**

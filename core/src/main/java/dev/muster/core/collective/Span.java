@@ -1,6 +1,5 @@
 package dev.muster.core.collective;
 
-
 /** Some of an operand's bytes. */
 record Span(long start, long bytes) {
   /** What the kernel needs to move data at full speed. */

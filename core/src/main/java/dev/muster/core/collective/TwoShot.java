@@ -1,7 +1,7 @@
 package dev.muster.core.collective;
 
-import java.util.ArrayList;
 import dev.muster.core.link.LinkBuffer;
+import java.util.ArrayList;
 import java.util.List;
 
 /**

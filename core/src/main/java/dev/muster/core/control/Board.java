@@ -9,7 +9,9 @@ import dev.muster.platform.Platform;
  * reach. Methods give a word's offset; add {@link #address} or the device's address for the board.
  */
 public final class Board {
-  /** Barriers take turns with two sets of words, so that each can be reset. Graphs have two more. */
+  /**
+   * Barriers take turns with two sets of words, so that each can be reset. Graphs have two more.
+   */
   public static final int PHASES = 4;
 
   // Words that different parties write lie in different cache lines.

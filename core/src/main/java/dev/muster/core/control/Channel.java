@@ -4,6 +4,7 @@ import dev.muster.Communicator;
 import dev.muster.core.support.Retry;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
+import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
@@ -11,6 +12,7 @@ import dev.muster.platform.Sockets;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,7 +40,9 @@ public final class Channel {
   private final Deque<Frame> unsent = new ArrayDeque<>();
   private final Deque<Integer> descriptors = new ArrayDeque<>();
   private ByteBuffer received = ByteBuffer.allocate(1024);
+  private int maxFrame = MAX_STRANGER_FRAME;
   private boolean trusted;
+  private boolean active;
   private boolean ended;
   private boolean closed;
   private boolean hadError;
@@ -52,7 +56,36 @@ public final class Channel {
   /** The other end has proved that it has the id: it may send descriptors and large messages. */
   public Channel trust() {
     trusted = true;
+    return allowFrames(MAX_FRAME);
+  }
+
+  public Channel allowFrames(int bytes) {
+    maxFrame = bytes;
     return this;
+  }
+
+  /** Whether an error comes from the other end or the way to it, and not from this side. */
+  public static boolean isRemote(PlatformException e) {
+    return Stream.of(
+            Errno.EPIPE,
+            Errno.ECONNRESET,
+            Errno.ECONNREFUSED,
+            Errno.ETIMEDOUT,
+            Errno.EHOSTUNREACH,
+            Errno.ENETUNREACH,
+            Errno.ENOTCONN)
+        .anyMatch(e::is);
+  }
+
+  public Endpoint.Inet localEndpoint() {
+    return platform.sockets().localEndpoint(socket);
+  }
+
+  /** Whether any bytes have come since this was last asked. */
+  public boolean takeActivity() {
+    boolean was = active;
+    active = false;
+    return was;
   }
 
   /** Sends what fits. The message's descriptor must stay open while {@link #hasUnsent}. */
@@ -87,7 +120,7 @@ public final class Channel {
       return null;
     }
     int length = received.getInt(0);
-    if (length < 0 || length > (trusted ? MAX_FRAME : MAX_STRANGER_FRAME)) {
+    if (length < 0 || length > maxFrame) {
       close();
       return null;
     } else if (received.position() < Integer.BYTES + length) {
@@ -131,7 +164,7 @@ public final class Channel {
         }
       }
     } catch (PlatformException e) {
-      if (!e.is(Errno.EPIPE) && !e.is(Errno.ECONNRESET)) {
+      if (!isRemote(e)) {
         throw ownError(e);
       }
       unsent.clear();
@@ -144,6 +177,7 @@ public final class Channel {
     }
     try {
       Sockets.Received got = Retry.get(() -> platform.sockets().receive(socket, received));
+      active |= got.bytes() > 0;
       if (got.bytes() < 0) {
         end();
       } else if (got.descriptor() != Sockets.NONE) {
@@ -153,7 +187,7 @@ public final class Channel {
         }
       }
     } catch (PlatformException e) {
-      if (!e.is(Errno.ECONNRESET)) {
+      if (!isRemote(e)) {
         throw ownError(e);
       }
       end();

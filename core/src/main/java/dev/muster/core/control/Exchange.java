@@ -24,8 +24,7 @@ public final class Exchange {
   /** The latest call that exchanges no values. A peer's value for it shows a disagreement. */
   private volatile long lastStreamOperation;
 
-  private volatile Message.@Nullable Leaving firstLeaving;
-  private volatile int firstLeaver;
+  private volatile Message.@Nullable Left firstLeaving;
 
   public Exchange(Job job, Waits waits) {
     this.job = job;
@@ -128,20 +127,30 @@ public final class Exchange {
   }
 
   /** A peer has closed, which is a failure only for calls that it did not make. */
-  void noteLeaving(int from, Message.Leaving leaving) {
-    Message.Leaving first = firstLeaving;
-    if (first == null || leaving.operations() < first.operations()) {
-      firstLeaver = from;
-      firstLeaving = leaving;
-    }
-    job.pairings().noteLeaving(from);
+  public void noteLeaving(int from, Message.Leaving leaving) {
+    job.announce(
+        () -> {
+          Message.Left first = firstLeaving;
+          if (first == null || leaving.operations() < first.operations()) {
+            firstLeaving = new Message.Left(from, leaving.operations());
+          }
+        });
     checkLeavers();
   }
 
+  /**
+   * A rank of another node waits for values in this operation, which here must not be on a stream.
+   */
+  public void noteGathering(long operation) {
+    if (operation != 0 && operation == lastStreamOperation) {
+      job.failWithMismatch();
+    }
+  }
+
   private void checkLeavers() {
-    Message.Leaving first = firstLeaving;
+    Message.Left first = firstLeaving;
     if (first != null && first.operations() < job.operations()) {
-      int leaver = firstLeaver;
+      int leaver = first.rank();
       job.fail(
           Failures.by(
               leaver,

@@ -1,8 +1,8 @@
 package dev.muster.core.control;
 
-import java.util.function.Supplier;
 import dev.muster.Failure;
 import dev.muster.MusterException;
+import dev.muster.Options;
 import dev.muster.Result;
 import dev.muster.core.settings.Log;
 import dev.muster.core.settings.Settings;
@@ -11,16 +11,18 @@ import dev.muster.core.support.Failures;
 import dev.muster.core.support.Guard;
 import dev.muster.core.support.Owner;
 import dev.muster.platform.Platform;
-import dev.muster.platform.Sockets;
 import dev.muster.platform.StepList;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,7 +49,8 @@ public final class Job {
   private final Pairings pairings = new Pairings(this);
   private final Supplier<Boolean> mismatchPosted = this::isMismatchPosted;
   private final Deque<Consumer<Mesh>> orders = new ArrayDeque<>();
-  private int bell = Sockets.NONE;
+  private final List<Integer> bells = new ArrayList<>();
+  private volatile Runnable onTimeOut = () -> order(Mesh::callRoll);
   private volatile @Nullable Board board;
   private volatile @Nullable Fate fate;
   private volatile boolean cancelled;
@@ -122,13 +125,13 @@ public final class Job {
     return Objects.requireNonNull(board);
   }
 
-  /** Makes the bell by which the control task is woken. */
+  /** Makes a bell by which one of the rank's tasks is woken. */
   public Poller openBell(Owner owner) {
     int opened = platform.descriptors().createBell();
-    guard.change(() -> bell = opened);
+    guard.change(() -> bells.add(opened));
     owner.push(
         () -> {
-          guard.change(() -> bell = Sockets.NONE);
+          guard.change(() -> bells.remove(Integer.valueOf(opened)));
           platform.descriptors().close(opened);
         });
     return new Poller(platform, opened);
@@ -211,7 +214,7 @@ public final class Job {
   }
 
   /** The collective calls begun so far. Bring-up is the first. */
-  long operations() {
+  public long operations() {
     return (progress + 1) / 2;
   }
 
@@ -238,7 +241,7 @@ public final class Job {
     }
   }
 
-  Message.Present presence() {
+  public Message.Present presence() {
     // A waiter that has asked the driver and had no answer is the one that holds the job up.
     long since = askingSince;
     boolean stuck =
@@ -258,11 +261,44 @@ public final class Job {
 
   /** Has the control task do something. */
   void order(Consumer<Mesh> order) {
+    wake(() -> orders.add(order));
+  }
+
+  /**
+   * Sets who must find a time-out's culprit, and fail the job. By default it is the node's mesh.
+   */
+  public void onTimeOut(Runnable findCulprit) {
+    onTimeOut = findCulprit;
+  }
+
+  void findCulprit() {
+    onTimeOut.run();
+  }
+
+  /** Reads state that the job's guard protects. */
+  public <T extends @Nullable Object> T guarded(Supplier<T> read) {
+    return guard.get(read);
+  }
+
+  /** Changes such state, and wakes the caller's thread. */
+  public void announce(Runnable change) {
+    guard.change(change);
+  }
+
+  /** Changes such state, and wakes the rank's tasks too. */
+  public void wake(Runnable change) {
     guard.change(
         () -> {
-          orders.add(order);
+          change.run();
           ring();
         });
+  }
+
+  /** Waits on one of the rank's tasks for such state. Another keeps to the deadline. */
+  public void awaitUnlessFailed(BooleanSupplier condition) {
+    var _ =
+        guard.awaitUninterruptibly(
+            () -> hasFailed() || condition.getAsBoolean(), after(Options.MAX_TIMEOUT));
   }
 
   @Nullable Consumer<Mesh> nextOrder() {
@@ -293,8 +329,6 @@ public final class Job {
   }
 
   private void ring() {
-    if (bell != Sockets.NONE) {
-      platform.descriptors().ring(bell);
-    }
+    bells.forEach(platform.descriptors()::ring);
   }
 }

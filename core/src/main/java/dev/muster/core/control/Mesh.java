@@ -118,6 +118,7 @@ public final class Mesh {
         }
         case Message.Leaving leaving -> {
           present.clear(rank);
+          job.pairings().noteLeaving(rank);
           exchange.noteLeaving(job.members().rankOf(rank), leaving);
         }
         case Message.RollCall _ -> channel.send(job.presence());

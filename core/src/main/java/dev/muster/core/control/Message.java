@@ -27,7 +27,13 @@ public sealed interface Message {
 
   /** The guest proves that it has the id, and says who it is and whether it knows of a failure. */
   record Claim(
-      byte[] proof, int version, int generation, int rank, int size, Optional<Failure> news)
+      byte[] proof,
+      int version,
+      int generation,
+      int rank,
+      int size,
+      Optional<Whereabouts> whereabouts,
+      Optional<Failure> news)
       implements Message {}
 
   /**
@@ -61,4 +67,33 @@ public sealed interface Message {
 
   /** The sender is closing, after this many collective calls. */
   record Leaving(long operations) implements Message {}
+
+  /** Which node a rank is in, and where its children in the tree can call. */
+  record Whereabouts(String node, String ip, int port) {}
+
+  /** The root gives a newcomer its parent in the tree. */
+  record Parent(int rank, Whereabouts whereabouts) implements Message {}
+
+  /** The newcomer has reached its parent. */
+  record Linked() implements Message {}
+
+  /** All have come, and this is where they are. */
+  record Places(byte[] roster) implements Message {}
+
+  /**
+   * A heartbeat, with the rank furthest behind on the sender's side of the tree.
+   *
+   * @param gathering the operation during which the sender waits in an all-gather, or 0
+   */
+  record Beat(long intervalNanos, int laggard, Present presence, long gathering)
+      implements Message {}
+
+  /** Bytes on their way through the tree. */
+  record Routed(int from, int to, byte[] bytes) implements Message {}
+
+  /** A rank, anywhere in the tree, has closed after this many collective calls. */
+  record Left(int rank, long operations) implements Message {}
+
+  /** Every rank on the sender's side of the tree has closed. */
+  record Done() implements Message {}
 }

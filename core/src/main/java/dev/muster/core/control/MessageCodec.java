@@ -23,7 +23,9 @@ final class MessageCodec {
               out.putInt(2).putBytes(m.proof()).putBytes(m.nonce()).putInt(m.hostRank());
           case Message.Claim m -> {
             out.putInt(3).putBytes(m.proof()).putInt(m.version()).putInt(m.generation());
-            out.putInt(m.rank()).putInt(m.size()).putFlag(m.news().isPresent());
+            out.putInt(m.rank()).putInt(m.size()).putFlag(m.whereabouts().isPresent());
+            m.whereabouts().ifPresent(whereabouts -> put(out, whereabouts));
+            out.putFlag(m.news().isPresent());
             yield m.news().isPresent() ? put(out, m.news().get()) : out;
           }
           case Message.Failed m -> put(out.putInt(4), m.failure()).putFlag(m.passOn());
@@ -40,6 +42,20 @@ final class MessageCodec {
           case Message.RollCall _ -> out.putInt(10);
           case Message.Present m -> out.putInt(11).putLong(m.progress()).putFlag(m.waiting());
           case Message.Leaving m -> out.putInt(12).putLong(m.operations());
+          case Message.Parent m -> put(out.putInt(13).putInt(m.rank()), m.whereabouts());
+          case Message.Linked _ -> out.putInt(14);
+          case Message.Places m -> out.putInt(15).putBytes(m.roster());
+          case Message.Beat m ->
+              out.putInt(16)
+                  .putLong(m.intervalNanos())
+                  .putInt(m.laggard())
+                  .putLong(m.presence().progress())
+                  .putFlag(m.presence().waiting())
+                  .putLong(m.gathering());
+          case Message.Routed m ->
+              out.putInt(17).putInt(m.from()).putInt(m.to()).putBytes(m.bytes());
+          case Message.Left m -> out.putInt(18).putInt(m.rank()).putLong(m.operations());
+          case Message.Done _ -> out.putInt(19);
         };
     return written.toBytes();
   }
@@ -57,6 +73,7 @@ final class MessageCodec {
               in.getInt(),
               in.getInt(),
               in.getInt(),
+              in.getFlag() ? Optional.of(getWhereabouts(in)) : Optional.empty(),
               in.getFlag() ? Optional.of(getFailure(in)) : Optional.empty());
       case 4 -> new Message.Failed(getFailure(in), in.getFlag());
       case 5 -> new Message.TryAgain();
@@ -72,8 +89,28 @@ final class MessageCodec {
       case 10 -> new Message.RollCall();
       case 11 -> new Message.Present(in.getLong(), in.getFlag());
       case 12 -> new Message.Leaving(in.getLong());
+      case 13 -> new Message.Parent(in.getInt(), getWhereabouts(in));
+      case 14 -> new Message.Linked();
+      case 15 -> new Message.Places(in.getBytes());
+      case 16 ->
+          new Message.Beat(
+              in.getLong(),
+              in.getInt(),
+              new Message.Present(in.getLong(), in.getFlag()),
+              in.getLong());
+      case 17 -> new Message.Routed(in.getInt(), in.getInt(), in.getBytes());
+      case 18 -> new Message.Left(in.getInt(), in.getLong());
+      case 19 -> new Message.Done();
       default -> throw new WireReader.Malformed("an unknown type");
     };
+  }
+
+  private static WireWriter put(WireWriter out, Message.Whereabouts whereabouts) {
+    return out.putText(whereabouts.node()).putText(whereabouts.ip()).putInt(whereabouts.port());
+  }
+
+  private static Message.Whereabouts getWhereabouts(WireReader in) {
+    return new Message.Whereabouts(in.getText(), in.getText(), in.getInt());
   }
 
   private static WireWriter put(WireWriter out, Failure failure) {

@@ -1,13 +1,13 @@
 package dev.muster.core.control;
 
+import dev.muster.Result;
+import dev.muster.core.support.Failures;
+import dev.muster.platform.Words;
 import java.util.ArrayList;
 import java.util.BitSet;
-import dev.muster.core.support.Failures;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.OptionalInt;
-import dev.muster.Result;
-import dev.muster.platform.Words;
+import java.util.stream.IntStream;
 
 /**
  * Counts, on the board, the calls in which each rank has sent to or received from each other. These
@@ -56,7 +56,10 @@ public final class Pairings {
       seen.set(rank);
       int waiter = rank;
       rank =
-          IntStream.range(0, job.size()).filter(peer -> isAhead(waiter, peer)).findFirst().orElse(rank);
+          IntStream.range(0, job.size())
+              .filter(peer -> isAhead(waiter, peer))
+              .findFirst()
+              .orElse(rank);
     }
     return seen.cardinality() == 1 ? OptionalInt.empty() : OptionalInt.of(rank);
   }

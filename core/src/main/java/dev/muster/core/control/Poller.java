@@ -61,6 +61,13 @@ public final class Poller {
     return listener != Sockets.NONE && ready[ready.length - 1] != 0;
   }
 
+  /** Says last words, gives them a moment to leave, and closes. */
+  public void dismiss(Collection<Channel> channels, Message lastWords) {
+    channels.forEach(channel -> channel.trySend(lastWords));
+    flush(channels, Deadline.after(platform.tasks(), Job.ANSWER_TIME));
+    channels.forEach(Channel::close);
+  }
+
   /** Sends what is queued, until the deadline. A channel that fails is closed. */
   public void flush(Collection<Channel> channels, Deadline deadline) {
     while (channels.stream().anyMatch(Channel::hasUnsent) && !deadline.hasPassed()) {

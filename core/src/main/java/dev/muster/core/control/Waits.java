@@ -123,7 +123,7 @@ public final class Waits implements Patience {
   }
 
   /** Waits for state that the job's guard protects. */
-  void forGuarded(BooleanSupplier condition) {
+  public void forGuarded(BooleanSupplier condition) {
     if (!await(condition, deadline())) {
       throw timeOut();
     }
@@ -154,7 +154,7 @@ public final class Waits implements Patience {
   /** The rank that this one waits for may itself be waiting, so a roll call finds the culprit. */
   private MusterException timeOut() {
     job.waiting(true);
-    job.order(Mesh::callRoll);
+    job.findCulprit();
     var _ = await(() -> false, job.after(Job.ANSWER_TIME.multipliedBy(3)));
     return ownTaskIsStuck();
   }

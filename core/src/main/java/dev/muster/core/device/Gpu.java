@@ -1,6 +1,5 @@
 package dev.muster.core.device;
 
-import java.util.List;
 import dev.muster.Result;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
@@ -12,6 +11,7 @@ import dev.muster.platform.PlatformException;
 import dev.muster.platform.StepList;
 import dev.muster.platform.Streams;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.LongConsumer;

@@ -15,7 +15,8 @@ import java.util.List;
  * @param tooFewQueues whether some context has more ranks than hardware queues
  * @param contexts for each rank, the lowest rank with the same context
  */
-public record Turns(List<Integer> crowd, boolean neverSpin, boolean tooFewQueues, List<Integer> contexts) {
+public record Turns(
+    List<Integer> crowd, boolean neverSpin, boolean tooFewQueues, List<Integer> contexts) {
   public static Turns of(Plan plan) {
     List<RankFacts> onGpus = plan.ranks().stream().filter(rank -> rank.gpu().isPresent()).toList();
     boolean sharedContext = false;

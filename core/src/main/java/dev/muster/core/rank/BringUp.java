@@ -3,10 +3,12 @@ package dev.muster.core.rank;
 import dev.muster.Communicator;
 import dev.muster.Link;
 import dev.muster.Phase;
+import dev.muster.Ring;
 import dev.muster.RingOrder;
 import dev.muster.core.collective.CpuEngine;
 import dev.muster.core.collective.Engine;
 import dev.muster.core.collective.GpuEngine;
+import dev.muster.core.collective.NodeCollectives;
 import dev.muster.core.control.Job;
 import dev.muster.core.control.Mesh;
 import dev.muster.core.device.Cpu;
@@ -167,7 +169,9 @@ public final class BringUp {
                             + " share a GPU while others stand idle; give each rank its own device"));
     endPhase("plan", "linking");
     Engine engine =
-        processor instanceof Gpu gpu ? startEngine(gpu, plan) : new CpuEngine(job, session.waits(), Turns.of(plan));
+        processor instanceof Gpu gpu
+            ? startEngine(gpu, plan)
+            : new CpuEngine(job, session.waits(), Turns.of(plan));
     Holdings holdings =
         new Holdings(
             job, session.waits(), plan, processor, gpus, session.lent(), session.borrowed());
@@ -192,14 +196,27 @@ public final class BringUp {
 
   private void finish(Holdings holdings, Links links, Engine engine) {
     engine.connect(links);
+    Ring ring = holdings.plan().ring();
+    OneNode node =
+        new OneNode(
+            session.exchange(),
+            ring,
+            links.isRingDirect(),
+            links.describe(),
+            new NodeCollectives(job, links, ring.ranks(), engine));
+    World world =
+        job.members().spansNodes()
+            ? new ManyNodes(holdings, session.cluster().orElseThrow(), node)
+            : node;
     endPhase("links", "between calls");
-    communicator = new RankCommunicator(session, holdings, links, engine, List.copyOf(phases));
+    communicator =
+        new RankCommunicator(session, holdings, links, engine, world, List.copyOf(phases));
     job.log()
         .info(
             "buffer size "
                 + job.settings().bufferSize()
                 + ", ring "
-                + holdings.plan().ring().ranks()
+                + ring.ranks().stream().map(job.members()::rankOf).toList()
                 + ", ring-direct "
                 + communicator.isRingDirect());
     for (Link link : communicator.links()) {

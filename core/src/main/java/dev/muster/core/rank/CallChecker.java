@@ -1,20 +1,20 @@
 package dev.muster.core.rank;
 
-import dev.muster.core.control.Members;
-import java.util.ArrayList;
-import dev.muster.core.collective.Call;
 import dev.muster.DataType;
-import java.util.List;
-import java.util.Map;
 import dev.muster.MusterException;
-import org.jspecify.annotations.Nullable;
-import dev.muster.core.collective.Operand;
-import java.util.Optional;
-import dev.muster.core.device.Processor;
 import dev.muster.ReduceOp;
 import dev.muster.Result;
 import dev.muster.StreamOperations;
 import dev.muster.Transfer;
+import dev.muster.core.collective.Call;
+import dev.muster.core.collective.Operand;
+import dev.muster.core.control.Members;
+import dev.muster.core.device.Processor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Checks the arguments of stream operations. Calls tend to come again, and then get the same {@link
@@ -43,7 +43,8 @@ final class CallChecker {
 
   private record Range(String name, long address, long bytes) {
     boolean overlaps(Range other) {
-      return Math.max(address, other.address) < Math.min(address + bytes, other.address + other.bytes);
+      return Math.max(address, other.address)
+          < Math.min(address + bytes, other.address + other.bytes);
     }
   }
 
@@ -86,21 +87,27 @@ final class CallChecker {
     memo.key(-1);
     addToKey(direction, address, count, type, peer);
     Call known = recall(memo.get(), TRANSFERRING);
-    return known != null ? known : learn(List.of(new Transfer(direction, address, count, type, peer)));
+    return known != null
+        ? known
+        : learn(List.of(new Transfer(direction, address, count, type, peer)));
   }
 
   Call transfers(List<Transfer> transfers) {
     if (transfers.size() > StreamOperations.MAX_TRANSFERS) {
       throw invalid(
           TRANSFERRING,
-          "there are " + transfers.size() + " transfers, and the limit is " + StreamOperations.MAX_TRANSFERS,
+          "there are "
+              + transfers.size()
+              + " transfers, and the limit is "
+              + StreamOperations.MAX_TRANSFERS,
           "Make several exchanges.");
     }
     memo.key(-1);
     for (int i = 0; i < transfers.size(); i++) {
       Transfer each = transfers.get(i);
       if (each == null || each.direction() == null) {
-        throw invalid(TRANSFERRING, "transfer " + i + " is null, or its direction", "Pass a Transfer.");
+        throw invalid(
+            TRANSFERRING, "transfer " + i + " is null, or its direction", "Pass a Transfer.");
       }
       addToKey(each.direction(), each.address(), each.count(), each.type(), each.peer());
     }
@@ -148,7 +155,8 @@ final class CallChecker {
     List<Range> foreign = new ArrayList<>();
     Operand from = operand(kind.step, input, type, foreign);
     Operand to = operand(kind.step, output, type, foreign);
-    boolean inPlace = send + (scatters ? rank * block : 0) == receive + (gathers ? rank * block : 0);
+    boolean inPlace =
+        send + (scatters ? rank * block : 0) == receive + (gathers ? rank * block : 0);
     if (!inPlace && input.overlaps(output)) {
       throw invalid(
           kind.step,
@@ -175,12 +183,15 @@ final class CallChecker {
     for (Transfer each : transfers) {
       boolean isSend = each.direction() == Transfer.Direction.SEND;
       Range range =
-          new Range(isSend ? "send" : "receive", each.address(), each.count() * each.type().bytes());
+          new Range(
+              isSend ? "send" : "receive", each.address(), each.count() * each.type().bytes());
       var _ = operand(TRANSFERRING, range, each.type(), foreign);
       if (receives.stream().anyMatch(range::overlaps)
           || (!isSend && sends.stream().anyMatch(range::overlaps))) {
         throw invalid(
-            TRANSFERRING, "a receive overlaps another transfer", "Give each receive its own range.");
+            TRANSFERRING,
+            "a receive overlaps another transfer",
+            "Give each receive its own range.");
       }
       (isSend ? sends : receives).add(range);
     }

@@ -1,12 +1,12 @@
 package dev.muster.core.rank;
 
+import dev.muster.Communicator;
+import dev.muster.core.collective.Call;
+import dev.muster.core.control.Job;
 import java.util.ArrayList;
 import java.util.Arrays;
-import dev.muster.core.collective.Call;
-import dev.muster.Communicator;
-import java.util.function.Consumer;
-import dev.muster.core.control.Job;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**

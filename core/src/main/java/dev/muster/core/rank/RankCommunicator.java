@@ -1,6 +1,5 @@
 package dev.muster.core.rank;
 
-import dev.muster.core.collective.NodeCollectives;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.Failure;
@@ -37,26 +36,26 @@ final class RankCommunicator extends StreamCalls implements Communicator {
   private final Holdings holdings;
   private final Engine engine;
   private final Buffers buffers;
-  private final List<Link> links;
-  private final boolean ringDirect;
+  private final World world;
   private final List<Phase> phases;
   private volatile long stream = Streams.DEFAULT;
 
   RankCommunicator(
-      Session session, Holdings holdings, Links links, Engine engine, List<Phase> phases) {
+      Session session,
+      Holdings holdings,
+      Links links,
+      Engine engine,
+      World world,
+      List<Phase> phases) {
     Buffers buffers = new Buffers(holdings, session.exchange(), links);
-    super(
-        session,
-        new CallChecker(buffers, holdings.processor(), session.job().members()),
-        new NodeCollectives(session.job(), links, holdings.plan().ring().ranks(), engine));
+    super(session, new CallChecker(buffers, holdings.processor(), session.job().members()), world);
     this.session = session;
     this.job = session.job();
     this.exchange = session.exchange();
     this.holdings = holdings;
     this.engine = engine;
     this.buffers = buffers;
-    this.links = links.describe();
-    this.ringDirect = links.isRingDirect();
+    this.world = world;
     this.phases = phases;
   }
 
@@ -79,17 +78,22 @@ final class RankCommunicator extends StreamCalls implements Communicator {
 
   @Override
   public Ring ring() {
-    return holdings.plan().ring();
+    return world.ring();
   }
 
   @Override
   public List<Link> links() {
-    return links;
+    return world.links();
   }
 
   @Override
   public boolean isRingDirect() {
-    return ringDirect;
+    return world.isRingDirect();
+  }
+
+  @Override
+  public Optional<String> network() {
+    return world.network();
   }
 
   @Override
@@ -139,25 +143,30 @@ final class RankCommunicator extends StreamCalls implements Communicator {
           // The driver may wait for enqueued work as it allocates and frees, with no deadline.
           engine.drain();
           forgetCalls();
-          return new RankBuffer(this, buffers.allocate(bytes));
+          Buffer buffer = new RankBuffer(this, buffers.allocate(bytes));
+          world.confirm("an allocation of " + bytes + " bytes");
+          return buffer;
         });
   }
 
   @Override
   public void barrier() {
-    var _ = gather("at a barrier", "a barrier", new byte[0]);
+    var _ = collective("at a barrier", () -> world.gather("a barrier", new byte[0]));
   }
 
   @Override
   public List<byte[]> allGather(byte[] value) {
-    if (value.length > MAX_GATHER_BYTES) {
+    int limit = Math.min(MAX_GATHER_BYTES, MAX_GATHER_TOTAL_BYTES / size());
+    if (value.length > limit) {
       throw new MusterException(
           Result.INVALID_ARGUMENT,
           "gathering",
-          "the value has " + value.length + " bytes, and the limit is " + MAX_GATHER_BYTES,
+          "the value has " + value.length + " bytes, and the limit is " + limit,
           "Gather it in pieces.");
     }
-    return gather("gathering", "an all-gather", value.clone()).stream().map(byte[]::clone).toList();
+    return collective("gathering", () -> world.gather("an all-gather", value.clone())).stream()
+        .map(byte[]::clone)
+        .toList();
   }
 
   @Override
@@ -216,15 +225,6 @@ final class RankCommunicator extends StreamCalls implements Communicator {
         session.exit();
       }
     }
-  }
-
-  private List<byte[]> gather(String step, String purpose, byte[] value) {
-    return collective(
-        step,
-        () -> {
-          exchange.post(purpose, value);
-          return exchange.collect();
-        });
   }
 
   private <T> T collective(String step, Supplier<T> work) {

@@ -1,9 +1,12 @@
 package dev.muster.core.rank;
 
-import java.util.function.Supplier;
 import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.Result;
+import dev.muster.UniqueId;
+import dev.muster.core.cluster.Cluster;
+import dev.muster.core.cluster.Root;
+import dev.muster.core.cluster.Tcp;
 import dev.muster.core.collective.Engine;
 import dev.muster.core.control.Board;
 import dev.muster.core.control.Exchange;
@@ -24,6 +27,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -62,6 +66,7 @@ public final class Session {
   private volatile State state = State.OPEN;
   private volatile @Nullable Engine engine;
   private volatile Tasks.@Nullable Task task;
+  private volatile Optional<Cluster> cluster = Optional.empty();
   private @Nullable Board board;
   private boolean inUse;
 
@@ -112,6 +117,20 @@ public final class Session {
 
   void use(Engine engine) {
     this.engine = engine;
+  }
+
+  Optional<Cluster> cluster() {
+    return cluster;
+  }
+
+  /** Starts the task that takes the rank into the tree across hosts. */
+  public Cluster joinCluster(
+      Root root, UniqueId id, Optional<Tcp.Listener> listener, Deadline deadline) {
+    Cluster joining = new Cluster(job, waits, exchange, root, id);
+    cluster = Optional.of(joining);
+    listener.ifPresent(joining::listensAt);
+    joining.start(deadline);
+    return joining;
   }
 
   /** Starts the control task, on which {@code meet} then runs. */
@@ -165,6 +184,7 @@ public final class Session {
     }
     job.noticeMismatch();
     Mesh.stop(job);
+    cluster.ifPresent(Cluster::leave);
     guard.change(() -> state = State.HANDED_OVER);
     if (task == null && !guard.get(() -> inUse)) {
       takeDown();
@@ -258,7 +278,16 @@ public final class Session {
     }
     unwind(lent);
     unwind(foundation);
+    // After a failure the tree has no more to relay, and ends by itself.
+    if (!treeEndsWithin(job.hasFailed() ? CLOSE_TIME : Duration.ZERO)) {
+      guard.change(() -> state = State.LEFT);
+      var _ = treeEndsWithin(Options.MAX_TIMEOUT);
+    }
     guard.change(() -> state = State.RELEASED);
+  }
+
+  private boolean treeEndsWithin(Duration time) {
+    return cluster.map(tree -> tree.endsBy(job.after(time))).orElse(true);
   }
 
   private boolean peersAreHolding() {

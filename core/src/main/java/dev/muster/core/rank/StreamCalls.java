@@ -1,20 +1,19 @@
 package dev.muster.core.rank;
 
-import dev.muster.core.collective.Call;
-import dev.muster.core.collective.Collectives;
 import dev.muster.DataType;
-import dev.muster.core.control.Job;
-import java.util.List;
 import dev.muster.MusterException;
-import dev.muster.core.collective.NodeCollectives;
-import org.jspecify.annotations.Nullable;
-import dev.muster.platform.PlatformException;
-import java.util.Queue;
 import dev.muster.ReduceOp;
 import dev.muster.Result;
 import dev.muster.StreamOperations;
 import dev.muster.Transfer;
+import dev.muster.core.collective.Call;
+import dev.muster.core.collective.Collectives;
+import dev.muster.core.collective.NodeCollectives;
+import dev.muster.core.control.Job;
 import dev.muster.core.rank.CallChecker.Kind;
+import dev.muster.platform.PlatformException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The half of a communicator that checks stream operations, numbers them and passes them on. */
 abstract class StreamCalls implements StreamOperations {
@@ -28,12 +27,12 @@ abstract class StreamCalls implements StreamOperations {
   private final Collectives collectives;
   private Group.@Nullable Queue held;
 
-  StreamCalls(Session session, CallChecker checker, NodeCollectives node) {
+  StreamCalls(Session session, CallChecker checker, World world) {
     this.session = session;
     this.job = session.job();
     this.checker = checker;
-    this.node = node;
-    this.collectives = node;
+    this.node = world.inNode();
+    this.collectives = world.collectives();
   }
 
   @Override
@@ -154,7 +153,12 @@ abstract class StreamCalls implements StreamOperations {
   }
 
   private void transfer(
-      Transfer.Direction direction, long address, long count, DataType type, int peer, long stream) {
+      Transfer.Direction direction,
+      long address,
+      long count,
+      DataType type,
+      int peer,
+      long stream) {
     session.enter(CallChecker.TRANSFERRING);
     try {
       job.throwIfFailed();

@@ -1,6 +1,5 @@
 package dev.muster.core.rendezvous;
 
-import dev.muster.Failure;
 import dev.muster.core.control.Board;
 import dev.muster.core.control.Channel;
 import dev.muster.core.control.Job;
@@ -65,13 +64,13 @@ final class Guest {
   }
 
   private Outcome converse() {
-    byte[] nonce = job.platform().self().random(Rendezvous.NONCE_BYTES);
-    host.send(new Message.Hello(nonce));
+    Introduction introduction = new Introduction(job, rendezvous.secret, host);
     while (true) {
       Deadline deadline = answerDue != null ? answerDue : rendezvous.deadline();
       rendezvous.poller.exchange(List.of(host), deadline.remainingNanos());
       for (Message message = host.next(); message != null; message = host.next()) {
-        Optional<Outcome> outcome = hostRank == UNKNOWN ? claim(message, nonce) : hear(message);
+        Optional<Outcome> outcome =
+            hostRank == UNKNOWN ? claim(message, introduction) : hear(message);
         if (outcome.isPresent()) {
           return outcome.get();
         }
@@ -91,24 +90,14 @@ final class Guest {
     }
   }
 
-  private Optional<Outcome> claim(Message message, byte[] nonce) {
-    if (!(message instanceof Message.Challenge challenge
-        && rendezvous.secret.verify("host", nonce, challenge.proof()))) {
+  private Optional<Outcome> claim(Message message, Introduction introduction) {
+    Optional<Message.Challenge> challenge = introduction.proven(message);
+    if (challenge.isEmpty()) {
       return Optional.of(Unwired.AGAIN);
     }
-    hostRank = challenge.hostRank();
-    Optional<Failure> news = job.origin();
-    host.trust()
-        .send(
-            new Message.Claim(
-                rendezvous.secret.sign("guest", challenge.nonce()),
-                Message.VERSION,
-                job.settings().generation(),
-                job.rank(),
-                job.size(),
-                news));
+    hostRank = challenge.get().hostRank();
+    toldHost = introduction.claim(challenge.get(), job.rank(), job.size(), Optional.empty());
     claimed = true;
-    toldHost = news.isPresent();
     return Optional.empty();
   }
 

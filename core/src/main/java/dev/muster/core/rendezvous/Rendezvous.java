@@ -31,7 +31,6 @@ public final class Rendezvous {
 
   static final String STEP = "joining";
   static final String DOOR = "door";
-  static final int NONCE_BYTES = 16;
 
   /** How many later generations a straggler looks for. */
   private static final int GENERATIONS_AHEAD = 4;
@@ -63,7 +62,10 @@ public final class Rendezvous {
     this.joinDeadline = deadline;
     this.names =
         new Names(
-            job.platform(), job.settings().socketDirectory(), secret.publicName(), this::poll);
+            job.platform(),
+            job.settings().socketDirectory(),
+            secret.publicName(job.members().rankOf(0)),
+            this::poll);
   }
 
   /**
@@ -89,8 +91,10 @@ public final class Rendezvous {
   /** The join's deadline; or, from the moment that it has failed, the end of lingering. */
   Deadline deadline() {
     if (lingerDeadline == null && job.hasFailed()) {
-      lingerDeadline =
-          job.after(job.isCancelled() ? Job.ANSWER_TIME : LINGER).orSooner(joinDeadline);
+      // Under a root, the tree has told everyone already.
+      Duration linger =
+          job.members().spansNodes() ? Job.TICK : job.isCancelled() ? Job.ANSWER_TIME : LINGER;
+      lingerDeadline = job.after(linger).orSooner(joinDeadline);
     }
     return lingerDeadline != null ? lingerDeadline : joinDeadline;
   }

@@ -8,13 +8,13 @@ import java.util.Arrays;
 import java.util.HexFormat;
 
 /** Derives from an id what may be shown to others, by HMAC-SHA-256. */
-final class Secret {
+public final class Secret {
   private static final int BLOCK_BYTES = 64;
 
   private final MessageDigest sha256;
   private final byte[] key;
 
-  Secret(UniqueId id) {
+  public Secret(UniqueId id) {
     try {
       sha256 = MessageDigest.getInstance("SHA-256");
     } catch (NoSuchAlgorithmException e) {
@@ -24,13 +24,13 @@ final class Secret {
     key = sha256.digest(id.text().getBytes(StandardCharsets.US_ASCII));
   }
 
-  /** 20 digits that name the job's sockets, which anyone on the host can list. */
-  String publicName() {
-    return HexFormat.of().formatHex(sign("name", new byte[0]), 0, 10);
+  /** 20 digits that name a node's sockets, which anyone on the host can list. */
+  String publicName(int leader) {
+    return HexFormat.of().formatHex(sign("name " + leader, new byte[0]), 0, 10);
   }
 
   /** Not javax.crypto.Mac, whose start-up takes longer than a whole bring-up. */
-  byte[] sign(String role, byte[] nonce) {
+  public byte[] sign(String role, byte[] nonce) {
     sha256.update(padded(0x36));
     sha256.update(role.getBytes(StandardCharsets.US_ASCII));
     byte[] inner = sha256.digest(nonce);

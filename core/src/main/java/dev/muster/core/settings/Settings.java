@@ -33,6 +33,8 @@ public record Settings(
     RingOrder ringOrder,
     int generation,
     Optional<String> socketDirectory,
+    Optional<String> root,
+    boolean forceNetwork,
     int hardwareQueues,
     Log log) {
   private static final long DEFAULT_BUFFER_SIZE = 2 << 20;
@@ -83,6 +85,10 @@ public record Settings(
             .or(() -> own(variables, "GENERATION").map(Settings::generation))
             .orElse(0),
         options.socketDirectory().or(() -> own(variables, "SOCKET_DIR").map(Variable::value)),
+        options.root().or(() -> own(variables, "ROOT").map(Variable::value)),
+        options
+            .forceNetwork()
+            .orElseGet(() -> integer(variables.own("FORCE_NETWORK")).orElse(0L) != 0),
         integer(variables.inEnvironment("CUDA_DEVICE_MAX_CONNECTIONS"))
             .map(n -> Math.clamp(n, 1, MAX_QUEUES))
             .orElse(DEFAULT_QUEUES),

@@ -66,6 +66,12 @@ public final class Owner {
       return owner;
     }
 
+    /** Makes these another owner's, whose thread may then be another. */
+    public void handTo(Owner other) {
+      whole.releases.remove(unwind);
+      other.push(unwind);
+    }
+
     @Override
     public void close() {
       whole.releases.remove(unwind);

@@ -2,9 +2,12 @@ package dev.muster.core.support;
 
 import java.time.Duration;
 import java.util.BitSet;
+import java.util.stream.Collectors;
 
 /** Numbers as a message gives them. */
 public final class Phrases {
+  private static final int MAX_LISTED = 128;
+
   private Phrases() {}
 
   public static String of(Duration time) {
@@ -13,7 +16,14 @@ public final class Phrases {
 
   /** Such as {@code rank 2} or {@code ranks 1, 3}. */
   public static String ranks(BitSet ranks) {
-    String list = ranks.toString();
-    return (ranks.cardinality() == 1 ? "rank " : "ranks ") + list.substring(1, list.length() - 1);
+    int count = ranks.cardinality();
+    String list =
+        ranks.stream()
+            .limit(MAX_LISTED)
+            .mapToObj(Integer::toString)
+            .collect(Collectors.joining(", "));
+    return (count == 1 ? "rank " : "ranks ")
+        + list
+        + (count > MAX_LISTED ? " and " + (count - MAX_LISTED) + " more" : "");
   }
 }

@@ -40,6 +40,17 @@ public final class WireReader {
     return value;
   }
 
+  public int[] getInts() {
+    byte[] bytes = getBytes();
+    int[] values = new int[bytes.length / Integer.BYTES];
+    ByteBuffer.wrap(bytes).asIntBuffer().get(values);
+    return values;
+  }
+
+  public boolean hasMore() {
+    return buffer.hasRemaining();
+  }
+
   public String getText() {
     return new String(getBytes(), StandardCharsets.UTF_8);
   }

@@ -29,6 +29,12 @@ public final class WireWriter {
     return this;
   }
 
+  public WireWriter putInts(int[] values) {
+    ByteBuffer bytes = ByteBuffer.allocate(values.length * Integer.BYTES);
+    bytes.asIntBuffer().put(values);
+    return putBytes(bytes.array());
+  }
+
   /** Cuts text short, so that no message about a failure is too long to send. */
   public WireWriter putText(String value) {
     return putBytes(

@@ -1,0 +1,134 @@
+package dev.muster.core.cluster;
+
+import dev.muster.core.control.Message;
+import dev.muster.core.support.WireReader;
+import dev.muster.core.support.WireWriter;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
+
+/**
+ * Where every rank is: in which node, and at which place in the tree.
+ *
+ * <p>Places go by arrival, so a newcomer's parent is always there already. Nodes are numbered by
+ * their lowest rank, which leads them.
+ */
+public final class Roster {
+  /** The most children of one rank. */
+  static final int FAN_OUT = 8;
+
+  private final int[] nodeOfRank;
+  private final int[] rankAtPlace;
+  private final int[] leaders;
+  private final List<String> addresses;
+
+  private Roster(int[] nodeOfRank, int[] rankAtPlace, List<String> addresses) {
+    this.nodeOfRank = nodeOfRank;
+    this.rankAtPlace = rankAtPlace;
+    this.addresses = addresses;
+    this.leaders = new int[addresses.size()];
+    for (int rank = nodeOfRank.length - 1; rank >= 0; rank--) {
+      leaders[nodeOfRank[rank]] = rank;
+    }
+  }
+
+  /** The roster of ranks that gave these whereabouts, and came in this order. */
+  static Roster of(List<Message.Whereabouts> byRank, List<Integer> byArrival) {
+    Map<String, Integer> nodes = new HashMap<>();
+    List<String> addresses = new ArrayList<>();
+    int[] nodeOfRank = new int[byRank.size()];
+    for (int rank = 0; rank < nodeOfRank.length; rank++) {
+      Message.Whereabouts whereabouts = byRank.get(rank);
+      if (nodes.putIfAbsent(whereabouts.node(), nodes.size()) == null) {
+        // Only the root's host can have reached the root by loopback.
+        addresses.add(Tcp.isLoopback(whereabouts.ip()) ? byRank.getFirst().ip() : whereabouts.ip());
+      }
+      nodeOfRank[rank] = Objects.requireNonNull(nodes.get(whereabouts.node()));
+    }
+    return new Roster(
+        nodeOfRank, byArrival.stream().mapToInt(Integer::intValue).toArray(), addresses);
+  }
+
+  static Roster fromBytes(byte[] bytes) {
+    WireReader in = new WireReader(bytes);
+    return new Roster(
+        in.getInts(),
+        in.getInts(),
+        IntStream.range(0, in.getInt()).mapToObj(_ -> in.getText()).toList());
+  }
+
+  byte[] toBytes() {
+    WireWriter out = new WireWriter().putInts(nodeOfRank).putInts(rankAtPlace).putInt(nodes());
+    addresses.forEach(out::putText);
+    return out.toBytes();
+  }
+
+  static int parentPlace(int place) {
+    return (place - 1) / FAN_OUT;
+  }
+
+  public int ranks() {
+    return nodeOfRank.length;
+  }
+
+  public int nodes() {
+    return leaders.length;
+  }
+
+  public int nodeOf(int rank) {
+    return nodeOfRank[rank];
+  }
+
+  public int leader(int node) {
+    return leaders[node];
+  }
+
+  /** A node's ranks, ascending. */
+  public List<Integer> members(int node) {
+    return IntStream.range(leaders[node], nodeOfRank.length)
+        .filter(rank -> nodeOfRank[rank] == node)
+        .boxed()
+        .toList();
+  }
+
+  /** The address at which a node reached the root, or at which the root was reached. */
+  public String address(int node) {
+    return addresses.get(node);
+  }
+
+  int largestNode() {
+    int[] sizes = new int[nodes()];
+    Arrays.stream(nodeOfRank).forEach(node -> sizes[node]++);
+    return Arrays.stream(sizes).max().orElseThrow();
+  }
+
+  List<Integer> children(int rank) {
+    int first = placeOf(rank) * FAN_OUT + 1;
+    return IntStream.range(first, Math.min(first + FAN_OUT, rankAtPlace.length))
+        .mapToObj(place -> rankAtPlace[place])
+        .toList();
+  }
+
+  /** The neighbour in the tree through which {@code from} reaches another rank. */
+  int nextHop(int from, int to) {
+    int own = placeOf(from);
+    for (int place = placeOf(to); place > own; place = parentPlace(place)) {
+      if (parentPlace(place) == own) {
+        return rankAtPlace[place];
+      }
+    }
+    return rankAtPlace[parentPlace(own)];
+  }
+
+  private int placeOf(int rank) {
+    int place = 0;
+    while (rankAtPlace[place] != rank) {
+      place++;
+    }
+    return place;
+  }
+}
