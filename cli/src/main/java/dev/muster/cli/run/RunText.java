@@ -152,6 +152,7 @@ final class RunText {
       case IPC_DEVICE -> style.good("I");
       case ZERO_COPY_HOST -> style.warning("Z");
       case SHARED_HOST -> summary.job().onGpus() ? style.warning("S") : style.good("S");
+      case NETWORK -> style.warning("N");
     };
   }
 
@@ -161,6 +162,7 @@ final class RunText {
       case IPC_DEVICE -> "IPC device";
       case ZERO_COPY_HOST -> "zero-copy host";
       case SHARED_HOST -> "shared host";
+      case NETWORK -> "network";
     };
   }
 
