@@ -204,6 +204,21 @@ class BindingsTest {
   }
 
   @Test
+  void graphs() {
+    Streams streams = platform.streams();
+    sends(streams::synchronizeAll, "cuCtxSynchronize()");
+    sends(() -> streams.beginCapture(A), "cuStreamBeginCapture_v2(a00000000a, 2)");
+    gives(streams.isCapturing(A), true, "cuStreamIsCapturing(a00000000a)");
+    gives(streams.isCapturing(0), false, "cuStreamIsCapturing(0)");
+    gives(
+        streams.endCapture(A),
+        HANDLE + 21,
+        "cuStreamEndCapture(a00000000a)\ncuGraphInstantiateWithFlags(7f0000000014, 0)\ncuGraphDestroy(7f0000000014)");
+    sends(() -> streams.replay(A, B), "cuGraphLaunch(a00000000a, b00000000b)");
+    sends(() -> streams.destroyGraph(A), "cuGraphExecDestroy(a00000000a)");
+  }
+
+  @Test
   void kernels() {
     Kernels kernels = platform.kernels();
     gives(kernels.load("x".repeat(100_000)), HANDLE + 9, "cuModuleLoadData(100000)");

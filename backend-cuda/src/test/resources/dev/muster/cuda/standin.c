@@ -160,6 +160,14 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) { SEEN("%u", flags); GIVE(stream, HANDLE(8)); }
 CUresult cuStreamDestroy(CUstream stream) { SEEN("%lx", L(stream)); return 0; }
 CUresult cuStreamQuery(CUstream stream) { SEEN("%lx", L(stream)); return 0; }
+CUresult cuCtxSynchronize(void) { SEEN("%s", ""); return 0; }
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) { SEEN("%lx, %d", L(stream), mode); return 0; }
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) { SEEN("%lx", L(stream)); GIVE(status, stream != 0); }
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) { SEEN("%lx", L(stream)); GIVE(graph, HANDLE(20)); }
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *made, CUgraph graph, unsigned long long flags) { SEEN("%lx, %llu", L(graph), flags); GIVE(made, HANDLE(21)); }
+CUresult cuGraphDestroy(CUgraph graph) { SEEN("%lx", L(graph)); return 0; }
+CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) { SEEN("%lx, %lx", L(graph), L(stream)); return 0; }
+CUresult cuGraphExecDestroy(CUgraphExec graph) { SEEN("%lx", L(graph)); return 0; }
 CUresult cuStreamSynchronize(CUstream stream) { SEEN("%lx", L(stream)); return 0; }
 
 // A function is the number of 64-bit words in its parameters, and is negative if they are one struct.

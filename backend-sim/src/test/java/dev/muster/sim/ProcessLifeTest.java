@@ -42,7 +42,9 @@ class ProcessLifeTest {
     p.deviceMemory().allocate(MIB);
     long page = pinnedPage(p);
     p.lifelines().create(page);
-    p.streams().create(false);
+    long stream = p.streams().create(false);
+    p.streams().beginCapture(stream);
+    p.streams().endCapture(stream);
     p.kernels().loadSteps();
     p.nvml().init();
     long handle = p.cuMem().create(2 * MIB, new CuMem.OnDevice(0));

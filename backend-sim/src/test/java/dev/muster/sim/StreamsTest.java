@@ -193,20 +193,26 @@ class StreamsTest {
   }
 
   @Test
-  void movesWithNoWaitBetweenThemRunInAnyOrder() {
+  void movesWithNoWaitBetweenThemRunInAnyOrderAndRace() {
     var outcomes = new TreeSet<Long>();
     for (int seed = 0; seed < 20; seed++) {
-      check(
-          Simulation.on(TWO_GPUS).seed(seed).build(),
-          p -> {
-            use(p, 0);
-            var lists = new Lists(p);
-            long a = lists.word + 8;
-            p.words().store(a, 5);
-            lists.run(
-                new Step.Copy(a + 8, a, 8), lists.signalWord(), new Step.Copy(a + 16, a + 8, 8));
-            outcomes.add(p.words().load(a + 16));
-          });
+      Report report =
+          Runs.run(
+              Simulation.on(TWO_GPUS).seed(seed).build(),
+              p -> {
+                use(p, 0);
+                var lists = new Lists(p);
+                long a = lists.word + 8;
+                p.words().store(a, 5);
+                lists.run(
+                    new Step.Copy(a + 8, a, 8),
+                    lists.signalWord(),
+                    new Step.Copy(a + 16, a + 8, 8));
+                outcomes.add(p.words().load(a + 16));
+              });
+      assertThat(report.violations())
+          .extracting(Violation::kind)
+          .containsExactly(Violation.Kind.DATA_RACE);
     }
     assertThat(outcomes).containsExactly(0L, 5L);
   }
@@ -243,7 +249,15 @@ class StreamsTest {
   @Test
   void aBadAccessIsReportedAndFailsTheContext() {
     assertThat(copyFrom(p -> p.deviceMemory().allocate(4))).containsExactly(OUT_OF_BOUNDS);
-    assertThat(copyFrom(p -> p.deviceMemory().allocate(16) + 2)).containsExactly(MISALIGNED);
+    Program misaligned =
+        p -> {
+          use(p, 0);
+          var lists = new Lists(p);
+          List<Long> place = List.of(lists.word + 2);
+          var reduce = new Step.Reduce(place, place, 1, DataType.FLOAT32, ReduceOp.SUM);
+          fails(CudaError.MISALIGNED_ADDRESS, () -> lists.run(reduce));
+        };
+    assertThat(violations(misaligned)).containsExactly(MISALIGNED);
     assertThat(copyFrom(p -> p.memory().mapAnonymous(8))).containsExactly(NO_ACCESS);
     assertThat(
             copyFrom(

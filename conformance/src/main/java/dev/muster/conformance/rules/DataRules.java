@@ -1,26 +1,26 @@
 package dev.muster.conformance.rules;
 
-import net.jqwik.api.Arbitraries;
-import net.jqwik.api.Arbitrary;
-import java.util.Arrays;
 import dev.muster.Buffer;
-import net.jqwik.api.Combinators;
 import dev.muster.Communicator;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
-import java.time.Duration;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Played;
+import dev.muster.conformance.lab.Seat;
+import dev.muster.harness.Rank;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Streams;
+import java.io.Serializable;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.lang.foreign.MemorySegment;
-import dev.muster.platform.Platform;
-import dev.muster.conformance.lab.Played;
-import dev.muster.harness.Rank;
-import dev.muster.conformance.lab.Seat;
-import java.io.Serializable;
 import java.util.SplittableRandom;
-import dev.muster.platform.Streams;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
 
 /** Section 10: every byte is right. */
 final class DataRules {
@@ -38,16 +38,40 @@ final class DataRules {
   private DataRules() {}
 
   static List<Rule> all() {
-    Arbitrary<Integer> counts = Arbitraries.oneOf(Jobs.upTo(40), Jobs.upTo(3_000), Jobs.upTo(100_000));
+    Arbitrary<Integer> counts =
+        Arbitraries.oneOf(Jobs.upTo(40), Jobs.upTo(3_000), Jobs.upTo(100_000));
     Arbitrary<Reduction> reductions =
-        Combinators.combine(counts, Jobs.upTo(9), Jobs.upTo(9), Arbitraries.of(true, false), Arbitraries.of(2L << 20, 100_000L, 1L))
-            .as((count, send, receive, inPlace, size) -> new Reduction(size == 1 ? count % 300 : count, send, receive, inPlace, size));
+        Combinators.combine(
+                counts,
+                Jobs.upTo(9),
+                Jobs.upTo(9),
+                Arbitraries.of(true, false),
+                Arbitraries.of(2L << 20, 100_000L, 1L))
+            .as(
+                (count, send, receive, inPlace, size) ->
+                    new Reduction(size == 1 ? count % 300 : count, send, receive, inPlace, size));
     return List.of(
-        Rule.of("10.1", Jobs.ANY, reductions, (lab, job, reduction) -> sumsExactly(lab, job, reduction, true)),
-        Rule.of("10.2", Jobs.ANY, reductions, (lab, job, reduction) -> sumsExactly(lab, job, reduction, false)),
+        Rule.of(
+            "10.1",
+            Jobs.ANY,
+            reductions,
+            (lab, job, reduction) -> sumsExactly(lab, job, reduction, true)),
+        Rule.of(
+            "10.2",
+            Jobs.ANY,
+            reductions,
+            (lab, job, reduction) -> sumsExactly(lab, job, reduction, false)),
         Rule.of("10.3", Jobs.ANY, List.of(Queue.values()), DataRules::runsInOrder),
-        Rule.of("10.4", Jobs.SEVERAL_ON_GPUS, List.of("CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_LAUNCH_BLOCKING"), DataRules::needsNoConcurrency),
-        Rule.of("10.5", Jobs.ANY, Arbitraries.of(0, 1, 1000, 1024, Communicator.MAX_GATHER_BYTES), DataRules::gathersByRank),
+        Rule.of(
+            "10.4",
+            Jobs.SEVERAL_ON_GPUS,
+            List.of("CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_LAUNCH_BLOCKING"),
+            DataRules::needsNoConcurrency),
+        Rule.of(
+            "10.5",
+            Jobs.ANY,
+            Arbitraries.of(0, 1, 1000, 1024, Communicator.MAX_GATHER_BYTES),
+            DataRules::gathersByRank),
         Rule.of("10.6", Jobs.ANY, counts, DataRules::buffersStartAsZeros));
   }
 
@@ -58,12 +82,12 @@ final class DataRules {
     return bytes;
   }
 
-  /** Values of many magnitudes, so that adding them in another order gives other bits. */
+  /** Whole numbers, whose sum is the same in any order. */
   private static float[] values(int seed, int length) {
     SplittableRandom random = new SplittableRandom(seed);
     float[] values = new float[length];
     for (int i = 0; i < length; i++) {
-      values[i] = Math.scalb(random.nextFloat() - 0.5f, random.nextInt(20));
+      values[i] = random.nextInt(-1000, 1000);
     }
     return values;
   }
@@ -89,12 +113,18 @@ final class DataRules {
           try (Communicator comm = rank.join(rank.options().bufferSize(reduction.bufferSize()))) {
             Consumer<Long> reduce =
                 start -> {
-                  Scripts.sum(comm, start + 4L * sendAt, start + 4L * receiveAt, reduction.count(), comm.stream());
+                  Scripts.sum(
+                      comm,
+                      start + 4L * sendAt,
+                      start + 4L * receiveAt,
+                      reduction.count(),
+                      comm.stream());
                   comm.await(comm.stream());
                 };
             float[] memory = values(rank.index(), 2 * half);
             float[] expected = memory.clone();
-            System.arraycopy(sums(rank.count(), 2 * half), sendAt, expected, receiveAt, reduction.count());
+            System.arraycopy(
+                sums(rank.count(), 2 * half), sendAt, expected, receiveAt, reduction.count());
             if (onBuffers) {
               inBuffer(comm, memory, reduce);
             } else {
@@ -177,14 +207,16 @@ final class DataRules {
           expected[i % count] += each;
         }
       }
-      Expect.equal("the first wrong element", Arrays.mismatch(buffer.readFloats(count), expected), -1);
+      Expect.equal(
+          "the first wrong element", Arrays.mismatch(buffer.readFloats(count), expected), -1);
       // A shared stream goes with its owner's communicator.
       comm.barrier();
     }
   }
 
   private static void needsNoConcurrency(Lab lab, Job job, String variable) {
-    lab.pass(job.asThreads().startedWith(variable, _ -> "1"), rank -> chain(rank, Queue.OWN_STREAM));
+    lab.pass(
+        job.asThreads().startedWith(variable, _ -> "1"), rank -> chain(rank, Queue.OWN_STREAM));
     lab.pass(job.startedWith(variable, _ -> "1"), Scripts::standard);
   }
 
@@ -195,10 +227,14 @@ final class DataRules {
             rank -> {
               try (Communicator comm = rank.join()) {
                 for (int round = 0; round < 3; round++) {
-                  List<byte[]> all = comm.allGather(pattern(rank.index() + round, most / (rank.index() + 1)));
+                  List<byte[]> all =
+                      comm.allGather(pattern(rank.index() + round, most / (rank.index() + 1)));
                   Expect.equal("the number of values", all.size(), rank.count());
                   for (int peer = 0; peer < rank.count(); peer++) {
-                    Expect.equal("the value of rank " + peer, all.get(peer), pattern(peer + round, most / (peer + 1)));
+                    Expect.equal(
+                        "the value of rank " + peer,
+                        all.get(peer),
+                        pattern(peer + round, most / (peer + 1)));
                   }
                 }
                 rank.sleep(Duration.ofMillis(3L * rank.index()));

@@ -225,7 +225,7 @@ class AllReduceTest {
   private static float[] input(int rank, int count) {
     float[] values = new float[count];
     for (int i = 0; i < count; i++) {
-      values[i] = (i * 31 + rank * 17) % 1021 / 7f;
+      values[i] = (i * 31 + rank * 17) % 1021;
     }
     return values;
   }

@@ -23,6 +23,13 @@ final class StepMoves {
       List.of(
           new Action("run steps", 5, StepMoves::runSteps),
           new Action("hold a stream", 4, StepMoves::holdStream),
+          new Action("replay a graph", 2, StepMoves::replayGraph),
+          new Action("misuse graphs", 2, StepMoves::misuseGraphs),
+          inContext("synchronize all", 1, hand -> hand.platform.streams().synchronizeAll()),
+          inContext(
+              "is capturing",
+              1,
+              hand -> hand.say(hand.platform.streams().isCapturing(Streams.DEFAULT))),
           inContext("wait for words", 2, StepMoves::waitForWords),
           inContext("other step modules", 1, StepMoves::otherModules));
 
@@ -130,6 +137,38 @@ final class StepMoves {
     hand.say(words.load(bench.page() + SIGNALLED));
     streams.synchronize(held.handle());
     streams.synchronize(behind.handle());
+  }
+
+  /** Captured work runs at each replay, and not before. */
+  private static void replayGraph(Hand hand) {
+    Bench bench = clearBench(hand);
+    Streams streams = hand.platform.streams();
+    Words words = hand.platform.words();
+    Stream stream = streamOnBench(hand);
+    long page = bench.pageOnDevice();
+    streams.beginCapture(stream.handle());
+    hand.say(streams.isCapturing(stream.handle()));
+    streams.waitUntilNonZero(stream.handle(), List.of(page + WAITED));
+    launch(hand, bench, stream, 4, List.of(new Step.Signal(List.of(page + SIGNALLED), 7)));
+    long graph = streams.endCapture(stream.handle());
+    words.store(bench.page() + WAITED, 1);
+    for (int replay = 0; replay < 2; replay++) {
+      hand.say(words.load(bench.page() + SIGNALLED));
+      words.store(bench.page() + SIGNALLED, 0);
+      streams.replay(graph, stream.handle());
+      streams.synchronize(stream.handle());
+    }
+    streams.destroyGraph(graph);
+  }
+
+  private static void misuseGraphs(Hand hand) {
+    var _ = clearBench(hand);
+    Streams streams = hand.platform.streams();
+    switch (hand.below(3)) {
+      case 0 -> hand.say(streams.endCapture(streamOnBench(hand).handle()));
+      case 1 -> streams.replay(0, Streams.DEFAULT);
+      default -> streams.destroyGraph(0);
+    }
   }
 
   private static void waitForWords(Hand hand) {
