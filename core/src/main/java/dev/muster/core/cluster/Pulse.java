@@ -29,7 +29,7 @@ final class Pulse {
 
   private static final Comparator<Message.Beat> FURTHEST_BEHIND =
       Comparator.comparing(Message.Beat::presence, Message.Present.FURTHEST_BEHIND)
-          .thenComparing(Message.Beat::laggard);
+          .thenComparingInt(Message.Beat::laggard);
 
   private final Job job;
   private final Tasks clock;

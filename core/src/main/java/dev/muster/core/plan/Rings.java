@@ -66,7 +66,7 @@ final class Rings {
                 .thenComparing(
                     rank -> rank.gpu().filter(_ -> comparable).map(GpuFacts::nvmlIndex).orElse(0))
                 .thenComparing(rank -> rank.gpu().map(GpuFacts::busId).orElse(""))
-                .thenComparing(RankFacts::rank))
+                .thenComparingInt(RankFacts::rank))
         .toList();
   }
 
@@ -96,7 +96,7 @@ final class Rings {
         IntStream.range(0, path.length)
             .filter(place -> !used.get(place))
             .boxed()
-            .sorted(Comparator.comparing(place -> -speed[last][place]))
+            .sorted(Comparator.comparingInt(place -> -speed[last][place]))
             .toList();
     for (int next : fastestFirst) {
       if (speed[last][next] < bestSlowest || steps++ > SEARCH_STEPS / path.length + path.length) {
