@@ -77,12 +77,15 @@
               </excludedClasses>
               <additionalClasspathElements>
                 <element>${project.basedir}/../core/target/test-classes</element>
+                <element>${project.basedir}/../backend-sim/target/test-classes</element>
                 <element>${project.basedir}/../harness/target/test-classes</element>
               </additionalClasspathElements>
               <targetTests>
                 <param>dev.muster.core.*</param>
                 <param>dev.muster.conformance.SimConformanceTest</param>
                 <param>dev.muster.conformance.protocol.*</param>
+                <param>dev.muster.conformance.network.SocketNetworkTest</param>
+                <param>dev.muster.sim.machine.field.*</param>
                 <param>dev.muster.harness.promises.FieldConditionsTest</param>
                 <param>dev.muster.harness.promises.RegressionsTest</param>
               </targetTests>

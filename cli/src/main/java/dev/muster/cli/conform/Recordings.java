@@ -48,7 +48,11 @@ final class Recordings {
     } else if (record != null && !canWrite(record.toAbsolutePath())) {
       throw new WrongCall(record + " cannot be written. Name a file in a directory that exists.");
     }
-    given = recorded == null ? null : Recording.read(recorded);
+    try {
+      given = recorded == null ? null : Recording.read(recorded);
+    } catch (IllegalArgumentException unreadable) {
+      throw new WrongCall(String.valueOf(unreadable.getMessage()));
+    }
   }
 
   List<Verdict> run(long seed, Console console) throws IOException, InterruptedException {
