@@ -1,19 +1,20 @@
 package dev.muster.ci;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.ArrayList;
-import org.junit.jupiter.api.BeforeAll;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
+
 import dev.muster.UniqueId;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.api.io.TempDir;
 import org.testcontainers.containers.GenericContainer;
 import org.testcontainers.containers.startupcheck.OneShotStartupCheckStrategy;
 import org.testcontainers.lifecycle.Startables;
@@ -34,8 +35,13 @@ class GpuContainersTest {
   @BeforeAll
   static void unpack() throws IOException, InterruptedException {
     String archive = System.getProperty("muster.archive");
-    Process tar = new ProcessBuilder("tar", "-xJf", archive, "--strip-components=1", "-C", unpacked.toString()).start();
-    assertThat(tar.waitFor(2, TimeUnit.MINUTES) && tar.exitValue() == 0).as("unpacking %s", archive).isTrue();
+    Process tar =
+        new ProcessBuilder(
+                "tar", "-xJf", archive, "--strip-components=1", "-C", unpacked.toString())
+            .start();
+    assertThat(tar.waitFor(2, TimeUnit.MINUTES) && tar.exitValue() == 0)
+        .as("unpacking %s", archive)
+        .isTrue();
   }
 
   @Test
@@ -46,7 +52,9 @@ class GpuContainersTest {
       container.start();
     }
 
-    assertThat(reports.resolve(Request.REPORT)).content().contains("muster.conform.cuda", "failures=\"0\"");
+    assertThat(reports.resolve(Request.REPORT))
+        .content()
+        .contains("muster.conform.cuda", "failures=\"0\"");
   }
 
   @Test
@@ -55,7 +63,8 @@ class GpuContainersTest {
     new SecureRandom().nextBytes(secret);
     List<GenericContainer<?>> ranks = new ArrayList<>();
     for (int rank = 0; rank < RANKS; rank++) {
-      ranks.add(container(Request.rank(unpacked, shared, UniqueId.withSecret(secret), rank, RANKS)));
+      ranks.add(
+          container(Request.rank(unpacked, shared, UniqueId.withSecret(secret), rank, RANKS)));
     }
 
     try {

@@ -1,19 +1,19 @@
 package dev.muster.ci;
 
-import java.util.List;
-import java.util.Objects;
-import java.nio.file.Path;
-import dev.muster.UniqueId;
 import com.github.dockerjava.api.command.CreateContainerCmd;
 import com.github.dockerjava.api.model.AccessMode;
 import com.github.dockerjava.api.model.Bind;
 import com.github.dockerjava.api.model.DeviceRequest;
 import com.github.dockerjava.api.model.HostConfig;
 import com.github.dockerjava.api.model.Volume;
+import dev.muster.UniqueId;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
 
 /**
- * What Docker is asked for: every GPU, no network, and else its defaults, so that each container has
- * its own namespaces and a {@code /dev/shm} of 64 MB.
+ * What Docker is asked for: every GPU, no network, and else its defaults, so that each container
+ * has its own namespaces and a {@code /dev/shm} of 64 MB.
  *
  * @param unpacked the archive's folder on the host
  * @param shared a folder on the host, for sockets and reports
@@ -32,7 +32,8 @@ record Request(Path unpacked, Path shared, List<String> arguments, List<String> 
     return new Request(
         unpacked,
         shared,
-        List.of("conform", "--backend", "cuda", "--tries", "5", "--junit-xml", SHARED + "/" + REPORT),
+        List.of(
+            "conform", "--backend", "cuda", "--tries", "5", "--junit-xml", SHARED + "/" + REPORT),
         List.of());
   }
 
@@ -41,14 +42,28 @@ record Request(Path unpacked, Path shared, List<String> arguments, List<String> 
     return new Request(
         unpacked,
         shared,
-        List.of("join", "--json", "--backend", "cuda", "--rank", "" + rank, "--ranks", "" + ranks, "--bytes", "96M"),
+        List.of(
+            "join",
+            "--json",
+            "--backend",
+            "cuda",
+            "--rank",
+            "" + rank,
+            "--ranks",
+            "" + ranks,
+            "--bytes",
+            "96M"),
         List.of("MUSTER_ID=" + id.text(), "MUSTER_SOCKET_DIR=" + SHARED));
   }
 
   void applyTo(CreateContainerCmd create) {
     DeviceRequest gpus =
-        new DeviceRequest().withDriver("nvidia").withCount(-1).withCapabilities(List.of(List.of("gpu", "compute", "utility")));
-    HostConfig host = Objects.requireNonNullElseGet(create.getHostConfig(), HostConfig::newHostConfig);
+        new DeviceRequest()
+            .withDriver("nvidia")
+            .withCount(-1)
+            .withCapabilities(List.of(List.of("gpu", "compute", "utility")));
+    HostConfig host =
+        Objects.requireNonNullElseGet(create.getHostConfig(), HostConfig::newHostConfig);
     create
         .withEntrypoint(HOME + "/bin/muster")
         .withCmd(arguments)

@@ -1,12 +1,13 @@
 package dev.muster.ci;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.Arrays;
-import java.nio.file.Path;
-import org.junit.jupiter.api.Test;
-import dev.muster.UniqueId;
+
 import com.github.dockerjava.api.command.CreateContainerCmd;
 import com.github.dockerjava.api.model.HostConfig;
+import dev.muster.UniqueId;
+import java.nio.file.Path;
+import java.util.Arrays;
+import org.junit.jupiter.api.Test;
 import org.testcontainers.shaded.com.github.dockerjava.core.command.CreateContainerCmdImpl;
 
 /** Looks at the requests without sending them, so it needs no Docker. */
@@ -25,7 +26,13 @@ class RequestTest {
               assertThat(gpus.getCount()).isEqualTo(-1);
               assertThat(gpus.getCapabilities().getFirst()).contains("gpu", "compute", "utility");
             });
-    assertThat(Arrays.asList(host.getShmSize(), host.getIpcMode(), host.getPidMode(), host.getPrivileged(), host.getCapAdd()))
+    assertThat(
+            Arrays.asList(
+                host.getShmSize(),
+                host.getIpcMode(),
+                host.getPidMode(),
+                host.getPrivileged(),
+                host.getCapAdd()))
         .containsOnlyNulls();
   }
 
@@ -48,8 +55,11 @@ class RequestTest {
 
     CreateContainerCmd create = filledIn(Request.rank(UNPACKED, SHARED, id, 2, 3));
 
-    assertThat(create.getCmd()).containsSequence("--rank", "2", "--ranks", "3").doesNotContain(id.text());
-    assertThat(create.getEnv()).containsExactly("MUSTER_ID=" + id.text(), "MUSTER_SOCKET_DIR=/run/muster");
+    assertThat(create.getCmd())
+        .containsSequence("--rank", "2", "--ranks", "3")
+        .doesNotContain(id.text());
+    assertThat(create.getEnv())
+        .containsExactly("MUSTER_ID=" + id.text(), "MUSTER_SOCKET_DIR=/run/muster");
     assertThat(create.getHostConfig().getNetworkMode()).isEqualTo("none");
   }
 

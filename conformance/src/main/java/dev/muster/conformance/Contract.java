@@ -1,17 +1,18 @@
 package dev.muster.conformance;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.regex.Matcher;
 import java.util.Objects;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.nio.charset.StandardCharsets;
-import java.io.UncheckedIOException;
 
 /** RULES.md, which ships with the suite. */
 public final class Contract {
-  private static final Pattern RULE = Pattern.compile("^- \\*\\*(\\d+\\.\\d+) (.+?)\\.\\*\\*", Pattern.MULTILINE);
+  private static final Pattern RULE =
+      Pattern.compile("^- \\*\\*(\\d+\\.\\d+) (.+?)\\.\\*\\*", Pattern.MULTILINE);
 
   private Contract() {}
 

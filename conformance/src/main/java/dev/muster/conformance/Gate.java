@@ -1,25 +1,25 @@
 package dev.muster.conformance;
 
-import java.util.function.Consumer;
-import dev.muster.sim.machine.Container;
-import java.time.Duration;
-import dev.muster.conformance.lab.Job;
-import dev.muster.conformance.lab.Lab;
 import dev.muster.Link;
 import dev.muster.LinkKind;
-import java.util.List;
-import dev.muster.sim.machine.Machine;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
-import java.util.Optional;
 import dev.muster.conformance.lab.Route;
-import dev.muster.conformance.rules.Rule;
-import dev.muster.harness.Run;
 import dev.muster.conformance.lab.Seat;
 import dev.muster.conformance.lab.SimLab;
-import dev.muster.harness.StandardJob;
-import java.util.stream.Stream;
-import java.util.function.Supplier;
 import dev.muster.conformance.lab.Surroundings;
+import dev.muster.conformance.rules.Rule;
+import dev.muster.harness.Run;
+import dev.muster.harness.StandardJob;
+import dev.muster.sim.machine.Container;
+import dev.muster.sim.machine.Machine;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * Holds a machine to the file that describes it. What the file explains is whatever happens on its
@@ -39,7 +39,9 @@ public final class Gate {
     this.model = SimLab.on(expected, List.of());
   }
 
-  /** Counts the GPUs, and proves each alone and each pair, between threads and between processes. */
+  /**
+   * Counts the GPUs, and proves each alone and each pair, between threads and between processes.
+   */
   public void checkGpus(Consumer<Verdict> listener) {
     int found = lab.equipment().gpus().size();
     int expected = model.equipment().gpus().size();
@@ -50,7 +52,9 @@ public final class Gate {
             () ->
                 found == expected
                     ? List.of()
-                    : List.of("%s has %d GPUs, but %d are here".formatted(machine.name(), expected, found))));
+                    : List.of(
+                        "%s has %d GPUs, but %d are here"
+                            .formatted(machine.name(), expected, found))));
     for (int first = 0; first < Math.min(found, expected); first++) {
       for (int second = first; second < Math.min(found, expected); second++) {
         List<Seat> seats = List.of(new Seat(0, first, 0), new Seat(0, second, 0));
@@ -60,7 +64,10 @@ public final class Gate {
                 first == second
                     ? "GPU " + first + " works"
                     : "GPUs " + first + " and " + second + " link as the file says",
-                () -> Stream.of(false, true).flatMap(apart -> fallback(seats, apart).stream()).toList()));
+                () ->
+                    Stream.of(false, true)
+                        .flatMap(apart -> fallback(seats, apart).stream())
+                        .toList()));
       }
     }
   }
@@ -101,7 +108,8 @@ public final class Gate {
     LinkKind kind = linkOf(promised).kind();
     return link.kind() == kind || link.reason().isEmpty()
         ? Optional.empty()
-        : Optional.of("%s the link is %s, not %s: %s".formatted(between, link.kind(), kind, link.reason()));
+        : Optional.of(
+            "%s the link is %s, not %s: %s".formatted(between, link.kind(), kind, link.reason()));
   }
 
   private static Run pair(Lab lab, List<Seat> seats, boolean apart) {

@@ -15,7 +15,8 @@ public final class HardwareRuns {
 
   /** Reads the record that ships with the suite. */
   public HardwareRuns() {
-    List<String> lines = Contract.resource(FILE).lines().filter(line -> !line.startsWith("#")).toList();
+    List<String> lines =
+        Contract.resource(FILE).lines().filter(line -> !line.startsWith("#")).toList();
     if (!lines.getFirst().equals(VERSION)) {
       throw new IllegalStateException(FILE + " is not of version 1");
     }

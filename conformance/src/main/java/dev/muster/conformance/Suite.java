@@ -1,18 +1,18 @@
 package dev.muster.conformance;
 
-import java.util.concurrent.CancellationException;
+import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.rules.Rule;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Iterator;
-import dev.muster.conformance.lab.Lab;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Random;
-import dev.muster.conformance.rules.Rule;
 import java.util.Set;
-import net.jqwik.api.Shrinkable;
 import java.util.SplittableRandom;
+import java.util.concurrent.CancellationException;
+import net.jqwik.api.Shrinkable;
 import net.jqwik.api.sessions.JqwikSession;
 
 /** Tries rules in a lab. jqwik generates their cases and shrinks them; a seed repeats both. */
@@ -62,13 +62,15 @@ public final class Suite {
       return verdict(rule, Verdict.Status.SKIPPED, 0, obstacle.get(), start);
     }
     // Each rule has a generator of its own, so that it fares the same when it is run alone.
-    Random random = new Random(new SplittableRandom(seed).nextLong() + 7919L * rule.id().hashCode());
+    Random random =
+        new Random(new SplittableRandom(seed).nextLong() + 7919L * rule.id().hashCode());
     int firstRow = Math.floorMod(seed, MAX_TRIES);
     JqwikSession.start();
     try {
       for (int attempt = 0; attempt < tries; attempt++) {
         Optional<Broken> broken =
-            attempt(rule.cases().apply(lab, firstRow + attempt).generator(GENERATOR_SIZE).next(random));
+            attempt(
+                rule.cases().apply(lab, firstRow + attempt).generator(GENERATOR_SIZE).next(random));
         if (broken.isPresent()) {
           Broken smallest = shrinks ? shrink(broken.get()) : broken.get();
           String reason = smallest.how() + "\nThe case: " + smallest.at().value().input();
@@ -87,9 +89,11 @@ public final class Suite {
     Broken smallest = first;
     Iterator<Shrinkable<Rule.Case>> smaller = first.at().shrink().iterator();
     Set<String> tried = new HashSet<>();
-    while (smaller.hasNext() && (lab.isSimulated() ? tried.size() < SIMULATED_SHRINKS : System.nanoTime() - end < 0)) {
+    while (smaller.hasNext()
+        && (lab.isSimulated() ? tried.size() < SIMULATED_SHRINKS : System.nanoTime() - end < 0)) {
       Shrinkable<Rule.Case> candidate = smaller.next();
-      Optional<Broken> broken = tried.add(candidate.value().input()) ? attempt(candidate) : Optional.empty();
+      Optional<Broken> broken =
+          tried.add(candidate.value().input()) ? attempt(candidate) : Optional.empty();
       if (broken.isPresent()) {
         smallest = broken.get();
         smaller = candidate.shrink().iterator();
@@ -113,6 +117,7 @@ public final class Suite {
 
   private Verdict verdict(Rule rule, Verdict.Status status, int tried, String reason, long start) {
     String title = Objects.requireNonNull(titles.get(rule.id()), rule.id() + " is not in RULES.md");
-    return new Verdict(rule.id(), title, status, tried, reason, Duration.ofNanos(System.nanoTime() - start));
+    return new Verdict(
+        rule.id(), title, status, tried, reason, Duration.ofNanos(System.nanoTime() - start));
   }
 }

@@ -11,7 +11,8 @@ import java.util.Locale;
  * @param tries the generated cases that were run, not counting those for shrinking
  * @param reason why it was skipped, or its smallest counterexample; else an empty string
  */
-public record Verdict(String id, String title, Status status, int tries, String reason, Duration time) {
+public record Verdict(
+    String id, String title, Status status, int tries, String reason, Duration time) {
   /** A rule that does not apply is never counted as passed. */
   public enum Status {
     PASSED,

@@ -1,21 +1,25 @@
 package dev.muster.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.ParameterizedTest;
+
 import dev.muster.conformance.rules.Rule;
 import dev.muster.conformance.rules.Rules;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ContractTest {
   @Test
   void everyRuleHasAPropertyAndEveryPropertyARule() {
-    assertThat(Rules.all()).extracting(Rule::id).containsExactlyElementsOf(Contract.titles().keySet());
+    assertThat(Rules.all())
+        .extracting(Rule::id)
+        .containsExactlyElementsOf(Contract.titles().keySet());
   }
 
   @Test
   void everyItemOfTheTextIsReadAsARule() {
-    assertThat(Contract.text().lines().filter(line -> line.startsWith("- "))).hasSize(Contract.titles().size());
+    assertThat(Contract.text().lines().filter(line -> line.startsWith("- ")))
+        .hasSize(Contract.titles().size());
   }
 
   @ParameterizedTest

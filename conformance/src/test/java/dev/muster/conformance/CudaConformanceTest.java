@@ -1,10 +1,10 @@
 package dev.muster.conformance;
 
-import org.junit.jupiter.api.Assumptions;
-import dev.muster.conformance.lab.Lab;
-import java.util.List;
 import dev.muster.MusterException;
+import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.real.RealLab;
+import java.util.List;
+import org.junit.jupiter.api.Assumptions;
 
 class CudaConformanceTest extends EveryRule {
   @Override

@@ -1,44 +1,47 @@
 package dev.muster.conformance;
 
 import dev.muster.Backend;
-import java.util.BitSet;
-import java.nio.ByteBuffer;
 import dev.muster.Communicator;
-import java.util.concurrent.CopyOnWriteArrayList;
-import dev.muster.platform.Driver;
-import java.util.function.Function;
 import dev.muster.Link;
 import dev.muster.LinkKind;
-import java.util.List;
 import dev.muster.LocalRanks;
-import java.util.Map;
-import dev.muster.platform.Memory;
 import dev.muster.MusterException;
-import dev.muster.platform.Nvml;
 import dev.muster.Options;
-import dev.muster.conformance.lab.Overlay;
-import dev.muster.platform.Platform;
-import dev.muster.platform.PlatformException;
 import dev.muster.Result;
 import dev.muster.Ring;
+import dev.muster.UniqueId;
+import dev.muster.conformance.lab.Overlay;
+import dev.muster.conformance.lab.Overlay.Replacement;
+import dev.muster.conformance.lab.Subject;
+import dev.muster.platform.Driver;
+import dev.muster.platform.Memory;
+import dev.muster.platform.Nvml;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
 import dev.muster.platform.Self;
 import dev.muster.platform.Storage;
-import dev.muster.conformance.lab.Subject;
+import java.nio.ByteBuffer;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
-import dev.muster.UniqueId;
-import dev.muster.conformance.lab.Overlay.Replacement;
 
 /**
- * NCCL 1.x's defects, put back round the platform or the backend, each with the rule that must
- * fail and words of its complaint.
+ * NCCL 1.x's defects, put back round the platform or the backend, each with the rule that must fail
+ * and words of its complaint.
  */
 enum Defect {
   /** A failed {@code initAll} hands out ranks that have been freed. */
   X1("7.4", "but the call succeeded", aroundBackend("initAll", Defect::danglingRanks)),
 
   /** There is no deadline. */
-  X2("8.3", "hang", aroundBackend("join", (join, given) -> join.call(with(given, 3, forever(given[3]))))),
+  X2(
+      "8.3",
+      "hang",
+      aroundBackend("join", (join, given) -> join.call(with(given, 3, forever(given[3]))))),
 
   /** A rank that finds a mismatch waits at a barrier that the others never reach. */
   X3("8.5", "hang", Defect::hangsOnMismatch),
@@ -106,7 +109,8 @@ enum Defect {
 
   private static Subject aroundBackend(String method, Replacement replacement) {
     return (platform, onGpus) ->
-        Overlay.of(Backend.class, Subject.MUSTER.open(platform, onGpus), Map.of(method, replacement));
+        Overlay.of(
+            Backend.class, Subject.MUSTER.open(platform, onGpus), Map.of(method, replacement));
   }
 
   private static Subject aroundCommunicator(String method, Function<Communicator, Object> answer) {
@@ -144,7 +148,9 @@ enum Defect {
           try {
             return original.call(given);
           } catch (MusterException e) {
-            platform.tasks().sleep(e.code() == Result.RANK_MISMATCH ? Options.MAX_TIMEOUT.toNanos() : 0);
+            platform
+                .tasks()
+                .sleep(e.code() == Result.RANK_MISMATCH ? Options.MAX_TIMEOUT.toNanos() : 0);
             throw e;
           }
         };
@@ -172,12 +178,16 @@ enum Defect {
 
   private static Platform uuidsFromOrdinals(Platform platform) {
     return Overlay.ofPart(
-        platform, Driver.class, platform.driver(), Map.of("uuid", (_, given) -> new UUID(1, (int) given[0])));
+        platform,
+        Driver.class,
+        platform.driver(),
+        Map.of("uuid", (_, given) -> new UUID(1, (int) given[0])));
   }
 
   private static Platform tokensFromPids(Platform platform) {
     byte[] pid = ByteBuffer.allocate(Long.BYTES).putLong(platform.self().pid()).array();
-    Replacement random = (original, given) -> given[0].equals(Long.BYTES) ? pid : original.call(given);
+    Replacement random =
+        (original, given) -> given[0].equals(Long.BYTES) ? pid : original.call(given);
     return Overlay.ofPart(platform, Self.class, platform.self(), Map.of("random", random));
   }
 
@@ -192,7 +202,8 @@ enum Defect {
   }
 
   private static Backend tiesInReverse(Platform platform, boolean onGpus) {
-    Function<Communicator, Object> ring = comm -> onGpus ? comm.ring() : new Ring(comm.ring().ranks().reversed());
+    Function<Communicator, Object> ring =
+        comm -> onGpus ? comm.ring() : new Ring(comm.ring().ranks().reversed());
     return aroundCommunicator("ring", ring).open(platform, onGpus);
   }
 
@@ -201,12 +212,16 @@ enum Defect {
     Replacement newId =
         (_, _) ->
             UniqueId.withSecret(
-                ByteBuffer.allocate(UniqueId.SECRET_BYTES).putLong(platform.self().pid()).putLong(counter[0]++).array());
+                ByteBuffer.allocate(UniqueId.SECRET_BYTES)
+                    .putLong(platform.self().pid())
+                    .putLong(counter[0]++)
+                    .array());
     return aroundBackend("newId", newId).open(platform, onGpus);
   }
 
   private static Platform seesNoSockets(Platform platform) {
-    return Overlay.ofPart(platform, Storage.class, platform.storage(), Map.of("list", (_, _) -> List.of()));
+    return Overlay.ofPart(
+        platform, Storage.class, platform.storage(), Map.of("list", (_, _) -> List.of()));
   }
 
   private static Platform skipsShutdownAfterFailure(Platform platform) {
@@ -220,7 +235,10 @@ enum Defect {
         };
     Replacement shutdown = (original, _) -> failed[0] ? null : original.call();
     return Overlay.ofPart(
-        platform, Nvml.class, platform.nvml(), Map.of("deviceAt", noting, "index", noting, "shutdown", shutdown));
+        platform,
+        Nvml.class,
+        platform.nvml(),
+        Map.of("deviceAt", noting, "index", noting, "shutdown", shutdown));
   }
 
   private static Object acceptsNoRanks(Overlay.Original initAll, Object[] given) throws Throwable {
@@ -242,13 +260,19 @@ enum Defect {
   private static Platform clearsAffinity(Platform platform) {
     BitSet all = new BitSet();
     all.set(0, 4096);
-    return Overlay.ofPart(platform, Self.class, platform.self(), Map.of("affinity", (_, _) -> all.clone()));
+    return Overlay.ofPart(
+        platform, Self.class, platform.self(), Map.of("affinity", (_, _) -> all.clone()));
   }
 
   private static Platform dropsSuffixes(Platform platform) {
     Replacement environment =
-        (_, given) -> platform.self().environment((String) given[0]).map(value -> value.replaceFirst("^(\\d+)M$", "$1"));
-    return Overlay.ofPart(platform, Self.class, platform.self(), Map.of("environment", environment));
+        (_, given) ->
+            platform
+                .self()
+                .environment((String) given[0])
+                .map(value -> value.replaceFirst("^(\\d+)M$", "$1"));
+    return Overlay.ofPart(
+        platform, Self.class, platform.self(), Map.of("environment", environment));
   }
 
   private static Backend exitsInClose(Platform platform, boolean onGpus) {
@@ -262,7 +286,9 @@ enum Defect {
           }
         };
     Replacement join =
-        (original, given) -> Overlay.of(Communicator.class, (Communicator) original.call(given), Map.of("close", close));
+        (original, given) ->
+            Overlay.of(
+                Communicator.class, (Communicator) original.call(given), Map.of("close", close));
     return aroundBackend("join", join).open(platform, onGpus);
   }
 

@@ -1,16 +1,17 @@
 package dev.muster.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.params.provider.Arguments;
-import org.junit.jupiter.api.Assumptions;
-import org.junit.jupiter.api.BeforeAll;
+
 import dev.muster.conformance.lab.Lab;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
 import dev.muster.conformance.rules.Rule;
 import dev.muster.conformance.rules.Rules;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Runs each rule as a test. A subclass says in which lab. */
 @org.junit.jupiter.api.TestInstance(org.junit.jupiter.api.TestInstance.Lifecycle.PER_CLASS)
@@ -47,7 +48,8 @@ abstract class EveryRule {
   @MethodSource("rules")
   void holds(Rule rule) {
     Suite suite = new Suite(lab, Integer.getInteger("muster.tries", tries()), SEED);
-    Verdict verdict = (Boolean.getBoolean("muster.mutating") ? suite.withoutShrinking() : suite).check(rule);
+    Verdict verdict =
+        (Boolean.getBoolean("muster.mutating") ? suite.withoutShrinking() : suite).check(rule);
 
     Assumptions.assumeFalse(verdict.status() == Verdict.Status.SKIPPED, verdict.reason());
     assertThat(verdict.status())

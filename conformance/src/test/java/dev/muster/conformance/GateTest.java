@@ -1,13 +1,14 @@
 package dev.muster.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.ArrayList;
-import java.util.List;
+
+import dev.muster.conformance.lab.SimLab;
+import dev.muster.conformance.rules.Rules;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.NvmlState;
 import dev.muster.sim.machine.PeerAccess;
-import dev.muster.conformance.rules.Rules;
-import dev.muster.conformance.lab.SimLab;
+import java.util.ArrayList;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class GateTest {
@@ -18,7 +19,9 @@ class GateTest {
     List<Verdict> verdicts = verdicts(HEALTHY, HEALTHY);
 
     assertThat(verdicts).allMatch(verdict -> verdict.status() == Verdict.Status.PASSED);
-    assertThat(verdicts).extracting(Verdict::id).contains("expect.0-1", "expect.0-2", "expect.1-2", "expect.2-2");
+    assertThat(verdicts)
+        .extracting(Verdict::id)
+        .contains("expect.0-1", "expect.0-2", "expect.1-2", "expect.2-2");
   }
 
   @Test
@@ -29,12 +32,17 @@ class GateTest {
 
   @Test
   void aFallbackFailsUnlessTheFileExplainsIt() {
-    Machine acs = HEALTHY.withWiring(wiring -> wiring.withPeerAccess(0, 2, PeerAccess.WRITES_DROPPED));
+    Machine acs =
+        HEALTHY.withWiring(wiring -> wiring.withPeerAccess(0, 2, PeerAccess.WRITES_DROPPED));
 
     assertThat(failures(acs, HEALTHY))
         .singleElement()
         .asString()
-        .contains("expect.0-2", "ZERO_COPY_HOST, not DIRECT_DEVICE", "SHARED_HOST, not IPC_DEVICE", "ACS");
+        .contains(
+            "expect.0-2",
+            "ZERO_COPY_HOST, not DIRECT_DEVICE",
+            "SHARED_HOST, not IPC_DEVICE",
+            "ACS");
     assertThat(failures(acs, acs)).isEmpty();
     assertThat(failures(HEALTHY, acs)).isEmpty();
   }
@@ -50,7 +58,10 @@ class GateTest {
   void aSkipFailsUnlessTheFileExplainsIt() {
     Machine blind = HEALTHY.withNvml(NvmlState.ABSENT);
 
-    assertThat(failures(blind, HEALTHY)).singleElement().asString().contains("expect.skips", "1.5 needs NVML");
+    assertThat(failures(blind, HEALTHY))
+        .singleElement()
+        .asString()
+        .contains("expect.skips", "1.5 needs NVML");
     assertThat(failures(blind, blind)).isEmpty();
   }
 

@@ -1,22 +1,24 @@
 package dev.muster.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Assumptions;
-import dev.muster.cuda.HostBackend;
+
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
-import java.util.List;
-import dev.muster.conformance.real.RealLab;
 import dev.muster.conformance.lab.Route;
-import dev.muster.conformance.rules.Rules;
-import dev.muster.harness.Run;
 import dev.muster.conformance.lab.Seat;
+import dev.muster.conformance.real.RealLab;
+import dev.muster.conformance.rules.Rules;
+import dev.muster.cuda.HostBackend;
+import dev.muster.harness.Run;
+import java.util.List;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 
 class HostConformanceTest extends EveryRule {
   @Override
   Lab open() throws InterruptedException {
-    Assumptions.assumeTrue(System.getProperty("os.name").equals("Linux"), "the host backend needs Linux");
+    Assumptions.assumeTrue(
+        System.getProperty("os.name").equals("Linux"), "the host backend needs Linux");
     return RealLab.onCpus();
   }
 

@@ -1,9 +1,10 @@
 package dev.muster.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.muster.conformance.lab.Lab;
-import dev.muster.conformance.rules.Rules;
 import dev.muster.conformance.lab.SimLab;
+import dev.muster.conformance.rules.Rules;
 import org.junit.jupiter.api.Test;
 
 class SimConformanceTest extends EveryRule {

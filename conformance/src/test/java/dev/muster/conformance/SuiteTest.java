@@ -1,20 +1,22 @@
 package dev.muster.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.muster.Backend;
-import java.util.List;
-import dev.muster.sim.machine.Machine;
-import java.util.Map;
 import dev.muster.conformance.lab.Need;
 import dev.muster.conformance.lab.Overlay;
-import dev.muster.conformance.rules.Rule;
-import dev.muster.conformance.rules.Rules;
 import dev.muster.conformance.lab.SimLab;
 import dev.muster.conformance.lab.Subject;
+import dev.muster.conformance.rules.Rule;
+import dev.muster.conformance.rules.Rules;
+import dev.muster.sim.machine.Machine;
+import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class SuiteTest {
-  private static final Rule RING = Rules.all().stream().filter(rule -> rule.id().equals("5.1")).findAny().orElseThrow();
+  private static final Rule RING =
+      Rules.all().stream().filter(rule -> rule.id().equals("5.1")).findAny().orElseThrow();
 
   /** Breaks in jobs of three ranks or more. */
   private static final Subject FRAIL =
@@ -58,7 +60,8 @@ class SuiteTest {
   }
 
   private static String firstFailure(long seed) {
-    String reason = new Suite(SimLab.varied().testing(FRAIL), 20, seed).withoutShrinking().check(RING).reason();
+    String reason =
+        new Suite(SimLab.varied().testing(FRAIL), 20, seed).withoutShrinking().check(RING).reason();
     return reason.substring(reason.indexOf("The case"));
   }
 }

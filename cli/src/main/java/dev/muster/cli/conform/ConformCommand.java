@@ -1,37 +1,37 @@
 package dev.muster.cli.conform;
 
-import java.util.ArrayList;
+import com.google.gson.JsonObject;
+import dev.muster.Result;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.BackendOption;
-import java.util.stream.Collectors;
 import dev.muster.cli.console.Console;
-import java.util.function.Consumer;
-import dev.muster.conformance.lab.Equipment;
-import java.nio.file.Files;
-import dev.muster.conformance.Gate;
-import java.io.IOException;
 import dev.muster.cli.console.Json;
-import dev.muster.conformance.lab.Lab;
-import java.util.List;
-import dev.muster.sim.machine.Machine;
-import dev.muster.sim.machine.file.Machines;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.nio.file.Path;
-import dev.muster.conformance.real.RealLab;
 import dev.muster.cli.console.Report;
-import dev.muster.Result;
+import dev.muster.cli.console.Subcommand;
+import dev.muster.cli.console.Units;
+import dev.muster.cli.console.WrongCall;
+import dev.muster.conformance.Gate;
+import dev.muster.conformance.Suite;
+import dev.muster.conformance.Verdict;
+import dev.muster.conformance.lab.Equipment;
+import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.SimLab;
+import dev.muster.conformance.real.RealLab;
 import dev.muster.conformance.rules.Rule;
 import dev.muster.conformance.rules.Rules;
 import dev.muster.harness.Scenario;
-import dev.muster.conformance.lab.SimLab;
-import dev.muster.cli.console.Subcommand;
-import dev.muster.conformance.Suite;
-import dev.muster.cli.console.Units;
-import dev.muster.conformance.Verdict;
-import dev.muster.cli.console.WrongCall;
-import com.google.gson.JsonObject;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.file.Machines;
+import java.io.IOException;
 import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -51,16 +51,27 @@ public final class ConformCommand extends Subcommand {
 
   @Mixin private BackendOption backend = new BackendOption();
 
-  @Option(names = "--tries", paramLabel = "N", description = "Cases for each rule. Default: 25 on sim, else 5.")
+  @Option(
+      names = "--tries",
+      paramLabel = "N",
+      description = "Cases for each rule. Default: 25 on sim, else 5.")
   private @Nullable Integer tries;
 
   @Option(names = "--seed", paramLabel = "N", description = "Picks the cases. Default: 0.")
   private long seed;
 
-  @Option(names = "--rules", paramLabel = "ID", split = ",", description = "Only these rules or sections.")
+  @Option(
+      names = "--rules",
+      paramLabel = "ID",
+      split = ",",
+      description = "Only these rules or sections.")
   private List<String> only = new ArrayList<>();
 
-  @Option(names = "--devices", paramLabel = "N", split = ",", description = "Only these CUDA ordinals. Default: all.")
+  @Option(
+      names = "--devices",
+      paramLabel = "N",
+      split = ",",
+      description = "Only these CUDA ordinals. Default: all.")
   private List<Integer> devices = new ArrayList<>();
 
   @Option(
@@ -79,14 +90,18 @@ public final class ConformCommand extends Subcommand {
 
   @Mixin private Recordings recordings = new Recordings();
 
-  @Option(names = "--junit-xml", paramLabel = "FILE", description = "Also write the report as JUnit XML.")
+  @Option(
+      names = "--junit-xml",
+      paramLabel = "FILE",
+      description = "Also write the report as JUnit XML.")
   private @Nullable Path junitXml;
 
   @Override
   public Report execute(Console console) throws IOException, InterruptedException {
     List<Rule> rules = chosenRules();
     checkFlags();
-    Optional<Machine> expected = Optional.ofNullable(expect).map(name -> Machines.load(name).machine());
+    Optional<Machine> expected =
+        Optional.ofNullable(expect).map(name -> Machines.load(name).machine());
     recordings.prepare(backend.orSim());
     // Opened first, so that a wrong path does not cost the run.
     try (Writer xml = junitXml == null ? Writer.nullWriter() : Files.newBufferedWriter(junitXml)) {
@@ -110,8 +125,15 @@ public final class ConformCommand extends Subcommand {
           verdicts.add(verdict);
           // Real rules take a while, and a run that is cut short should have said what it found.
           if (backend.orSim() != BackendKind.SIM && verdict.status() != Verdict.Status.SKIPPED) {
-            String reason = verdict.reason().lines().findFirst().map(line -> ": " + line).orElse("");
-            console.progress(verdict.id() + " " + verdict.status() + " in " + Units.format(verdict.time()) + reason);
+            String reason =
+                verdict.reason().lines().findFirst().map(line -> ": " + line).orElse("");
+            console.progress(
+                verdict.id()
+                    + " "
+                    + verdict.status()
+                    + " in "
+                    + Units.format(verdict.time())
+                    + reason);
           }
         };
     Equipment equipment;
@@ -133,10 +155,13 @@ public final class ConformCommand extends Subcommand {
         case HOST -> RealLab.onCpus();
         case CUDA -> RealLab.onGpus(devices);
         case SIM ->
-            simulated().map(name -> SimLab.on(Machines.load(name).machine(), devices)).orElseGet(SimLab::varied);
+            simulated()
+                .map(name -> SimLab.on(Machines.load(name).machine(), devices))
+                .orElseGet(SimLab::varied);
       };
     } catch (IllegalArgumentException noSuchDevice) {
-      throw new WrongCall(Result.INVALID_DEVICE_INDEX, noSuchDevice.getMessage() + ". Check --devices.");
+      throw new WrongCall(
+          Result.INVALID_DEVICE_INDEX, noSuchDevice.getMessage() + ". Check --devices.");
     }
   }
 
@@ -147,14 +172,18 @@ public final class ConformCommand extends Subcommand {
   }
 
   private int tries() {
-    return tries != null ? tries : backend.orSim() == BackendKind.SIM ? SIMULATED_TRIES : REAL_TRIES;
+    return tries != null
+        ? tries
+        : backend.orSim() == BackendKind.SIM ? SIMULATED_TRIES : REAL_TRIES;
   }
 
   private void checkFlags() {
     if (tries() < 1 || tries() > Suite.MAX_TRIES) {
-      throw new WrongCall("--tries is " + tries() + ". Give a number from 1 to " + Suite.MAX_TRIES + ".");
+      throw new WrongCall(
+          "--tries is " + tries() + ". Give a number from 1 to " + Suite.MAX_TRIES + ".");
     } else if (topology != null && backend.orSim() != BackendKind.SIM) {
-      throw new WrongCall("--topology is for the simulator. For a real machine's file, use --expect.");
+      throw new WrongCall(
+          "--topology is for the simulator. For a real machine's file, use --expect.");
     } else if (!devices.isEmpty() && backend.orSim() == BackendKind.HOST) {
       throw new WrongCall("The host backend has no devices. Leave --devices out.");
     } else if (!devices.isEmpty() && expect != null) {
@@ -171,7 +200,9 @@ public final class ConformCommand extends Subcommand {
                 .formatted(name, all.getFirst().id(), all.getLast().id()));
       }
     }
-    return all.stream().filter(rule -> only.isEmpty() || only.stream().anyMatch(name -> names(name, rule))).toList();
+    return all.stream()
+        .filter(rule -> only.isEmpty() || only.stream().anyMatch(name -> names(name, rule)))
+        .toList();
   }
 
   private static boolean names(String name, Rule rule) {
@@ -186,6 +217,12 @@ public final class ConformCommand extends Subcommand {
             .orElse("");
     String ordinals = devices.stream().map(String::valueOf).collect(Collectors.joining(","));
     return "muster conform --backend %s --rules %s --seed %d --tries %d%s%s"
-        .formatted(backend.orSim(), rule, seed, tries(), machine, devices.isEmpty() ? "" : " --devices " + ordinals);
+        .formatted(
+            backend.orSim(),
+            rule,
+            seed,
+            tries(),
+            machine,
+            devices.isEmpty() ? "" : " --devices " + ordinals);
   }
 }

@@ -1,12 +1,12 @@
 package dev.muster.cli.conform;
 
+import dev.muster.conformance.Verdict;
 import dev.muster.conformance.lab.Device;
-import java.time.Duration;
 import dev.muster.conformance.lab.Equipment;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.muster.conformance.Verdict;
 
 /** All that one run of the suite found. */
 record Findings(Equipment equipment, long seed, List<Verdict> verdicts) {

@@ -1,19 +1,20 @@
 package dev.muster.cli.conform;
 
-import java.time.Duration;
+import dev.muster.conformance.Verdict;
 import java.io.IOException;
+import java.io.Writer;
+import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
-import dev.muster.conformance.Verdict;
-import java.io.Writer;
 import javax.xml.stream.XMLOutputFactory;
 import javax.xml.stream.XMLStreamException;
 import javax.xml.stream.XMLStreamWriter;
 
 /** Writes findings in the form that CI servers read. */
 final class JunitXml {
-  private static final Pattern NOT_XML = Pattern.compile("[\\p{Cc}\\p{Cs}\\x{FFFE}\\x{FFFF}&&[^\\t\\n]]");
+  private static final Pattern NOT_XML =
+      Pattern.compile("[\\p{Cc}\\p{Cs}\\x{FFFE}\\x{FFFF}&&[^\\t\\n]]");
 
   private final XMLStreamWriter xml;
 
@@ -33,7 +34,11 @@ final class JunitXml {
     String name = "muster.conform." + findings.equipment().backend();
     xml.writeStartDocument("UTF-8", "1.0");
     open("testsuite", "name", name, "tests", findings.verdicts().size(), "errors", 0);
-    attributes("failures", findings.count(Verdict.Status.FAILED), "skipped", findings.count(Verdict.Status.SKIPPED));
+    attributes(
+        "failures",
+        findings.count(Verdict.Status.FAILED),
+        "skipped",
+        findings.count(Verdict.Status.SKIPPED));
     attributes("time", seconds(findings.time()));
     open("properties");
     for (Map.Entry<String, String> property : findings.description().entrySet()) {
@@ -42,7 +47,14 @@ final class JunitXml {
     }
     xml.writeEndElement();
     for (Verdict verdict : findings.verdicts()) {
-      open("testcase", "classname", name, "name", verdict.id() + " " + verdict.title(), "time", seconds(verdict.time()));
+      open(
+          "testcase",
+          "classname",
+          name,
+          "name",
+          verdict.id() + " " + verdict.title(),
+          "time",
+          seconds(verdict.time()));
       if (verdict.status() != Verdict.Status.PASSED) {
         String message = verdict.reason().lines().findFirst().orElse("");
         open(verdict.status() == Verdict.Status.FAILED ? "failure" : "skipped", "message", message);

@@ -1,19 +1,19 @@
 package dev.muster.cli.conform;
 
-import java.util.ArrayList;
+import com.google.gson.JsonObject;
 import dev.muster.cli.console.BackendKind;
-import dev.muster.conformance.Contract;
-import dev.muster.conformance.lab.Equipment;
-import dev.muster.conformance.HardwareRuns;
 import dev.muster.cli.console.Json;
-import java.util.List;
-import java.util.Set;
 import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Table;
-import java.util.function.UnaryOperator;
 import dev.muster.cli.console.Units;
+import dev.muster.conformance.Contract;
+import dev.muster.conformance.HardwareRuns;
 import dev.muster.conformance.Verdict;
-import com.google.gson.JsonObject;
+import dev.muster.conformance.lab.Equipment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.function.UnaryOperator;
 
 /** Findings for scripts and for people. */
 final class Presentation {
@@ -25,7 +25,8 @@ final class Presentation {
     this.findings = findings;
     String backend = findings.equipment().backend();
     for (Verdict verdict : findings.verdicts()) {
-      if (verdict.status() == Verdict.Status.PASSED && !backend.equals(BackendKind.SIM.toString())) {
+      if (verdict.status() == Verdict.Status.PASSED
+          && !backend.equals(BackendKind.SIM.toString())) {
         hardware.add(backend, verdict.id());
       }
     }
@@ -71,17 +72,26 @@ final class Presentation {
             case FAILED -> style.bad(status);
             case SKIPPED -> style.warning(status);
           },
-          verdict.title() + (verdict.status() == Verdict.Status.SKIPPED ? style.dim(": " + verdict.reason()) : ""));
+          verdict.title()
+              + (verdict.status() == Verdict.Status.SKIPPED
+                  ? style.dim(": " + verdict.reason())
+                  : ""));
       if (verdict.status() == Verdict.Status.FAILED) {
         failures.add(style.bad(verdict.id() + " " + verdict.title()));
         failures.add(verdict.reason());
-        failures.add(rules.contains(verdict.id()) ? "Replay with: " + replay.apply(verdict.id()) + "\n" : "");
+        failures.add(
+            rules.contains(verdict.id())
+                ? "Replay with: " + replay.apply(verdict.id()) + "\n"
+                : "");
       }
     }
     List<String> lines = new ArrayList<>(head.lines());
     lines.add("");
     lines.addAll(table.lines());
-    lines.add(findings.verdicts().stream().anyMatch(this::isUnproven) ? "* No hardware has run this rule.\n" : "");
+    lines.add(
+        findings.verdicts().stream().anyMatch(this::isUnproven)
+            ? "* No hardware has run this rule.\n"
+            : "");
     lines.addAll(failures);
     lines.add(summary(style));
     return String.join("\n", lines) + "\n";

@@ -1,20 +1,20 @@
 package dev.muster.cli.conform;
 
-import java.util.ArrayList;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.Console;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import dev.muster.conformance.Verdict;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.cli.doctor.DoctorCommand;
+import dev.muster.conformance.Verdict;
 import dev.muster.conformance.differential.Comparison;
 import dev.muster.conformance.differential.Differential;
 import dev.muster.conformance.differential.Recording;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags that hold the simulator to a real driver's answers, as a mixin. */
@@ -25,10 +25,14 @@ final class Recordings {
   @Option(
       names = "--record",
       paramLabel = "FILE",
-      description = "Also save this driver's answers to generated calls, and hold the simulator to them.")
+      description =
+          "Also save this driver's answers to generated calls, and hold the simulator to them.")
   private @Nullable Path record;
 
-  @Option(names = "--sequences", paramLabel = "N", description = "Sequences of calls to record. Default: 1000.")
+  @Option(
+      names = "--sequences",
+      paramLabel = "N",
+      description = "Sequences of calls to record. Default: 1000.")
   private int sequences = 1000;
 
   @Option(
@@ -44,7 +48,8 @@ final class Recordings {
     if (record != null && backend != BackendKind.CUDA) {
       throw new WrongCall("--record saves a real driver's answers. Add --backend cuda.");
     } else if (sequences < 1 || sequences > MAX_SEQUENCES) {
-      throw new WrongCall("--sequences is " + sequences + ". Give a number from 1 to " + MAX_SEQUENCES + ".");
+      throw new WrongCall(
+          "--sequences is " + sequences + ". Give a number from 1 to " + MAX_SEQUENCES + ".");
     } else if (record != null && !canWrite(record.toAbsolutePath())) {
       throw new WrongCall(record + " cannot be written. Name a file in a directory that exists.");
     }
@@ -59,7 +64,8 @@ final class Recordings {
     List<Verdict> verdicts = new ArrayList<>();
     if (record != null) {
       long start = System.nanoTime();
-      Recording made = Differential.record(DoctorCommand.captureThisMachine(), seed, sequences, MAX_TIME);
+      Recording made =
+          Differential.record(DoctorCommand.captureThisMachine(), seed, sequences, MAX_TIME);
       made.write(record);
       console.progress("wrote " + record);
       verdicts.add(compare("record", made, start));

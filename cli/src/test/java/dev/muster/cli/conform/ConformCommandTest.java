@@ -1,22 +1,22 @@
 package dev.muster.cli.conform;
 
-import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import dev.muster.conformance.lab.SimLab;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import dev.muster.conformance.Verdict;
 import static dev.muster.cli.Invocation.muster;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.cli.Invocation;
+import dev.muster.conformance.Verdict;
+import dev.muster.conformance.lab.SimLab;
 import java.io.StringReader;
 import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
 import javax.xml.parsers.DocumentBuilderFactory;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.w3c.dom.Element;
 import org.xml.sax.InputSource;
 
@@ -28,7 +28,9 @@ class ConformCommandTest {
     Path xml = folder.resolve("report.xml");
 
     Invocation call =
-        muster(("conform --json --topology single-h100 --rules 5 --tries 2 --junit-xml " + xml).split(" "));
+        muster(
+            ("conform --json --topology single-h100 --rules 5 --tries 2 --junit-xml " + xml)
+                .split(" "));
 
     assertThat(call.status()).isZero();
     assertThat(call.json().get("backend").getAsString()).isEqualTo("sim");
@@ -40,7 +42,8 @@ class ConformCommandTest {
     assertThat(call.column("rules", "reason")).startsWith("null", "needs a second GPU");
     Element suite = parse(Files.readString(xml));
     assertThat(suite.getAttribute("skipped")).isEqualTo("1");
-    assertThat(suite.getElementsByTagName("testcase").getLength()).isEqualTo(call.column("rules", "id").size());
+    assertThat(suite.getElementsByTagName("testcase").getLength())
+        .isEqualTo(call.column("rules", "id").size());
   }
 
   @Test
@@ -52,7 +55,8 @@ class ConformCommandTest {
 
   @Test
   void aGateFailsOnAMachineThatIsNotAsExpected() {
-    Invocation call = muster("conform --json --rules 9.1 --topology single-h100 --expect rtx4090-2".split(" "));
+    Invocation call =
+        muster("conform --json --rules 9.1 --topology single-h100 --expect rtx4090-2".split(" "));
 
     assertThat(call.status()).isEqualTo(1);
     assertThat(call.json().get("ok").getAsBoolean()).isFalse();
@@ -82,14 +86,17 @@ class ConformCommandTest {
 
   @Test
   void aFailureStaysTextInXml() throws Exception {
-    Verdict failed = new Verdict("1.1", "a & b", Verdict.Status.FAILED, 3, "<x y=\"\0\">]]>\nmore", Duration.ZERO);
+    Verdict failed =
+        new Verdict(
+            "1.1", "a & b", Verdict.Status.FAILED, 3, "<x y=\"\0\">]]>\nmore", Duration.ZERO);
     StringWriter xml = new StringWriter();
 
     JunitXml.write(new Findings(SimLab.varied().equipment(), 0, List.of(failed)), xml);
 
     Element suite = parse(xml.toString());
     assertThat(suite.getAttribute("failures")).isEqualTo("1");
-    assertThat(suite.getElementsByTagName("failure").item(0).getTextContent()).isEqualTo("<x y=\"?\">]]>\nmore");
+    assertThat(suite.getElementsByTagName("failure").item(0).getTextContent())
+        .isEqualTo("<x y=\"?\">]]>\nmore");
   }
 
   private static Element parse(String xml) throws Exception {

@@ -1,8 +1,8 @@
 package dev.muster.conformance.lab;
 
+import java.io.Serializable;
 import java.util.List;
 import java.util.Optional;
-import java.io.Serializable;
 
 /**
  * What a lab runs on.
@@ -30,11 +30,14 @@ public record Equipment(
     for (int ordinal : ordinals) {
       if (gpus.stream().noneMatch(gpu -> gpu.ordinal() == ordinal)) {
         throw new IllegalArgumentException(
-            "There is no device %d: the %s backend has %d".formatted(ordinal, backend, gpus.size()));
+            "There is no device %d: the %s backend has %d"
+                .formatted(ordinal, backend, gpus.size()));
       }
     }
     List<Device> used =
-        gpus.stream().filter(gpu -> ordinals.isEmpty() || ordinals.contains(gpu.ordinal())).toList();
+        gpus.stream()
+            .filter(gpu -> ordinals.isEmpty() || ordinals.contains(gpu.ordinal()))
+            .toList();
     return new Equipment(backend, system, driver, used, nvml);
   }
 

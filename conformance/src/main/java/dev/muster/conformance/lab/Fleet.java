@@ -1,10 +1,10 @@
 package dev.muster.conformance.lab;
 
-import dev.muster.sim.machine.CudaDriver;
 import dev.muster.platform.DeviceAttribute;
-import java.util.List;
-import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.Machine;
+import java.util.List;
 
 /** The healthy machines that generated jobs are simulated on. */
 final class Fleet {
@@ -25,8 +25,10 @@ final class Fleet {
         Machine.preset("gb200").withDriver(CudaDriver.of(12060)),
         Machine.of("no-virtual-memory", 2)
             .withDriver(CudaDriver.of(12050))
-            .withEveryGpu(gpu -> gpu.withAttribute(DeviceAttribute.VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0)),
-        Machine.of("no-sys-nice", 2).withEveryGpu(gpu -> gpu.withCuMemHost(Gpu.CuMemHost.CREATE_REFUSED)));
+            .withEveryGpu(
+                gpu -> gpu.withAttribute(DeviceAttribute.VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0)),
+        Machine.of("no-sys-nice", 2)
+            .withEveryGpu(gpu -> gpu.withCuMemHost(Gpu.CuMemHost.CREATE_REFUSED)));
   }
 
   /** NVML's order is neither that of the ordinals nor that of the PCI addresses. */

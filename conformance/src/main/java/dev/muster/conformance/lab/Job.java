@@ -1,18 +1,18 @@
 package dev.muster.conformance.lab;
 
-import java.util.function.BiFunction;
+import dev.muster.harness.Layout;
+import dev.muster.harness.Trial;
+import dev.muster.sim.machine.Machine;
 import java.time.Duration;
 import java.util.EnumSet;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
-import dev.muster.harness.Layout;
 import java.util.List;
-import dev.muster.sim.machine.Machine;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
 import java.util.TreeMap;
-import dev.muster.harness.Trial;
+import java.util.function.BiFunction;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Where a job's ranks run, and what happens to them.
@@ -50,7 +50,10 @@ public record Job(
     List<Integer> processes = seats.stream().map(Seat::process).distinct().toList();
     seats =
         seats.stream()
-            .map(seat -> new Seat(processes.indexOf(seat.process()), seat.device(), seat.arrivalMillis()))
+            .map(
+                seat ->
+                    new Seat(
+                        processes.indexOf(seat.process()), seat.device(), seat.arrivalMillis()))
             .toList();
   }
 
@@ -111,7 +114,8 @@ public record Job(
 
   /** The same with the ordinal that this gives for each rank. */
   public Job onDevices(IntFunction<Integer> device) {
-    return reseated((rank, seat) -> new Seat(seat.process(), device.apply(rank), seat.arrivalMillis()));
+    return reseated(
+        (rank, seat) -> new Seat(seat.process(), device.apply(rank), seat.arrivalMillis()));
   }
 
   /** The same on a machine that is {@linkplain Need#MADE_TO_ORDER made to order}. */

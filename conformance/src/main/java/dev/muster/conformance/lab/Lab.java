@@ -1,8 +1,8 @@
 package dev.muster.conformance.lab;
 
+import dev.muster.harness.Run;
 import java.util.List;
 import java.util.Optional;
-import dev.muster.harness.Run;
 
 /** Runs jobs on one backend, and audits what they leave. Not thread-safe. */
 public interface Lab extends AutoCloseable {

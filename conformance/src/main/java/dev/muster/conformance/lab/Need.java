@@ -1,6 +1,5 @@
 package dev.muster.conformance.lab;
 
-
 /** What a rule may need and a machine may lack. */
 public enum Need {
   /** A CUDA device. */

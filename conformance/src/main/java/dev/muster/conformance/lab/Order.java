@@ -1,14 +1,14 @@
 package dev.muster.conformance.lab;
 
-import dev.muster.harness.probe.Detail;
-import java.time.Duration;
-import dev.muster.harness.fault.Fault;
-import java.util.List;
-import java.util.Map;
 import dev.muster.Options;
 import dev.muster.harness.RankCode;
-import java.io.Serializable;
 import dev.muster.harness.Trial;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Detail;
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 
 /**
  * What the processes of a job are told, alike in every lab.
@@ -28,7 +28,13 @@ public record Order<T>(
   /** The order for a job. */
   public static <T> Order<T> of(Job job, String directory, Question<T> question) {
     return new Order<>(
-        job.seats(), job.route(), job.timeout(), directory, job.faults(), job.is(Job.Trait.RECORDED), question);
+        job.seats(),
+        job.route(),
+        job.timeout(),
+        directory,
+        job.faults(),
+        job.is(Job.Trait.RECORDED),
+        question);
   }
 
   /** A rank's options. */

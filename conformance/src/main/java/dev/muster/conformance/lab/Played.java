@@ -1,7 +1,7 @@
 package dev.muster.conformance.lab;
 
-import java.util.List;
 import dev.muster.harness.Run;
+import java.util.List;
 
 /**
  * A job that has run.

@@ -1,16 +1,13 @@
 package dev.muster.conformance.lab;
 
-import dev.muster.Backend;
-import dev.muster.core.Backends;
-import dev.muster.sim.machine.Container;
-import java.util.List;
-import dev.muster.sim.machine.Machine;
-import java.util.Map;
-import dev.muster.sim.machine.NvmlState;
-import java.util.Optional;
-import dev.muster.platform.Platform;
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
+import dev.muster.sim.machine.Container;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.NvmlState;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentSkipListMap;
 
 /** Runs jobs on the simulator, which also audits them. */
@@ -52,7 +49,8 @@ public final class SimLab implements Lab {
                 gpus,
                 machine.nvml() == NvmlState.WORKING)
             .using(ordinals);
-    return new SimLab(List.of(new Site(Optional.of(machine), equipment.gpus())), equipment, Subject.MUSTER);
+    return new SimLab(
+        List.of(new Site(Optional.of(machine), equipment.gpus())), equipment, Subject.MUSTER);
   }
 
   /** The same lab for another backend. */
@@ -94,7 +92,7 @@ public final class SimLab implements Lab {
         Scenario.of(order.code(answers))
             .machine(housing(job))
             .layout(job.layout())
-.timeLimit(job.timeout().multipliedBy(2).plusSeconds(20))
+            .timeLimit(job.timeout().multipliedBy(2).plusSeconds(20))
             .optionsByRank(order::optionsOf)
             .backend(probed -> subject.open(Surroundings.around(probed), job.onGpus()))
             .run(job.trial());
@@ -115,11 +113,15 @@ public final class SimLab implements Lab {
             Container.isolated("container " + process)
                 .withHostname("muster")
                 .withSharedDirectories(List.of(DIRECTORY));
-        machine = machine.withContainer(own).withProcess(process, setup -> setup.withContainer(own.name()));
+        machine =
+            machine
+                .withContainer(own)
+                .withProcess(process, setup -> setup.withContainer(own.name()));
       }
       for (Map.Entry<String, String> variable : job.variablesOf(process).entrySet()) {
         machine =
-            machine.withProcess(process, setup -> setup.withVariable(variable.getKey(), variable.getValue()));
+            machine.withProcess(
+                process, setup -> setup.withVariable(variable.getKey(), variable.getValue()));
       }
     }
     return machine;

@@ -1,8 +1,8 @@
 package dev.muster.conformance.lab;
 
+import dev.muster.sim.machine.Machine;
 import java.util.ArrayList;
 import java.util.List;
-import dev.muster.sim.machine.Machine;
 import java.util.Optional;
 
 /**

@@ -4,12 +4,12 @@ import dev.muster.Backend;
 import dev.muster.core.Backends;
 import dev.muster.platform.Platform;
 
-  /** Makes the backend that the rules are held against. */
-  public interface Subject {
-    /** The protocol as it ships. */
-    Subject MUSTER = (platform, onGpus) -> onGpus ? Backends.onGpus(platform) : Backends.onCpus(platform);
+/** Makes the backend that the rules are held against. */
+public interface Subject {
+  /** The protocol as it ships. */
+  Subject MUSTER =
+      (platform, onGpus) -> onGpus ? Backends.onGpus(platform) : Backends.onCpus(platform);
 
-    /** A process's backend. */
-    Backend open(Platform platform, boolean onGpus);
-  }
-
+  /** A process's backend. */
+  Backend open(Platform platform, boolean onGpus);
+}

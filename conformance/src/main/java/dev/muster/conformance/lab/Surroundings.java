@@ -1,16 +1,16 @@
 package dev.muster.conformance.lab;
 
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.muster.platform.Platform;
 import dev.muster.harness.Rank;
+import dev.muster.platform.Platform;
 import dev.muster.platform.Self;
 import dev.muster.platform.Storage;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.ResourceBundle;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The settings and the log of one process of a job, in the rule's hands. So a process can serve

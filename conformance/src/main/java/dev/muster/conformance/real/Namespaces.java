@@ -1,10 +1,10 @@
 package dev.muster.conformance.real;
 
-import java.util.ArrayList;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.nio.charset.StandardCharsets;
 import java.util.concurrent.TimeUnit;
 
 /** Containers made of Linux namespaces, by util-linux's {@code unshare}. */
@@ -19,7 +19,8 @@ final class Namespaces {
   static List<String> around(List<String> command) {
     List<String> all = new ArrayList<>();
     all.addAll(List.of("unshare", "--user", "--map-root-user", "--net", "--pid", "--ipc", "--uts"));
-    all.addAll(List.of("--mount", "--mount-proc", "--fork", "--kill-child", "sh", "-c", FURNISH, "sh"));
+    all.addAll(
+        List.of("--mount", "--mount-proc", "--fork", "--kill-child", "sh", "-c", FURNISH, "sh"));
     all.addAll(command);
     return all;
   }
@@ -40,6 +41,7 @@ final class Namespaces {
     } catch (IOException e) {
       said = String.valueOf(e.getMessage());
     }
-    return Optional.of("needs Linux namespaces (" + said.lines().findFirst().orElse("refused") + ")");
+    return Optional.of(
+        "needs Linux namespaces (" + said.lines().findFirst().orElse("refused") + ")");
   }
 }

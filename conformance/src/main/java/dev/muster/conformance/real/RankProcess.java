@@ -1,38 +1,38 @@
 package dev.muster.conformance.real;
 
-import dev.muster.harness.Assignment;
-import dev.muster.core.Backends;
-import dev.muster.conformance.worker.Census;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.muster.cuda.CudaBackend;
-import java.time.Duration;
-import dev.muster.conformance.lab.Equipment;
 import dev.muster.Failure;
-import dev.muster.harness.probe.Fate;
-import dev.muster.cuda.HostBackend;
-import java.util.List;
-import java.util.Map;
 import dev.muster.MusterException;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.muster.Options;
+import dev.muster.UniqueId;
+import dev.muster.conformance.lab.Equipment;
 import dev.muster.conformance.lab.Order;
 import dev.muster.conformance.lab.Parcels;
-import dev.muster.conformance.worker.Parent;
-import dev.muster.platform.Platform;
-import dev.muster.platform.PlatformException;
 import dev.muster.conformance.lab.Question;
-import dev.muster.harness.RankHost;
 import dev.muster.conformance.lab.Route;
 import dev.muster.conformance.lab.Seat;
-import java.util.Set;
 import dev.muster.conformance.lab.Subject;
-import dev.muster.harness.StandardJob;
 import dev.muster.conformance.lab.Surroundings;
+import dev.muster.conformance.worker.Census;
+import dev.muster.conformance.worker.Parent;
+import dev.muster.core.Backends;
+import dev.muster.cuda.CudaBackend;
+import dev.muster.cuda.HostBackend;
+import dev.muster.harness.Assignment;
+import dev.muster.harness.RankHost;
+import dev.muster.harness.StandardJob;
+import dev.muster.harness.probe.Fate;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import dev.muster.UniqueId;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
+import org.jspecify.annotations.Nullable;
 
 /** A worker: one real process, whose JVM and CUDA contexts serve job after job. */
 public final class RankProcess implements Fate {
@@ -63,7 +63,8 @@ public final class RankProcess implements Fate {
         parent.send(Parcels.wrap(new Reply.Done(errand.run(process))));
       } catch (MusterException e) {
         Failure why = e.failure();
-        parent.send(Parcels.wrap(new Reply.Refused(why.code(), why.step(), why.detail(), why.remedy())));
+        parent.send(
+            Parcels.wrap(new Reply.Refused(why.code(), why.step(), why.detail(), why.remedy())));
       }
     }
   }

@@ -1,32 +1,32 @@
 package dev.muster.conformance.real;
 
-import java.util.ArrayList;
-import dev.muster.harness.Audit;
-import dev.muster.harness.Breach;
-import java.util.concurrent.CancellationException;
-import dev.muster.conformance.worker.Census;
-import java.time.Duration;
+import dev.muster.MusterException;
+import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Equipment;
-import java.nio.file.Files;
-import java.io.IOException;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Need;
+import dev.muster.conformance.lab.Order;
+import dev.muster.conformance.lab.Played;
+import dev.muster.conformance.lab.Question;
+import dev.muster.conformance.lab.Site;
+import dev.muster.conformance.worker.Census;
+import dev.muster.harness.Audit;
+import dev.muster.harness.Breach;
+import dev.muster.harness.Run;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.muster.MusterException;
-import dev.muster.conformance.lab.Need;
 import java.util.Optional;
-import dev.muster.conformance.lab.Order;
-import java.nio.file.Path;
-import dev.muster.conformance.lab.Played;
-import dev.muster.conformance.lab.Question;
-import dev.muster.harness.Run;
-import dev.muster.conformance.lab.Site;
+import java.util.concurrent.CancellationException;
 import java.util.stream.Stream;
-import java.io.UncheckedIOException;
-import dev.muster.UniqueId;
-import java.security.SecureRandom;
 
 /**
  * Runs jobs in real processes, which it keeps from one job to the next. Beside Muster's ledger it
@@ -57,7 +57,8 @@ public final class RealLab implements Lab {
     try {
       Worker first = worker(new Worker.Kind(0, Map.of(), false));
       this.noNamespaces = Namespaces.refusal();
-      this.equipment = Worker.askAll(List.of(first), RankProcess::survey).getFirst().using(ordinals);
+      this.equipment =
+          Worker.askAll(List.of(first), RankProcess::survey).getFirst().using(ordinals);
     } catch (RuntimeException | InterruptedException e) {
       close();
       throw e;
@@ -88,7 +89,8 @@ public final class RealLab implements Lab {
   public Optional<String> lacks(Need need) {
     return switch (need) {
       case CONTAINERS -> noNamespaces;
-      case MADE_TO_ORDER -> Optional.of("needs a machine made to order, which only the simulator has");
+      case MADE_TO_ORDER ->
+          Optional.of("needs a machine made to order, which only the simulator has");
       case GPU, SECOND_GPU, NVML -> equipment.lacks(need);
     };
   }
@@ -135,7 +137,8 @@ public final class RealLab implements Lab {
     workers.clear();
   }
 
-  private <T> Counted<T> count(Job job, Question<T> question) throws InterruptedException, IOException {
+  private <T> Counted<T> count(Job job, Question<T> question)
+      throws InterruptedException, IOException {
     List<Worker> crew = crewFor(job);
     Census before = census(crew);
     Played<T> played = take(job, question, crew);
@@ -181,13 +184,15 @@ public final class RealLab implements Lab {
   private List<Worker> crewFor(Job job) throws InterruptedException {
     List<Worker> crew = new ArrayList<>();
     for (int process = 0; process < job.layout().processCount(); process++) {
-      crew.add(worker(new Worker.Kind(process, job.variablesOf(process), job.is(Job.Trait.CONTAINED))));
+      crew.add(
+          worker(new Worker.Kind(process, job.variablesOf(process), job.is(Job.Trait.CONTAINED))));
     }
     while (workers.size() > Math.max(MAX_WORKERS, crew.size())) {
       workers.pollFirstEntry().getValue().close();
     }
     for (int process = 0; process < crew.size(); process++) {
-      List<Integer> devices = job.layout().ranksIn(process).stream().map(job.devices()::get).toList();
+      List<Integer> devices =
+          job.layout().ranksIn(process).stream().map(job.devices()::get).toList();
       crew.get(process).send(worker -> worker.prepare(devices));
     }
     Worker.awaitAll(crew);

@@ -9,6 +9,8 @@ sealed interface Reply extends Serializable {
 
   record Refused(Result code, String step, String detail, String remedy) implements Reply {}
 
-  /** A fault calls for {@code SIGKILL}, which the first process of a container cannot send itself. */
+  /**
+   * A fault calls for {@code SIGKILL}, which the first process of a container cannot send itself.
+   */
   record KillMe(String report) implements Reply {}
 }

@@ -1,19 +1,19 @@
 package dev.muster.conformance.real;
 
-import java.util.stream.Collectors;
-import dev.muster.conformance.lab.Device;
-import dev.muster.platform.Driver;
-import dev.muster.core.DriverReport;
-import dev.muster.conformance.lab.Equipment;
-import java.util.stream.IntStream;
-import java.util.List;
 import dev.muster.MusterException;
-import dev.muster.platform.Nvml;
-import java.util.Optional;
 import dev.muster.Options;
+import dev.muster.Result;
+import dev.muster.conformance.lab.Device;
+import dev.muster.conformance.lab.Equipment;
+import dev.muster.core.DriverReport;
+import dev.muster.platform.Driver;
+import dev.muster.platform.Nvml;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
-import dev.muster.Result;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Asks a real platform what it is. */
@@ -23,7 +23,9 @@ final class Survey {
   /** Throws a {@link MusterException} that says why, if GPUs are wanted and cannot be had. */
   static Equipment of(Platform platform, boolean onGpus) {
     String system =
-        Stream.of("os.name", "os.version", "os.arch").map(System::getProperty).collect(Collectors.joining(" "));
+        Stream.of("os.name", "os.version", "os.arch")
+            .map(System::getProperty)
+            .collect(Collectors.joining(" "));
     if (!onGpus) {
       return new Equipment("host", system, "", List.of(), false);
     }
@@ -37,12 +39,19 @@ final class Survey {
       Optional<String> release = release(platform.nvml());
       String cuda = "CUDA " + driver.version() / 1000 + "." + driver.version() % 1000 / 10;
       return new Equipment(
-          "cuda", system, release.map(name -> name + " (" + cuda + ")").orElse(cuda), gpus, release.isPresent());
+          "cuda",
+          system,
+          release.map(name -> name + " (" + cuda + ")").orElse(cuda),
+          gpus,
+          release.isPresent());
     } catch (PlatformException e) {
       // Muster knows the remedy for a driver that does not start.
       var _ = DriverReport.of(platform, Options.defaults(), 0);
       throw new MusterException(
-          Result.UNHANDLED_CUDA_ERROR, "listing the GPUs", String.valueOf(e.getMessage()), "Run `muster doctor`.");
+          Result.UNHANDLED_CUDA_ERROR,
+          "listing the GPUs",
+          String.valueOf(e.getMessage()),
+          "Run `muster doctor`.");
     }
   }
 

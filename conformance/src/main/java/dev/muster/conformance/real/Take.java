@@ -1,27 +1,27 @@
 package dev.muster.conformance.real;
 
-import java.util.ArrayList;
+import dev.muster.UniqueId;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Order;
+import dev.muster.conformance.lab.Played;
 import dev.muster.harness.Audit;
 import dev.muster.harness.Breach;
-import java.util.stream.Collectors;
-import java.time.Duration;
-import java.nio.file.Files;
+import dev.muster.harness.Outcome;
+import dev.muster.harness.ProcessReport;
+import dev.muster.harness.Run;
 import dev.muster.harness.probe.Held;
-import dev.muster.conformance.lab.Job;
+import dev.muster.platform.Resource;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import dev.muster.conformance.lab.Order;
-import dev.muster.harness.Outcome;
-import java.nio.file.Path;
-import dev.muster.conformance.lab.Played;
-import dev.muster.harness.ProcessReport;
-import dev.muster.platform.Resource;
-import dev.muster.harness.Run;
 import java.util.Set;
-import java.util.concurrent.TimeoutException;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import dev.muster.UniqueId;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.Collectors;
 
 /** One run of a job on workers that are ready for it. */
 final class Take<T> {
@@ -59,7 +59,8 @@ final class Take<T> {
     running.forEach(process -> reports.put(process, silent(process)));
     collectReports();
     Audit audit = new Audit(breaches, namesLeft(), "");
-    Run run = new Run(job.trial(), job.layout(), job.timeout(), List.copyOf(reports.values()), audit);
+    Run run =
+        new Run(job.trial(), job.layout(), job.timeout(), List.copyOf(reports.values()), audit);
     return new Played<>(run, List.copyOf(answers.values()));
   }
 
@@ -97,7 +98,8 @@ final class Take<T> {
             ProcessReport.fromJson(Worker.askAll(List.of(worker), RankProcess::report).getFirst());
         reports.put(process, report);
         if (!report.held().isEmpty()
-            || report.outcomes().stream().anyMatch(rank -> rank.ending() == Outcome.Ending.UNFINISHED)) {
+            || report.outcomes().stream()
+                .anyMatch(rank -> rank.ending() == Outcome.Ending.UNFINISHED)) {
           worker.close();
         }
       }

@@ -1,16 +1,16 @@
 package dev.muster.conformance.real;
 
+import dev.muster.MusterException;
+import dev.muster.Result;
+import dev.muster.conformance.lab.Parcels;
+import dev.muster.conformance.worker.WorkerJvm;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import dev.muster.MusterException;
 import java.util.Optional;
-import dev.muster.conformance.lab.Parcels;
-import dev.muster.Result;
 import java.util.concurrent.TimeoutException;
-import dev.muster.conformance.worker.WorkerJvm;
 
 /** The suite's end of one {@link RankProcess}. */
 final class Worker implements AutoCloseable {
@@ -23,15 +23,18 @@ final class Worker implements AutoCloseable {
   record Kind(int process, Map<String, String> variables, boolean contained) {}
 
   Worker(Kind kind, boolean onGpus) {
-    // Workers run little code, once or twice, so the optimising compiler would only take their CPUs.
+    // Workers run little code, once or twice, so the optimising compiler would only take their
+    // CPUs.
     List<String> command = WorkerJvm.command(RankProcess.class, List.of("-XX:TieredStopAtLevel=1"));
-    jvm = WorkerJvm.start(kind.contained() ? Namespaces.around(command) : command, kind.variables());
+    jvm =
+        WorkerJvm.start(kind.contained() ? Namespaces.around(command) : command, kind.variables());
     jvm.send(Boolean.toString(onGpus));
   }
 
   /** Has all of them run an errand side by side. */
   @SuppressWarnings("unchecked") // Each answers with what the errand gave.
-  static <T> List<T> askAll(Collection<Worker> workers, Errand<T> errand) throws InterruptedException {
+  static <T> List<T> askAll(Collection<Worker> workers, Errand<T> errand)
+      throws InterruptedException {
     workers.forEach(worker -> worker.send(errand));
     List<T> results = new ArrayList<>();
     for (Worker worker : workers) {
@@ -77,7 +80,8 @@ final class Worker implements AutoCloseable {
       if (reply instanceof Reply.Done(Object result)) {
         return result;
       } else if (reply instanceof Reply.Refused refused) {
-        throw new MusterException(refused.code(), refused.step(), refused.detail(), refused.remedy());
+        throw new MusterException(
+            refused.code(), refused.step(), refused.detail(), refused.remedy());
       }
     } catch (TimeoutException e) {
       trouble = "does not answer";

@@ -1,34 +1,35 @@
 package dev.muster.conformance.rules;
 
 import static dev.muster.harness.RunAssert.assertThatRun;
-import net.jqwik.api.Arbitraries;
-import net.jqwik.api.Arbitrary;
+
 import dev.muster.Backend;
-import dev.muster.harness.Breach;
 import dev.muster.Buffer;
-import java.util.stream.Collectors;
-import net.jqwik.api.Combinators;
 import dev.muster.Communicator;
-import java.time.Duration;
+import dev.muster.LocalRanks;
+import dev.muster.PendingJoin;
+import dev.muster.Result;
+import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
-import java.util.List;
-import dev.muster.LocalRanks;
-import java.util.Map;
-import dev.muster.harness.fault.NativeCalls;
-import dev.muster.platform.NativeError;
-import dev.muster.harness.probe.Passage;
-import dev.muster.PendingJoin;
-import java.util.function.Predicate;
-import dev.muster.platform.Resource;
-import dev.muster.Result;
-import dev.muster.harness.Run;
 import dev.muster.conformance.lab.Script;
+import dev.muster.harness.Breach;
+import dev.muster.harness.Run;
 import dev.muster.harness.StandardJob;
+import dev.muster.harness.fault.NativeCalls;
+import dev.muster.harness.probe.Passage;
+import dev.muster.platform.NativeError;
+import dev.muster.platform.Resource;
 import dev.muster.platform.Storage;
 import dev.muster.platform.Streams;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.TreeMap;
-import dev.muster.UniqueId;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
 
 /** Section 7: nothing is left. The lab audits every job of every rule; these aim at leaks. */
 final class CleanUpRules {
@@ -44,7 +45,9 @@ final class CleanUpRules {
 
   static List<Rule> all() {
     Arbitrary<Aim> aims =
-        Combinators.combine(Jobs.choice(), Jobs.choice(), Jobs.choice(), Arbitraries.of(false, true)).as(Aim::new);
+        Combinators.combine(
+                Jobs.choice(), Jobs.choice(), Jobs.choice(), Arbitraries.of(false, true))
+            .as(Aim::new);
     List<Refusal> refusals =
         List.of(
             new Refusal("mmap=ENOMEM", Result.SYSTEM_ERROR),
@@ -61,7 +64,16 @@ final class CleanUpRules {
         Rule.of("7.6", Jobs.SEVERAL, CleanUpRules::makesNoFile),
         Rule.of("7.7", Jobs.SEVERAL, CleanUpRules::theNextJobSweeps),
         Rule.of("7.8", Jobs.ANY, CleanUpRules::theBackendClosesWhatIsOpen),
-        Rule.of("7.9", Jobs.ON_GPUS, List.of("cuMemFree", "cuCtxSetCurrent", "cuStreamDestroy", "cuModuleUnload", "cuMemHostUnregister"), CleanUpRules::reportsARefusedRelease));
+        Rule.of(
+            "7.9",
+            Jobs.ON_GPUS,
+            List.of(
+                "cuMemFree",
+                "cuCtxSetCurrent",
+                "cuStreamDestroy",
+                "cuModuleUnload",
+                "cuMemHostUnregister"),
+            CleanUpRules::reportsARefusedRelease));
   }
 
   private static void closeIsLocal(Lab lab, Job job, int choice) {
@@ -73,12 +85,15 @@ final class CleanUpRules {
           StandardJob.allReduce(comm, forgotten, 0);
           UniqueId id = Scripts.agreeOnId(rank, comm);
           // The ranks close one after another, each while the later ones wait on a second job.
-          try (Communicator turns = rank.backend().join(id, rank.index(), rank.count(), rank.options())) {
+          try (Communicator turns =
+              rank.backend().join(id, rank.index(), rank.count(), rank.options())) {
             for (int turn = 0; turn < rank.count(); turn++) {
               if ((choice + turn) % rank.count() == rank.index()) {
                 long start = Scripts.now(rank);
                 comm.close();
-                Expect.that(Scripts.now(rank) - start < Duration.ofSeconds(4).toNanos(), "close to wait for no peer");
+                Expect.that(
+                    Scripts.now(rank) - start < Duration.ofSeconds(4).toNanos(),
+                    "close to wait for no peer");
               }
               turns.barrier();
             }
@@ -109,7 +124,8 @@ final class CleanUpRules {
   }
 
   private static void expectCleanEnd(Lab lab, Job job, Passage call, String effect) {
-    Job faulted = job.within(SHORT_TIMEOUT).faulting(call.rank(), call.point() + ":" + call.nth() + effect);
+    Job faulted =
+        job.within(SHORT_TIMEOUT).faulting(call.rank(), call.point() + ":" + call.nth() + effect);
     // Half of so short a time-out is no measure of speed on a busy machine.
     Expect.promisesKept(lab.run(faulted, Scripts::standard), Breach.Kind.SLOW_NOTICE);
   }
@@ -141,7 +157,8 @@ final class CleanUpRules {
               Scripts.reduce(comm);
               Scripts.reduce(comm);
               comm.barrier();
-              Expect.that(rank.held().size() <= held + 2 * rank.count(), "closed buffers to be freed");
+              Expect.that(
+                  rank.held().size() <= held + 2 * rank.count(), "closed buffers to be freed");
               comm.barrier();
             }
             Scripts.expectReleased(rank);
@@ -172,7 +189,8 @@ final class CleanUpRules {
               Expect.fails(Result.REMOTE_ERROR, () -> Scripts.standard(rank));
               String directory = rank.options().socketDirectory().orElseThrow();
               Storage storage = rank.platform().storage();
-              Expect.equal("the number of files that the dead rank left", storage.list(directory).size(), 1);
+              Expect.equal(
+                  "the number of files that the dead rank left", storage.list(directory).size(), 1);
               // Its sockets outlive it by a moment, until which it is not provably dead.
               for (int jobs = 0; jobs < 100 && !storage.list(directory).isEmpty(); jobs++) {
                 rank.sleep(Duration.ofMillis(50));
@@ -202,7 +220,8 @@ final class CleanUpRules {
           Expect.fails(Result.INVALID_USAGE, forgotten::await);
           Expect.fails(Result.INVALID_USAGE, comm::barrier);
           Expect.fails(Result.INVALID_USAGE, rank::join);
-          Expect.fails(Result.INVALID_USAGE, () -> backend.startJoin(rank.id(), 0, 1, rank.options()));
+          Expect.fails(
+              Result.INVALID_USAGE, () -> backend.startJoin(rank.id(), 0, 1, rank.options()));
         });
   }
 

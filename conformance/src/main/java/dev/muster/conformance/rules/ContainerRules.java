@@ -1,20 +1,21 @@
 package dev.muster.conformance.rules;
 
 import static dev.muster.harness.RunAssert.assertThatRun;
+
 import dev.muster.Communicator;
-import java.time.Duration;
-import dev.muster.conformance.lab.Job;
-import dev.muster.conformance.lab.Lab;
 import dev.muster.Link;
 import dev.muster.LinkKind;
-import java.util.List;
-import dev.muster.conformance.lab.Need;
-import dev.muster.harness.Outcome;
-import dev.muster.platform.Platform;
-import dev.muster.conformance.lab.Played;
 import dev.muster.Result;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Need;
+import dev.muster.conformance.lab.Played;
 import dev.muster.conformance.lab.Route;
+import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
+import dev.muster.platform.Platform;
+import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -40,7 +41,9 @@ final class ContainerRules {
   }
 
   private static Job pairThroughHostMemory(Job job) {
-    return contained(job.seating(job.seats().subList(0, 2))).with(Job.Trait.IN_DIRECTORY).by(Route.PLAIN_HOST);
+    return contained(job.seating(job.seats().subList(0, 2)))
+        .with(Job.Trait.IN_DIRECTORY)
+        .by(Route.PLAIN_HOST);
   }
 
   private static void meetInASharedDirectory(Lab lab, Job job) {
@@ -50,7 +53,8 @@ final class ContainerRules {
             rank -> {
               Scripts.standard(rank);
               Platform platform = rank.platform();
-              return platform.storage().readText("/proc/sys/kernel/hostname").orElseThrow() + platform.self().pid();
+              return platform.storage().readText("/proc/sys/kernel/hostname").orElseThrow()
+                  + platform.self().pid();
             });
     Expect.equal("the different host names and pids", Set.copyOf(played.answers()).size(), 1);
     for (Link link : LinkRules.links(played.run())) {
@@ -62,7 +66,11 @@ final class ContainerRules {
   private static void nameTheRemedyWithoutOne(Lab lab, Job job) {
     lab.pass(
         contained(job).within(Duration.ofMillis(300)),
-        rank -> Expect.says(Expect.fails(Result.TIMEOUT, rank::join).message(), "never came", "MUSTER_SOCKET_DIR"));
+        rank ->
+            Expect.says(
+                Expect.fails(Result.TIMEOUT, rank::join).message(),
+                "never came",
+                "MUSTER_SOCKET_DIR"));
   }
 
   private static void needNoRoomInShm(Lab lab, Job job) {
@@ -82,7 +90,9 @@ final class ContainerRules {
     lab.pass(confined, Scripts::standard);
     Run full = lab.run(confined, rank -> rank.join(rank.options().bufferSize(LARGE)).close());
     Expect.promisesKept(full);
-    assertThatRun(full).said("SYSTEM_ERROR", "bytes are needed in /dev/shm", "are free", "--shm-size");
-    Expect.that(full.outcomes().stream().noneMatch(Outcome::succeeded), "every rank to fail: " + full);
+    assertThatRun(full)
+        .said("SYSTEM_ERROR", "bytes are needed in /dev/shm", "are free", "--shm-size");
+    Expect.that(
+        full.outcomes().stream().noneMatch(Outcome::succeeded), "every rank to fail: " + full);
   }
 }

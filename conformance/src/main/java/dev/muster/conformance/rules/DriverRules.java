@@ -1,40 +1,40 @@
 package dev.muster.conformance.rules;
 
-import java.util.BitSet;
-import java.util.Collections;
 import dev.muster.Communicator;
-import java.util.Comparator;
-import dev.muster.platform.CuMem;
-import dev.muster.sim.machine.CudaDriver;
 import dev.muster.DebugLevel;
-import dev.muster.platform.DeviceAttribute;
-import dev.muster.platform.Driver;
-import dev.muster.core.DriverReport;
 import dev.muster.Failure;
-import dev.muster.harness.probe.Held;
+import dev.muster.LocalRanks;
+import dev.muster.MusterException;
+import dev.muster.Options;
+import dev.muster.Result;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
-import java.util.List;
-import dev.muster.LocalRanks;
-import dev.muster.sim.machine.Machine;
-import java.util.Map;
-import dev.muster.MusterException;
 import dev.muster.conformance.lab.Need;
-import java.util.Objects;
-import java.util.Optional;
-import dev.muster.Options;
-import dev.muster.platform.PlatformException;
 import dev.muster.conformance.lab.Played;
 import dev.muster.conformance.lab.Question;
-import dev.muster.harness.Rank;
-import dev.muster.platform.Resource;
-import dev.muster.Result;
-import dev.muster.harness.Run;
-import dev.muster.platform.Self;
 import dev.muster.conformance.lab.Surroundings;
+import dev.muster.core.DriverReport;
+import dev.muster.harness.Rank;
+import dev.muster.harness.Run;
+import dev.muster.harness.probe.Held;
+import dev.muster.platform.CuMem;
+import dev.muster.platform.DeviceAttribute;
+import dev.muster.platform.Driver;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Resource;
+import dev.muster.platform.Self;
+import dev.muster.sim.machine.CudaDriver;
+import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.Machine;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import dev.muster.sim.machine.Gpu;
 
 /** Section 2: how Muster starts the driver and NVML, and what it leaves alone. */
 final class DriverRules {
@@ -45,19 +45,57 @@ final class DriverRules {
   static List<Rule> all() {
     return List.of(
         Rule.of("2.1", Jobs.ON_GPUS, DriverRules::startsOnce),
-        Rule.of("2.2", Jobs.ANY, List.of("cuGetErrorString", "cuGetErrorName", "cuDeviceGet", "cuDeviceGetAttribute"), DriverRules::refusesAnUnfitDriver)
+        Rule.of(
+                "2.2",
+                Jobs.ANY,
+                List.of(
+                    "cuGetErrorString", "cuGetErrorName", "cuDeviceGet", "cuDeviceGetAttribute"),
+                DriverRules::refusesAnUnfitDriver)
             .needing(Need.MADE_TO_ORDER),
-        Rule.of("2.3", Jobs.SEVERAL, List.of("cuMemCreate", "cuMemSetAccess", "cuStreamBatchMemOp", "cuMulticastCreate", "cuMemGetHandleForAddressRange"), DriverRules::doesWithoutOptionalSymbols)
+        Rule.of(
+                "2.3",
+                Jobs.SEVERAL,
+                List.of(
+                    "cuMemCreate",
+                    "cuMemSetAccess",
+                    "cuStreamBatchMemOp",
+                    "cuMulticastCreate",
+                    "cuMemGetHandleForAddressRange"),
+                DriverRules::doesWithoutOptionalSymbols)
             .needing(Need.MADE_TO_ORDER),
-        Rule.of("2.4", Jobs.ON_GPUS, List.of("1", "0", "", "00", UNSET), DriverRules::readsLaunchBlocking),
+        Rule.of(
+            "2.4",
+            Jobs.ON_GPUS,
+            List.of("1", "0", "", "00", UNSET),
+            DriverRules::readsLaunchBlocking),
         Rule.of("2.5", Jobs.ON_GPUS, DriverRules::choosesCuMem),
-        Rule.of("2.6", Jobs.ON_GPUS, List.of("", "cuMemCreate=NOT_PERMITTED", "", "cuMemGetAllocationGranularity=UNKNOWN"), DriverRules::probesCuMemHost),
-        Rule.of("2.7", Jobs.ANY, List.of(12020, 12030, 12040, 12010), DriverRules::makesAllContextsOnlyWhereNeeded)
+        Rule.of(
+            "2.6",
+            Jobs.ON_GPUS,
+            List.of("", "cuMemCreate=NOT_PERMITTED", "", "cuMemGetAllocationGranularity=UNKNOWN"),
+            DriverRules::probesCuMemHost),
+        Rule.of(
+                "2.7",
+                Jobs.ANY,
+                List.of(12020, 12030, 12040, 12010),
+                DriverRules::makesAllContextsOnlyWhereNeeded)
             .needing(Need.MADE_TO_ORDER),
-        Rule.of("2.8", Jobs.ON_GPUS, List.of("", "cuMemAlloc:2=OUT_OF_MEMORY", "cuMemAlloc:1=OUT_OF_MEMORY"), DriverRules::leavesTheCallerAsFound),
+        Rule.of(
+            "2.8",
+            Jobs.ON_GPUS,
+            List.of("", "cuMemAlloc:2=OUT_OF_MEMORY", "cuMemAlloc:1=OUT_OF_MEMORY"),
+            DriverRules::leavesTheCallerAsFound),
         Rule.of("2.9", Jobs.ON_GPUS, DriverRules::allocatesNearTheGpu).needing(Need.NVML),
-        Rule.of("2.10", Jobs.ON_GPUS, List.of("nvmlInit:1+=LIB_RM_VERSION_MISMATCH", "nvmlDeviceGetHandleByPciBusId:1+=NO_PERMISSION", "nvmlDeviceGetIndex:1+=GPU_IS_LOST"), DriverRules::doesWithoutNvml),
-        Rule.of("2.11", Jobs.SEVERAL, DriverRules::touchesOnlyItsOwnGpu).needing(Need.MADE_TO_ORDER));
+        Rule.of(
+            "2.10",
+            Jobs.ON_GPUS,
+            List.of(
+                "nvmlInit:1+=LIB_RM_VERSION_MISMATCH",
+                "nvmlDeviceGetHandleByPciBusId:1+=NO_PERMISSION",
+                "nvmlDeviceGetIndex:1+=GPU_IS_LOST"),
+            DriverRules::doesWithoutNvml),
+        Rule.of("2.11", Jobs.SEVERAL, DriverRules::touchesOnlyItsOwnGpu)
+            .needing(Need.MADE_TO_ORDER));
   }
 
   private static void startsOnce(Lab lab, Job job) {
@@ -69,7 +107,9 @@ final class DriverRules {
             rank -> {
               for (int index : List.of(0, 0, -1)) {
                 Failure failure =
-                    Expect.fails(Result.SYSTEM_ERROR, () -> rank.backend().join(rank.id(), index, 1, rank.options()));
+                    Expect.fails(
+                        Result.SYSTEM_ERROR,
+                        () -> rank.backend().join(rank.id(), index, 1, rank.options()));
                 Expect.says(failure.message(), "CUDA_ERROR_NO_DEVICE", "CUDA_VISIBLE_DEVICES");
               }
             });
@@ -97,7 +137,8 @@ final class DriverRules {
 
   private static void doesWithoutOptionalSymbols(Lab lab, Job job, String symbol) {
     Machine whole = Machine.preset("gb200");
-    Job lacking = job.on(whole.withDriver(whole.driver().without(symbol))).onDevices(rank -> rank / 2);
+    Job lacking =
+        job.on(whole.withDriver(whole.driver().without(symbol))).onDevices(rank -> rank / 2);
     Run run = lab.pass(lacking.with(Job.Trait.RECORDED), Scripts::standard);
     Expect.that(!Scripts.calls(run).contains(symbol), symbol + " not to be called");
     lab.pass(
@@ -117,7 +158,8 @@ final class DriverRules {
         job.alone(),
         rank -> {
           Surroundings.of(rank).set("CUDA_LAUNCH_BLOCKING", valueOf(value));
-          Expect.equal("launch blocking", report(rank).launchBlocking(), List.of("1", "00").contains(value));
+          Expect.equal(
+              "launch blocking", report(rank).launchBlocking(), List.of("1", "00").contains(value));
         });
   }
 
@@ -130,9 +172,12 @@ final class DriverRules {
           boolean supported =
               driver.version() >= 12000
                   && driver.has("cuMemCreate")
-                  && driver.attribute(DeviceAttribute.VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, deviceOf(rank)) != 0;
+                  && driver.attribute(
+                          DeviceAttribute.VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, deviceOf(rank))
+                      != 0;
           Map<String, Boolean> table = new TreeMap<>();
-          List.of(UNSET, "", "-2", "-0x2", "9".repeat(20)).forEach(value -> table.put(value, supported));
+          List.of(UNSET, "", "-2", "-0x2", "9".repeat(20))
+              .forEach(value -> table.put(value, supported));
           List.of("1", "0xA", "010", "2 GPUs").forEach(value -> table.put(value, true));
           List.of("0", "-1", "yes", "09").forEach(value -> table.put(value, false));
           table.forEach(
@@ -157,12 +202,17 @@ final class DriverRules {
               rank.point("asking");
               for (String value : List.of(UNSET, "", "-1", "0", "1", "-5")) {
                 Surroundings.of(rank).set("NCCL_CUMEM_HOST_ENABLE", valueOf(value));
-                boolean wanted = List.of("1", "-5").contains(value) || (!value.equals("0") && version >= 12060);
-                Expect.equal("cuMem host memory with '" + value + "'", report(rank).cuMemHost(), wanted && works);
+                boolean wanted =
+                    List.of("1", "-5").contains(value) || (!value.equals("0") && version >= 12060);
+                Expect.equal(
+                    "cuMem host memory with '" + value + "'",
+                    report(rank).cuMemHost(),
+                    wanted && works);
               }
             });
     List<String> calls = Scripts.calls(run);
-    int probes = Collections.frequency(calls.subList(calls.indexOf("@asking"), calls.size()), "cuMemCreate");
+    int probes =
+        Collections.frequency(calls.subList(calls.indexOf("@asking"), calls.size()), "cuMemCreate");
     Expect.that(probes <= 1, "one probe at most, not " + probes);
   }
 
@@ -215,7 +265,8 @@ final class DriverRules {
                 } catch (MusterException e) {
                   Expect.that(!fault.isEmpty(), "no failure, but " + e.getMessage());
                 }
-                Expect.equal("the current context", rank.platform().driver().currentContext(), context);
+                Expect.equal(
+                    "the current context", rank.platform().driver().currentContext(), context);
                 Expect.equal("the affinity", self.affinity(), narrowed);
               };
           Scripts.inContext(rank, use);
@@ -270,10 +321,13 @@ final class DriverRules {
         job.asProcesses().on(exclusive),
         rank -> {
           try (Communicator comm = rank.join()) {
-            Map<Integer, String> modes = Map.of((rank.index() + 1) % rank.count(), "EXCLUSIVE_PROCESS", 6, "PROHIBITED");
+            Map<Integer, String> modes =
+                Map.of((rank.index() + 1) % rank.count(), "EXCLUSIVE_PROCESS", 6, "PROHIBITED");
             for (int device : new TreeSet<>(modes.keySet())) {
               Failure failure =
-                  Expect.fails(Result.INVALID_DEVICE_INDEX, () -> rank.backend().initAll(List.of(device), rank.options()));
+                  Expect.fails(
+                      Result.INVALID_DEVICE_INDEX,
+                      () -> rank.backend().initAll(List.of(device), rank.options()));
               Expect.says(failure.message(), Objects.requireNonNull(modes.get(device)));
             }
             comm.barrier();

@@ -1,15 +1,15 @@
 package dev.muster.conformance.rules;
 
-import dev.muster.harness.Breach;
 import dev.muster.Failure;
-import java.util.List;
 import dev.muster.MusterException;
+import dev.muster.Result;
+import dev.muster.harness.Breach;
+import dev.muster.harness.Run;
 import dev.muster.platform.NativeError;
+import dev.muster.platform.PlatformException;
+import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
-import dev.muster.platform.PlatformException;
-import dev.muster.Result;
-import dev.muster.harness.Run;
 import java.util.stream.Stream;
 
 /** Assertions, for rules and for their ranks. Each throws {@link AssertionError}. */
@@ -30,7 +30,9 @@ final class Expect {
   static <T> void equal(String what, T actual, T expected) {
     if (!Objects.deepEquals(actual, expected)) {
       throw new AssertionError(
-          actual.getClass().isArray() ? what + " is wrong" : what + " is " + actual + ", not " + expected);
+          actual.getClass().isArray()
+              ? what + " is wrong"
+              : what + " is " + actual + ", not " + expected);
     }
   }
 

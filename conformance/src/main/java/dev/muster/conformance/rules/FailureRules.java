@@ -1,28 +1,29 @@
 package dev.muster.conformance.rules;
 
 import static dev.muster.harness.RunAssert.assertThatRun;
+
 import dev.muster.Backend;
 import dev.muster.Buffer;
-import java.util.stream.Collectors;
 import dev.muster.Communicator;
-import dev.muster.platform.CudaError;
-import java.time.Duration;
-import dev.muster.platform.Errno;
 import dev.muster.Failure;
-import dev.muster.conformance.lab.Job;
-import dev.muster.conformance.lab.Lab;
-import java.util.List;
 import dev.muster.MusterException;
-import dev.muster.platform.NativeError;
-import java.util.Optional;
-import java.util.OptionalInt;
-import dev.muster.harness.Outcome;
-import dev.muster.harness.Rank;
 import dev.muster.Result;
 import dev.muster.RingOrder;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
+import dev.muster.harness.Outcome;
+import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
 import dev.muster.harness.StandardJob;
+import dev.muster.platform.CudaError;
+import dev.muster.platform.Errno;
+import dev.muster.platform.NativeError;
 import dev.muster.platform.Tasks;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.Collectors;
 
 /** Section 8: every rank tells one story. */
 final class FailureRules {
@@ -42,22 +43,63 @@ final class FailureRules {
   static List<Rule> all() {
     List<Mishap> mishaps =
         List.of(
-            new Mishap("cuMemAlloc", CudaError.OUT_OF_MEMORY, Result.CUDA_MALLOC_FAILED, "nvidia-smi"),
-            new Mishap("cuMemHostRegister", CudaError.OUT_OF_MEMORY, Result.SYSTEM_ERROR, "ulimit -l"),
-            new Mishap("cuDevicePrimaryCtxRetain", CudaError.DEVICE_UNAVAILABLE, Result.INVALID_DEVICE_INDEX, "doctor"),
-            new Mishap("cuLaunchKernel", CudaError.LAUNCH_OUT_OF_RESOURCES, Result.UNHANDLED_CUDA_ERROR, "doctor"),
+            new Mishap(
+                "cuMemAlloc", CudaError.OUT_OF_MEMORY, Result.CUDA_MALLOC_FAILED, "nvidia-smi"),
+            new Mishap(
+                "cuMemHostRegister", CudaError.OUT_OF_MEMORY, Result.SYSTEM_ERROR, "ulimit -l"),
+            new Mishap(
+                "cuDevicePrimaryCtxRetain",
+                CudaError.DEVICE_UNAVAILABLE,
+                Result.INVALID_DEVICE_INDEX,
+                "doctor"),
+            new Mishap(
+                "cuLaunchKernel",
+                CudaError.LAUNCH_OUT_OF_RESOURCES,
+                Result.UNHANDLED_CUDA_ERROR,
+                "doctor"),
             new Mishap("mmap", Errno.ENOMEM, Result.SYSTEM_ERROR, "host memory"),
-            new Mishap("cuModuleLoadData", CudaError.UNSUPPORTED_PTX_VERSION, Result.UNHANDLED_CUDA_ERROR, "CUDA 11.3"),
-            new Mishap("cuDevicePrimaryCtxRetain", CudaError.OUT_OF_MEMORY, Result.CUDA_MALLOC_FAILED, "nvidia-smi"));
+            new Mishap(
+                "cuModuleLoadData",
+                CudaError.UNSUPPORTED_PTX_VERSION,
+                Result.UNHANDLED_CUDA_ERROR,
+                "CUDA 11.3"),
+            new Mishap(
+                "cuDevicePrimaryCtxRetain",
+                CudaError.OUT_OF_MEMORY,
+                Result.CUDA_MALLOC_FAILED,
+                "nvidia-smi"));
     return List.of(
         Rule.of("8.1", Jobs.SEVERAL, mishaps, FailureRules::aFailureKeepsItsCode),
-        Rule.of("8.2", Jobs.SEVERAL, List.of("@reducing", "mmap", "@joined"), FailureRules::aDeathIsNoticedAtOnce),
+        Rule.of(
+            "8.2",
+            Jobs.SEVERAL,
+            List.of("@reducing", "mmap", "@joined"),
+            FailureRules::aDeathIsNoticedAtOnce),
         Rule.of("8.3", Jobs.SEVERAL, Jobs.choice(), FailureRules::absentRanksAreListed),
         Rule.of("8.4", Jobs.SEVERAL, List.of(true, false), FailureRules::aLaggardIsNamed),
-        Rule.of("8.5", Jobs.SEVERAL, List.of(Disagreement.values()), FailureRules::aDisagreementFailsAll),
-        Rule.of("8.6", Jobs.SEVERAL, List.of("abort", "interrupt", "close"), FailureRules::waitsCanBeEnded),
+        Rule.of(
+            "8.5",
+            Jobs.SEVERAL,
+            List.of(Disagreement.values()),
+            FailureRules::aDisagreementFailsAll),
+        Rule.of(
+            "8.6",
+            Jobs.SEVERAL,
+            List.of("abort", "interrupt", "close"),
+            FailureRules::waitsCanBeEnded),
         Rule.of("8.7", Jobs.SEVERAL, List.of(true, false), FailureRules::leavingEarlyFailsTheRest),
-        Rule.of("8.8", Jobs.SEVERAL, List.of("sendmsg:1+=short:7", "recvmsg:2=EINTR", "accept4=ECONNABORTED", "recvmsg:1+=short:5", "connect=EAGAIN", "ppoll:2=EINTR", "fallocate=EINTR"), FailureRules::passingErrorsAreRetried),
+        Rule.of(
+            "8.8",
+            Jobs.SEVERAL,
+            List.of(
+                "sendmsg:1+=short:7",
+                "recvmsg:2=EINTR",
+                "accept4=ECONNABORTED",
+                "recvmsg:1+=short:5",
+                "connect=EAGAIN",
+                "ppoll:2=EINTR",
+                "fallocate=EINTR"),
+            FailureRules::passingErrorsAreRetried),
         Rule.of("8.9", Jobs.SEVERAL, FailureRules::pagesAreReserved));
   }
 
@@ -76,28 +118,40 @@ final class FailureRules {
   }
 
   private static void aFailureKeepsItsCode(Lab lab, Job job, Mishap wanted) {
-    Mishap mishap = job.onGpus() ? wanted : new Mishap("mmap", Errno.ENOMEM, Result.SYSTEM_ERROR, "host memory");
+    Mishap mishap =
+        job.onGpus()
+            ? wanted
+            : new Mishap("mmap", Errno.ENOMEM, Result.SYSTEM_ERROR, "host memory");
     int victim = victimOf(job);
-    Run run = lab.run(job.asProcesses().faulting(victim, mishap.call() + "=" + mishap.error()), Scripts::standard);
-    assertThatRun(run).keptEveryPromise().blamed(victim).said(mishap.error().symbol(), mishap.remedy());
-    var call = new Failure.NativeCall(mishap.call(), mishap.error().source(), mishap.error().code());
+    Run run =
+        lab.run(
+            job.asProcesses().faulting(victim, mishap.call() + "=" + mishap.error()),
+            Scripts::standard);
+    assertThatRun(run)
+        .keptEveryPromise()
+        .blamed(victim)
+        .said(mishap.error().symbol(), mishap.remedy());
+    var call =
+        new Failure.NativeCall(mishap.call(), mishap.error().source(), mishap.error().code());
     for (Outcome rank : run.outcomes()) {
-      assertThatRun(run).failedWith(rank.rank() == victim ? mishap.code() : Result.REMOTE_ERROR, rank.rank());
-      Expect.equal("the native call", rank.failure().flatMap(Failure::nativeCall), Optional.of(call));
+      assertThatRun(run)
+          .failedWith(rank.rank() == victim ? mishap.code() : Result.REMOTE_ERROR, rank.rank());
+      Expect.equal(
+          "the native call", rank.failure().flatMap(Failure::nativeCall), Optional.of(call));
     }
   }
 
   private static void aDeathIsNoticedAtOnce(Lab lab, Job job, String point) {
     int victim = victimOf(job);
-    Run run =
-        lab.run(
-            job.asProcesses().faulting(victim, point + "=kill"), Scripts::standard);
+    Run run = lab.run(job.asProcesses().faulting(victim, point + "=kill"), Scripts::standard);
     assertThatRun(run).keptEveryPromise().blamed(victim).said("rank " + victim + " died");
   }
 
   private static void absentRanksAreListed(Lab lab, Job job, int choice) {
     List<Integer> absent =
-        Scripts.ranksBelow(job.ranks()).stream().filter(rank -> (1 + choice % ((1 << job.ranks()) - 2) >> rank & 1) == 1).toList();
+        Scripts.ranksBelow(job.ranks()).stream()
+            .filter(rank -> (1 + choice % ((1 << job.ranks()) - 2) >> rank & 1) == 1)
+            .toList();
     String list = absent.stream().map(String::valueOf).collect(Collectors.joining(", "));
     lab.pass(
         job.within(ABSENCE),
@@ -105,7 +159,10 @@ final class FailureRules {
           if (!absent.contains(rank.index())) {
             Failure failure = Expect.fails(Result.TIMEOUT, rank::join);
             Expect.blames(failure, absent.getFirst());
-            Expect.says(failure.message(), (absent.size() == 1 ? "rank " : "ranks ") + list + " never came", "1 s");
+            Expect.says(
+                failure.message(),
+                (absent.size() == 1 ? "rank " : "ranks ") + list + " never came",
+                "1 s");
           }
         });
   }
@@ -140,7 +197,10 @@ final class FailureRules {
     int other = (odd + 1) % job.ranks();
     String[] words =
         switch (kind) {
-          case RANK_COUNT -> new String[] {"rank count", job.ranks() + " on rank", job.ranks() + 1 + " on rank " + odd};
+          case RANK_COUNT ->
+              new String[] {
+                "rank count", job.ranks() + " on rank", job.ranks() + 1 + " on rank " + odd
+              };
           case BUFFER_SIZE -> new String[] {"buffer size", "2097152", "4096"};
           case SAME_RANK -> new String[] {"rank " + other + " of this id is claimed twice"};
           case RING_ORDER -> new String[] {"ring order", "NVML_INDEX", "FASTEST_LINKS"};
@@ -151,12 +211,16 @@ final class FailureRules {
           Backend backend = rank.backend();
           Expect.Attempt oddJoin =
               switch (kind) {
-                case RANK_COUNT -> () -> backend.join(rank.id(), odd, rank.count() + 1, rank.options());
+                case RANK_COUNT ->
+                    () -> backend.join(rank.id(), odd, rank.count() + 1, rank.options());
                 case BUFFER_SIZE -> () -> rank.join(rank.options().bufferSize(4096));
-                case SAME_RANK -> () -> backend.join(rank.id(), other, rank.count(), rank.options());
-                case RING_ORDER -> () -> rank.join(rank.options().ringOrder(RingOrder.FASTEST_LINKS));
+                case SAME_RANK ->
+                    () -> backend.join(rank.id(), other, rank.count(), rank.options());
+                case RING_ORDER ->
+                    () -> rank.join(rank.options().ringOrder(RingOrder.FASTEST_LINKS));
               };
-          Failure failure = Expect.fails(Result.RANK_MISMATCH, rank.index() == odd ? oddJoin : rank::join);
+          Failure failure =
+              Expect.fails(Result.RANK_MISMATCH, rank.index() == odd ? oddJoin : rank::join);
           Expect.says(failure.message(), words);
           Expect.equal("the culprit", failure.culprit(), OptionalInt.empty());
         });
@@ -184,7 +248,9 @@ final class FailureRules {
             }
             barrierUnlessFailed(comm);
             Failure failure =
-                rank.index() == idler ? Scripts.awaitFailure(rank, comm) : Expect.fails(Result.REMOTE_ERROR, blocked);
+                rank.index() == idler
+                    ? Scripts.awaitFailure(rank, comm)
+                    : Expect.fails(Result.REMOTE_ERROR, blocked);
             Expect.blames(failure, victim);
             Expect.blames(Expect.fails(Result.REMOTE_ERROR, comm::barrier), victim);
           }
@@ -239,6 +305,7 @@ final class FailureRules {
     Run run = lab.run(job.asProcesses().faultingAll("fallocate:1+=ENOSPC"), Scripts::standard);
     Expect.promisesKept(run);
     assertThatRun(run).said("SYSTEM_ERROR", "ENOSPC", "bytes of shared memory are needed");
-    Expect.that(run.outcomes().stream().noneMatch(Outcome::succeeded), "every rank to fail: " + run);
+    Expect.that(
+        run.outcomes().stream().noneMatch(Outcome::succeeded), "every rank to fail: " + run);
   }
 }

@@ -1,18 +1,18 @@
 package dev.muster.conformance.rules;
 
-import net.jqwik.api.Arbitraries;
-import net.jqwik.api.Arbitrary;
-import java.util.ArrayList;
-import net.jqwik.api.Combinators;
 import dev.muster.conformance.lab.Device;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
-import java.util.List;
 import dev.muster.conformance.lab.Need;
-import net.jqwik.api.RandomDistribution;
 import dev.muster.conformance.lab.Route;
 import dev.muster.conformance.lab.Seat;
 import dev.muster.conformance.lab.Site;
+import java.util.ArrayList;
+import java.util.List;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
+import net.jqwik.api.RandomDistribution;
 
 /**
  * Generates jobs: the machine, the rank count, each rank's process, device and time of arrival, the
@@ -49,9 +49,11 @@ record Jobs(int leastRanks, int leastGpus) {
   }
 
   Arbitrary<Job> in(Lab lab) {
-    List<Site> sites = lab.sites().stream().filter(site -> site.gpus().size() >= leastGpus).toList();
+    List<Site> sites =
+        lab.sites().stream().filter(site -> site.gpus().size() >= leastGpus).toList();
     Arbitrary<Seat> seat =
-        Combinators.combine(upTo(lab.maxRanks() - 1), choice(), Arbitraries.of(0, 0, 1, 5, 20)).as(Seat::new);
+        Combinators.combine(upTo(lab.maxRanks() - 1), choice(), Arbitraries.of(0, 0, 1, 5, 20))
+            .as(Seat::new);
     Arbitrary<List<Seat>> seats =
         seat.list()
             .ofMinSize(leastRanks)
@@ -68,6 +70,7 @@ record Jobs(int leastRanks, int leastGpus) {
     if (leastGpus > 1 && (choices.get(0) - choices.get(1)) % gpus.size() == 0) {
       choices.set(1, choices.get(1) + 1);
     }
-    return job.onDevices(rank -> gpus.isEmpty() ? Seat.CPU : pick(gpus, choices.get(rank)).ordinal());
+    return job.onDevices(
+        rank -> gpus.isEmpty() ? Seat.CPU : pick(gpus, choices.get(rank)).ordinal());
   }
 }

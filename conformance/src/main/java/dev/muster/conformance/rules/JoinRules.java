@@ -1,32 +1,32 @@
 package dev.muster.conformance.rules;
 
-import net.jqwik.api.Arbitraries;
-import java.util.ArrayList;
 import dev.muster.Backend;
-import java.util.Collections;
 import dev.muster.Communicator;
 import dev.muster.Failure;
-import dev.muster.conformance.lab.Job;
-import dev.muster.conformance.lab.Lab;
-import java.util.List;
 import dev.muster.LocalRanks;
-import java.util.Map;
-import java.util.Optional;
-import java.util.OptionalInt;
 import dev.muster.Options;
 import dev.muster.PendingJoin;
 import dev.muster.Phase;
+import dev.muster.Result;
+import dev.muster.UniqueId;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Played;
 import dev.muster.conformance.lab.Question;
-import dev.muster.Result;
-import dev.muster.harness.Run;
 import dev.muster.conformance.lab.Seat;
+import dev.muster.harness.Run;
 import java.io.Serializable;
-import java.util.Set;
 import java.nio.charset.StandardCharsets;
-import java.util.stream.Stream;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
 import java.util.TreeMap;
-import dev.muster.UniqueId;
+import java.util.stream.Stream;
+import net.jqwik.api.Arbitraries;
 
 /** Section 3: how ranks meet. */
 final class JoinRules {
@@ -44,7 +44,8 @@ final class JoinRules {
         Rule.of("3.6", Jobs.ANY, Arbitraries.integers().between(2, 4), JoinRules::jobsOverlap),
         Rule.of("3.7", Jobs.SEVERAL, JoinRules::anIdCanBeUsedAgain),
         Rule.of("3.8", Jobs.SEVERAL, JoinRules::staleGenerationsAreRefused),
-        Rule.of("3.9", Jobs.SEVERAL, List.of("junk", "silence"), JoinRules::outsidersChangeNothing));
+        Rule.of(
+            "3.9", Jobs.SEVERAL, List.of("junk", "silence"), JoinRules::outsidersChangeNothing));
   }
 
   private static void idsAreRandomData(Lab lab, Job job, int choice) {
@@ -66,7 +67,10 @@ final class JoinRules {
     // A second job stands for processes that got the same pids.
     Job later = Job.of(job.site(), job.seats(), job.route(), job.seed() + 1);
     List<String> ids =
-        Stream.of(job, later).flatMap(each -> lab.ask(each, twoIds).answers().stream()).flatMap(List::stream).toList();
+        Stream.of(job, later)
+            .flatMap(each -> lab.ask(each, twoIds).answers().stream())
+            .flatMap(List::stream)
+            .toList();
     Expect.equal("the number of different ids", Set.copyOf(ids).size(), ids.size());
   }
 
@@ -85,8 +89,11 @@ final class JoinRules {
                     "the phases",
                     comm.phases().stream().map(Phase::name).toList(),
                     List.of("device", "rendezvous", "plan", "links"));
-                long timed = comm.phases().stream().mapToLong(phase -> phase.time().toNanos()).sum();
-                Expect.that(timed > 0 && timed <= times.returned() - called, "the phases to lie within the join");
+                long timed =
+                    comm.phases().stream().mapToLong(phase -> phase.time().toNanos()).sum();
+                Expect.that(
+                    timed > 0 && timed <= times.returned() - called,
+                    "the phases to lie within the join");
                 return times;
               }
             });
@@ -117,12 +124,14 @@ final class JoinRules {
           Expect.fails(Result.INVALID_ARGUMENT, () -> backend.initAll(null, options));
           Expect.fails(Result.INVALID_ARGUMENT, () -> backend.initAll(1, null));
           for (int count : List.of(0, -ranks, Backend.MAX_RANKS + 1)) {
-            Expect.fails(Result.UNSUPPORTED_DEVICE_COUNT, () -> backend.join(id, -1, count, options));
+            Expect.fails(
+                Result.UNSUPPORTED_DEVICE_COUNT, () -> backend.join(id, -1, count, options));
             Expect.fails(Result.UNSUPPORTED_DEVICE_COUNT, () -> backend.initAll(count, options));
           }
           for (int count : List.of(ranks, Backend.MAX_RANKS)) {
             for (int index : List.of(-1, count)) {
-              Failure failure = Expect.fails(Result.INVALID_RANK, () -> backend.join(id, index, count, options));
+              Failure failure =
+                  Expect.fails(Result.INVALID_RANK, () -> backend.join(id, index, count, options));
               Expect.says(failure.message(), "rank " + index, "0 to " + (count - 1));
             }
           }
@@ -145,10 +154,16 @@ final class JoinRules {
                   int device = rank.options().device().orElseThrow();
                   try (Communicator joined = rank.join(plain);
                       PendingJoin pending =
-                          rank.backend().startJoin(Scripts.agreeOnId(rank, joined), rank.index(), rank.count(), plain);
+                          rank.backend()
+                              .startJoin(
+                                  Scripts.agreeOnId(rank, joined),
+                                  rank.index(),
+                                  rank.count(),
+                                  plain);
                       Communicator started = pending.await()) {
                     Expect.equal("the device of a join", joined.device(), OptionalInt.of(device));
-                    Expect.equal("the device of a started join", started.device(), OptionalInt.of(device));
+                    Expect.equal(
+                        "the device of a started join", started.device(), OptionalInt.of(device));
                   }
                 }));
   }
@@ -166,7 +181,8 @@ final class JoinRules {
                 Scripts.reduceOnEach(ranks);
               }
               try (LocalRanks first = rank.backend().initAll(1, rank.options())) {
-                expectIdentity(first.communicators().getFirst(), 0, List.of(Math.min(0, devices.getFirst())));
+                expectIdentity(
+                    first.communicators().getFirst(), 0, List.of(Math.min(0, devices.getFirst())));
               }
               Scripts.expectReleased(rank);
             });
@@ -190,10 +206,13 @@ final class JoinRules {
           for (int n = 0; n < count; n++) {
             int which = (n + rank.index()) % count;
             int index = (rank.index() + which) % rank.count();
-            joins.put(which, rank.backend().startJoin(ids.get(which), index, rank.count(), rank.options()));
+            joins.put(
+                which,
+                rank.backend().startJoin(ids.get(which), index, rank.count(), rank.options()));
           }
           List<Communicator> comms = joins.values().stream().map(PendingJoin::await).toList();
-          Expect.that(joins.values().stream().allMatch(PendingJoin::isDone), "awaited joins to be done");
+          Expect.that(
+              joins.values().stream().allMatch(PendingJoin::isDone), "awaited joins to be done");
           joins.values().forEach(PendingJoin::close);
           comms.forEach(Scripts::reduce);
           comms.forEach(Communicator::close);
@@ -224,7 +243,10 @@ final class JoinRules {
         job,
         rank -> {
           if (rank.index() == 0) {
-            Expect.says(Expect.fails(Result.RANK_MISMATCH, rank::join).message(), "generation 0", "superseded");
+            Expect.says(
+                Expect.fails(Result.RANK_MISMATCH, rank::join).message(),
+                "generation 0",
+                "superseded");
           }
           rank.nextGeneration();
           Scripts.joinAndReduce(rank, rank.options());

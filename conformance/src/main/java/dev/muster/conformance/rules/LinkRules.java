@@ -2,23 +2,23 @@ package dev.muster.conformance.rules;
 
 import dev.muster.Communicator;
 import dev.muster.DebugLevel;
-import dev.muster.core.DriverReport;
-import dev.muster.conformance.lab.Job;
-import dev.muster.conformance.lab.Lab;
 import dev.muster.Link;
 import dev.muster.LinkKind;
-import java.util.List;
-import dev.muster.sim.machine.Machine;
-import dev.muster.conformance.lab.Need;
 import dev.muster.Options;
-import dev.muster.sim.machine.PeerAccess;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Need;
 import dev.muster.conformance.lab.Played;
 import dev.muster.conformance.lab.Question;
-import dev.muster.platform.Resource;
 import dev.muster.conformance.lab.Route;
-import dev.muster.harness.Run;
 import dev.muster.conformance.lab.Surroundings;
+import dev.muster.core.DriverReport;
+import dev.muster.harness.Run;
+import dev.muster.platform.Resource;
 import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.PeerAccess;
+import java.util.List;
 
 /** Section 6: how pairs of ranks are linked. */
 final class LinkRules {
@@ -27,26 +27,40 @@ final class LinkRules {
   static List<Rule> all() {
     return List.of(
         Rule.of("6.1", Jobs.ANY, (lab, job) -> expectKinds(job, lab.ask(job, Measured::afterJob))),
-        Rule.of("6.2", Jobs.ACROSS_GPUS, List.of(Route.BEST, Route.NO_CUMEM), LinkRules::peersLinkDirectly),
+        Rule.of(
+            "6.2",
+            Jobs.ACROSS_GPUS,
+            List.of(Route.BEST, Route.NO_CUMEM),
+            LinkRules::peersLinkDirectly),
         Rule.of("6.3", Jobs.ANY, LinkRules::agreesOnRingDirect),
-        Rule.of("6.4", Jobs.SEVERAL_ON_GPUS, List.of("import", "export"), LinkRules::fallsBackTogether),
+        Rule.of(
+            "6.4", Jobs.SEVERAL_ON_GPUS, List.of("import", "export"), LinkRules::fallsBackTogether),
         Rule.of("6.5", Jobs.SEVERAL_ON_GPUS, Jobs.choice(), LinkRules::usesCuMemOnlyWhereBothDo),
         Rule.of("6.6", Jobs.SEVERAL_ON_GPUS, LinkRules::pinsHostBuffersOnlyForHostLinks),
         Rule.of("6.7", Jobs.ACROSS_GPUS, LinkRules::hiddenGpusLinkThroughTheHost),
         Rule.of("6.8", Jobs.ACROSS_GPUS, LinkRules::warnsOfIdleGpus),
-        Rule.of("6.9", Jobs.SEVERAL, List.of(PeerAccess.WRITES_DROPPED, PeerAccess.ENABLE_FAILS), LinkRules::triesEveryLink)
+        Rule.of(
+                "6.9",
+                Jobs.SEVERAL,
+                List.of(PeerAccess.WRITES_DROPPED, PeerAccess.ENABLE_FAILS),
+                LinkRules::triesEveryLink)
             .needing(Need.MADE_TO_ORDER),
-        Rule.of("6.10", new Jobs(4, 0), LinkRules::neighboursGetThePeerSlots).needing(Need.MADE_TO_ORDER),
-        Rule.of("6.11", Jobs.SEVERAL, LinkRules::tellsMigInstancesApart).needing(Need.MADE_TO_ORDER));
+        Rule.of("6.10", new Jobs(4, 0), LinkRules::neighboursGetThePeerSlots)
+            .needing(Need.MADE_TO_ORDER),
+        Rule.of("6.11", Jobs.SEVERAL, LinkRules::tellsMigInstancesApart)
+            .needing(Need.MADE_TO_ORDER));
   }
 
-  /** Each link is of the kind that the driver's answers call for, unless its test pattern failed. */
+  /**
+   * Each link is of the kind that the driver's answers call for, unless its test pattern failed.
+   */
   static void expectKinds(Job job, Played<Measured> played) {
     List<Measured> gpus = played.answers();
     for (Link link : links(played.run())) {
       Measured from = gpus.get(link.from());
       boolean allowed = link.from() == link.to() || job.route().allowsPeers();
-      boolean onDevice = allowed && from.reaches(gpus.get(link.to())) && !link.reason().contains("test pattern");
+      boolean onDevice =
+          allowed && from.reaches(gpus.get(link.to())) && !link.reason().contains("test pattern");
       expectKind(job, link, onDevice);
       boolean onCpus = from.isCpu() && gpus.get(link.to()).isCpu();
       Expect.equal("that " + link + " has no reason", link.reason().isEmpty(), onDevice || onCpus);
@@ -62,7 +76,10 @@ final class LinkRules {
 
   /** Every link of a run, once both of its ends are seen to agree. */
   static List<Link> links(Run run) {
-    List<Link> all = run.outcomes().stream().flatMap(rank -> rank.joined().orElseThrow().links().stream()).toList();
+    List<Link> all =
+        run.outcomes().stream()
+            .flatMap(rank -> rank.joined().orElseThrow().links().stream())
+            .toList();
     Expect.equal("the number of links", all.size(), run.layout().ranks() * run.layout().ranks());
     for (Link link : all) {
       Link back = new Link(link.to(), link.from(), link.kind(), link.cuMem(), link.reason());
@@ -77,12 +94,14 @@ final class LinkRules {
 
   private static boolean joinsNeighbours(Run run, Link link) {
     List<Integer> positions = run.outcome(0).joined().orElseThrow().ring().positions();
-    int apart = Math.floorMod(positions.get(link.from()) - positions.get(link.to()), positions.size());
+    int apart =
+        Math.floorMod(positions.get(link.from()) - positions.get(link.to()), positions.size());
     return link.from() != link.to() && (apart == 1 || apart == positions.size() - 1);
   }
 
   private static void peersLinkDirectly(Lab lab, Job job, Route route) {
-    for (Job each : List.of(job.by(route).asThreads(), OrderRules.eachOnItsDeviceZero(job.by(route), true))) {
+    for (Job each :
+        List.of(job.by(route).asThreads(), OrderRules.eachOnItsDeviceZero(job.by(route), true))) {
       expectKinds(each, lab.ask(each, Measured::afterJob));
     }
   }
@@ -92,22 +111,37 @@ final class LinkRules {
       Run run = lab.pass(each, rank -> rank.join().close());
       boolean direct =
           each.layout().processCount() == 1
-              && links(run).stream().filter(link -> joinsNeighbours(run, link)).allMatch(LinkRules::isOnDevice);
-      run.outcomes().forEach(rank -> Expect.equal("ring-direct", rank.joined().orElseThrow().ringDirect(), direct));
+              && links(run).stream()
+                  .filter(link -> joinsNeighbours(run, link))
+                  .allMatch(LinkRules::isOnDevice);
+      run.outcomes()
+          .forEach(
+              rank ->
+                  Expect.equal("ring-direct", rank.joined().orElseThrow().ringDirect(), direct));
     }
   }
 
   private static void fallsBackTogether(Lab lab, Job job, String side) {
     List<String> faults =
         side.equals("import")
-            ? List.of("cuIpcOpenMemHandle:1+=MAP_FAILED", "cuMemImportFromShareableHandle:1+=NOT_PERMITTED")
-            : List.of("cuIpcGetMemHandle:1+=MAP_FAILED", "cuMemExportToShareableHandle:1+=NOT_PERMITTED");
+            ? List.of(
+                "cuIpcOpenMemHandle:1+=MAP_FAILED",
+                "cuMemImportFromShareableHandle:1+=NOT_PERMITTED")
+            : List.of(
+                "cuIpcGetMemHandle:1+=MAP_FAILED", "cuMemExportToShareableHandle:1+=NOT_PERMITTED");
     Job oneGpu = job.asProcesses().onDevices(_ -> job.devices().getFirst());
     Job faulted = oneGpu.by(job.route().allowsPeers() ? job.route() : Route.BEST);
-    for (Link link : links(lab.pass(faulted.faulting(1, faults.get(0)).faulting(1, faults.get(1)), Scripts::standard))) {
+    for (Link link :
+        links(
+            lab.pass(
+                faulted.faulting(1, faults.get(0)).faulting(1, faults.get(1)),
+                Scripts::standard))) {
       boolean struck = link.from() != link.to() && (link.from() == 1 || link.to() == 1);
       expectKind(faulted, link, !struck);
-      Expect.equal("that " + link + " names the call", link.reason().contains("failed with CUDA_ERROR"), struck);
+      Expect.equal(
+          "that " + link + " names the call",
+          link.reason().contains("failed with CUDA_ERROR"),
+          struck);
       Expect.that(!struck || !link.cuMem(), "ordinary memory as the last resort: " + link);
     }
   }
@@ -118,9 +152,14 @@ final class LinkRules {
         lab.ask(
             job.asProcesses(),
             rank -> {
-              Options options = rank.index() == odd ? rank.options().cuMem(false).cuMemHost(false) : rank.options();
+              Options options =
+                  rank.index() == odd
+                      ? rank.options().cuMem(false).cuMemHost(false)
+                      : rank.options();
               Scripts.joinAndReduce(rank, options);
-              DriverReport report = DriverReport.of(rank.backend().platform(), options, options.device().orElseThrow());
+              DriverReport report =
+                  DriverReport.of(
+                      rank.backend().platform(), options, options.device().orElseThrow());
               return List.of(report.cuMem(), report.cuMemHost());
             });
     List<List<Boolean>> choices = played.answers();
@@ -157,7 +196,8 @@ final class LinkRules {
     for (Link link : links(lab.pass(hidden, Scripts::standard))) {
       boolean sameGpu = job.devices().get(link.from()).equals(job.devices().get(link.to()));
       expectKind(hidden, link, sameGpu);
-      Expect.equal("that " + link + " says why", link.reason().contains("CUDA_VISIBLE_DEVICES"), !sameGpu);
+      Expect.equal(
+          "that " + link + " says why", link.reason().contains("CUDA_VISIBLE_DEVICES"), !sameGpu);
     }
   }
 
@@ -170,25 +210,31 @@ final class LinkRules {
     Job pair = job.seating(job.seats().subList(0, 2)).asProcesses();
     List<String> crowded = lab.ask(pair.onDevices(_ -> job.devices().getFirst()), log).answers();
     Expect.says(String.join("\n", crowded), "ranks 0 and 1 share a GPU");
-    Expect.that(!lab.ask(pair, log).answers().toString().contains("share a GPU"), "no warning with a GPU each");
+    Expect.that(
+        !lab.ask(pair, log).answers().toString().contains("share a GPU"),
+        "no warning with a GPU each");
   }
 
   private static void triesEveryLink(Lab lab, Job job, PeerAccess access) {
     Machine machine = Machine.preset("pcie-8");
     Job broken =
-        job.on(machine.withWiring(wiring -> wiring.withPeerAccess(wiring.peerAccess().with(1, 0, access))))
+        job.on(
+                machine.withWiring(
+                    wiring -> wiring.withPeerAccess(wiring.peerAccess().with(1, 0, access))))
             .by(job.route().allowsPeers() ? job.route() : Route.BEST);
     for (Link link : links(lab.pass(broken, Scripts::standard))) {
       boolean struck = link.from() + link.to() == 1;
       expectKind(broken, link, !struck);
       if (struck) {
-        Expect.says(link.reason(), access == PeerAccess.WRITES_DROPPED ? "ACS or the IOMMU" : "CUDA_ERROR");
+        Expect.says(
+            link.reason(), access == PeerAccess.WRITES_DROPPED ? "ACS or the IOMMU" : "CUDA_ERROR");
       }
     }
   }
 
   private static void neighboursGetThePeerSlots(Lab lab, Job job) {
-    Machine scarce = Machine.preset("pcie-8").withEveryGpu(gpu -> gpu.withPeersInUse(Gpu.USUAL_PEER_BUDGET - 2));
+    Machine scarce =
+        Machine.preset("pcie-8").withEveryGpu(gpu -> gpu.withPeersInUse(Gpu.USUAL_PEER_BUDGET - 2));
     Job placed = job.on(scarce).by(Route.NO_CUMEM);
     Run run = lab.pass(placed, Scripts::standard);
     for (Link link : links(run)) {

@@ -1,15 +1,15 @@
 package dev.muster.conformance.rules;
 
-import java.util.stream.Collectors;
+import dev.muster.harness.Rank;
 import dev.muster.platform.Driver;
-import java.util.stream.IntStream;
-import java.util.function.IntSupplier;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.PlatformException;
-import dev.muster.harness.Rank;
 import java.io.Serializable;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.IntSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /**
  * What the driver and NVML tell a rank of its own GPU, against which Muster's choices are held.

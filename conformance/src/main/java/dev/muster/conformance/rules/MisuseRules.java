@@ -1,19 +1,19 @@
 package dev.muster.conformance.rules;
 
-import net.jqwik.api.Arbitraries;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.DataType;
-import dev.muster.conformance.lab.Job;
-import dev.muster.conformance.lab.Lab;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import java.util.Optional;
 import dev.muster.ReduceOp;
 import dev.muster.Result;
-import java.util.Set;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
 import dev.muster.harness.StandardJob;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
+import net.jqwik.api.Arbitraries;
 
 /** Section 9: result codes, and calls that are wrong. */
 final class MisuseRules {
@@ -39,10 +39,15 @@ final class MisuseRules {
 
   static List<Rule> all() {
     return List.of(
-        Rule.of("9.1", Jobs.ANY, Arbitraries.integers(), (_, _, number) -> codesHaveNumbersAndTexts(number)),
+        Rule.of(
+            "9.1",
+            Jobs.ANY,
+            Arbitraries.integers(),
+            (_, _, number) -> codesHaveNumbersAndTexts(number)),
         Rule.of("9.2", Jobs.ANY, MisuseRules::wrongArgumentsChangeNothing),
         Rule.of("9.3", Jobs.ANY, MisuseRules::useAfterCloseIsRefused),
-        Rule.of("9.4", Jobs.SEVERAL, List.of(Difference.values()), MisuseRules::differentCallsFailAll));
+        Rule.of(
+            "9.4", Jobs.SEVERAL, List.of(Difference.values()), MisuseRules::differentCallsFailAll));
   }
 
   private static void codesHaveNumbersAndTexts(int number) {
@@ -54,7 +59,8 @@ final class MisuseRules {
       Expect.that(texts.add(Result.textOf(code)), "a text of its own for " + result);
     }
     boolean known = number >= 0 && number < rows.size();
-    Expect.equal("that " + number + " has a code's text", texts.contains(Result.textOf(number)), known);
+    Expect.equal(
+        "that " + number + " has a code's text", texts.contains(Result.textOf(number)), known);
     Expect.that(!Result.textOf(number).isBlank(), "a text for " + number);
   }
 
@@ -79,16 +85,21 @@ final class MisuseRules {
   @SuppressWarnings("NullAway") // Nulls are among the wrong arguments.
   private static void misuseAllReduce(Communicator comm, long start, long count) {
     long stream = comm.stream();
-    Expect.fails(Result.INVALID_TYPE, () -> comm.allReduce(start, start, count, null, ReduceOp.SUM, stream));
-    Expect.fails(Result.INVALID_OPERATION, () -> comm.allReduce(start, start, count, DataType.FLOAT32, null, stream));
+    Expect.fails(
+        Result.INVALID_TYPE, () -> comm.allReduce(start, start, count, null, ReduceOp.SUM, stream));
+    Expect.fails(
+        Result.INVALID_OPERATION,
+        () -> comm.allReduce(start, start, count, DataType.FLOAT32, null, stream));
     for (long wrong : List.of(-1L, Long.MAX_VALUE, 1L << 62)) {
       Expect.fails(Result.INVALID_ARGUMENT, () -> Scripts.sum(comm, start, start, wrong, stream));
     }
     Expect.fails(Result.INVALID_ARGUMENT, () -> Scripts.sum(comm, start, start + 4, 2, stream));
     Expect.fails(Result.INVALID_ARGUMENT, () -> Scripts.sum(comm, start + 4, start, 2, stream));
     for (long wrong : List.of(0L, 4096L, -4L, start + 1, start + 4)) {
-      Expect.fails(Result.INVALID_DEVICE_POINTER, () -> Scripts.sum(comm, wrong, start, count, stream));
-      Expect.fails(Result.INVALID_DEVICE_POINTER, () -> Scripts.sum(comm, start, wrong, count, stream));
+      Expect.fails(
+          Result.INVALID_DEVICE_POINTER, () -> Scripts.sum(comm, wrong, start, count, stream));
+      Expect.fails(
+          Result.INVALID_DEVICE_POINTER, () -> Scripts.sum(comm, start, wrong, count, stream));
     }
   }
 
@@ -96,7 +107,8 @@ final class MisuseRules {
     MemorySegment word = MemorySegment.ofArray(new int[1]);
     Expect.fails(Result.INVALID_ARGUMENT, () -> comm.allocate(-1));
     Expect.fails(Result.INVALID_ARGUMENT, () -> comm.allocate(Long.MAX_VALUE));
-    Expect.fails(Result.INVALID_ARGUMENT, () -> comm.allGather(new byte[Communicator.MAX_GATHER_BYTES + 1]));
+    Expect.fails(
+        Result.INVALID_ARGUMENT, () -> comm.allGather(new byte[Communicator.MAX_GATHER_BYTES + 1]));
     Expect.fails(Result.INVALID_ARGUMENT, () -> buffer.read(0, word.asReadOnly()));
     for (long offset : List.of(-1L, buffer.size() - 3, Long.MAX_VALUE)) {
       Expect.fails(Result.INVALID_ARGUMENT, () -> buffer.read(offset, word));
@@ -117,12 +129,17 @@ final class MisuseRules {
           closed.close();
           closed.close();
           Expect.fails(Result.INVALID_USAGE, () -> closed.readFloats(1));
-          Expect.fails(Result.INVALID_DEVICE_POINTER, () -> Scripts.sum(comm, stale, stale, count, comm.stream()));
-          List<Object> answers = List.of(comm.rank(), comm.size(), comm.device(), comm.ring(), comm.links());
+          Expect.fails(
+              Result.INVALID_DEVICE_POINTER,
+              () -> Scripts.sum(comm, stale, stale, count, comm.stream()));
+          List<Object> answers =
+              List.of(comm.rank(), comm.size(), comm.device(), comm.ring(), comm.links());
           comm.close();
           comm.abort();
           Expect.equal(
-              "the queries", List.of(comm.rank(), comm.size(), comm.device(), comm.ring(), comm.links()), answers);
+              "the queries",
+              List.of(comm.rank(), comm.size(), comm.device(), comm.ring(), comm.links()),
+              answers);
           Expect.equal("the health", comm.failure(), Optional.empty());
           for (Expect.Attempt use :
               List.<Expect.Attempt>of(
@@ -146,7 +163,8 @@ final class MisuseRules {
         rank -> {
           try (Communicator comm = rank.join()) {
             Expect.fails(
-                Result.RANK_MISMATCH, () -> call(comm, comm.allocate(Scripts.BYTES), difference, rank.index() == odd));
+                Result.RANK_MISMATCH,
+                () -> call(comm, comm.allocate(Scripts.BYTES), difference, rank.index() == odd));
             Expect.fails(Result.RANK_MISMATCH, comm::barrier);
           }
         });

@@ -1,39 +1,43 @@
 package dev.muster.conformance.rules;
 
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.stream.Collectors;
 import dev.muster.Communicator;
-import java.util.Comparator;
-import java.util.stream.IntStream;
-import dev.muster.conformance.lab.Job;
-import dev.muster.conformance.lab.Lab;
-import java.util.List;
-import dev.muster.sim.machine.Machine;
-import dev.muster.conformance.lab.Need;
-import dev.muster.harness.Outcome;
-import dev.muster.conformance.lab.Played;
-import java.util.Random;
 import dev.muster.Ring;
 import dev.muster.RingOrder;
-import dev.muster.harness.Run;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Need;
+import dev.muster.conformance.lab.Played;
 import dev.muster.conformance.lab.Seat;
+import dev.muster.harness.Outcome;
+import dev.muster.harness.Run;
+import dev.muster.sim.machine.Machine;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Section 5: the ring. */
 final class OrderRules {
   private static final Comparator<Measured> BY_NVML =
-      Comparator.comparing(Measured::isCpu).thenComparing(Measured::nvmlIndex).thenComparing(Measured::busId);
+      Comparator.comparing(Measured::isCpu)
+          .thenComparing(Measured::nvmlIndex)
+          .thenComparing(Measured::busId);
 
   private OrderRules() {}
 
   static List<Rule> all() {
     return List.of(
-        Rule.of("5.1", Jobs.ANY, (lab, job) -> expectRing(lab.ask(job, Measured::afterJob), BY_NVML)),
+        Rule.of(
+            "5.1", Jobs.ANY, (lab, job) -> expectRing(lab.ask(job, Measured::afterJob), BY_NVML)),
         Rule.of("5.2", Jobs.ACROSS_GPUS, OrderRules::ordinalsDoNotMatter).needing(Need.NVML),
         Rule.of("5.3", Jobs.SEVERAL_ON_GPUS, Jobs.choice(), OrderRules::cpuRanksComeLast),
         Rule.of("5.4", Jobs.ANY, OrderRules::linksStartAtTheNeighbours),
-        Rule.of("5.5", Jobs.SEVERAL, Jobs.choice(), OrderRules::findsTheFastestRing).needing(Need.MADE_TO_ORDER));
+        Rule.of("5.5", Jobs.SEVERAL, Jobs.choice(), OrderRules::findsTheFastestRing)
+            .needing(Need.MADE_TO_ORDER));
   }
 
   /** Every rank has the ring that this order gives, with ties broken by rank. */
@@ -46,7 +50,8 @@ final class OrderRules {
       Ring ring = outcome.joined().orElseThrow().ring();
       Expect.equal("the ring of rank " + outcome.rank(), ring.ranks(), expected);
       for (int rank : expected) {
-        Expect.equal("the position of rank " + rank, ring.positions().get(rank), expected.indexOf(rank));
+        Expect.equal(
+            "the position of rank " + rank, ring.positions().get(rank), expected.indexOf(rank));
       }
     }
   }
@@ -70,7 +75,8 @@ final class OrderRules {
   }
 
   private static void cpuRanksComeLast(Lab lab, Job job, int choice) {
-    Job mixed = job.onDevices(rank -> rank == choice % job.ranks() ? Seat.CPU : job.devices().get(rank));
+    Job mixed =
+        job.onDevices(rank -> rank == choice % job.ranks() ? Seat.CPU : job.devices().get(rank));
     Played<Measured> played = lab.ask(mixed, Measured::afterJob);
     expectRing(played, BY_NVML);
     LinkRules.expectKinds(mixed, played);
@@ -103,15 +109,19 @@ final class OrderRules {
             rank -> Scripts.joinAndReduce(rank, rank.options().ringOrder(RingOrder.FASTEST_LINKS)));
     int best = bestScore(mesh, List.of(gpus.getFirst()), gpus.subList(1, job.ranks()));
     Ring first = run.outcome(0).joined().orElseThrow().ring();
-    run.outcomes().forEach(rank -> Expect.equal("the ring", rank.joined().orElseThrow().ring(), first));
-    Expect.equal("the score of " + first, score(mesh, first.ranks().stream().map(gpus::get).toList()), best);
+    run.outcomes()
+        .forEach(rank -> Expect.equal("the ring", rank.joined().orElseThrow().ring(), first));
+    Expect.equal(
+        "the score of " + first, score(mesh, first.ranks().stream().map(gpus::get).toList()), best);
   }
 
   private static int bestScore(Machine machine, List<Integer> path, List<Integer> rest) {
     int best = rest.isEmpty() ? score(machine, path) : 0;
     for (int next : rest) {
       List<Integer> longer = Stream.concat(path.stream(), Stream.of(next)).toList();
-      best = Math.max(best, bestScore(machine, longer, rest.stream().filter(gpu -> gpu != next).toList()));
+      best =
+          Math.max(
+              best, bestScore(machine, longer, rest.stream().filter(gpu -> gpu != next).toList()));
     }
     return best;
   }
@@ -120,7 +130,13 @@ final class OrderRules {
   private static int score(Machine machine, List<Integer> ring) {
     var steps =
         IntStream.range(0, ring.size())
-            .map(n -> machine.wiring().connections().at(ring.get(n), ring.get((n + 1) % ring.size())).nvLinks())
+            .map(
+                n ->
+                    machine
+                        .wiring()
+                        .connections()
+                        .at(ring.get(n), ring.get((n + 1) % ring.size()))
+                        .nvLinks())
             .summaryStatistics();
     return 1000 * steps.getMin() + (int) steps.getSum();
   }

@@ -1,23 +1,23 @@
 package dev.muster.conformance.rules;
 
-import net.jqwik.api.Arbitraries;
-import net.jqwik.api.Arbitrary;
-import java.nio.ByteBuffer;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Need;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
-import java.util.HexFormat;
-import dev.muster.conformance.lab.Job;
-import dev.muster.conformance.lab.Lab;
-import java.util.List;
 import dev.muster.platform.Memory;
-import java.lang.foreign.MemorySegment;
-import dev.muster.conformance.lab.Need;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Sockets;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
+import java.util.HexFormat;
+import java.util.List;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
 
 /** Section 1: what Muster relies on beneath it. */
 final class PlatformRules {
@@ -40,7 +40,8 @@ final class PlatformRules {
           Sockets sockets = rank.platform().sockets();
           Descriptors descriptors = rank.platform().descriptors();
           Endpoint name =
-              new Endpoint.Abstract("muster-rule-" + HexFormat.of().formatHex(rank.platform().self().random(8)));
+              new Endpoint.Abstract(
+                  "muster-rule-" + HexFormat.of().formatHex(rank.platform().self().random(8)));
           int holder = sockets.create();
           int rival = sockets.create();
           sockets.bind(holder, name);
@@ -65,12 +66,15 @@ final class PlatformRules {
             if (sent.hasRemaining()) {
               sockets.send(pair.first(), sent, Sockets.NONE);
             }
-            Expect.that(sockets.receive(pair.second(), received).bytes() > 0, "bytes that were sent to arrive");
+            Expect.that(
+                sockets.receive(pair.second(), received).bytes() > 0,
+                "bytes that were sent to arrive");
           }
           Expect.equal("what arrived", received.array(), sent.array());
           rank.platform().descriptors().close(pair.first());
           Expect.equal("the end", sockets.receive(pair.second(), received.clear()).bytes(), -1);
-          Expect.refused(Errno.EPIPE, () -> sockets.send(pair.second(), sent.clear(), Sockets.NONE));
+          Expect.refused(
+              Errno.EPIPE, () -> sockets.send(pair.second(), sent.clear(), Sockets.NONE));
           rank.platform().descriptors().close(pair.second());
         });
   }
@@ -116,7 +120,9 @@ final class PlatformRules {
                 memory.read(address, MemorySegment.ofArray(read));
                 Expect.equal("what was read", read, written);
                 Expect.equal(
-                    "the range", memory.range(address + bytes - 1), new DeviceMemory.Range(address, bytes));
+                    "the range",
+                    memory.range(address + bytes - 1),
+                    new DeviceMemory.Range(address, bytes));
                 memory.free(address);
                 Expect.refused(CudaError.NOT_FOUND, () -> memory.range(address));
               });

@@ -1,17 +1,17 @@
 package dev.muster.conformance.rules;
 
-import net.jqwik.api.Arbitraries;
-import net.jqwik.api.Arbitrary;
-import java.util.function.BiConsumer;
-import java.util.function.BiFunction;
-import net.jqwik.api.Combinators;
-import java.util.function.IntFunction;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
-import java.util.List;
 import dev.muster.conformance.lab.Need;
+import java.util.List;
 import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
+import java.util.function.IntFunction;
 import java.util.stream.Stream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
 
 /**
  * The property behind one rule.
@@ -34,7 +34,8 @@ public record Rule(String id, List<Need> needs, BiFunction<Lab, Integer, Arbitra
     return new Rule(
         id,
         jobs.needs(),
-        (lab, _) -> jobs.in(lab).map(job -> new Case(job.toString(), () -> check.accept(lab, job))));
+        (lab, _) ->
+            jobs.in(lab).map(job -> new Case(job.toString(), () -> check.accept(lab, job))));
   }
 
   /** Holds for every such job and value. */
@@ -58,12 +59,15 @@ public record Rule(String id, List<Need> needs, BiFunction<Lab, Integer, Arbitra
     return needs.stream().flatMap(need -> lab.lacks(need).stream()).findFirst();
   }
 
-  private static <V> Rule of(String id, Jobs jobs, IntFunction<Arbitrary<V>> values, Check<V> check) {
+  private static <V> Rule of(
+      String id, Jobs jobs, IntFunction<Arbitrary<V>> values, Check<V> check) {
     return new Rule(
         id,
         jobs.needs(),
         (lab, attempt) ->
             Combinators.combine(jobs.in(lab), values.apply(attempt))
-                .as((job, value) -> new Case(job + "; " + value, () -> check.run(lab, job, value))));
+                .as(
+                    (job, value) ->
+                        new Case(job + "; " + value, () -> check.run(lab, job, value))));
   }
 }

@@ -3,24 +3,24 @@ package dev.muster.conformance.rules;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.DataType;
-import dev.muster.platform.Driver;
-import java.time.Duration;
 import dev.muster.Failure;
-import dev.muster.harness.probe.Held;
-import java.util.stream.IntStream;
-import dev.muster.conformance.lab.Job;
-import java.util.List;
 import dev.muster.LocalRanks;
 import dev.muster.Options;
-import dev.muster.harness.probe.Passage;
-import dev.muster.harness.Rank;
 import dev.muster.ReduceOp;
-import dev.muster.platform.Resource;
-import dev.muster.harness.Run;
-import dev.muster.conformance.lab.Seat;
-import java.util.Set;
-import dev.muster.harness.StandardJob;
 import dev.muster.UniqueId;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Seat;
+import dev.muster.harness.Rank;
+import dev.muster.harness.Run;
+import dev.muster.harness.StandardJob;
+import dev.muster.harness.probe.Held;
+import dev.muster.harness.probe.Passage;
+import dev.muster.platform.Driver;
+import dev.muster.platform.Resource;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
 
 /** What the ranks of many rules do. */
 final class Scripts {
@@ -28,7 +28,8 @@ final class Scripts {
   static final long BYTES = 412;
 
   /** What a backend may keep until it closes. */
-  private static final Set<Resource> KEPT = Set.of(Resource.CONTEXT, Resource.MODULE, Resource.PEER_ACCESS);
+  private static final Set<Resource> KEPT =
+      Set.of(Resource.CONTEXT, Resource.MODULE, Resource.PEER_ACCESS);
 
   private Scripts() {}
 

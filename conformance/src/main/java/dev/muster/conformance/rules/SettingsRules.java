@@ -1,19 +1,19 @@
 package dev.muster.conformance.rules;
 
-import net.jqwik.api.Arbitraries;
-import java.util.ArrayList;
 import dev.muster.Communicator;
 import dev.muster.DebugLevel;
 import dev.muster.Failure;
+import dev.muster.Options;
+import dev.muster.Result;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Surroundings;
+import dev.muster.harness.Rank;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import dev.muster.Options;
-import dev.muster.harness.Rank;
-import dev.muster.Result;
-import dev.muster.conformance.lab.Surroundings;
+import net.jqwik.api.Arbitraries;
 
 /** Section 4: where settings come from. */
 final class SettingsRules {
@@ -23,7 +23,11 @@ final class SettingsRules {
 
   static List<Rule> all() {
     return List.of(
-        Rule.of("4.1", Jobs.ANY, Arbitraries.longs().between(1, 1 << 22), SettingsRules::readsTheBufferSize),
+        Rule.of(
+            "4.1",
+            Jobs.ANY,
+            Arbitraries.longs().between(1, 1 << 22),
+            SettingsRules::readsTheBufferSize),
         Rule.of("4.2", Jobs.ANY, SettingsRules::sourcesHaveAnOrder),
         Rule.of("4.3", Jobs.ANY, SettingsRules::logsByLevel),
         Rule.of("4.4", Jobs.ANY, SettingsRules::refusesBadValuesOfItsOwn));
@@ -55,7 +59,8 @@ final class SettingsRules {
           surroundings.write("/etc/nccl.conf", "# For all users.\nNCCL_BUFFSIZE=1000\n");
           expectBufferSize(rank, options, 1000);
           surroundings.set("HOME", "/home/user");
-          surroundings.write("/home/user/.nccl.conf", "#NCCL_BUFFSIZE=1\r\nNCCL_BUFFSIZE = 2000\r\n");
+          surroundings.write(
+              "/home/user/.nccl.conf", "#NCCL_BUFFSIZE=1\r\nNCCL_BUFFSIZE = 2000\r\n");
           expectBufferSize(rank, options, 2000);
           surroundings.set("NCCL_CONF_FILE", "/job.conf");
           surroundings.write("/job.conf", "NCCL_BUFFSIZE=3000");
@@ -97,12 +102,16 @@ final class SettingsRules {
       facts.add("ring-direct " + comm.isRingDirect());
       facts.add(comm.links().getFirst().kind().name());
       comm.device()
-          .ifPresent(device -> facts.add(rank.platform().driver().busId(device).toLowerCase(Locale.ROOT)));
+          .ifPresent(
+              device -> facts.add(rank.platform().driver().busId(device).toLowerCase(Locale.ROOT)));
       comm.abort();
     }
     String log = surroundings.takeLog();
     String what = " in the log with " + value + ":\n" + log + "\n";
-    Expect.equal("a warning" + what, log.contains("WARNING rank 0: INVALID_USAGE"), level != DebugLevel.NONE);
+    Expect.equal(
+        "a warning" + what,
+        log.contains("WARNING rank 0: INVALID_USAGE"),
+        level != DebugLevel.NONE);
     Expect.equal("an abort" + what, log.contains(Surroundings.ABORTED), level == DebugLevel.ABORT);
     for (String fact : facts) {
       Expect.equal(fact + what, log.contains(fact), level.compareTo(DebugLevel.INFO) >= 0);
@@ -115,14 +124,20 @@ final class SettingsRules {
         job.alone(),
         rank -> {
           Surroundings surroundings = Surroundings.of(rank);
-          Options plain = onGpus ? Options.defaults().device(rank.options().device().orElseThrow()) : Options.defaults();
+          Options plain =
+              onGpus
+                  ? Options.defaults().device(rank.options().device().orElseThrow())
+                  : Options.defaults();
           for (String name : List.of("MUSTER_TIMEOUT", "MUSTER_RING", "MUSTER_GENERATION")) {
             surroundings.set(name, "-1");
-            Expect.says(Expect.fails(Result.INVALID_ARGUMENT, () -> rank.join(plain)).message(), name + "=-1");
+            Expect.says(
+                Expect.fails(Result.INVALID_ARGUMENT, () -> rank.join(plain)).message(),
+                name + "=-1");
             surroundings.set(name, "");
           }
           surroundings.set("MUSTER_TIMEOUT", "150ms");
-          Failure alone = Expect.fails(Result.TIMEOUT, () -> rank.backend().join(rank.id(), 0, 2, plain));
+          Failure alone =
+              Expect.fails(Result.TIMEOUT, () -> rank.backend().join(rank.id(), 0, 2, plain));
           Expect.says(alone.message(), "150 ms");
         });
   }

@@ -1,11 +1,12 @@
 package dev.muster.core.rendezvous;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.nio.charset.StandardCharsets;
-import org.junit.jupiter.api.Test;
+
 import dev.muster.UniqueId;
+import java.nio.charset.StandardCharsets;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
+import org.junit.jupiter.api.Test;
 
 class SecretTest {
   private static final UniqueId ID = UniqueId.withSecret(new byte[UniqueId.SECRET_BYTES]);

@@ -1,21 +1,22 @@
 package dev.muster.core.settings;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.provider.CsvSource;
+
+import dev.muster.Options;
+import dev.muster.RingOrder;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Self;
+import dev.muster.platform.Storage;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import dev.muster.Options;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.muster.platform.Platform;
-import dev.muster.RingOrder;
-import dev.muster.platform.Self;
-import dev.muster.platform.Storage;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.Proxy;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class SettingsTest {
   private final Map<String, String> environment = new HashMap<>();
@@ -100,9 +101,15 @@ class SettingsTest {
         stub(
             Self.class,
             (_, method, given) ->
-                method.getName().equals("once") ? ((Supplier<?>) given[1]).get() : Optional.ofNullable(environment.get(given[0])));
-    Storage storage = stub(Storage.class, (_, _, given) -> Optional.ofNullable(files.get(given[0])));
-    Platform platform = stub(Platform.class, (_, method, _) -> method.getReturnType() == Self.class ? self : storage);
+                method.getName().equals("once")
+                    ? ((Supplier<?>) given[1]).get()
+                    : Optional.ofNullable(environment.get(given[0])));
+    Storage storage =
+        stub(Storage.class, (_, _, given) -> Optional.ofNullable(files.get(given[0])));
+    Platform platform =
+        stub(
+            Platform.class,
+            (_, method, _) -> method.getReturnType() == Self.class ? self : storage);
     return Settings.read(platform, Options.defaults(), false);
   }
 

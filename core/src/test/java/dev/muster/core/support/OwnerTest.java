@@ -1,13 +1,14 @@
 package dev.muster.core.support;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Errno;
+import dev.muster.platform.PlatformException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
-import dev.muster.platform.PlatformException;
 import org.junit.jupiter.api.Test;
 
 class OwnerTest {
@@ -18,9 +19,13 @@ class OwnerTest {
   void releasesNewestFirstAndOnceWhateverIsRefused() {
     RuntimeException refusal = new PlatformException("close", Errno.EIO);
     owner.push(() -> released.add("first"));
-    owner.part().owner().push(() -> {
-          throw refusal;
-        });
+    owner
+        .part()
+        .owner()
+        .push(
+            () -> {
+              throw refusal;
+            });
     owner.push(() -> released.add("last"));
 
     owner.unwind();

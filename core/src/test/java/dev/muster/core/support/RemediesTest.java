@@ -1,11 +1,12 @@
 package dev.muster.core.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.provider.CsvSource;
+
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Errno;
-import org.junit.jupiter.params.ParameterizedTest;
 import dev.muster.platform.PlatformException;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class RemediesTest {
   @ParameterizedTest

@@ -1,7 +1,8 @@
 package dev.muster.core.support;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.platform.Errno;
 import dev.muster.platform.PlatformException;
 import org.junit.jupiter.api.Test;
@@ -23,7 +24,8 @@ class RetryTest {
 
   @Test
   void anotherErrorIsNot() {
-    assertThatThrownBy(() -> Retry.get(() -> failUntil(2, Errno.EIO))).isInstanceOf(PlatformException.class);
+    assertThatThrownBy(() -> Retry.get(() -> failUntil(2, Errno.EIO)))
+        .isInstanceOf(PlatformException.class);
   }
 
   private int failUntil(int call, Errno error) {

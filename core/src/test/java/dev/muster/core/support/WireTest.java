@@ -1,12 +1,13 @@
 package dev.muster.core.support;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.muster.Result;
 import java.util.Arrays;
 import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.muster.Result;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class WireTest {
@@ -23,7 +24,8 @@ class WireTest {
 
   @Test
   void whatIsWrittenIsRead() {
-    assertThat(read(MESSAGE)).containsExactly(-7, Long.MIN_VALUE, true, false, 0, "é".repeat(300), Result.TIMEOUT);
+    assertThat(read(MESSAGE))
+        .containsExactly(-7, Long.MIN_VALUE, true, false, 0, "é".repeat(300), Result.TIMEOUT);
   }
 
   @Test
@@ -51,12 +53,19 @@ class WireTest {
 
   @Test
   void aLongTextIsCutShort() {
-    assertThat(new WireReader(new WireWriter().putText("x".repeat(5000)).toBytes()).getText()).hasSize(1000);
+    assertThat(new WireReader(new WireWriter().putText("x".repeat(5000)).toBytes()).getText())
+        .hasSize(1000);
   }
 
   private static List<Object> read(byte[] bytes) {
     WireReader in = new WireReader(bytes);
     return List.of(
-        in.getInt(), in.getLong(), in.getFlag(), in.getFlag(), in.getBytes().length, in.getText(), in.getEnum(Result.values()));
+        in.getInt(),
+        in.getLong(),
+        in.getFlag(),
+        in.getFlag(),
+        in.getBytes().length,
+        in.getText(),
+        in.getEnum(Result.values()));
   }
 }
