@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 final class RealTable implements AutoCloseable {
   private static final Duration PATIENCE = Duration.ofSeconds(30);
 
-  /** Named at random, since it also names abstract sockets, and no longer than they allow. */
+  /** Named at random, since it also names abstract sockets. */
   private final Path directory;
 
   private final List<String> busIds;
@@ -42,6 +42,9 @@ final class RealTable implements AutoCloseable {
     } catch (IOException e) {
       throw new UncheckedIOException("differential testing needs a writable /dev/shm", e);
     }
+    // For Ctrl-C. The last to be registered is deleted first.
+    directory.toFile().deleteOnExit();
+    Board.FILE_NAMES.forEach(name -> directory.resolve(name).toFile().deleteOnExit());
     busIds = SimulatedTable.busIds(machine);
     board = Board.empty(directory.toString(), busIds);
     workers.add(startWorker());

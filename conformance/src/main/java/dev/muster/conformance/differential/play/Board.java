@@ -21,6 +21,9 @@ public record Board(
     List<Offer> opened,
     Set<String> written) {
 
+  /** The names that moves make in the directory. */
+  public static final List<String> FILE_NAMES = List.of("a", "b");
+
   /** An allocation, with its IPC handle. */
   public record Offer(int owner, String content, String handle, long bytes) {}
 

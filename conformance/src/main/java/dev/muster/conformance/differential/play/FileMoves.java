@@ -30,7 +30,7 @@ final class FileMoves {
       String tail = hand.pick(List.of("", "/a/b", "/none/a", "/" + "n".repeat(300), "/a\0b"));
       return hand.oneIn(10) ? "" : hand.board.directory() + tail;
     }
-    return hand.board.directory() + hand.pick(List.of("/a", "/a", "/b"));
+    return hand.board.directory() + "/" + Board.FILE_NAMES.get(hand.oneOf(0, 0, 1));
   }
 
   static int file(Hand hand, FileKind... wrong) {
