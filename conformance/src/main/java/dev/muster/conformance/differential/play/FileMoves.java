@@ -50,7 +50,11 @@ final class FileMoves {
   }
 
   private static void open(Hand hand) {
-    Storage.Open how = Storage.Open.values()[hand.oneOf(0, 0, 0, 1, 1, 1, 2, 3, 3)];
+    Storage.Open how =
+        hand.pick(
+            hand.oneIn(3)
+                ? List.of(Storage.Open.UNNAMED, Storage.Open.DIRECTORY)
+                : List.of(Storage.Open.EXISTING, Storage.Open.CREATE_NEW));
     boolean ofDirectory = how == Storage.Open.DIRECTORY || how == Storage.Open.UNNAMED;
     String path = ofDirectory && !hand.oneIn(4) ? hand.board.directory() : path(hand);
     FileKind kind = how == Storage.Open.DIRECTORY ? FileKind.DIRECTORY : FileKind.FILE;

@@ -38,7 +38,7 @@ final class StepMoves {
   private static final int DONE = 8;
   private static final int WAITED = 16;
   private static final int ALSO_WAITED = 24;
-  private static final int SIGNALLED = 32;
+  static final int SIGNALLED = 32;
   private static final int SOURCES = 64;
   private static final int TARGETS = 512;
   private static final int END = 1024;
@@ -48,7 +48,7 @@ final class StepMoves {
 
   private StepMoves() {}
 
-  private static Bench clearBench(Hand hand) {
+  static Bench clearBench(Hand hand) {
     hand.passIf(hand.held.currentDevice != 0);
     Bench bench = hand.fixtures.bench();
     hand.platform.memory().view(bench.page(), END).fill((byte) 0);
@@ -57,10 +57,15 @@ final class StepMoves {
     return bench;
   }
 
-  private static Stream streamOnBench(Hand hand) {
+  static Stream streamOnBench(Hand hand) {
     Stream stream = StreamMoves.stream(hand);
     hand.passIf(stream.device() != 0);
     return stream;
+  }
+
+  static void signal(Hand hand, Bench bench, Stream stream) {
+    Step signal = new Step.Signal(List.of(bench.pageOnDevice() + SIGNALLED), 7);
+    launch(hand, bench, stream, 3, List.of(signal));
   }
 
   private static void launch(Hand hand, Bench bench, Stream stream, long ticket, List<Step> steps) {
@@ -125,7 +130,7 @@ final class StepMoves {
     streams.waitUntilNonZero(held.handle(), List.of(page + WAITED, page + ALSO_WAITED));
     try {
       hand.say(streams.isIdle(other.handle()));
-      launch(hand, bench, behind, 3, List.of(new Step.Signal(List.of(page + SIGNALLED), 7)));
+      signal(hand, bench, behind);
       words.store(bench.page() + hand.oneOf(WAITED, ALSO_WAITED), 1);
       hand.say(streams.isIdle(behind.handle()));
       hand.say(words.load(bench.page() + SIGNALLED));

@@ -73,7 +73,7 @@ public enum Theme {
       case DEVICE_MEMORY -> join(DeviceMemoryMoves.OWNING, DeviceMemoryMoves.USING);
       case IPC -> join(IpcMoves.ALL, DeviceMemoryMoves.USING);
       case CUMEM -> join(CuMemMoves.ALL, DeviceMemoryMoves.USING);
-      case STREAMS -> join(StreamMoves.ALL, StepMoves.ALL);
+      case STREAMS -> join(StreamMoves.ALL, StepMoves.ALL, GraphMoves.ALL);
       case ALL_OF_THE_DRIVER -> join(IPC.actions(), COLD_START.actions(), StepMoves.ALL);
       case NVML -> NvmlMoves.ALL;
       case CONTEXTS -> join(COLD_START.actions(), DeviceMoves.CONTEXTS, DeviceMoves.CONTEXTS);
