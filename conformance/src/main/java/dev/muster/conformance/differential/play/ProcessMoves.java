@@ -21,17 +21,17 @@ final class ProcessMoves {
   private static final long PATIENCE_NANOS = 5_000_000_000L;
   private static final int NO_SUCH_CPU = 8191;
 
-  private record Token() {}
+  private record Token(int number) {}
 
   private ProcessMoves() {}
 
-  @SuppressWarnings("ReferenceEquality")
   private static void self(Hand hand) {
     Self self = hand.platform.self();
     hand.say(self.pid() > 0);
     hand.say(self.environment("MUSTER_NEVER_SET"));
     hand.say(self.logger().getName());
-    hand.say(self.once(Token.class, Token::new) == self.once(Token.class, Token::new));
+    self.once(Token.class, () -> new Token(1));
+    hand.say(self.once(Token.class, () -> new Token(2)).number());
   }
 
   private static void random(Hand hand) {
