@@ -121,11 +121,17 @@ public final class Simulation {
    * @param gpu its place in {@link Machine#gpus}
    */
   public void loseGpu(int gpu) {
+    loseGpu(0, gpu);
+  }
+
+  /** As {@link #loseGpu(int)}, on any host. */
+  public void loseGpu(int host, int gpu) {
+    world.internet.checkHost(host);
     int count = world.machine.gpus().size();
     if (gpu < 0 || gpu >= count) {
       throw new IllegalArgumentException("there is no GPU " + gpu + "; the machine has " + count);
     }
-    scheduler.run(() -> world.node(0).devices().lose(gpu));
+    scheduler.run(() -> world.node(host).devices().lose(gpu));
   }
 
   /** What joins the hosts. */

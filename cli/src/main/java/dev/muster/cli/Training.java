@@ -40,7 +40,7 @@ public final class Training {
       muster(
           "join", "--backend", "host", "--id", Ids.random().text(), "--rank", "0", "--ranks", "1");
       Job job =
-          new Job(BackendKind.HOST, Mode.THREADS, 2, List.of(), new Settings(), 128, Map.of());
+          new Job(BackendKind.HOST, Mode.THREADS, 1, 2, List.of(), new Settings(), 128, Map.of());
       RankWorker.rehearse(job);
       muster("run", "--backend", "host", "--ranks", "1");
       loadAllBeside(CudaBackend.class);

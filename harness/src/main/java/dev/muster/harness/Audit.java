@@ -9,8 +9,14 @@ import java.util.Set;
  * @param breaches what only it can see: a hang, a touch of freed memory, a leak that no ledger has
  * @param names those paths in the ledgers that still exist
  * @param traceHash on the simulator, a digest of all that happened; else an empty string
+ * @param calls how many platform calls the simulator answered, or 0
  */
-public record Audit(List<Breach> breaches, Set<String> names, String traceHash) {
+public record Audit(List<Breach> breaches, Set<String> names, String traceHash, long calls) {
+  /** An audit of real processes, whose calls nobody counts. */
+  public Audit(List<Breach> breaches, Set<String> names, String traceHash) {
+    this(breaches, names, traceHash, 0);
+  }
+
   /** Copies the collections. */
   public Audit {
     breaches = List.copyOf(breaches);

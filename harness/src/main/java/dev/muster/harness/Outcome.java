@@ -42,9 +42,14 @@ public record Outcome(
     UNFINISHED
   }
 
-  /** What a communicator said of itself. */
+  /**
+   * What a communicator said of itself.
+   *
+   * @param ring empty, but for rank 0, in a job of more ranks than a host can have
+   * @param links with the network links that it had made by its last named point
+   */
   public record Joined(
-      int generation, Ring ring, List<Link> links, boolean ringDirect, List<Phase> phases) {
+      int generation, Ring ring, List<Link> links, boolean ringDirect, List<Phase> phases, Optional<String> network) {
     /** Copies the lists. */
     public Joined {
       links = List.copyOf(links);

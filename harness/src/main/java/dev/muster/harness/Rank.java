@@ -1,5 +1,7 @@
 package dev.muster.harness;
 
+import dev.muster.Link;
+import dev.muster.Ring;
 import dev.muster.Backend;
 import dev.muster.Communicator;
 import dev.muster.Options;
@@ -28,6 +30,7 @@ public final class Rank {
   private final int index;
   private volatile Options options;
   private volatile Outcome.@Nullable Joined joined;
+  private volatile @Nullable Communicator spanning;
 
   Rank(RankHost host, Assignment assignment, int index) {
     this.host = host;
@@ -83,10 +86,11 @@ public final class Rank {
     joined =
         new Outcome.Joined(
             options.generation().orElse(0),
-            comm.ring(),
+            index == 0 || count() <= Backend.MAX_RANKS ? comm.ring() : new Ring(List.of()),
             comm.links(),
             comm.isRingDirect(),
-            comm.phases());
+            comm.phases(), comm.network());
+    spanning = comm.network().isPresent() ? comm : null;
     return comm;
   }
 
@@ -94,6 +98,7 @@ public final class Rank {
   public void point(String name) {
     String point = "@" + name;
     Fault.requirePoint(point);
+    noteNewLinks();
     host.probe().pass(point);
   }
 
@@ -132,6 +137,18 @@ public final class Rank {
   /** Sleeps by the platform's time. */
   public void sleep(Duration time) throws InterruptedException {
     platform().tasks().sleep(Math.max(0, TimeUnit.NANOSECONDS.convert(time)));
+  }
+
+  /** Network links are made when they are first needed. */
+  private void noteNewLinks() {
+    Communicator comm = spanning;
+    Outcome.Joined before = joined;
+    if (comm != null && before != null) {
+      List<Link> links = comm.links();
+      if (links.size() > before.links().size()) {
+        joined = new Outcome.Joined(before.generation(), before.ring(), links, before.ringDirect(), before.phases(), before.network());
+      }
+    }
   }
 
   Optional<Outcome.Joined> joined() {

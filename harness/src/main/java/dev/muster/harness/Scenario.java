@@ -70,7 +70,10 @@ public final class Scenario implements Runner {
     return layout(Layout.processes(ranks));
   }
 
-  /** Has these ranks in these processes. */
+  /**
+   * Has these ranks in these processes. Across {@linkplain Layout#onHosts hosts} the machine gets as many as it
+   * needs, and ranks with no root meet on rank 0's.
+   */
   public Scenario layout(Layout layout) {
     return with(copy -> copy.layout = layout);
   }
@@ -210,7 +213,14 @@ public final class Scenario implements Runner {
       // After any other failure nobody is replaced, so the next generation has no promise to keep.
       return EnumSet.of(FaultKind.KILL, FaultKind.TERMINATE, FaultKind.SHORT, FaultKind.DELAY);
     }
-    return settings.cpuRanks ? Runner.super.faultKinds() : EnumSet.allOf(FaultKind.class);
+    Set<FaultKind> kinds = EnumSet.copyOf(Runner.super.faultKinds());
+    if (!settings.cpuRanks) {
+      kinds.add(FaultKind.GPU_LOSS);
+    }
+    if (layout().hostCount() > 1) {
+      kinds.addAll(Set.of(FaultKind.RESET, FaultKind.PARTITION, FaultKind.HOST_LOSS));
+    }
+    return kinds;
   }
 
   @Override
@@ -220,8 +230,8 @@ public final class Scenario implements Runner {
 
   @Override
   public Optional<Runner> withRanks(int ranks) {
-    // A check speaks of particular ranks.
-    return settings.checks.isEmpty()
+    // A check speaks of particular ranks, and fewer ranks would be dealt to hosts differently.
+    return settings.checks.isEmpty() && layout().hostCount() == 1
         ? Optional.of(layout(layout().first(ranks)))
         : Optional.empty();
   }

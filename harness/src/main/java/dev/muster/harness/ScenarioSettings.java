@@ -1,5 +1,6 @@
 package dev.muster.harness;
 
+import dev.muster.sim.machine.Host;
 import dev.muster.Backend;
 import dev.muster.Options;
 import dev.muster.platform.Platform;
@@ -18,6 +19,8 @@ import java.util.function.IntFunction;
 
 /** The values behind a {@link Scenario}, which changes only fresh copies. */
 final class ScenarioSettings {
+  private static final int ROOT_PORT = 29400;
+
   final RankCode code;
   final Map<String, String> environment = new TreeMap<>();
   final Map<String, KernelStandIn> kernels = new TreeMap<>();
@@ -68,12 +71,28 @@ final class ScenarioSettings {
 
   /** A rank's options, with a device and a time-out where it has none. */
   Options optionsOf(int rank, Duration timeout) {
-    Options given = options.apply(rank);
+    Options given = rooted(options.apply(rank));
     Options timed = given.timeout(given.timeout().orElse(timeout));
     if (given.device().isPresent() || given.cpu().orElse(cpuRanks)) {
       return timed;
     }
     return timed.device(
         devices.isEmpty() ? rank % Math.max(1, visibleGpus(rank).size()) : devices.get(rank));
+  }
+
+  /** The machine, with a host for each that the layout has. */
+  Machine machineWithHosts() {
+    int hosts = layout.hostCount();
+    return machine.hosts().size() < hosts ? machine.withHosts(hosts) : machine;
+  }
+
+  private Options rooted(Options given) {
+    boolean apart = layout.hostOfProcess().stream().anyMatch(host -> host != layout.hostOf(0));
+    if (!apart || given.root().isPresent() || environment.containsKey("MUSTER_ROOT")) {
+      return given;
+    }
+    int first = layout.hostOf(0);
+    Host host = machine.hosts().size() < layout.hostCount() ? Host.numbered(first) : machine.hosts().get(first);
+    return given.root(host.name() + ":" + ROOT_PORT);
   }
 }

@@ -1,5 +1,7 @@
 package dev.muster.harness;
 
+import java.util.stream.IntStream;
+import java.util.Set;
 import dev.muster.Backend;
 import dev.muster.Options;
 import dev.muster.UniqueId;
@@ -39,6 +41,7 @@ final class SimulatedJob {
   private final Simulation simulation;
   private final UniqueId id;
   private final List<Member> members = new CopyOnWriteArrayList<>();
+  private final List<Integer> cuts = new CopyOnWriteArrayList<>();
   private final AtomicInteger restarts = new AtomicInteger();
 
   SimulatedJob(
@@ -55,7 +58,7 @@ final class SimulatedJob {
     random.nextBytes(secret);
     this.id = UniqueId.withSecret(secret);
     Simulation.Builder builder =
-        Simulation.on(settings.machine)
+        Simulation.on(settings.machineWithHosts())
             .seed(trial.seed())
             .schedule(trial.seed() % 2 == 0 ? Schedule.uniform() : pct(random, settings.layout))
             .timeLimit(settings.timeLimit.orElseGet(() -> timeLimit(timeout, trial)))
@@ -66,9 +69,7 @@ final class SimulatedJob {
   }
 
   Run run() {
-    for (int process = 0; process < settings.layout.processCount(); process++) {
-      members.add(new Member(process, 0, trial.faults()));
-    }
+    members.addAll(IntStream.range(0, settings.layout.processCount()).mapToObj(process -> new Member(process, 0, trial.faults())).toList());
     members.forEach(Member::start);
     Report report = simulation.run();
     Map<String, ProcessReport> reports = new LinkedHashMap<>();
@@ -86,7 +87,7 @@ final class SimulatedJob {
                 settings.layout,
                 timeout,
                 List.copyOf(reports.values()),
-                SimulatorAudit.audit(report, found));
+                SimulatorAudit.audit(report, found, simulation.calls()));
     for (Consumer<Run> check : settings.checks) {
       try {
         check.accept(runWith.apply(breaches));
@@ -95,6 +96,18 @@ final class SimulatedJob {
       }
     }
     return runWith.apply(breaches);
+  }
+
+  private void cutOff(int host, Duration time) {
+    cuts.add(host);
+    simulation.network().partition(Set.of(host));
+    if (!time.equals(Effect.MAX_TIME)) {
+      simulation.after(time, () -> {
+        cuts.remove(Integer.valueOf(host));
+        simulation.network().repair();
+        cuts.forEach(other -> simulation.network().partition(Set.of(other)));
+      });
+    }
   }
 
   /** The seed also guesses the run's length, from a toy's to a whole bring-up's. */
@@ -131,7 +144,8 @@ final class SimulatedJob {
     Member(int index, int restart, List<Fault> faults) {
       this.index = index;
       String name = "process " + index + (restart == 0 ? "" : " (restart " + restart + ")");
-      this.process = simulation.newProcess(index, name, settings.environment);
+      List<Integer> hosts = settings.layout.hostOfProcess();
+      this.process = hosts.isEmpty() ? simulation.newProcess(index, name, settings.environment) : simulation.newProcess(index, name, settings.environment, hosts.get(index));
       for (int rank : settings.layout.ranksIn(index)) {
         Options first = settings.optionsOf(rank, timeout);
         options.put(
@@ -202,7 +216,22 @@ final class SimulatedJob {
       Objects.requireNonNull(options.get(rank))
           .device()
           .filter(ordinal -> ordinal >= 0 && ordinal < gpus.size())
-          .ifPresent(ordinal -> simulation.loseGpu(gpus.get(ordinal)));
+          .ifPresent(ordinal -> simulation.loseGpu(process.host(), gpus.get(ordinal)));
+    }
+
+    @Override
+    public void suffer(Effect.Outage outage) {
+      requireAlive();
+      int own = process.host();
+      switch (outage) {
+        case Effect.Reset _ ->
+            members.stream().map(member -> member.process.host()).distinct().filter(other -> other != own).forEach(other -> simulation.network().reset(own, other));
+        case Effect.Partition(Duration time) -> cutOff(own, time);
+        case Effect.LoseHost _ -> {
+          members.stream().filter(member -> member.process.host() == own && member.isAlive()).forEach(member -> member.lastWords = member.host.report().killed());
+          simulation.loseHost(own);
+        }
+      }
     }
 
     @Override

@@ -21,11 +21,11 @@ final class SimulatorAudit {
 
   private SimulatorAudit() {}
 
-  static Audit audit(Report report, List<Breach> breaches) {
+  static Audit audit(Report report, List<Breach> breaches, long calls) {
     return new Audit(
         breaches,
         report.names().stream().map(Held::detail).collect(Collectors.toSet()),
-        HexFormat.of().toHexDigits(report.traceHash()));
+        HexFormat.of().toHexDigits(report.traceHash()), calls);
   }
 
   /** The breaches in a report, given each process's own by its name. */

@@ -1,5 +1,6 @@
 package dev.muster.harness;
 
+import dev.muster.Backend;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.DataType;
@@ -22,6 +23,7 @@ import java.util.List;
  */
 public record StandardJob(long bytes) implements RankCode {
   private static final int CHUNK = 1 << 18;
+  private static final byte[] SILENCE = {};
 
   private interface Transfer {
     void move(long offset, MemorySegment values);
@@ -99,15 +101,19 @@ public record StandardJob(long bytes) implements RankCode {
   }
 
   private static void gather(Communicator comm) {
-    List<byte[]> all = comm.allGather(greeting(comm.rank()));
+    List<byte[]> all = comm.allGather(greeting(comm.rank(), comm.size()));
     for (int peer = 0; peer < comm.size(); peer++) {
-      if (all.size() != comm.size() || !Arrays.equals(all.get(peer), greeting(peer))) {
+      if (all.size() != comm.size() || !Arrays.equals(all.get(peer), greeting(peer, comm.size()))) {
         throw new AssertionError("wrong data: the all-gather mangled the value of rank " + peer);
       }
     }
   }
 
-  private static byte[] greeting(int rank) {
+  /** In a job larger than a host, only a host's worth of ranks speak: all hear all that is said. */
+  private static byte[] greeting(int rank, int ranks) {
+    if (rank % Math.ceilDiv(ranks, Backend.MAX_RANKS) != 0) {
+      return SILENCE;
+    }
     return ("rank " + rank + "!".repeat(rank % 5)).getBytes(StandardCharsets.UTF_8);
   }
 
@@ -127,10 +133,7 @@ public record StandardJob(long bytes) implements RankCode {
       float[] sums = new float[(int) Math.min(CHUNK, count - start)];
       read.move(start * Float.BYTES, MemorySegment.ofArray(sums));
       for (int i = 0; i < sums.length; i++) {
-        float expected = value(round, 0, start + i);
-        for (int peer = 1; peer < ranks; peer++) {
-          expected += value(round, peer, start + i);
-        }
+        float expected = height(round, ranks, start + i) - height(round, 0, start + i);
         if (Float.compare(sums[i], expected) != 0) {
           throw new AssertionError(
               "wrong data: element %d of all-reduce %d is %s, not %s"
@@ -140,10 +143,14 @@ public record StandardJob(long bytes) implements RankCode {
     }
   }
 
-  // Whole numbers of 11 bits, whose sums over 8,192 ranks are exact in any order.
+  /** Small integers add exactly in any order, and differences have a sum that is quick to tell. */
   private static float value(int round, int rank, long index) {
-    long mixed = (index + 1 + ((long) rank << 40) + ((long) round << 48)) * 0x9E3779B97F4A7C15L;
+    return height(round, rank + 1, index) - height(round, rank, index);
+  }
+
+  private static float height(int round, int rank, long index) {
+    long mixed = (index + 1 + ((long) rank << 40) + ((long) round << 57)) * 0x9E3779B97F4A7C15L;
     mixed = (mixed ^ (mixed >>> 32)) * 0xD6E8FEB86659FD93L;
-    return (float) (mixed >> 53);
+    return (float) (mixed >> 54);
   }
 }

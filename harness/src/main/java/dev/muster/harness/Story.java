@@ -21,17 +21,21 @@ final class Story {
   private static final Effect SQUAT = new Effect.Intrude(Intrusion.SQUAT);
 
   private final Run run;
+  private final List<Strike> strikes;
+  private final boolean someAbsent;
   private final List<Strike> harms;
   private final Set<Integer> suspects = new TreeSet<>();
   private final List<Breach> breaches = new ArrayList<>();
 
   private Story(Run run) {
     this.run = run;
+    this.strikes = run.strikes();
+    this.someAbsent = run.outcomes().stream().anyMatch(other -> other.ending() == Outcome.Ending.ABSENT);
     Duration delays =
-        run.strikes().stream().map(Story::delayOf).reduce(Duration.ZERO, Duration::plus);
+        strikes.stream().map(Story::delayOf).reduce(Duration.ZERO, Duration::plus);
     boolean delaysHarm = delays.compareTo(run.timeout().dividedBy(2)) > 0;
     this.harms =
-        run.strikes().stream().filter(strike -> harms(strike.fault(), delaysHarm)).toList();
+        strikes.stream().filter(strike -> harms(strike.fault(), delaysHarm)).toList();
     harms.forEach(strike -> suspects.addAll(victimsOf(strike.fault())));
   }
 
@@ -46,15 +50,14 @@ final class Story {
   }
 
   private void judge(Outcome outcome) {
-    if (outcome.joined().isPresent()
-        && run.outcomes().stream().anyMatch(other -> other.ending() == Outcome.Ending.ABSENT)) {
+    if (outcome.joined().isPresent() && someAbsent) {
       report(Breach.Kind.SPLIT_STORY, "a join succeeded without one of the ranks", outcome);
     }
     if (outcome.ending() != Outcome.Ending.FAILED) {
       return;
     }
     if (harms.isEmpty()) {
-      String faults = run.strikes().isEmpty() ? "there was no fault" : "the faults would pass";
+      String faults = strikes.isEmpty() ? "there was no fault" : "the faults would pass";
       report(Breach.Kind.NEEDLESS_FAILURE, faults, outcome);
     } else if (outcome.failure().isPresent()) {
       judgeBlame(outcome, outcome.failure().get().code());
@@ -68,6 +71,8 @@ final class Story {
     if (code == Result.INTERNAL_ERROR) {
       report(Breach.Kind.WRONG_RESULT, "Muster met a bug of its own", outcome);
     } else if (code == Result.TIMEOUT && mayBeCutOff(outcome.rank())) {
+      return;
+    } else if (ofAnother && culprit.isPresent() && isSevered(outcome.rank())) {
       return;
     } else if (code == Result.RANK_MISMATCH) {
       if (harms.stream().anyMatch(strike -> strike.fault().effect().equals(SQUAT))) {
@@ -90,7 +95,7 @@ final class Story {
   }
 
   private void judgeSpeed(Outcome outcome, Result code) {
-    if (harms.size() != run.strikes().size() || !harms.stream().allMatch(Story::showsAtOnce)) {
+    if (harms.size() != strikes.size() || !harms.stream().allMatch(Story::showsAtOnce)) {
       return;
     }
     long lag = outcome.endedNanos() - harms.getLast().nanos();
@@ -132,6 +137,18 @@ final class Story {
  || (!showsAtOnce(strike) && victimsOf(strike.fault()).contains(rank)));
   }
 
+  /**
+   * Whether a rank may blame any other. The two ends of a reset connection blame each other, and
+   * either story may travel. A host that is cut off sees all others vanish, while they must name one of its ranks.
+   */
+  private boolean isSevered(int rank) {
+    return harms.stream().map(Strike::fault).anyMatch(fault -> switch (fault.effect()) {
+      case Effect.Reset _ -> true;
+      case Effect.Partition(Duration time) -> !time.equals(Effect.MAX_TIME) || victimsOf(fault).contains(rank);
+      default -> false;
+    });
+  }
+
   /** Closing a backend reports the refused releases of every rank that shared it. */
   private boolean isOfSharedBackend(Outcome outcome) {
     return outcome.failure().filter(failure -> failure.step().equals("closing")).isPresent()
@@ -142,6 +159,7 @@ final class Story {
     return switch (fault.effect()) {
       case Effect.Kill _, Effect.Stall _, Effect.Terminate _ ->
           run.layout().ranksBeside(fault.rank());
+      case Effect.Outage _ -> run.layout().ranksOnHostOf(fault.rank());
       // Any rank that has a lost GPU's memory open may be the first to trip over it.
       case Effect.LoseGpu _, Effect.Intrude _ ->
           IntStream.range(0, run.layout().ranks()).boxed().toList();
@@ -180,6 +198,7 @@ final class Story {
       case Effect.Fail(NativeError error) ->
           fault.lasting() || !NativeCalls.isTransient(fault.point(), error);
       case Effect.Shorten _ -> false;
+      case Effect.Partition _ -> delaysHarm;
       case Effect.Delay _ -> delaysHarm || fault.lasting();
       case Effect.Intrude(Intrusion how) -> how == Intrusion.SQUAT || how == Intrusion.UNLINK;
       default -> true;
@@ -187,7 +206,12 @@ final class Story {
   }
 
   private static Duration delayOf(Strike strike) {
-    return strike.fault().effect() instanceof Effect.Delay(Duration time) ? time : Duration.ZERO;
+    return switch (strike.fault().effect()) {
+      case Effect.Delay(Duration time) -> time;
+      // Heartbeats are missed after half of the time-out.
+      case Effect.Partition(Duration time) -> time.multipliedBy(2);
+      default -> Duration.ZERO;
+    };
   }
 
   private void report(Breach.Kind kind, String why, Outcome outcome) {

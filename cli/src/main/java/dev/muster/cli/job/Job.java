@@ -12,6 +12,7 @@ import picocli.CommandLine.TypeConversionException;
 /**
  * A job, checked and with its defaults filled in.
  *
+ * @param nodes the number of simulated hosts
  * @param devices the CUDA ordinal of each rank, or none for ranks on the CPU
  * @param bytes the size of an all-reduce
  * @param environment variables for the ranks' processes
@@ -19,6 +20,7 @@ import picocli.CommandLine.TypeConversionException;
 public record Job(
     BackendKind backend,
     Mode mode,
+    int nodes,
     int ranks,
     List<Integer> devices,
     Settings settings,
@@ -36,7 +38,7 @@ public record Job(
 
   /** Which ranks share a process. */
   public Layout layout() {
-    return mode.layout(ranks);
+    return mode.layout(ranks, nodes);
   }
 
   /** Whether ranks run on GPUs. */
@@ -53,7 +55,7 @@ public record Job(
   /** The same job with only its first so many ranks. */
   public Job first(int count) {
     List<Integer> kept = devices.stream().limit(count).toList();
-    return new Job(backend, mode, count, kept, settings, bytes, environment);
+    return new Job(backend, mode, nodes, count, kept, settings, bytes, environment);
   }
 
   private Duration inheritedTimeout() {

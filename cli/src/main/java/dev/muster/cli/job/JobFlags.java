@@ -1,5 +1,6 @@
 package dev.muster.cli.job;
 
+import dev.muster.harness.Layout;
 import dev.muster.Backend;
 import dev.muster.Result;
 import dev.muster.cli.console.BackendKind;
@@ -36,7 +37,7 @@ public final class JobFlags {
       description = "The simulated machine: a preset or a file. Default: " + DEFAULT_TOPOLOGY + ".")
   private @Nullable String topology;
 
-  @Option(names = "--nodes", paramLabel = "1", description = "Hosts. One is what is supported.")
+  @Option(names = "--nodes", paramLabel = "N", description = "Simulated hosts, each like the topology. Default: 1.")
   private int nodes = 1;
 
   @Option(
@@ -82,10 +83,10 @@ public final class JobFlags {
 
   /** Checks the flags, and says on the console what had to be assumed. */
   public Job resolve(Console console, long defaultBytes) {
-    if (nodes < 1) {
-      throw new WrongCall("--nodes is " + nodes + ". Give 1, or leave it out.");
-    } else if (nodes > 1) {
-      throw Settings.oneHostOnly("--nodes " + nodes);
+    if (nodes < 1 || nodes > Machine.MAX_HOSTS) {
+      throw new WrongCall("--nodes is " + nodes + ". Give from 1 to " + Machine.MAX_HOSTS + ".");
+    } else if (nodes > 1 && backend.orSim() != BackendKind.SIM) {
+      throw new WrongCall("--nodes counts simulated hosts. On real ones, have a launcher start `muster join`; or try the network here with --force-network.");
     }
     settings.toOptions();
     long size = checkedBytes(Objects.requireNonNullElse(bytes, defaultBytes));
@@ -105,15 +106,16 @@ public final class JobFlags {
             ? ranks
             : !listed.isEmpty()
                 ? listed.size()
-                : split == Mode.PROCESSES && described > 1 ? described : defaultRanks();
+                : split == Mode.PROCESSES && described > 1 ? described : defaultRanks() * nodes;
     checkRanks(count, listed);
+    Layout layout = split.layout(count, nodes);
     List<Integer> placed =
         onCpus() || !listed.isEmpty()
             ? listed
             : IntStream.range(0, count)
-                .mapToObj(rank -> rank % gpusOf(split.layout(count).processOfRank().get(rank)))
+                .mapToObj(rank -> rank % gpusOf(layout.processOfRank().get(rank)))
                 .toList();
-    return new Job(backend.orSim(), split, count, placed, settings, size, environment);
+    return new Job(backend.orSim(), split, nodes, count, placed, settings, size, environment);
   }
 
   /** The simulated machine, once {@link #resolve} has loaded it. */
@@ -138,7 +140,7 @@ public final class JobFlags {
         + " in "
         + Units.count(processes, "process")
         + " on "
-        + (machine == null ? job.backend() : "a simulated " + machine.name());
+        + (machine == null ? job.backend() : (nodes == 1 ? "a" : nodes) + " simulated " + machine.name() + (nodes == 1 ? "" : " hosts"));
   }
 
   /** The command line that runs a trial of this job, or of a smaller one, again. */
@@ -150,6 +152,7 @@ public final class JobFlags {
             : List.of("--topology", topology(), "--seed", Long.toString(trial.seed())));
     words.addAll(
         List.of("--ranks", Integer.toString(job.ranks()), "--mode", job.mode().toString()));
+    words.addAll(nodes == 1 ? List.of() : List.of("--nodes", Integer.toString(nodes)));
     words.addAll(List.of("--bytes", Long.toString(job.bytes())));
     if (devices != null) {
       words.add("--devices");
@@ -207,11 +210,12 @@ public final class JobFlags {
     return ordinals.stream().map(Integer::valueOf).toList();
   }
 
-  private static void checkRanks(int count, List<Integer> listed) {
-    if (count < 1 || count > Backend.MAX_RANKS) {
+  private void checkRanks(int count, List<Integer> listed) {
+    int most = Math.min(nodes * Backend.MAX_RANKS, Backend.MAX_RANKS_ACROSS_HOSTS);
+    if (count < nodes || count > most) {
       throw new WrongCall(
           Result.UNSUPPORTED_DEVICE_COUNT,
-          "The job has " + count + " ranks. Give from 1 to " + Backend.MAX_RANKS + ".");
+          "The job has " + count + " ranks. Give from " + nodes + " to " + most + ".");
     } else if (!listed.isEmpty() && listed.size() != count) {
       throw new WrongCall(
           "--devices lists %d for %s. Give one for each rank."

@@ -53,10 +53,10 @@ public final class Settings {
       description = "Meet in this directory, for ranks in separate network namespaces.")
   private @Nullable String socketDirectory;
 
-  @Option(names = "--root", hidden = true)
+  @Option(names = "--root", paramLabel = "HOST:PORT", description = "Where rank 0 listens, for ranks on several hosts.")
   private @Nullable String root;
 
-  @Option(names = "--force-network", hidden = true)
+  @Option(names = "--force-network", description = "Link all ranks by the network, as if each had a host to itself.")
   private boolean forceNetwork;
 
   private enum Switch {
@@ -69,14 +69,6 @@ public final class Settings {
     FASTEST
   }
 
-  /** The refusal of a flag that needs a network. */
-  static WrongCall oneHostOnly(String flag) {
-    return new WrongCall(
-        "Muster supports ranks on one host only, so "
-            + flag
-            + " cannot be used. Leave it out, and start all ranks on one machine.");
-  }
-
   /** Sets the time-out, unless the flag did. */
   public void timeoutByDefault(Duration fallback) {
     timeout = Objects.requireNonNullElse(timeout, fallback);
@@ -84,10 +76,9 @@ public final class Settings {
 
   /** The options, without a device. */
   public Options toOptions() {
-    if (root != null || forceNetwork) {
-      throw oneHostOnly(forceNetwork ? "--force-network" : "--root");
-    }
     Options options = Options.defaults();
+    options = root == null ? options : options.root(root);
+    options = forceNetwork ? options.forceNetwork(true) : options;
     options = timeout == null ? options : options.timeout(timeout);
     options = noPeerAccess ? options.peerAccess(false) : options;
     options = bufferSize == null ? options : options.bufferSize(bufferSize);
@@ -108,6 +99,10 @@ public final class Settings {
     add(words, "--cumem-host", cuMemHost);
     add(words, "--ring", ring);
     add(words, "--socket-dir", socketDirectory);
+    add(words, "--root", root);
+    if (forceNetwork) {
+      words.add("--force-network");
+    }
     if (noPeerAccess) {
       words.add("--no-peer-access");
     }

@@ -1,5 +1,6 @@
 package dev.muster.cli.run;
 
+import dev.muster.Backend;
 import com.google.gson.JsonObject;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.Console;
@@ -35,6 +36,7 @@ import picocli.CommandLine.Option;
     description = "Bring up the ranks, check an all-reduce, close, and audit.",
     footer = {
       "  muster run --topology dgx1-v100 --mode processes",
+      "  muster run --nodes 2 --ranks 4 --fault 3:@reducing=partition",
       "  muster run --ranks 4 --fault 2:cuMemAlloc:1=OUT_OF_MEMORY",
       "  muster run --backend cuda --ranks 4 --mode processes --rounds 100",
       "  muster run --backend host --mode processes --fault 1:@joined=kill --restart"
@@ -66,7 +68,7 @@ public final class RunCommand extends Subcommand {
     List<Fault> planned = faults.resolve(job);
     Script script = new Script(rounds, faults.restart());
     // Recording takes memory for every call.
-    Detail detail = rounds == 1 || trace != null ? Detail.STACKS : Detail.LEDGER;
+    Detail detail = (rounds == 1 && job.ranks() <= Backend.MAX_RANKS) || trace != null ? Detail.STACKS : Detail.LEDGER;
     Trial trial = new Trial(flags.seed(), planned, detail);
     if (trace != null) {
       requireWritable(trace);

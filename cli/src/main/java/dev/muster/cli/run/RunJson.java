@@ -32,7 +32,8 @@ final class RunJson {
             .with("message", summary.cause().map(Outcome::message).orElse(""))
             .with("ring", summary.ring())
             .with("ringDirect", summary.isRingDirect())
-            .with("ranks", run.outcomes(), RunJson::rank)
+            .with("network", summary.network().orElse(null))
+.with("ranks", run.outcomes(), RunJson::rank)
             .with("links", summary.links(), RunJson::link)
             .with("phases", summary.phases(), RunJson::phase)
             .with("rounds", summary.script().rounds())
@@ -52,7 +53,7 @@ final class RunJson {
                   .with("after", after.getValue()));
     }
     String hash = run.audit().traceHash();
-    return (hash.isEmpty() ? json : json.with("traceHash", hash)).build();
+    return (hash.isEmpty() ? json : json.with("traceHash", hash).with("calls", run.audit().calls())).build();
   }
 
   static Json breach(Breach breach) {

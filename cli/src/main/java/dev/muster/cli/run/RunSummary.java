@@ -51,7 +51,11 @@ record RunSummary(Job job, Script script, Run run, List<Census> censuses) {
   }
 
   List<Integer> ring() {
-    return joined().findFirst().map(joined -> joined.ring().ranks()).orElse(List.of());
+    return joined().map(joined -> joined.ring().ranks()).filter(ring -> !ring.isEmpty()).findFirst().orElse(List.of());
+  }
+
+  Optional<String> network() {
+    return joined().findFirst().flatMap(Outcome.Joined::network);
   }
 
   boolean isRingDirect() {

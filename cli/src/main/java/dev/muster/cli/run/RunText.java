@@ -27,6 +27,7 @@ final class RunText {
   private static final int LABEL_WIDTH = 8;
   private static final int WIDEST_MATRIX = 16;
   private static final int MOST_PAIRS = 12;
+  private static final int MOST_RANKS_NAMED = 32;
 
   private final RunSummary summary;
   private final Run run;
@@ -64,7 +65,7 @@ final class RunText {
 
   private List<String> ring() {
     return List.of(
-        joined(summary.ring(), " > ")
+        abridged(summary.ring(), " > ")
             + (summary.isRingDirect() ? style.dim("   (ring-direct)") : ""));
   }
 
@@ -136,11 +137,11 @@ final class RunText {
 
   /** One link for each two ranks, of which one may have failed before it could tell of its end. */
   private static List<Link> pairs(Stream<Link> links) {
-    Map<Integer, Link> byPair = new TreeMap<>();
+    Map<Long, Link> byPair = new TreeMap<>();
     links.forEach(
         link ->
             byPair.putIfAbsent(
-                Math.min(link.from(), link.to()) * Backend.MAX_RANKS
+                (long) Math.min(link.from(), link.to()) * Backend.MAX_RANKS_ACROSS_HOSTS
                     + Math.max(link.from(), link.to()),
                 link));
     return List.copyOf(byPair.values());
@@ -151,18 +152,18 @@ final class RunText {
       case DIRECT_DEVICE -> style.good("D");
       case IPC_DEVICE -> style.good("I");
       case ZERO_COPY_HOST -> style.warning("Z");
-      case SHARED_HOST -> summary.job().onGpus() ? style.warning("S") : style.good("S");
       case NETWORK -> style.warning("N");
+      case SHARED_HOST -> summary.job().onGpus() ? style.warning("S") : style.good("S");
     };
   }
 
-  private static String words(LinkKind kind) {
+  private String words(LinkKind kind) {
     return switch (kind) {
       case DIRECT_DEVICE -> "direct device";
       case IPC_DEVICE -> "IPC device";
       case ZERO_COPY_HOST -> "zero-copy host";
       case SHARED_HOST -> "shared host";
-      case NETWORK -> "network";
+      case NETWORK -> "network (" + summary.network().orElseThrow() + ")";
     };
   }
 
@@ -189,7 +190,7 @@ final class RunText {
       byEnding.computeIfAbsent(code + rest, _ -> new ArrayList<>()).add(outcome.rank());
     }
     Table table = new Table("l");
-    byEnding.forEach((ending, ranks) -> table.add(joined(ranks, ","), ending));
+    byEnding.forEach((ending, ranks) -> table.add(abridged(ranks, ","), ending));
     return table.lines();
   }
 
@@ -236,6 +237,12 @@ final class RunText {
         + " right in every element"
         + (restarts == 0 ? "." : ", after " + Units.count(restarts, "restart") + ".")
         + trace;
+  }
+
+  private static String abridged(List<Integer> ranks, String separator) {
+    return ranks.size() <= MOST_RANKS_NAMED
+        ? joined(ranks, separator)
+        : joined(ranks.subList(0, MOST_PAIRS), separator) + separator + "..." + separator + ranks.getLast() + " (" + ranks.size() + " ranks)";
   }
 
   private static String joined(List<?> items, String separator) {

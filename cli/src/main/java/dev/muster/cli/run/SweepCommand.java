@@ -68,7 +68,7 @@ public final class SweepCommand extends Subcommand {
       split = ",",
       description =
           "Try only these: error, lasting-error, short, delay, stall, kill, terminate, interrupt,"
-              + " arrival, gpu-loss, intrusion.")
+              + " arrival, gpu-loss, intrusion; with --nodes also reset, partition, host-loss.")
   private List<String> kinds = new ArrayList<>();
 
   @Option(

@@ -52,6 +52,23 @@ public sealed interface Effect {
   /** The rank's GPU falls off the bus for good. Only the simulator can do this. */
   record LoseGpu() implements Effect {}
 
+  /** What befalls the rank's host, or its network. Only the simulator can do these. */
+  sealed interface Outage extends Effect {}
+
+  /** Every TCP connection between the rank's host and another is reset. */
+  record Reset() implements Outage {}
+
+  /** The host is cut off without a word: for this long, or with {@link #MAX_TIME} for good. */
+  record Partition(Duration time) implements Outage {
+    /** Checks the time. */
+    public Partition {
+      requireInRange(time);
+    }
+  }
+
+  /** The host vanishes without a word, as at a power cut. */
+  record LoseHost() implements Outage {}
+
   /** Something outside the job meddles with it. */
   record Intrude(Intrusion how) implements Effect {}
 

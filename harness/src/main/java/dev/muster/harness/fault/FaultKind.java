@@ -23,5 +23,11 @@ public enum FaultKind {
   /** A GPU lost for good. */
   GPU_LOSS,
   /** Meddling from outside the job. */
-  INTRUSION
+  INTRUSION,
+  /** The reset of a host's connections. */
+  RESET,
+  /** A host cut off, for a moment or for good. */
+  PARTITION,
+  /** A host lost without a word. */
+  HOST_LOSS
 }

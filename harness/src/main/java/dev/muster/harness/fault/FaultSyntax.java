@@ -24,7 +24,8 @@ final class FaultSyntax {
         POINT   a native call, any, @NAME for a point that the code names, or start (the default)
         N       which of that rank's passes of the point, from 1; with +, all later ones too
         EFFECT  an error's name or number, short[:BYTES], delay:TIME, stall, kill, term[:GRACE],
-                interrupt, lose-gpu, intrude:junk|silence|squat|unlink, absent or late:TIME\
+                interrupt, lose-gpu, intrude:junk|silence|squat|unlink, absent, late:TIME,
+                reset, partition[:TIME] or lose-host\
       """;
 
   private static final int MAX_LENGTH = 256;
@@ -53,7 +54,7 @@ final class FaultSyntax {
           "lose-gpu",
           "intrude",
           "absent",
-          "late");
+          "late", "reset", "partition", "lose-host");
 
   private FaultSyntax() {}
 
@@ -102,6 +103,9 @@ final class FaultSyntax {
           case Effect.Interrupt _ -> "interrupt";
           case Effect.Absent _ -> "absent";
           case Effect.LoseGpu _ -> "lose-gpu";
+          case Effect.Reset _ -> "reset";
+          case Effect.Partition(Duration time) -> time.equals(Effect.MAX_TIME) ? "partition" : "partition:" + format(time);
+          case Effect.LoseHost _ -> "lose-host";
           case Effect.Intrude(Intrusion how) -> "intrude:" + how.name().toLowerCase(Locale.ROOT);
         };
     return fault.rank() + where + "=" + effect;
@@ -112,6 +116,7 @@ final class FaultSyntax {
       case "short" -> new Effect.Shorten(argument == null ? 1 : bytes(argument));
       case "delay", "late" -> new Effect.Delay(time(argument));
       case "term" -> new Effect.Terminate(argument == null ? DEFAULT_GRACE : time(argument));
+      case "partition" -> new Effect.Partition(argument == null ? Effect.MAX_TIME : time(argument));
       case "intrude" -> new Effect.Intrude(intrusion(argument));
       default -> {
         Effect effect = plainEffect(point, name);
@@ -129,6 +134,8 @@ final class FaultSyntax {
       case "kill" -> new Effect.Kill();
       case "interrupt" -> new Effect.Interrupt();
       case "absent" -> new Effect.Absent();
+      case "reset" -> new Effect.Reset();
+      case "lose-host" -> new Effect.LoseHost();
       case "lose-gpu" -> new Effect.LoseGpu();
       default -> new Effect.Fail(error(point, name));
     };

@@ -1,5 +1,6 @@
 package dev.muster.harness.probe;
 
+import dev.muster.harness.fault.Effect;
 import dev.muster.platform.Platform;
 import java.time.Duration;
 
@@ -21,6 +22,11 @@ public interface Fate {
 
   /** Makes a rank's GPU fail every later call, in all processes. */
   void loseGpu(int rank);
+
+  /** Does this to the process's host. After the loss of the host it does not return. */
+  default void suffer(Effect.Outage outage) {
+    throw new UnsupportedOperationException("only a simulated host can suffer " + outage);
+  }
 
   /** The platform on which an outsider acts, from the calling thread: the unprobed one. */
   Platform outsider();

@@ -52,7 +52,9 @@ final class Injector {
   }
 
   void meetsAt(Endpoint endpoint) {
-    this.endpoint = endpoint;
+    if (!(endpoint instanceof Endpoint.Inet inet && inet.port() == 0)) {
+      this.endpoint = endpoint;
+    }
   }
 
   /** Follows the calls that {@link Strike#known} and {@link Strike#locking} depend on. */
@@ -120,6 +122,7 @@ final class Injector {
       }
       case Effect.Interrupt _ -> interrupters(rank -> rank == fault.rank()).forEach(Runnable::run);
       case Effect.LoseGpu _ -> fate.loseGpu(fault.rank());
+      case Effect.Outage outage -> fate.suffer(outage);
       case Effect.Intrude(Intrusion how) -> intrude(how);
     }
     return null;

@@ -49,25 +49,26 @@ final class Intruder {
   private void begin(Intrusion how, Endpoint endpoint) {
     Sockets calls = platform.sockets();
     if (how == Intrusion.SQUAT) {
-      int socket = open();
+      int socket = open(endpoint);
       calls.bind(socket, endpoint);
       if (endpoint instanceof Endpoint.File(String path)) {
         files.add(path);
       }
       calls.listen(socket, Backend.MAX_RANKS);
     } else if (how == Intrusion.JUNK) {
-      int socket = open();
+      int socket = open(endpoint);
       calls.connect(socket, endpoint);
       calls.send(socket, ByteBuffer.wrap(platform.self().random(JUNK_BYTES)), Sockets.NONE);
     } else {
       for (int i = 0; i < SILENT_CONNECTIONS; i++) {
-        calls.connect(open(), endpoint);
+        calls.connect(open(endpoint), endpoint);
       }
     }
   }
 
-  private int open() {
-    sockets.add(platform.sockets().create());
+  private int open(Endpoint endpoint) {
+    Sockets calls = platform.sockets();
+    sockets.add(endpoint instanceof Endpoint.Inet inet ? calls.createTcp(inet.isIpv6()) : calls.create());
     return sockets.getLast();
   }
 
