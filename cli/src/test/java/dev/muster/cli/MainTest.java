@@ -31,7 +31,7 @@ class MainTest {
           run --bytes lots                               | INVALID_ARGUMENT         | 64K
           run --timeout 0s                               | INVALID_ARGUMENT         | above 0
           run --rounds 0                                 | INVALID_ARGUMENT         | --rounds
-          run --nodes 2                                  | INVALID_ARGUMENT         | one host
+          run --nodes 2 --backend host                   | INVALID_ARGUMENT         | muster join
           run --fault nonsense                           | INVALID_ARGUMENT         | RANK
           run --ranks 2 --fault 2=absent                 | INVALID_ARGUMENT         | from 0 to 1
           run --backend host --fault 0:mmap=lose-gpu     | INVALID_ARGUMENT         | simulator
@@ -43,8 +43,7 @@ class MainTest {
           bench --resident 1G                            | INVALID_ARGUMENT         | --mode processes
           join --id muster-1-00 --rank 0 --ranks 1       | INVALID_ARGUMENT         | mangled
           join --id ID                                   | INVALID_ARGUMENT         | --rank
-          join --id ID --root localhost:1                | INVALID_ARGUMENT         | one host
-          join --id ID --force-network                   | INVALID_ARGUMENT         | one host
+          join --id ID --rank 0 --ranks 2 --root node0   | INVALID_ARGUMENT         | HOST:PORT
           join --id ID --rank 0 --ranks 1 --backend sim  | INVALID_ARGUMENT         | muster run
           """)
   void aWrongCallGetsItsCodeTheCauseAndStatus2(String call, String code, String words) {

@@ -113,7 +113,7 @@ class HostProcessesTest {
   }
 
   private static ProcessRunner runner(int ranks, Settings settings) {
-    Job job = new Job(BackendKind.HOST, Mode.PROCESSES, ranks, List.of(), settings, 1024, Map.of());
+    Job job = new Job(BackendKind.HOST, Mode.PROCESSES, 1, ranks, List.of(), settings, 1024, Map.of());
     return new ProcessRunner(job, new Script(1, false), Trial::toString);
   }
 
