@@ -9,10 +9,13 @@ import dev.muster.harness.Layout;
 import dev.muster.harness.Run;
 import dev.muster.harness.Runner;
 import dev.muster.harness.Trial;
+import dev.muster.harness.fault.FaultKind;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.function.Function;
 
@@ -57,6 +60,14 @@ public final class ProcessRunner implements Runner, AutoCloseable {
   @Override
   public Duration timeout() {
     return job.timeout();
+  }
+
+  /** Only a killed process is started again, so a job with restarts outlives no other harm. */
+  @Override
+  public Set<FaultKind> faultKinds() {
+    return script.restart()
+        ? EnumSet.of(FaultKind.KILL, FaultKind.TERMINATE, FaultKind.SHORT, FaultKind.DELAY)
+        : Runner.super.faultKinds();
   }
 
   @Override

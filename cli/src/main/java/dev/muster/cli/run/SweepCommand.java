@@ -51,6 +51,10 @@ import picocli.CommandLine.Option;
 public final class SweepCommand extends Subcommand {
   private static final long DEFAULT_BYTES = 256;
   private static final Duration REAL_TIMEOUT = Duration.ofSeconds(2);
+
+  /** Survivors also wait for a new JVM, and for its context. */
+  private static final Duration RESTART_TIMEOUT = Duration.ofSeconds(15);
+
   private static final Duration BETWEEN_REPORTS = Duration.ofSeconds(5);
 
   @Mixin private JobFlags flags = new JobFlags();
@@ -104,7 +108,7 @@ public final class SweepCommand extends Subcommand {
       report = sweep(Simulations.of(flags, job, script), always, console);
     } else {
       // Real time passes while ranks wait for one that never comes.
-      job.settings().timeoutByDefault(REAL_TIMEOUT);
+      job.settings().timeoutByDefault(script.restart() ? RESTART_TIMEOUT : REAL_TIMEOUT);
       try (ProcessRunner runner =
           new ProcessRunner(job, script, trial -> flags.replay(job, script, trial))) {
         report = sweep(runner, always, console);
