@@ -1,5 +1,8 @@
 package dev.muster.core;
 
+import dev.muster.core.settings.Settings;
+import dev.muster.Options;
+import java.time.Duration;
 import dev.muster.Backend;
 import dev.muster.platform.Platform;
 
@@ -15,5 +18,10 @@ public final class Backends {
   /** A backend whose ranks run on the CPU unless their options name a device. */
   public static Backend onCpus(Platform platform) {
     return new PlatformBackend(platform, true);
+  }
+
+  /** The time-out that a rank with these options has, for a {@link dev.muster.Bootstrap} to keep to. */
+  public static Duration timeout(Platform platform, Options options) {
+    return Settings.read(platform, options, false).timeout();
   }
 }

@@ -1,5 +1,8 @@
 package dev.muster.cli.join;
 
+import dev.muster.cuda.Launcher;
+import java.util.HashMap;
+import java.util.Map;
 import com.google.gson.JsonObject;
 import dev.muster.Backend;
 import dev.muster.Buffer;
@@ -33,6 +36,7 @@ import picocli.CommandLine.Option;
     name = "join",
     description = "Be one rank of a job that something else launched, and check all-reduces.",
     footer = {
+      "  mpirun -n 4 muster join",
       "  export MUSTER_ID=$(muster id)",
       "  muster join --rank 0 --ranks 2 & muster join --rank 1 --ranks 2"
     })
@@ -49,10 +53,10 @@ public final class JoinCommand extends Subcommand {
   @Option(
       names = "--id",
       paramLabel = "ID",
-      description = "The job's id. Default: MUSTER_ID, which other users cannot see.")
+      description = "The job's id. Default: MUSTER_ID or MUSTER_ID_FILE, which other users cannot see.")
   private @Nullable String id;
 
-  @Option(names = "--rank", paramLabel = "N", description = "This rank, from 0.")
+  @Option(names = "--rank", paramLabel = "N", description = "This rank, from 0. Default: the launcher's.")
   private @Nullable Integer rank;
 
   @Option(names = "--ranks", paramLabel = "N", description = "The number of ranks.")
@@ -61,7 +65,7 @@ public final class JoinCommand extends Subcommand {
   @Option(
       names = "--device",
       paramLabel = "N",
-      description = "This rank's GPU. Default: the rank, modulo the number of GPUs.")
+      description = "This rank's GPU. Default: the local rank, modulo the number of GPUs.")
   private @Nullable Integer device;
 
   @Option(
@@ -92,29 +96,22 @@ public final class JoinCommand extends Subcommand {
   @Mixin private Settings settings = new Settings();
 
   private long allReduces;
+  private @Nullable String network;
 
   @Override
   public Report execute(Console console) {
     Options options = settings.toOptions();
     JobFlags.checkedBytes(bytes);
-    String text = id != null ? id : System.getenv("MUSTER_ID");
-    if (text == null) {
-      throw new WrongCall("There is no id. Give --id or MUSTER_ID the line from `muster id`.");
-    }
-    UniqueId job = UniqueId.parse(text);
-    if (rank == null || ranks == null) {
-      throw new WrongCall("Give both --rank and --ranks, as in --rank 0 --ranks 2.");
-    } else if (restarts < 0) {
+    Launcher launcher = launcher();
+    rank = launcher.rank();
+    ranks = launcher.size();
+    if (restarts < 0) {
       throw new WrongCall("--restarts is " + restarts + ". Give 0 or more.");
     }
     BackendKind kind = chooseBackend();
-    if (kind == BackendKind.CUDA) {
-      options =
-          options.device(
-              device != null ? device : Math.floorMod(rank, Math.max(1, RealBackends.gpus())));
-    }
+    options = device == null ? options : options.device(device);
     try (Backend opened = RealBackends.open(kind)) {
-      takePart(opened, job, rank, ranks, options, console);
+      takePart(opened, launcher, options, console);
     }
     JsonObject json =
         keys()
@@ -123,9 +120,9 @@ public final class JoinCommand extends Subcommand {
             .with("backend", kind.toString())
             .build();
     String line =
-        "rank %d of %d on %s: %s of %s right in every element\n"
+        "rank %d of %d on %s%s: %s of %s right in every element\n"
             .formatted(
-                rank, ranks, kind, Units.count(allReduces, "all-reduce"), Units.format(bytes));
+                rank, ranks, kind, network == null ? "" : " over " + network, Units.count(allReduces, "all-reduce"), Units.format(bytes));
     return new Report(true, json, line);
   }
 
@@ -142,9 +139,26 @@ public final class JoinCommand extends Subcommand {
         .with("code", (Object) null)
         .with("culprit", OptionalInt.empty())
         .with("message", "")
-        .with("network", (Object) null)
+        .with("network", network)
         .with("generation", generation)
         .with("allReduces", allReduces);
+  }
+
+  /** Each flag stands in for a variable. */
+  private Launcher launcher() {
+    Map<String, String> variables = new HashMap<>(System.getenv());
+    if (id != null) {
+      variables.put("MUSTER_ID", UniqueId.parse(id).text());
+    }
+    if (rank != null && ranks != null) {
+      variables.put("MUSTER_RANK", rank.toString());
+      variables.put("MUSTER_RANKS", ranks.toString());
+    } else if (ranks != null) {
+      variables.put("MUSTER_RANKS", ranks.toString());
+    }
+    return Launcher.find(variables)
+        .filter(found -> (rank == null || rank == found.rank()) && (ranks == null || ranks == found.size()))
+        .orElseThrow(() -> new WrongCall("Give both --rank and --ranks, as in --rank 0 --ranks 2, and the line from `muster id` in --id or MUSTER_ID; or start this with mpirun, srun or torchrun."));
   }
 
   private BackendKind chooseBackend() {
@@ -167,10 +181,11 @@ public final class JoinCommand extends Subcommand {
   }
 
   private void takePart(
-      Backend opened, UniqueId job, int rank, int ranks, Options options, Console console) {
+      Backend opened, Launcher launcher, Options options, Console console) {
     for (int left = restarts; ; left--) {
       Options attempt = generation == null ? options : options.generation(generation);
-      try (Communicator communicator = opened.join(job, rank, ranks, attempt)) {
+      try (Communicator communicator = launcher.join(opened, attempt)) {
+        network = communicator.network().orElse(null);
         console.progress("joined");
         checkAllReduces(communicator);
         return;

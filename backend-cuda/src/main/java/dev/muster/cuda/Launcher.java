@@ -1,0 +1,96 @@
+package dev.muster.cuda;
+
+import dev.muster.cuda.launch.Arrival;
+import dev.muster.Backend;
+import dev.muster.Communicator;
+import java.util.Map;
+import dev.muster.MusterException;
+import java.util.Optional;
+import dev.muster.Options;
+import dev.muster.cuda.launch.Placing;
+import dev.muster.Result;
+import dev.muster.cuda.launch.Variables;
+
+/**
+ * The launcher that started this process: Open MPI's {@code mpirun}, Slurm's {@code srun}, {@code
+ * torchrun}, a Kubernetes Indexed Job, or anything that sets {@code MUSTER_RANK} and {@code
+ * MUSTER_RANKS}.
+ *
+ * {@snippet :
+ * try (Backend backend = CudaBackend.open();
+ *     Communicator comm = Launcher.detect().join(backend, Options.defaults())) {
+ *   comm.barrier();
+ * }
+ * }
+ *
+ * <p>Under {@code mpirun}, and under Slurm or {@code torchrun} on one host, the ranks agree on an id by
+ * themselves. Otherwise it comes from {@code MUSTER_ID}, or the file that {@code MUSTER_ID_FILE}
+ * names.
+ */
+public final class Launcher {
+  private final Variables variables;
+  private final Placing placing;
+
+  private Launcher(Variables variables, Placing placing) {
+    this.variables = variables;
+    this.placing = placing;
+  }
+
+  /**
+   * The launcher of this process.
+   *
+   * @throws MusterException {@code INVALID_ARGUMENT} if there is none, or a variable is mangled
+   */
+  public static Launcher detect() {
+    return find(System.getenv())
+        .orElseThrow(
+            () ->
+                new MusterException(
+                    Result.INVALID_ARGUMENT,
+                    "launching",
+                    "no launcher has given this process a rank",
+                    "Start it with mpirun, srun or torchrun, or set MUSTER_RANK and MUSTER_RANKS."));
+  }
+
+  /**
+   * The launcher that has set these variables, if one has.
+   *
+   * @throws MusterException {@code INVALID_ARGUMENT} if a variable is mangled
+   */
+  public static Optional<Launcher> find(Map<String, String> environment) {
+    Variables variables = new Variables(Map.copyOf(environment));
+    return Placing.read(variables).map(placing -> new Launcher(variables, placing));
+  }
+
+  /** This process's rank. */
+  public int rank() {
+    return placing.rank();
+  }
+
+  /** The number of ranks. */
+  public int size() {
+    return placing.size();
+  }
+
+  /** The rank among those on this host; or, where the launcher does not say, the rank itself. */
+  public int localRank() {
+    return placing.localRank();
+  }
+
+  /**
+   * Joins the job. With no device in the options and no current context, the rank takes the GPU of its
+   * local rank, modulo the number that it sees. A root in the options or in {@code MUSTER_ROOT} wins
+   * over the launcher's.
+   *
+   * @throws MusterException as {@link Backend#join(UniqueId, int, int, Options)} does; {@code
+   *     INVALID_ARGUMENT} if an id is needed and there is none
+   */
+  public Communicator join(Backend backend, Options options) {
+    return new Arrival(variables, placing).join(backend, options);
+  }
+
+  @Override
+  public String toString() {
+    return "rank " + rank() + " of " + size() + ", launched by " + placing.launcher();
+  }
+}
