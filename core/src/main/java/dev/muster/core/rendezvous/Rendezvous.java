@@ -9,6 +9,7 @@ import dev.muster.core.control.Poller;
 import dev.muster.core.control.RollCall;
 import dev.muster.core.control.Wiring;
 import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.Phrases;
 import dev.muster.platform.Sockets;
@@ -118,7 +119,7 @@ public final class Rendezvous {
   /** The time-out for a host that has not said who it is. */
   Failure silentHost() {
     for (int rank = 0; rank < job.size(); rank++) {
-      if (names.isHeld("host-" + rank)) {
+      if (keepsBadge(rank)) {
         return RollCall.silent(job, rank);
       }
     }
@@ -130,6 +131,15 @@ public final class Rendezvous {
             + Phrases.of(job.settings().timeout()),
         Optional.empty(),
         "Make a new id, and look for stopped processes of an earlier job.");
+  }
+
+  /** A rank that only tries the door wears the badge too, but for a moment. */
+  private boolean keepsBadge(int rank) {
+    if (!names.isHeld("host-" + rank)) {
+      return false;
+    }
+    Interrupts.sleep(job.platform().tasks(), Job.TICK.toNanos() / 3);
+    return names.isHeld("host-" + rank);
   }
 
   private void takeSeat(Owner sockets) {

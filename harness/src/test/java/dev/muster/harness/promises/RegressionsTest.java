@@ -1,24 +1,31 @@
 package dev.muster.harness.promises;
 
-import dev.muster.Options;
+import static dev.muster.harness.RunAssert.assertThatRun;
 import static org.assertj.core.api.Assertions.assertThat;
-import dev.muster.harness.probe.Detail;
-import dev.muster.harness.fault.Fault;
-import dev.muster.harness.probe.Held;
-import java.util.List;
-import dev.muster.platform.Resource;
+
+import dev.muster.Options;
+import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.StandardJob;
-import org.junit.jupiter.api.Test;
 import dev.muster.harness.Trial;
-import static dev.muster.harness.RunAssert.assertThatRun;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Detail;
+import dev.muster.harness.probe.Held;
+import dev.muster.platform.Resource;
+import java.util.List;
+import java.util.OptionalInt;
+import org.junit.jupiter.api.Test;
 
 /** Each kind of fault that once broke a promise, at every place where it can strike. */
 class RegressionsTest {
   private static final Scenario JOB = Scenario.of(new StandardJob(64));
 
-  private static final Scenario MEETING = Scenario.of(rank -> rank.join().close()).ranks(3).cpuRanks().options(Options.defaults().bufferSize(4096));
+  private static final Scenario MEETING =
+      Scenario.of(rank -> rank.join().close())
+          .ranks(3)
+          .cpuRanks()
+          .options(Options.defaults().bufferSize(4096));
 
   /** Puts an effect at each of rank 0's passes of a point in turn, under so many schedules. */
   private static void atEveryPass(Scenario scenario, String point, String effect, int schedules) {
@@ -46,7 +53,9 @@ class RegressionsTest {
     Run run = JOB.ranks(1).run("0:cuMemHostUnregister=UNKNOWN");
 
     assertThatRun(run).keptEveryPromise();
-    assertThat(run.refused()).map(Held::resource).containsExactly(Resource.MAPPING, Resource.HOST_REGISTRATION);
+    assertThat(run.refused())
+        .map(Held::resource)
+        .containsExactly(Resource.MAPPING, Resource.HOST_REGISTRATION);
   }
 
   @Test
@@ -65,7 +74,20 @@ class RegressionsTest {
   void aGuestThatGaveUpOnASlowHostIsNotTakenForDead() {
     List<Fault> faults = Fault.parseAll("1=late:1ms, 2=late:2s, 0:socketpair=delay:3s");
     for (long seed = 0; seed < 20; seed++) {
-      assertThatRun(MEETING.run(new Trial(seed, faults, Detail.LEDGER))).keptEveryPromise().blamed(0);
+      assertThatRun(MEETING.run(new Trial(seed, faults, Detail.LEDGER)))
+          .keptEveryPromise()
+          .blamed(0);
+    }
+  }
+
+  @Test
+  void aRankThatOnlyTriesTheDoorIsNotTakenForItsSilentHost() {
+    List<Fault> faults = Fault.parseAll("0=late:1ms, 1=late:1ms, 2:listen:3=delay:8s");
+    for (long seed = 0; seed < 20; seed++) {
+      Run run = MEETING.run(new Trial(seed, faults, Detail.LEDGER));
+      assertThat(run.outcomes().subList(0, 2))
+          .map(Outcome::culprit)
+          .containsOnly(OptionalInt.of(2));
     }
   }
 
