@@ -119,8 +119,8 @@ public final class Scenario implements Runner {
   }
 
   /**
-   * Starts each killed or terminated process again after this time, with the next generation in its options.
-   * Survivors follow by {@link Rank#nextGeneration}, or {@link RankCode#rejoining}.
+   * Starts each killed or terminated process again after this time, with the next generation in its
+   * options. Survivors follow by {@link Rank#nextGeneration}, or {@link RankCode#rejoining}.
    */
   public Scenario restartAfter(Duration time) {
     return with(copy -> copy.restartAfter = Optional.of(time));

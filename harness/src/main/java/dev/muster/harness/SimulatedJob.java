@@ -196,7 +196,8 @@ final class SimulatedJob {
           () -> {
             if (isAlive() && !host.isFinished()) {
               kill();
-            } else if (lastWords == null && !host.report().outcomes().stream().allMatch(Outcome::succeeded)) {
+            } else if (lastWords == null
+                && !host.report().outcomes().stream().allMatch(Outcome::succeeded)) {
               settings.restartAfter.ifPresent(time -> simulation.after(time, this::restart));
             }
           });

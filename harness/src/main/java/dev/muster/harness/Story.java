@@ -59,10 +59,21 @@ final class Story {
     if (harms.isEmpty()) {
       String faults = strikes.isEmpty() ? "there was no fault" : "the faults would pass";
       report(Breach.Kind.NEEDLESS_FAILURE, faults, outcome);
-    } else if (outcome.failure().isPresent()) {
+    } else if (outcome.failure().isPresent() && !failedToJoinAgain(outcome)) {
       judgeBlame(outcome, outcome.failure().get().code());
       judgeSpeed(outcome, outcome.failure().get().code());
     }
+  }
+
+  /** A fault that ended an earlier job on some ranks keeps them from coming to the next. */
+  private static boolean failedToJoinAgain(Outcome outcome) {
+    return outcome.joined().isPresent()
+        && outcome
+            .failure()
+            .filter(
+                failure ->
+                    failure.step().equals("joining") && failure.code() != Result.INTERNAL_ERROR)
+            .isPresent();
   }
 
   private void judgeBlame(Outcome outcome, Result code) {
@@ -105,7 +116,9 @@ final class Story {
         (first.effect() instanceof Effect.Kill || first.effect() instanceof Effect.Terminate)
             && victimsOf(first).size() > 1
             && outcome.failure().orElseThrow().step().equals("joining");
-    if (harms.size() == 1 && !mayBeUnknown && (code == Result.TIMEOUT || lag > run.timeout().toNanos() / 2)) {
+    if (harms.size() == 1
+        && !mayBeUnknown
+        && (code == Result.TIMEOUT || lag > run.timeout().toNanos() / 2)) {
       report(Breach.Kind.SLOW_NOTICE, "it took " + lag / 1_000_000 + " ms to notice", outcome);
     }
   }
@@ -133,8 +146,8 @@ final class Story {
         .anyMatch(
             strike ->
                 strike.fault().effect() instanceof Effect.Intrude
- || (strike.locking() && holdsUp(strike.fault().effect()))
- || (!showsAtOnce(strike) && victimsOf(strike.fault()).contains(rank)));
+                    || (strike.locking() && holdsUp(strike.fault().effect()))
+                    || (!showsAtOnce(strike) && victimsOf(strike.fault()).contains(rank)));
   }
 
   /**

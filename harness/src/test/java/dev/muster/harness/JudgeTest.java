@@ -30,7 +30,10 @@ class JudgeTest {
     for (String text : outcomes.split(" +", -1)) {
       int rank = processes.size();
       List<Strike> strikes =
-          parsed.stream().filter(f -> f.rank() == rank).map(f -> new Strike(f, 0, known, false)).toList();
+          parsed.stream()
+              .filter(f -> f.rank() == rank)
+              .map(f -> new Strike(f, 0, known, false))
+              .toList();
       processes.add(
           new ProcessReport(List.of(outcome(rank, text, ended)), List.of(), strikes, List.of()));
     }

@@ -98,7 +98,8 @@ final class Injector {
   private void note(Fault fault) {
     long now = fate.nanoTime();
     synchronized (this) {
-      strikes.putIfAbsent(fault, new Strike(fault, now, answered.get(fault.rank()), !locks.isEmpty()));
+      strikes.putIfAbsent(
+          fault, new Strike(fault, now, answered.get(fault.rank()), !locks.isEmpty()));
     }
   }
 

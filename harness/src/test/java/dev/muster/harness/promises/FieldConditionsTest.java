@@ -1,10 +1,5 @@
 package dev.muster.harness.promises;
 
-import java.nio.ByteBuffer;
-import dev.muster.platform.Endpoint;
-import dev.muster.harness.Rank;
-import dev.muster.platform.Resource;
-import dev.muster.platform.Sockets;
 import static dev.muster.harness.RunAssert.assertThatRun;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -16,21 +11,31 @@ import dev.muster.Options;
 import dev.muster.PendingJoin;
 import dev.muster.Result;
 import dev.muster.UniqueId;
+import dev.muster.core.Backends;
 import dev.muster.harness.Breach;
 import dev.muster.harness.Layout;
 import dev.muster.harness.Outcome;
+import dev.muster.harness.Rank;
 import dev.muster.harness.RankCode;
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.StandardJob;
+import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
+import dev.muster.harness.probe.Detail;
 import dev.muster.harness.probe.Held;
 import dev.muster.harness.sweep.Sweep;
+import dev.muster.platform.Endpoint;
 import dev.muster.platform.Platform;
+import dev.muster.platform.Resource;
+import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.Machine;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -39,6 +44,7 @@ import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.platform.commons.support.ReflectionSupport;
 
 /** Ways in which start-up and clean-up have failed for users of other libraries. */
 class FieldConditionsTest {
@@ -101,7 +107,11 @@ class FieldConditionsTest {
 
   @Test
   void f3_aKillAtAnyCallLeavesNoName() {
-    Scenario scenario = inDocker(2, true).check(run -> assertThatRun(run).holdsNothing());
+    Scenario scenario =
+        inDocker(2, true)
+            .cpuRanks()
+            .options(Options.defaults().bufferSize(4096))
+            .check(run -> assertThatRun(run).holdsNothing());
 
     kills(scenario).run().requireClean();
   }
@@ -247,6 +257,56 @@ class FieldConditionsTest {
   }
 
   @Test
+  void f9_versionsThatDifferAreNamedWithBothValues() {
+    Scenario scenario =
+        job(2)
+            .machine(
+                Machine.preset("dgx-a100")
+                    .withProcess(1, setup -> setup.withVariable("NEWER", "1")));
+
+    // The rank that comes second is the one that makes a claim.
+    Run run =
+        scenario
+            .backend(
+                platform ->
+                    Backends.onGpus(
+                        platform.self().environment("NEWER").isPresent()
+                            ? claimingVersion(99, platform)
+                            : platform))
+            .run("1=late:10ms");
+
+    assertThatRun(run)
+        .endedCleanly()
+        .failedWith(Result.RANK_MISMATCH, 0, 1)
+        .said("protocol version", "99 on rank 1");
+  }
+
+  /** A claim starts alike in every version: its length, its tag, a proof, and then the version. */
+  private static Platform claimingVersion(int version, Platform platform) {
+    int claimTag = 3;
+    int versionOffset = 3 * Integer.BYTES + 32;
+    Sockets sockets =
+        proxy(
+            Sockets.class,
+            (_, method, arguments) -> {
+              if (method.getName().equals("send")
+                  && arguments[1] instanceof ByteBuffer frame
+                  && frame.getInt(Integer.BYTES) == claimTag) {
+                frame.putInt(versionOffset, version);
+              }
+              return ReflectionSupport.invokeMethod(
+                  method, platform.sockets(), arguments == null ? new Object[0] : arguments);
+            });
+    return proxy(
+        Platform.class,
+        (_, method, _) -> method.getName().equals("sockets") ? sockets : method.invoke(platform));
+  }
+
+  private static <T> T proxy(Class<T> type, InvocationHandler handler) {
+    return type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, handler));
+  }
+
+  @Test
   void f10_fiftyCommunicatorsMadeAtOnceAllComeUp() {
     RankCode code =
         rank -> {
@@ -264,8 +324,10 @@ class FieldConditionsTest {
           all.forEach(Communicator::close);
         };
 
-    schedules(Scenario.of(code), 4).run().requireClean();
-    schedules(Scenario.of(code).layout(Layout.threads(2)), 4).run().requireClean();
+    for (int seed = 0; seed < 4; seed++) {
+      Scenario scenario = Scenario.of(code).layout(Layout.packed(2, 1 + seed / 2));
+      assertThatRun(scenario.run(new Trial(seed, List.of(), Detail.LEDGER))).keptEveryPromise();
+    }
   }
 
   @Test
@@ -320,7 +382,8 @@ class FieldConditionsTest {
               rank.sleep(Duration.ofMinutes(1));
               return;
             }
-            try (Communicator comm = rank.backend().join(rank.id(), rank.index(), 2, rank.options())) {
+            try (Communicator comm =
+                rank.backend().join(rank.id(), rank.index(), 2, rank.options())) {
               if (rank.index() == 1) {
                 sockets.connect(socket, child);
                 bequeath(rank, socket);
@@ -336,7 +399,8 @@ class FieldConditionsTest {
     Run run = Scenario.of(code).ranks(3).run("1:@forked=kill");
 
     assertThatRun(run).keptEveryPromise().failedWith(Result.REMOTE_ERROR, 0).blamed(1);
-    assertThat(run.outcome(0).endedNanos() - run.strikes().getFirst().nanos()).isLessThan(100_000_000);
+    assertThat(run.outcome(0).endedNanos() - run.strikes().getFirst().nanos())
+        .isLessThan(100_000_000);
   }
 
   /** A descriptor that has been sent stays open for as long as it waits to be received. */
@@ -349,7 +413,8 @@ class FieldConditionsTest {
             .toList();
     assertThat(descriptors).isNotEmpty();
     for (int descriptor : descriptors) {
-      assertThat(rank.platform().sockets().send(socket, ByteBuffer.allocate(1), descriptor)).isOne();
+      assertThat(rank.platform().sockets().send(socket, ByteBuffer.allocate(1), descriptor))
+          .isOne();
     }
   }
 

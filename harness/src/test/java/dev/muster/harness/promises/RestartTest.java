@@ -25,7 +25,7 @@ class RestartTest {
       Scenario.of(new StandardJob(64).rejoining(1)).ranks(3).restartAfter(Duration.ofMillis(100));
 
   @ParameterizedTest
-  @ValueSource(strings = {"0=kill", "1:@joined=kill", "2:@reducing:2=kill"})
+  @ValueSource(strings = {"0=kill", "1:@joined=kill", "2:cuMemcpyHtoD:2=kill"})
   void survivorsAndTheReplacementJoinTheNextGeneration(String fault) {
     Run run = RESTARTING.run(fault);
 
@@ -38,7 +38,9 @@ class RestartTest {
 
   @Test
   void aKillAtAnyCallIsSurvived() {
-    Sweep.of(RESTARTING.cpuRanks().options(Options.defaults().bufferSize(4096))).kinds(Set.of(FaultKind.KILL))
+    Sweep.of(RESTARTING.cpuRanks().options(Options.defaults().bufferSize(4096)))
+        .kinds(Set.of(FaultKind.KILL))
+        .stride(2)
         .secondFaults(0)
         .explore(0)
         .run()

@@ -1,8 +1,9 @@
 package dev.muster.harness.promises;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import dev.muster.harness.Layout;
+
 import dev.muster.Options;
+import dev.muster.harness.Layout;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.StandardJob;
 import dev.muster.harness.sweep.Sweep;
