@@ -148,10 +148,10 @@ final class FailureRules {
   }
 
   private static void absentRanksAreListed(Lab lab, Job job, int choice) {
+    // Some ranks, but not all.
+    int mask = 1 + choice % ((1 << job.ranks()) - 2);
     List<Integer> absent =
-        Scripts.ranksBelow(job.ranks()).stream()
-            .filter(rank -> (1 + choice % ((1 << job.ranks()) - 2) >> rank & 1) == 1)
-            .toList();
+        Scripts.ranksBelow(job.ranks()).stream().filter(rank -> (mask & (1 << rank)) != 0).toList();
     String list = absent.stream().map(String::valueOf).collect(Collectors.joining(", "));
     lab.pass(
         job.within(ABSENCE),

@@ -24,7 +24,7 @@ import java.util.stream.Stream;
 final class OrderRules {
   private static final Comparator<Measured> BY_NVML =
       Comparator.comparing(Measured::isCpu)
-          .thenComparing(Measured::nvmlIndex)
+          .thenComparingInt(Measured::nvmlIndex)
           .thenComparing(Measured::busId);
 
   private OrderRules() {}
