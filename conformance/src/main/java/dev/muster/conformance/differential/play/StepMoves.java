@@ -196,7 +196,7 @@ final class StepMoves {
   /** Loading the step kernel takes milliseconds, so it is rare. */
   private static void otherModules(Hand hand) {
     Kernels kernels = hand.platform.kernels();
-    if (hand.oneIn(10)) {
+    if (hand.oneIn(10) || hand.held.currentDevice < 0) {
       kernels.unload(kernels.loadSteps());
     } else {
       Bench bench = hand.fixtures.bench();
