@@ -126,26 +126,25 @@ final class DataRules {
             System.arraycopy(
                 sums(rank.count(), 2 * half), sendAt, expected, receiveAt, reduction.count());
             if (onBuffers) {
-              inBuffer(comm, memory, reduce);
+              inBuffer(comm, MemorySegment.ofArray(memory), reduce);
             } else {
-              inForeignMemory(rank, memory, reduce);
+              inForeignMemory(rank, MemorySegment.ofArray(memory), reduce);
             }
             Expect.equal("the first wrong element", Arrays.mismatch(memory, expected), -1);
           }
         });
   }
 
-  private static void inBuffer(Communicator comm, float[] values, Consumer<Long> work) {
-    try (Buffer buffer = comm.allocate(4L * values.length)) {
-      buffer.write(values);
+  static void inBuffer(Communicator comm, MemorySegment values, Consumer<Long> work) {
+    try (Buffer buffer = comm.allocate(values.byteSize())) {
+      buffer.write(0, values);
       work.accept(buffer.address());
-      buffer.read(0, MemorySegment.ofArray(values));
+      buffer.read(0, values);
     }
   }
 
-  private static void inForeignMemory(Rank rank, float[] values, Consumer<Long> work) {
+  static void inForeignMemory(Rank rank, MemorySegment segment, Consumer<Long> work) {
     Platform platform = rank.platform();
-    MemorySegment segment = MemorySegment.ofArray(values);
     long bytes = segment.byteSize();
     if (rank.options().device().isEmpty()) {
       long address = platform.memory().mapAnonymous(bytes);

@@ -20,6 +20,8 @@ public final class Rules {
             FailureRules.all(),
             MisuseRules.all(),
             DataRules.all(),
+            CollectiveRules.all(),
+            TransferRules.all(),
             ContainerRules.all())
         .flatMap(List::stream)
         .toList();

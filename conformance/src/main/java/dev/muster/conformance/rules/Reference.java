@@ -1,0 +1,148 @@
+package dev.muster.conformance.rules;
+
+import java.util.Arrays;
+import java.math.BigInteger;
+import dev.muster.DataType;
+import java.util.stream.IntStream;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import dev.muster.ReduceOp;
+import java.util.SplittableRandom;
+
+/**
+ * What reductions should give, worked out with big integers and doubles, and with no code of
+ * Muster's. Inputs are such that the order of ranks makes no difference, but a narrow accumulator
+ * would.
+ */
+final class Reference {
+  private static final List<Double> SPECIALS =
+      List.of(0.0, -0.0, 0.0, -0.0, 1.0, -1.0, Double.POSITIVE_INFINITY, Double.NEGATIVE_INFINITY);
+
+  /** A binary floating-point format. */
+  private record Format(int exponentBits, int fractionBits) {
+    long sign() {
+      return 1L << (exponentBits + fractionBits);
+    }
+
+    long infinity() {
+      return ((1L << exponentBits) - 1) << fractionBits;
+    }
+
+    int leastExponent() {
+      return 2 - (1 << (exponentBits - 1));
+    }
+
+    double decode(long bits) {
+      long magnitude = bits & (sign() - 1);
+      int field = (int) (magnitude >> fractionBits);
+      long significand = magnitude - ((long) Math.max(0, field - 1) << fractionBits);
+      double value =
+          magnitude >= infinity()
+              ? (magnitude == infinity() ? Double.POSITIVE_INFINITY : Double.NaN)
+              : Math.scalb((double) significand, Math.max(0, field - 1) + leastExponent() - fractionBits);
+      return (bits & sign()) == 0 ? value : -value;
+    }
+
+    long encode(double value) {
+      if (Double.isNaN(value)) {
+        return sign() - 1;
+      }
+      int exponent = Math.max(leastExponent(), Math.getExponent(value));
+      long magnitude =
+          Double.isInfinite(value)
+              ? infinity()
+              : ((long) (exponent - leastExponent()) << fractionBits)
+                  + (long) Math.rint(Math.scalb(Math.abs(value), fractionBits - exponent));
+      return Math.min(magnitude, infinity()) | (Math.copySign(1, value) < 0 ? sign() : 0);
+    }
+  }
+
+  private Reference() {}
+
+  /** The bits of one rank's element. */
+  static long input(DataType type, ReduceOp op, int rank, int index) {
+    SplittableRandom random = new SplittableRandom(((long) rank << 32) + index);
+    Format format = formatOf(type);
+    if (format == null) {
+      // Products of odd numbers never wear down to 0.
+      return random.nextLong() | (op == ReduceOp.PRODUCT ? 1 : 0);
+    }
+    long sign = random.nextBoolean() ? format.sign() : 0;
+    if (index % 8 == 5) {
+      return random.nextInt(12) == 0
+          ? format.infinity() | sign | 3
+          : format.encode(SPECIALS.get(random.nextInt(SPECIALS.size())));
+    } else if (index % 8 == 6) {
+      return sign | random.nextInt(100);
+    }
+    return sign
+        | format.encode(
+            op == ReduceOp.PRODUCT
+                ? Math.scalb(rank < 8 ? 3.0 : 1.0, random.nextInt(-2, 1))
+                : Math.scalb((double) random.nextInt(256), random.nextInt(-3, 5)));
+  }
+
+  /** The bits of the result. A single rank's are left as they are. */
+  static long result(DataType type, ReduceOp op, int ranks, int index) {
+    long[] inputs = IntStream.range(0, ranks).mapToLong(rank -> input(type, op, rank, index)).toArray();
+    Format format = formatOf(type);
+    if (ranks == 1) {
+      return inputs[0];
+    }
+    return format == null ? ofIntegers(type, op, inputs) : ofFloats(format, op, inputs);
+  }
+
+  private static long ofFloats(Format format, ReduceOp op, long[] inputs) {
+    double total =
+        Arrays.stream(inputs)
+            .mapToDouble(format::decode)
+            .reduce(
+                (a, b) ->
+                    switch (op) {
+                      case SUM, AVERAGE -> a + b;
+                      case PRODUCT -> a * b;
+                      case MIN -> Double.isNaN(b) || Double.compare(b, a) < 0 ? (Double.isNaN(a) ? a : b) : a;
+                      case MAX -> Double.compare(b, a) > 0 ? b : a;
+                    })
+            .orElseThrow();
+    double result = op == ReduceOp.AVERAGE ? total / inputs.length : total;
+    // Halves are rounded twice, as their accumulator is.
+    return format.encode(format.exponentBits() > 8 ? result : (float) result);
+  }
+
+  private static long ofIntegers(DataType type, ReduceOp op, long[] inputs) {
+    boolean signed = !type.name().startsWith("U");
+    int bits = Byte.SIZE * type.bytes();
+    BigInteger total =
+        Arrays.stream(inputs)
+            .mapToObj(input -> wrap(BigInteger.valueOf(input), bits, signed))
+            .reduce(
+                (a, b) ->
+                    switch (op) {
+                      case SUM, AVERAGE -> a.add(b);
+                      case PRODUCT -> a.multiply(b);
+                      case MIN -> a.min(b);
+                      case MAX -> a.max(b);
+                    })
+            .orElseThrow();
+    return wrap(total, Math.max(Integer.SIZE, bits), signed)
+        .divide(BigInteger.valueOf(op == ReduceOp.AVERAGE ? inputs.length : 1))
+        .longValue();
+  }
+
+  private static BigInteger wrap(BigInteger value, int bits, boolean signed) {
+    BigInteger modulus = BigInteger.ONE.shiftLeft(bits);
+    BigInteger rest = value.mod(modulus);
+    return signed && rest.testBit(bits - 1) ? rest.subtract(modulus) : rest;
+  }
+
+  private static @Nullable Format formatOf(DataType type) {
+    return switch (type) {
+      case FLOAT16 -> new Format(5, 10);
+      case BFLOAT16 -> new Format(8, 7);
+      case FLOAT32 -> new Format(8, 23);
+      case FLOAT64 -> new Format(11, 52);
+      default -> null;
+    };
+  }
+}

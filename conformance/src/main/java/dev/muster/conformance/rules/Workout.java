@@ -1,0 +1,86 @@
+package dev.muster.conformance.rules;
+
+import dev.muster.harness.Rank;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import dev.muster.Communicator;
+import java.util.function.Consumer;
+import dev.muster.DataType;
+import java.util.List;
+import java.lang.foreign.MemorySegment;
+import dev.muster.ReduceOp;
+import java.io.Serializable;
+import java.util.SplittableRandom;
+
+/** Exercises that lie side by side in one piece of memory, and are enqueued with no wait between. */
+record Workout(List<Exercise> exercises) implements Serializable {
+  /** Every operation on one type, with counts of about so many bytes and all else by the seed. */
+  static Workout of(DataType type, List<ReduceOp> ops, int ranks, int leastBytes, int mostBytes, long seed) {
+    SplittableRandom random = new SplittableRandom(seed ^ type.name().hashCode());
+    List<Exercise> exercises = new ArrayList<>();
+    for (Exercise.Operation operation : Exercise.Operation.values()) {
+      for (ReduceOp op : operation.reduces() ? ops : List.of(ReduceOp.SUM)) {
+        int count = random.nextInt(leastBytes, mostBytes + 1) / type.bytes();
+        int skew = random.nextBoolean() ? 0 : random.nextInt(16);
+        exercises.add(
+            new Exercise(operation, type, op, count, random.nextInt(ranks), random.nextBoolean(), skew));
+      }
+    }
+    Collections.shuffle(exercises, random);
+    return new Workout(exercises);
+  }
+
+  /** A rank's memory beforehand. */
+  byte[] input(int rank, int ranks) {
+    byte[] image = new byte[exercises.stream().mapToInt(each -> each.footprint(ranks)).sum()];
+    Arrays.fill(image, (byte) (0xa0 + rank));
+    int at = 0;
+    for (Exercise exercise : exercises) {
+      exercise.prepare(image, at, rank, ranks);
+      at += exercise.footprint(ranks);
+    }
+    return image;
+  }
+
+  void enqueue(Communicator comm, long address, long stream) {
+    long at = address;
+    for (Exercise exercise : exercises) {
+      exercise.enqueue(comm, at, stream);
+      at += exercise.footprint(comm.size());
+    }
+  }
+
+  /** Checks every byte of a rank's memory afterwards. */
+  void check(byte[] actual, int rank, int ranks) {
+    byte[] expected = input(rank, ranks);
+    int at = 0;
+    for (Exercise exercise : exercises) {
+      exercise.expect(expected, at, rank, ranks);
+      int end = at + exercise.footprint(ranks);
+      int wrong = Arrays.mismatch(actual, at, end, expected, at, end);
+      if (wrong >= 0) {
+        throw new AssertionError(
+            "byte %d on rank %d is 0x%02x, not 0x%02x, after %s"
+                .formatted(wrong, rank, actual[at + wrong], expected[at + wrong], exercise));
+      }
+      at = end;
+    }
+  }
+
+  /** Runs and checks it, in a buffer or in memory that is not Muster's. */
+  void run(Rank rank, Communicator comm, boolean inBuffer) {
+    byte[] image = input(comm.rank(), comm.size());
+    Consumer<Long> work =
+        address -> {
+          enqueue(comm, address, comm.stream());
+          comm.await(comm.stream());
+        };
+    if (inBuffer) {
+      DataRules.inBuffer(comm, MemorySegment.ofArray(image), work);
+    } else {
+      DataRules.inForeignMemory(rank, MemorySegment.ofArray(image), work);
+    }
+    check(image, comm.rank(), comm.size());
+  }
+}
