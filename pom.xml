@@ -205,6 +205,13 @@
   </build>
 
   <profiles>
+    <!-- bench/simulator builds it. -->
+    <profile>
+      <id>jmh</id>
+      <modules>
+        <module>bench/jmh</module>
+      </modules>
+    </profile>
     <!-- The formatter, Error Prone and NullAway. -Dquick leaves them out. -->
     <profile>
       <id>checks</id>

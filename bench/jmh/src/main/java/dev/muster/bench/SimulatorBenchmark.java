@@ -1,7 +1,5 @@
 package dev.muster.bench;
 
-import java.util.Arrays;
-import java.util.List;
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.StandardJob;
@@ -12,6 +10,8 @@ import dev.muster.sim.Schedule;
 import dev.muster.sim.SimulatedProcess;
 import dev.muster.sim.Simulation;
 import dev.muster.sim.machine.Machine;
+import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.openjdk.jmh.annotations.Benchmark;

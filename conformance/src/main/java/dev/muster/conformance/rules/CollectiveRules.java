@@ -1,25 +1,25 @@
 package dev.muster.conformance.rules;
 
-import java.util.Arrays;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
-import java.util.function.Consumer;
 import dev.muster.DataType;
 import dev.muster.Failure;
-import java.util.HashSet;
-import dev.muster.conformance.lab.Job;
-import dev.muster.conformance.lab.Lab;
-import java.util.List;
 import dev.muster.LocalRanks;
-import java.lang.foreign.MemorySegment;
-import dev.muster.conformance.lab.Question;
 import dev.muster.ReduceOp;
 import dev.muster.Result;
-import java.util.Set;
-import dev.muster.platform.Streams;
 import dev.muster.Transfer;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Question;
 import dev.muster.harness.Rank;
+import dev.muster.platform.Streams;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.function.Consumer;
 
 /** The rest of section 10: every operation, type and reduction, and the ways to enqueue them. */
 final class CollectiveRules {
@@ -41,11 +41,23 @@ final class CollectiveRules {
 
   static List<Rule> all() {
     return List.of(
-        Rule.of("10.7", Jobs.ANY, TURNS, (lab, job, turn) -> isRight(lab, job, turn, OPS, 0, 200, USUAL_BUFFER)),
-        Rule.of("10.8", Jobs.SEVERAL, TURNS, (lab, job, turn) -> isRight(lab, job, turn, OPS, 1100, 2500, SMALL_BUFFER)),
+        Rule.of(
+            "10.7",
+            Jobs.ANY,
+            TURNS,
+            (lab, job, turn) -> isRight(lab, job, turn, OPS, 0, 200, USUAL_BUFFER)),
+        Rule.of(
+            "10.8",
+            Jobs.SEVERAL,
+            TURNS,
+            (lab, job, turn) -> isRight(lab, job, turn, OPS, 1100, 2500, SMALL_BUFFER)),
         Rule.of("10.9", Jobs.SEVERAL, TURNS, CollectiveRules::isRightWhenLarge),
         Rule.of("10.10", Jobs.SEVERAL, List.of(40, 2000), CollectiveRules::givesTheSameBits),
-        Rule.of("10.11", Jobs.SEVERAL, List.of(Difference.values()), CollectiveRules::disagreementsFailAll),
+        Rule.of(
+            "10.11",
+            Jobs.SEVERAL,
+            List.of(Difference.values()),
+            CollectiveRules::disagreementsFailAll),
         Rule.of("10.12", Jobs.ANY, CollectiveRules::wrongArgumentsChangeNothing),
         Rule.of("10.13", Jobs.ANY, TYPES, CollectiveRules::oneThreadDrivesAll),
         Rule.of("10.14", Jobs.ON_GPUS, List.of(200, 20_000), CollectiveRules::graphsReplay),
@@ -53,7 +65,8 @@ final class CollectiveRules {
   }
 
   /** A real job is dear to start, so it takes all types, and a simulated one takes them in turn. */
-  private static void isRight(Lab lab, Job job, int turn, List<ReduceOp> ops, int least, int most, long bufferSize) {
+  private static void isRight(
+      Lab lab, Job job, int turn, List<ReduceOp> ops, int least, int most, long bufferSize) {
     List<DataType> types = lab.isSimulated() ? List.of(TYPES.get(turn)) : TYPES;
     long seed = job.seed();
     lab.pass(
@@ -61,7 +74,8 @@ final class CollectiveRules {
         rank -> {
           try (Communicator comm = rank.join(rank.options().bufferSize(bufferSize))) {
             for (int i = 0; i < types.size(); i++) {
-              Workout.of(types.get(i), ops, comm.size(), least, most, seed).run(rank, comm, (i + turn + seed) % 2 == 0);
+              Workout.of(types.get(i), ops, comm.size(), least, most, seed)
+                  .run(rank, comm, (i + turn + seed) % 2 == 0);
               // Freeing memory waits for the kernels of all ranks in a context.
               comm.barrier();
             }
@@ -83,7 +97,10 @@ final class CollectiveRules {
             values[i] = Math.scalb(random.nextFloat() - 0.5f, random.nextInt(20));
           }
           try (Communicator comm = rank.join(rank.options().bufferSize(SMALL_BUFFER * 2))) {
-            DataRules.inBuffer(comm, MemorySegment.ofArray(values), address -> Scripts.sum(comm, address, address, count, comm.stream()));
+            DataRules.inBuffer(
+                comm,
+                MemorySegment.ofArray(values),
+                address -> Scripts.sum(comm, address, address, count, comm.stream()));
           }
           return Arrays.hashCode(values);
         };
@@ -121,7 +138,8 @@ final class CollectiveRules {
       case TYPE -> comm.reduce(buffer, buffer, 10, DataType.UINT32, ReduceOp.SUM, 0, stream);
       case REDUCTION -> comm.reduce(buffer, buffer, 10, DataType.INT32, ReduceOp.MAX, 0, stream);
       case ROOT -> comm.reduce(buffer, buffer, 10, DataType.INT32, ReduceOp.SUM, 1, stream);
-      case ALGORITHM -> comm.reduce(buffer, buffer, 10_000, DataType.INT32, ReduceOp.SUM, 0, stream);
+      case ALGORITHM ->
+          comm.reduce(buffer, buffer, 10_000, DataType.INT32, ReduceOp.SUM, 0, stream);
     }
   }
 
@@ -137,19 +155,30 @@ final class CollectiveRules {
             DataType type = DataType.INT64;
             Expect.fails(Result.INVALID_TYPE, () -> comm.allGather(at, at, 1, null, 0));
             Expect.fails(Result.INVALID_TYPE, () -> comm.send(at, 1, null, 0, 0));
-            Expect.fails(Result.INVALID_OPERATION, () -> comm.reduceScatter(at, at, 1, type, null, 0));
-            Expect.fails(Result.INVALID_RANK, () -> comm.broadcast(at, at, 1, type, comm.size(), 0));
+            Expect.fails(
+                Result.INVALID_OPERATION, () -> comm.reduceScatter(at, at, 1, type, null, 0));
+            Expect.fails(
+                Result.INVALID_RANK, () -> comm.broadcast(at, at, 1, type, comm.size(), 0));
             Expect.fails(Result.INVALID_RANK, () -> comm.receive(at, 1, type, -1, 0));
             Expect.fails(Result.INVALID_ARGUMENT, () -> comm.allToAll(at, at, -1, type, 0));
-            Expect.fails(Result.INVALID_ARGUMENT, () -> comm.allToAll(at, at, Long.MAX_VALUE, type, 0));
+            Expect.fails(
+                Result.INVALID_ARGUMENT, () -> comm.allToAll(at, at, Long.MAX_VALUE, type, 0));
             Expect.fails(Result.INVALID_ARGUMENT, () -> comm.allGather(at + 8, at, 8, type, 0));
             Expect.fails(Result.INVALID_ARGUMENT, () -> comm.send(at, 1, type, self, 0));
             Expect.fails(
                 Result.INVALID_ARGUMENT,
-                () -> comm.exchange(List.of(Transfer.send(at, 2, type, self), Transfer.receive(at + 8, 2, type, self)), 0));
-            Expect.fails(Result.INVALID_DEVICE_POINTER, () -> comm.broadcast(at, at + 4, 1, type, 0, 0));
+                () ->
+                    comm.exchange(
+                        List.of(
+                            Transfer.send(at, 2, type, self),
+                            Transfer.receive(at + 8, 2, type, self)),
+                        0));
+            Expect.fails(
+                Result.INVALID_DEVICE_POINTER, () -> comm.broadcast(at, at + 4, 1, type, 0, 0));
             Expect.fails(Result.INVALID_DEVICE_POINTER, () -> comm.allToAll(at, at, 17, type, 0));
-            Expect.fails(Result.INVALID_DEVICE_POINTER, () -> comm.reduce(at, 0, 1, type, ReduceOp.SUM, self, 0));
+            Expect.fails(
+                Result.INVALID_DEVICE_POINTER,
+                () -> comm.reduce(at, 0, 1, type, ReduceOp.SUM, self, 0));
             Scripts.reduce(comm);
           }
         });
@@ -164,7 +193,8 @@ final class CollectiveRules {
         rank -> {
           try (LocalRanks local = Scripts.initAll(rank, devices)) {
             List<Buffer> buffers = local.each(comm -> filled(comm, workout));
-            local.group(comm -> workout.enqueue(comm, buffers.get(comm.rank()).address(), comm.stream()));
+            local.group(
+                comm -> workout.enqueue(comm, buffers.get(comm.rank()).address(), comm.stream()));
             Expect.fails(Result.INVALID_USAGE, () -> local.group(Communicator::barrier));
             local.communicators().forEach(comm -> check(comm, workout, buffers.get(comm.rank())));
           }
@@ -173,14 +203,19 @@ final class CollectiveRules {
 
   /** An operation between replays leaves the barriers in their other phase. */
   private static void graphsReplay(Lab lab, Job job, int bytes) {
-    Workout workout = Workout.of(DataType.BFLOAT16, List.of(ReduceOp.SUM), job.ranks(), bytes, bytes, job.seed());
+    Workout workout =
+        Workout.of(DataType.BFLOAT16, List.of(ReduceOp.SUM), job.ranks(), bytes, bytes, job.seed());
     lab.pass(
         job,
         rank -> {
           try (Communicator comm = rank.join();
               Buffer buffer = filled(comm, workout)) {
             Runnable captured = () -> workout.enqueue(comm, buffer.address(), comm.stream());
-            withGraph(rank, comm, captured, replay -> {
+            withGraph(
+                rank,
+                comm,
+                captured,
+                replay -> {
                   for (int round = 0; round < 3; round++) {
                     buffer.write(0, MemorySegment.ofArray(workout.input(comm.rank(), comm.size())));
                     comm.barrier();
@@ -203,8 +238,13 @@ final class CollectiveRules {
           try (Communicator comm = rank.join();
               Buffer buffer = comm.allocate(Scripts.BYTES)) {
             long stream = comm.stream();
-            Runnable captured = () -> Scripts.sum(comm, buffer.address(), buffer.address(), 100, stream);
-            withGraph(rank, comm, captured, replay -> {
+            Runnable captured =
+                () -> Scripts.sum(comm, buffer.address(), buffer.address(), 100, stream);
+            withGraph(
+                rank,
+                comm,
+                captured,
+                replay -> {
                   comm.barrier();
                   if (rank.index() == absent) {
                     // Once this returns, the others have enqueued their replays.
@@ -213,7 +253,10 @@ final class CollectiveRules {
                     return;
                   }
                   replay.run();
-                  Failure failure = Expect.fails(Result.REMOTE_ERROR, () -> {
+                  Failure failure =
+                      Expect.fails(
+                          Result.REMOTE_ERROR,
+                          () -> {
                             var _ = comm.allGather(new byte[0]);
                             comm.await(stream);
                           });
@@ -224,7 +267,8 @@ final class CollectiveRules {
         });
   }
 
-  private static void withGraph(Rank rank, Communicator comm, Runnable captured, Consumer<Runnable> use) {
+  private static void withGraph(
+      Rank rank, Communicator comm, Runnable captured, Consumer<Runnable> use) {
     Streams streams = rank.platform().streams();
     long stream = comm.stream();
     Scripts.inContext(

@@ -2,11 +2,11 @@ package dev.muster.conformance.rules;
 
 import dev.muster.Communicator;
 import dev.muster.DataType;
-import java.util.function.IntToLongFunction;
-import java.util.List;
 import dev.muster.ReduceOp;
 import dev.muster.Transfer;
 import java.io.Serializable;
+import java.util.List;
+import java.util.function.IntToLongFunction;
 
 /**
  * One stream operation, with its inputs and what it should leave in memory.
@@ -57,7 +57,12 @@ record Exercise(
         case REDUCE_SCATTER -> lay(image, to, count, rank * count, result);
         case ALL_TO_ALL -> lay(image, to, count, rank * count, inputOf(block));
         case SHIFT ->
-            lay(image, to, count, block * count, inputOf(Math.floorMod(rank + 2 * block - 1, ranks)));
+            lay(
+                image,
+                to,
+                count,
+                block * count,
+                inputOf(Math.floorMod(rank + 2 * block - 1, ranks)));
       }
     }
   }
@@ -100,7 +105,9 @@ record Exercise(
   }
 
   private int sentBlocks(int ranks) {
-    return operation == Operation.ALL_GATHER ? 1 : operation == Operation.REDUCE_SCATTER ? ranks : receivedBlocks(ranks);
+    return operation == Operation.ALL_GATHER
+        ? 1
+        : operation == Operation.REDUCE_SCATTER ? ranks : receivedBlocks(ranks);
   }
 
   private int receivedBlocks(int ranks) {

@@ -1,13 +1,13 @@
 package dev.muster.conformance.rules;
 
-import java.util.Arrays;
-import java.math.BigInteger;
 import dev.muster.DataType;
-import java.util.stream.IntStream;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.muster.ReduceOp;
+import java.math.BigInteger;
+import java.util.Arrays;
+import java.util.List;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What reductions should give, worked out with big integers and doubles, and with no code of
@@ -39,7 +39,8 @@ final class Reference {
       double value =
           magnitude >= infinity()
               ? (magnitude == infinity() ? Double.POSITIVE_INFINITY : Double.NaN)
-              : Math.scalb((double) significand, Math.max(0, field - 1) + leastExponent() - fractionBits);
+              : Math.scalb(
+                  (double) significand, Math.max(0, field - 1) + leastExponent() - fractionBits);
       return (bits & sign()) == 0 ? value : -value;
     }
 
@@ -84,7 +85,8 @@ final class Reference {
 
   /** The bits of the result. A single rank's are left as they are. */
   static long result(DataType type, ReduceOp op, int ranks, int index) {
-    long[] inputs = IntStream.range(0, ranks).mapToLong(rank -> input(type, op, rank, index)).toArray();
+    long[] inputs =
+        IntStream.range(0, ranks).mapToLong(rank -> input(type, op, rank, index)).toArray();
     Format format = formatOf(type);
     if (ranks == 1) {
       return inputs[0];
@@ -101,7 +103,10 @@ final class Reference {
                     switch (op) {
                       case SUM, AVERAGE -> a + b;
                       case PRODUCT -> a * b;
-                      case MIN -> Double.isNaN(b) || Double.compare(b, a) < 0 ? (Double.isNaN(a) ? a : b) : a;
+                      case MIN ->
+                          Double.isNaN(b) || Double.compare(b, a) < 0
+                              ? (Double.isNaN(a) ? a : b)
+                              : a;
                       case MAX -> Double.compare(b, a) > 0 ? b : a;
                     })
             .orElseThrow();

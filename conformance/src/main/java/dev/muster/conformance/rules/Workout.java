@@ -1,22 +1,25 @@
 package dev.muster.conformance.rules;
 
+import dev.muster.Communicator;
+import dev.muster.DataType;
+import dev.muster.ReduceOp;
 import dev.muster.harness.Rank;
+import java.io.Serializable;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
-import dev.muster.Communicator;
-import java.util.function.Consumer;
-import dev.muster.DataType;
 import java.util.List;
-import java.lang.foreign.MemorySegment;
-import dev.muster.ReduceOp;
-import java.io.Serializable;
 import java.util.SplittableRandom;
+import java.util.function.Consumer;
 
-/** Exercises that lie side by side in one piece of memory, and are enqueued with no wait between. */
+/**
+ * Exercises that lie side by side in one piece of memory, and are enqueued with no wait between.
+ */
 record Workout(List<Exercise> exercises) implements Serializable {
   /** Every operation on one type, with counts of about so many bytes and all else by the seed. */
-  static Workout of(DataType type, List<ReduceOp> ops, int ranks, int leastBytes, int mostBytes, long seed) {
+  static Workout of(
+      DataType type, List<ReduceOp> ops, int ranks, int leastBytes, int mostBytes, long seed) {
     SplittableRandom random = new SplittableRandom(seed ^ type.name().hashCode());
     List<Exercise> exercises = new ArrayList<>();
     for (Exercise.Operation operation : Exercise.Operation.values()) {
@@ -24,7 +27,8 @@ record Workout(List<Exercise> exercises) implements Serializable {
         int count = random.nextInt(leastBytes, mostBytes + 1) / type.bytes();
         int skew = random.nextBoolean() ? 0 : random.nextInt(16);
         exercises.add(
-            new Exercise(operation, type, op, count, random.nextInt(ranks), random.nextBoolean(), skew));
+            new Exercise(
+                operation, type, op, count, random.nextInt(ranks), random.nextBoolean(), skew));
       }
     }
     Collections.shuffle(exercises, random);

@@ -92,8 +92,7 @@ final class Crowd {
   /** Adds a meeting with each of some ranks. */
   void addMeeting(List<Action> actions, int[] peers) {
     addArrival(actions, peers);
-    for (int i = 0; !isEmpty() && i < peers.length; i++) {
-      int peer = peers[i];
+    for (int peer : among(peers)) {
       long count = job.board().pairMeetings(peer, job.rank());
       actions.add(mayWait -> reaches(count, pairMeetings[peer], mayWait, () -> {}));
     }
@@ -101,8 +100,7 @@ final class Crowd {
 
   /** Adds only this rank's coming to a meeting with each of some ranks. */
   void addArrival(List<Action> actions, int[] peers) {
-    for (int i = 0; !isEmpty() && i < peers.length; i++) {
-      int peer = peers[i];
+    for (int peer : among(peers)) {
       long count = job.board().address() + job.board().pairMeetings(job.rank(), peer);
       actions.add(
           _ -> {
@@ -110,6 +108,10 @@ final class Crowd {
             return true;
           });
     }
+  }
+
+  private int[] among(int[] peers) {
+    return isEmpty() ? new int[0] : peers;
   }
 
   private boolean isEmpty() {

@@ -65,7 +65,7 @@ final class Program {
     if (keptPages() == 0) {
       return build(number, phase, mode, engine, links);
     }
-    int variant = 2 * mode.ordinal() + phase;
+    int variant = (mode.captured ? 4 : 0) + (mode.spins ? 2 : 0) + phase;
     @Nullable Page[] pages = kept[variant];
     if (pages == null) {
       pages = new Page[keptPages()];

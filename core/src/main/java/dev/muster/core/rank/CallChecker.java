@@ -78,13 +78,13 @@ final class CallChecker {
           Result.INVALID_OPERATION, kind.step, "the reduction is null", "Pass a ReduceOp.");
     }
     checkRank(kind.step, "root", root);
-    memo.key(kind.ordinal()).and(send).and(receive).and(count);
-    Call known = recall(memo.and(type.ordinal()).and(op.ordinal()).and(root).get(), kind.step);
+    memo.key().and(kind).and(send).and(receive).and(count);
+    Call known = recall(memo.and(type).and(op).and(root).get(), kind.step);
     return known != null ? known : learn(kind, send, receive, count, type, op, root);
   }
 
   Call transfer(Transfer.Direction direction, long address, long count, DataType type, int peer) {
-    memo.key(-1);
+    memo.key();
     addToKey(direction, address, count, type, peer);
     Call known = recall(memo.get(), TRANSFERRING);
     return known != null
@@ -102,7 +102,7 @@ final class CallChecker {
               + StreamOperations.MAX_TRANSFERS,
           "Make several exchanges.");
     }
-    memo.key(-1);
+    memo.key();
     for (int i = 0; i < transfers.size(); i++) {
       Transfer each = transfers.get(i);
       if (each == null || each.direction() == null) {
@@ -122,9 +122,9 @@ final class CallChecker {
 
   private void addToKey(
       Transfer.Direction direction, long address, long count, @Nullable DataType type, int peer) {
-    int ordinal = checkCount(TRANSFERRING, count, type).ordinal();
+    DataType checked = checkCount(TRANSFERRING, count, type);
     checkRank(TRANSFERRING, "peer", peer);
-    memo.and(direction.ordinal()).and(address).and(count).and(ordinal).and(peer);
+    memo.and(direction).and(address).and(count).and(checked).and(peer);
   }
 
   private @Nullable Call recall(@Nullable Checked checked, String step) {

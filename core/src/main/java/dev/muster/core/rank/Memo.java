@@ -31,10 +31,15 @@ final class Memo<V> {
   private int words;
 
   /** Starts a new key. */
-  Memo<V> key(long first) {
+  Memo<V> key() {
     key.length = 0;
     key.hash = 0;
-    return and(first);
+    return this;
+  }
+
+  @SuppressWarnings("EnumOrdinal") // Keys never leave the process.
+  Memo<V> and(Enum<?> constant) {
+    return and(constant.ordinal());
   }
 
   Memo<V> and(long word) {

@@ -72,7 +72,7 @@ public final class Session {
 
   // Made once, since every call needs them.
   private final Supplier<Boolean> claim = this::claim;
-  private final Runnable unclaim = () -> inUse = false;
+  private final Runnable unclaim = this::unclaim;
 
   /** A session that is in use by its bring-up, until {@link #exit}. */
   public Session(Job job, Deadline joinDeadline, Gpus gpus) {
@@ -226,6 +226,10 @@ public final class Session {
           refusals.clear();
           return taken;
         });
+  }
+
+  private void unclaim() {
+    inUse = false;
   }
 
   private boolean claim() {
