@@ -234,12 +234,12 @@ __device__ void reduceElement(Step step, u64 index) {
 }
 
 // All that the fast path leaves, from byte `start` on. Not inlined, so it costs that path nothing.
-__device__ __noinline__ void moveRest(Step step, u64 start, u64 thread) {
+__device__ __noinline__ void moveRest(Step step, u64 start, u32 thread) {
   const u64 bytes = step.bytes(), threads = u64(gridDim.x) * kThreads;
   if (step.kind() == kCopy) {
     const u32 lowBits = step.alignment() | u32(bytes) | 8, size = lowBits & -lowBits;
 #pragma unroll 1
-    for (u64 at = start + thread * size; at < bytes; at += threads * size) {
+    for (u64 at = start + u64(thread) * size; at < bytes; at += threads * size) {
       const u64 bits = loadBits(step.source(0) + at, size);
 #pragma unroll 1
       for (u32 t = 0; t < step.targets(); t++) storeBits(step.target(t) + at, size, bits);
@@ -250,7 +250,7 @@ __device__ __noinline__ void moveRest(Step step, u64 start, u64 thread) {
   if (step.alignment() == 16 && type == step.targetType() && step.sources() > 1 && (type >= kF16 || step.value() == 1)) {
     const u64 flip = type % 2 == 1 && step.op() >= kMin ? 1ull << (8 * sizeOf(type) - 1) : 0;
 #pragma unroll 1
-    for (u64 at = start + thread * 16; at + 16 <= bytes; at += threads * 16) {
+    for (u64 at = start + u64(thread) * 16; at + 16 <= bytes; at += threads * 16) {
       if (type <= kU8) reduceVector<Integer<signed char, int>>(step, at, flip);
       else if (type <= kU32) reduceVector<Integer<int, int>>(step, at, flip);
       else if (type <= kU64) reduceVector<Integer<i64, i64>>(step, at, flip);
@@ -266,20 +266,30 @@ __device__ __noinline__ void moveRest(Step step, u64 start, u64 thread) {
   for (u64 index = (start >> shift) + thread; index < bytes >> shift; index += threads) reduceElement(step, index);
 }
 
+constexpr u32 kRow = kThreads * sizeof(uint4);
+
+// The bytes that the fast path takes.
+__device__ u64 vectorBytes(Step step) {
+  return step.kind() != kReduce && step.alignment() == 16 ? step.bytes() & ~15ull : 0;
+}
+
+// Those of them that go two rows to a block. Where there are blocks enough, one row each ends sooner.
+__device__ u64 pairedBytes(Step step) {
+  return step.bytes() <= gridDim.x * kRow ? 0 : vectorBytes(step) & ~u64(2 * kRow - 1);
+}
+
 // Runs a copy or a reduction as block number `block`. Returns this block's number for the next one,
-// so that small steps go to different blocks.
+// so that small steps go to different blocks. Bounds are worked out anew, to spare registers.
 __device__ u32 move(Step step, u32 block) {
-  constexpr u64 kTile = 2 * kThreads * sizeof(uint4);
-  const u64 bytes = step.bytes();
-  const u64 vectors = step.kind() != kReduce && step.alignment() == 16 ? bytes & ~15ull : 0;
-  // Where there are blocks enough, each takes half a tile, which ends sooner.
-  const u64 tiles = bytes <= gridDim.x * (kTile / 2) ? 0 : vectors & ~(kTile - 1);
-  const u64 thread = u64(block) * kThreads + threadIdx.x, threads = u64(gridDim.x) * kThreads;
 #pragma unroll 1
-  for (u64 at = block * kTile; at < tiles; at += gridDim.x * kTile) sumVectors<2>(step, at + threadIdx.x * 16);
+  for (u64 at = block * 2 * kRow + threadIdx.x * 16, end = pairedBytes(step); at < end; at += gridDim.x * 2 * kRow) {
+    sumVectors<2>(step, at);
+  }
 #pragma unroll 1
-  for (u64 at = tiles + thread * 16; at < vectors; at += threads * 16) sumVectors<1>(step, at);
-  if (vectors < bytes) moveRest(step, vectors, thread);
-  const u32 used = min(u64(gridDim.x), (bytes + kTile / 2 - 1) / (kTile / 2));
+  for (u64 at = pairedBytes(step) + block * kRow + threadIdx.x * 16; at < vectorBytes(step); at += gridDim.x * kRow) {
+    sumVectors<1>(step, at);
+  }
+  if (vectorBytes(step) < step.bytes()) moveRest(step, vectorBytes(step), block * kThreads + threadIdx.x);
+  const u32 used = min(u64(gridDim.x), (step.bytes() + kRow - 1) / kRow);
   return block >= used ? block - used : block + gridDim.x - used;
 }

@@ -72,15 +72,16 @@ __device__ bool followLeader(volatile Scratch* scratch, u32 index) {
 // One block, the leader, signals and waits for the grid: at first block 0, then whichever finished
 // moving data last. The others wait for it only if they have more to move.
 __device__ void run(const u64* list, bool running) {
-  Scratch* scratch = reinterpret_cast<Scratch*>(list[kScratch]);
-  volatile Scratch* shared = scratch;
+  // Read anew each time, to spare registers.
+  auto scratch = [&] { return reinterpret_cast<Scratch*>(list[kScratch]); };
+  auto shared = [&]() -> volatile Scratch* { return scratch(); };
   bool leads = blockIdx.x == 0, moved = false;
   u32 block = blockIdx.x;
   Step step{list + kFirstStep};
 #pragma unroll 1
   for (u32 index = 0; running && step.words < list + list[kLength]; step = step.next(), index++) {
     if (step.kind() == kSignal) {
-      if (moved) leads = arrivesLast(&scratch->arrived[index]);
+      if (moved) leads = arrivesLast(&scratch()->arrived[index]);
       if (leads) signal(step, index > 0);
       moved = false;
     } else if (step.kind() != kWait) {
@@ -88,19 +89,19 @@ __device__ void run(const u64* list, bool running) {
       moved = true;
     } else if (leads) {
       running = wait(step, reinterpret_cast<volatile u64*>(list[kStatus]));
-      if (threadIdx.x == 0 && !running) shared->halted = 1;
+      if (threadIdx.x == 0 && !running) shared()->halted = 1;
       if (threadIdx.x == 0 && running && step.movesLater() && gridDim.x > 1) {
         __threadfence();
-        shared->gate = index + 1;
+        shared()->gate = index + 1;
       }
     } else if (step.movesLater()) {
-      running = followLeader(shared, index);
+      running = followLeader(shared(), index);
     } else {
       running = false;
     }
   }
-  if (arrivesLast(&scratch->exited) && threadIdx.x == 0) {
-    shared->gate = 0;
+  if (arrivesLast(&scratch()->exited) && threadIdx.x == 0) {
+    shared()->gate = 0;
     if (list[kDone] == 0) return;
     fenceSystem();
     *reinterpret_cast<volatile u64*>(list[kDone]) = list[kTicket];
