@@ -75,6 +75,11 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+      <dependency>
+        <groupId>org.mockito</groupId>
+        <artifactId>mockito-core</artifactId>
+        <version>5.24.0</version>
+      </dependency>
       <!-- Pinned: later versions change their terms of use and print into test output. -->
       <dependency>
         <groupId>net.jqwik</groupId>

@@ -5,4 +5,6 @@ module dev.muster.cuda {
   requires dev.muster.core;
 
   exports dev.muster.cuda;
+
+  uses dev.muster.platform.Network;
 }

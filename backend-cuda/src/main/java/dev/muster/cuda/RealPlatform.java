@@ -14,6 +14,7 @@ import dev.muster.cuda.linux.LinuxSelf;
 import dev.muster.cuda.linux.LinuxSockets;
 import dev.muster.cuda.linux.LinuxStorage;
 import dev.muster.cuda.nvml.Libnvml;
+import dev.muster.cuda.plugin.NativePlugins;
 import dev.muster.platform.CuMem;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.DeviceMemory;
@@ -23,6 +24,7 @@ import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.Platform;
+import dev.muster.platform.Plugins;
 import dev.muster.platform.Self;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
@@ -41,6 +43,7 @@ final class RealPlatform implements Platform {
   private final Descriptors descriptors = new LinuxDescriptors();
   private final Storage storage = new LinuxStorage();
   private final Sockets sockets = new LinuxSockets();
+  private final Plugins plugins = new NativePlugins();
   private final Self self = new LinuxSelf();
   private final Tasks tasks = new JvmTasks();
 
@@ -115,6 +118,11 @@ final class RealPlatform implements Platform {
   @Override
   public Sockets sockets() {
     return sockets;
+  }
+
+  @Override
+  public Plugins plugins() {
+    return plugins;
   }
 
   @Override

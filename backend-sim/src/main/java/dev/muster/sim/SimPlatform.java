@@ -9,6 +9,7 @@ import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.Platform;
+import dev.muster.platform.Plugins;
 import dev.muster.platform.Self;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
@@ -33,11 +34,12 @@ record SimPlatform(
     Descriptors descriptors,
     Storage storage,
     Sockets sockets,
+    Plugins plugins,
     Self self,
     Tasks tasks)
     implements Platform {
 
-  static SimPlatform of(Scheduler scheduler, GpuProcess gpu, OsProcess os) {
+  static SimPlatform of(Scheduler scheduler, GpuProcess gpu, OsProcess os, Plugins plugins) {
     return new SimPlatform(
         scheduler.guard(Driver.class, gpu.newDriver()),
         scheduler.guard(DeviceMemory.class, gpu.newDeviceMemory()),
@@ -51,6 +53,7 @@ record SimPlatform(
         scheduler.guard(Descriptors.class, os.descriptors()),
         scheduler.guard(Storage.class, os.storage()),
         scheduler.guard(Sockets.class, os.sockets()),
+        scheduler.guard(Plugins.class, plugins),
         scheduler.guard(Self.class, os.self()),
         scheduler.guard(Tasks.class, os.tasks()));
   }

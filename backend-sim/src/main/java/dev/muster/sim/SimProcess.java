@@ -7,6 +7,7 @@ import dev.muster.sim.machine.ProcessSetup;
 import dev.muster.sim.machine.ProcessView;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.os.OsProcess;
+import dev.muster.sim.plugin.SimPlugins;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Crew;
 import dev.muster.sim.sched.FreeScheduler;
@@ -49,7 +50,8 @@ final class SimProcess implements SimulatedProcess {
     client = new Client(name, scheduler, world.journal, crew, () -> end(State.CRASHED));
     os = new OsProcess(client, node.linux(), view, space);
     gpu = new GpuProcess(client, node.devices(), view, space, os.table(), world.standIns);
-    platform = SimPlatform.of(scheduler, gpu, os);
+    platform =
+        SimPlatform.of(scheduler, gpu, os, new SimPlugins(client, world.plugins, this::platform));
   }
 
   @Override

@@ -1,7 +1,9 @@
 package dev.muster.sim;
 
+import dev.muster.platform.Network;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.ProcessSetup;
+import dev.muster.sim.plugin.SimPlugins;
 import dev.muster.sim.sched.FreeScheduler;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SeededScheduler;
@@ -14,6 +16,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -242,6 +245,8 @@ public final class Simulation {
     private final Machine machine;
     private final Map<String, KernelStandIn> standIns = new HashMap<>();
     private final List<String> directories = new ArrayList<>();
+    private final Map<String, ScriptedPlugin> plugins = new HashMap<>();
+    private final List<Supplier<Network>> networks = new ArrayList<>();
     private long seed;
     private Schedule schedule = Schedule.uniform();
     private Duration timeLimit = Duration.ofMinutes(15);
@@ -296,6 +301,18 @@ public final class Simulation {
       return this;
     }
 
+    /** Installs a network plugin on every host, under a name such as {@code libnccl-net.so}. */
+    public Builder plugin(String file, ScriptedPlugin plugin) {
+      plugins.put(Objects.requireNonNull(file), Objects.requireNonNull(plugin));
+      return this;
+    }
+
+    /** Provides a network written in Java. The simulator does not ask {@code ServiceLoader}. */
+    public Builder network(Supplier<Network> maker) {
+      networks.add(Objects.requireNonNull(maker));
+      return this;
+    }
+
     /** Gives every container an empty directory, beside {@code /dev/shm} and {@code /tmp}. */
     public Builder directory(String path) {
       if (!path.startsWith("/")) {
@@ -325,7 +342,8 @@ public final class Simulation {
                   schedule,
                   new SeededScheduler.Limits(nanos, callLimit, watchdog),
                   machine.hosts().size());
-      return new Simulation(new World(machine, scheduler, standIns, directories));
+      var installed = new SimPlugins.Installed(Map.copyOf(plugins), List.copyOf(networks));
+      return new Simulation(new World(machine, scheduler, standIns, installed, directories));
     }
 
     private static Duration positive(String what, Duration time) {

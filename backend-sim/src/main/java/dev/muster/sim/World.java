@@ -1,9 +1,10 @@
 package dev.muster.sim;
 
-import dev.muster.sim.os.Internet;
 import dev.muster.sim.gpu.Devices;
 import dev.muster.sim.machine.Machine;
+import dev.muster.sim.os.Internet;
 import dev.muster.sim.os.Linux;
+import dev.muster.sim.plugin.SimPlugins;
 import dev.muster.sim.process.Journal;
 import dev.muster.sim.sched.Scheduler;
 import java.util.List;
@@ -20,6 +21,7 @@ final class World {
   final Scheduler scheduler;
   final Journal journal = new Journal();
   final Map<String, KernelStandIn> standIns;
+  final SimPlugins.Installed plugins;
   final Internet internet;
   private final List<String> directories;
   private final Map<Integer, Node> nodes = new TreeMap<>();
@@ -28,9 +30,11 @@ final class World {
       Machine machine,
       Scheduler scheduler,
       Map<String, KernelStandIn> standIns,
+      SimPlugins.Installed plugins,
       List<String> directories) {
     this.machine = machine;
     this.scheduler = scheduler;
+    this.plugins = plugins;
     this.internet = new Internet(machine, scheduler);
     this.standIns = Map.copyOf(standIns);
     this.directories = List.copyOf(directories);
@@ -38,7 +42,8 @@ final class World {
 
   Node node(int host) {
     return nodes.computeIfAbsent(
-        host, _ -> new Node(new Linux(machine, host, directories, internet), new Devices(machine, host)));
+        host,
+        _ -> new Node(new Linux(machine, host, directories, internet), new Devices(machine, host)));
   }
 
   List<Held> names() {

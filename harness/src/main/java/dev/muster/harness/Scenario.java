@@ -7,6 +7,7 @@ import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
 import dev.muster.platform.Platform;
 import dev.muster.sim.KernelStandIn;
+import dev.muster.sim.ScriptedPlugin;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.file.Machines;
 import java.time.Duration;
@@ -116,6 +117,11 @@ public final class Scenario implements Runner {
   /** Runs Java code in place of every PTX kernel with this entry name, in stream order. */
   public Scenario kernel(String entry, KernelStandIn standIn) {
     return with(copy -> copy.kernels.put(entry, standIn));
+  }
+
+  /** Installs a network plugin on every host, as {@code libnccl-net.so}. */
+  public Scenario plugin(ScriptedPlugin plugin) {
+    return with(copy -> copy.plugin = Optional.of(plugin));
   }
 
   /**

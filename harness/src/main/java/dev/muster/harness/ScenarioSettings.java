@@ -5,6 +5,7 @@ import dev.muster.Backend;
 import dev.muster.Options;
 import dev.muster.platform.Platform;
 import dev.muster.sim.KernelStandIn;
+import dev.muster.sim.ScriptedPlugin;
 import dev.muster.sim.machine.Machine;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -32,6 +33,7 @@ final class ScenarioSettings {
   Optional<Function<Platform, Backend>> opener = Optional.empty();
   IntFunction<Options> options = _ -> Options.defaults();
   Optional<Duration> restartAfter = Optional.empty();
+  Optional<ScriptedPlugin> plugin = Optional.empty();
   boolean freeRunning;
   Optional<Duration> timeLimit = Optional.empty();
   Duration patience = Duration.ofSeconds(30);
@@ -53,6 +55,7 @@ final class ScenarioSettings {
     copy.opener = opener;
     copy.options = options;
     copy.restartAfter = restartAfter;
+    copy.plugin = plugin;
     copy.freeRunning = freeRunning;
     copy.timeLimit = timeLimit;
     copy.patience = patience;

@@ -65,6 +65,7 @@ final class SimulatedJob {
             .watchdog(settings.patience)
             .freeRunning(settings.freeRunning);
     settings.kernels.forEach(builder::kernel);
+    settings.plugin.ifPresent(plugin -> builder.plugin("libnccl-net.so", plugin));
     this.simulation = builder.build();
   }
 

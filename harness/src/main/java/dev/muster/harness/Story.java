@@ -86,7 +86,9 @@ final class Story {
     } else if (ofAnother && culprit.isPresent() && isSevered(outcome.rank())) {
       return;
     } else if (code == Result.RANK_MISMATCH) {
-      if (harms.stream().anyMatch(strike -> strike.fault().effect().equals(SQUAT))) {
+      if (harms.stream()
+          .anyMatch(
+              strike -> strike.fault().effect().equals(SQUAT) || changesNetwork(strike.fault()))) {
         return;
       }
       report(Breach.Kind.SPLIT_STORY, "a fault was taken for a disagreement", outcome);
@@ -191,6 +193,12 @@ final class Story {
   /** The driver starts once in a process, and a failure to start is kept for all of its ranks. */
   private static boolean sharesStartUp(Fault fault) {
     return fault.point().equals("dlopen") || fault.point().equals("cuInit");
+  }
+
+  /** A process whose plugin does not start chooses another network than its peers have. */
+  private static boolean changesNetwork(Fault fault) {
+    return fault.effect() instanceof Effect.Fail
+        && List.of("netLoad", "netInit", "netDevices", "netGetProperties").contains(fault.point());
   }
 
   /** Whether peers can learn of this without waiting for a deadline. */

@@ -22,4 +22,7 @@ public @interface Call {
 
   /** The system errors that a correct call can meet. */
   Errno[] os() default {};
+
+  /** The errors of a network plugin that a correct call can meet. */
+  NetError[] net() default {};
 }

@@ -3,8 +3,8 @@ package dev.muster.platform;
 import java.util.Arrays;
 import java.util.Optional;
 
-/** An error number of the driver, NVML or the system, with its name. */
-public sealed interface NativeError permits CudaError, NvmlError, Errno {
+/** An error number of the driver, NVML, the system or a plugin, with its name. */
+public sealed interface NativeError permits CudaError, NvmlError, Errno, NetError {
   /** The libraries that number their errors, each in its own way. */
   enum Source {
     /** libcuda. */
@@ -12,7 +12,9 @@ public sealed interface NativeError permits CudaError, NvmlError, Errno {
     /** libnvidia-ml. */
     NVML,
     /** libc. */
-    OS
+    OS,
+    /** A network plugin. */
+    NET
   }
 
   /** Whose number this is. */
@@ -30,6 +32,7 @@ public sealed interface NativeError permits CudaError, NvmlError, Errno {
         switch (source) {
           case CUDA -> CudaError.values();
           case NVML -> NvmlError.values();
+          case NET -> NetError.values();
           case OS -> Errno.values();
         };
     return Arrays.stream(known).filter(error -> error.code() == code).findFirst();

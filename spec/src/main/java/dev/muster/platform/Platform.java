@@ -44,6 +44,9 @@ public interface Platform {
   /** Stream sockets. */
   Sockets sockets();
 
+  /** Networks other than TCP. */
+  Plugins plugins();
+
   /** The process itself. */
   Self self();
 

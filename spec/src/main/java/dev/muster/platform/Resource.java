@@ -34,6 +34,10 @@ public enum Resource {
   DESCRIPTOR,
   /** A name in a file system. */
   NAME,
+  /** A network plugin's listener, connection or group. */
+  NET_COMM,
+  /** Memory registered with a network plugin. */
+  NET_REGISTRATION,
   /** A running thread. */
   TASK
 }

@@ -13,6 +13,7 @@ public final class Loader {
   public static final long GLOBAL = 0;
 
   static final int RTLD_LAZY = 1;
+  static final int RTLD_NOW = 2;
   static final int RTLD_DI_LINKMAP = 2;
 
   @InC("offsetof(struct link_map, l_name)")
@@ -30,11 +31,34 @@ public final class Loader {
    * @throws UnsatisfiedLinkError with the loader's words
    */
   public static long open(String file) {
+    return open(file, RTLD_LAZY);
+  }
+
+  /** As {@link #open}, but fails now if the library needs a symbol that is missing. */
+  public static long openBound(String file) {
+    return open(file, RTLD_NOW);
+  }
+
+  /** Gives up one opening of a library. */
+  public static void close(long library) {
+    try (Frame frame = Frame.open()) {
+      frame.with(library).call(fromJdk("dlclose"));
+    }
+  }
+
+  /** The words for an error number, as the loader uses them. */
+  public static String errorText(int errno) {
+    try (Frame frame = Frame.open()) {
+      return copyString(frame, frame.with(errno).call(fromJdk("strerror")));
+    }
+  }
+
+  private static long open(String file, int mode) {
     // Found first, because looking up any symbol clears the loader's message.
     MemorySegment dlerror = fromJdk("dlerror");
     MemorySegment dlopen = fromJdk("dlopen");
     try (Frame frame = Frame.open(3L * file.length() + LONGEST_TEXT)) {
-      long library = frame.with(frame.string(file)).with(RTLD_LAZY).call(dlopen);
+      long library = frame.with(frame.string(file)).with(mode).call(dlopen);
       if (library == 0) {
         throw new UnsatisfiedLinkError(copyString(frame, frame.call(dlerror)));
       }

@@ -1,12 +1,15 @@
 package dev.muster.cli.doctor;
 
+import dev.muster.cli.doctor.survey.NetworkSurvey;
 import dev.muster.cli.doctor.survey.Survey;
 import dev.muster.cli.doctor.survey.SystemSurvey;
+import dev.muster.core.NetworkReport;
 import dev.muster.platform.Storage;
 import dev.muster.sim.machine.Limits;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Judges what Linux offers. */
 final class SystemChecks {
@@ -28,6 +31,7 @@ final class SystemChecks {
         lockedMemory(system),
         namespaces(system),
         networks(system),
+        networkInUse(survey.network()),
         settings(system),
         survey
             .onCpus()
@@ -161,5 +165,18 @@ final class SystemChecks {
                 lines.lines().forEach(line -> set.add(line.strip() + " (" + path + ")")));
     return Check.passed(
         "settings", set.isEmpty() ? "all at their defaults" : String.join(", ", set));
+  }
+
+  private static Check networkInUse(NetworkSurvey network) {
+    if (network.failure().isPresent()) {
+      // Jobs on one host do not need it.
+      return Check.failed("network in use", network.failure().get()).atMostAWarning();
+    }
+    NetworkReport chosen = network.chosen().orElseThrow();
+    String detail =
+        Stream.concat(
+                Stream.of(chosen.name() + ": " + chosen.description()), chosen.notes().stream())
+            .collect(Collectors.joining("; "));
+    return Check.passed("network in use", detail);
   }
 }

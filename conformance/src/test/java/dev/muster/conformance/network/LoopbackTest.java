@@ -1,22 +1,19 @@
 package dev.muster.conformance.network;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import java.util.Optional;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.Test;
-import java.lang.foreign.ValueLayout;
-import org.junit.jupiter.params.provider.ValueSource;
+
 import dev.muster.core.network.Piece;
 import dev.muster.cuda.HostBackend;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The Socket network over this machine's loopback. */
 @Timeout(120)
@@ -25,7 +22,8 @@ class LoopbackTest {
   @ValueSource(strings = {"127.0.0.1", "::1"})
   void everyPairSwapsEverySize(String ip) throws Exception {
     Assumptions.assumeTrue(
-        HostBackend.platform().sockets().interfaces().stream().anyMatch(each -> each.ip().equals(ip)),
+        HostBackend.platform().sockets().interfaces().stream()
+            .anyMatch(each -> each.ip().equals(ip)),
         "this machine has no " + ip);
     run(3, ip, peer -> peer.swap(peer.others(), SocketNetworkTest.SIZES));
   }
@@ -58,21 +56,7 @@ class LoopbackTest {
   private static void run(int size, String ip, Peers.Script script) throws Exception {
     Peers peers = new Peers(size);
     peers.usualIp = _ -> Optional.of(ip);
-    try (ExecutorService threads = Executors.newCachedThreadPool()) {
-      List<Future<Object>> ranks = new ArrayList<>();
-      for (int rank = 0; rank < size; rank++) {
-        int index = rank;
-        ranks.add(
-            threads.submit(
-                () -> {
-                  peers.run(index, HostBackend.platform(), script);
-                  return null;
-                }));
-      }
-      for (Future<Object> rank : ranks) {
-        rank.get();
-      }
-    }
+    peers.onThreads(HostBackend.platform(), script);
     assertThat(peers.failures).isEmpty();
   }
 }

@@ -1,28 +1,13 @@
 package dev.muster.conformance.network;
 
-import dev.muster.core.control.Members;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Collections;
-import java.time.Duration;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Map;
-import dev.muster.platform.Memory;
-import java.lang.foreign.MemorySegment;
-import java.security.MessageDigest;
+
+import dev.muster.DataType;
 import dev.muster.MusterException;
-import java.security.NoSuchAlgorithmException;
-import java.util.Optional;
 import dev.muster.Options;
-import dev.muster.platform.Platform;
-import java.util.Queue;
-import java.util.Random;
-import java.nio.charset.StandardCharsets;
-import java.lang.foreign.ValueLayout;
+import dev.muster.ReduceOp;
 import dev.muster.core.control.Job;
+import dev.muster.core.control.Members;
 import dev.muster.core.control.Waits;
 import dev.muster.core.device.Cpu;
 import dev.muster.core.network.Courier;
@@ -30,8 +15,29 @@ import dev.muster.core.network.Piece;
 import dev.muster.core.network.Transport;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Owner;
+import dev.muster.platform.Memory;
+import dev.muster.platform.Platform;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Random;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 
 /** Transports with no communicator round them: the test carries their mail. */
 final class Peers {
@@ -62,7 +68,8 @@ final class Peers {
     }
 
     void check(Piece received) {
-      byte[] got = memory().view(received.address(), received.bytes()).toArray(ValueLayout.JAVA_BYTE);
+      byte[] got =
+          memory().view(received.address(), received.bytes()).toArray(ValueLayout.JAVA_BYTE);
       assertThat(Arrays.mismatch(got, pattern(received.rank(), rank, got.length))).isEqualTo(-1);
     }
 
@@ -80,8 +87,37 @@ final class Peers {
       receives.forEach(this::check);
     }
 
+    /** Has the network sum floats with all the others, and checks the result. */
+    void sumInNetwork(int count) {
+      int size = job.members().total();
+      long address = map(4L * count);
+      MemorySegment floats = memory().view(address, 4L * count);
+      for (int i = 0; i < count; i++) {
+        floats.setAtIndex(ValueLayout.JAVA_FLOAT, i, (rank + 1f) * (i % 1001));
+      }
+      List<Integer> all = IntStream.range(0, size).boxed().toList();
+      transport.allReduce(all, address, count, DataType.FLOAT32, ReduceOp.SUM, 0);
+      float[] expected = new float[count];
+      for (int i = 0; i < count; i++) {
+        expected[i] = size * (size + 1) / 2f * (i % 1001);
+      }
+      assertThat(Arrays.mismatch(floats.toArray(ValueLayout.JAVA_FLOAT), expected)).isEqualTo(-1);
+    }
+
+    /** Holds this rank's choice of network to that of every other. */
+    void agree(Map<Integer, byte[]> facts) throws InterruptedException {
+      facts.put(rank, transport.facts());
+      while (facts.size() < job.members().total()) {
+        job.platform().tasks().sleep(1_000_000);
+      }
+      others().forEach(other -> transport.agree(other, facts.get(other)));
+    }
+
     List<Integer> others() {
-      return IntStream.range(0, job.members().total()).filter(other -> other != rank).boxed().toList();
+      return IntStream.range(0, job.members().total())
+          .filter(other -> other != rank)
+          .boxed()
+          .toList();
     }
 
     private static byte[] pattern(int from, int to, int bytes) {
@@ -130,6 +166,25 @@ final class Peers {
       owner.unwind();
       owner.takeRefusals().forEach(refusal -> refusals.add(refusal.getMessage()));
       memory.unwind();
+    }
+  }
+
+  /** Runs every rank on a real thread of its own. */
+  void onThreads(Platform platform, Script script) throws Exception {
+    try (ExecutorService threads = Executors.newCachedThreadPool()) {
+      List<Future<Object>> ranks = new ArrayList<>();
+      for (int rank = 0; rank < size; rank++) {
+        int index = rank;
+        ranks.add(
+            threads.submit(
+                () -> {
+                  run(index, platform, script);
+                  return null;
+                }));
+      }
+      for (Future<Object> rank : ranks) {
+        rank.get();
+      }
     }
   }
 

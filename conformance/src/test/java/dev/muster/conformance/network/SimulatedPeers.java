@@ -1,20 +1,24 @@
 package dev.muster.conformance.network;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.function.IntFunction;
-import java.util.List;
-import java.util.Map;
-import java.util.function.UnaryOperator;
+
+import dev.muster.platform.Platform;
 import dev.muster.sim.Report;
 import dev.muster.sim.SimulatedProcess;
 import dev.muster.sim.Simulation;
 import dev.muster.sim.machine.Machine;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.IntFunction;
+import java.util.function.UnaryOperator;
 
 /** One transport on each host of a simulation, which must end with nothing hung or left. */
 final class SimulatedPeers {
   final Peers peers;
   final Simulation simulation;
   IntFunction<Map<String, String>> environment = _ -> Map.of();
+  BiConsumer<Integer, Platform> afterwards = (_, _) -> {};
   private final int size;
 
   SimulatedPeers(int size, long seed) {
@@ -32,7 +36,12 @@ final class SimulatedPeers {
       int index = rank;
       SimulatedProcess process =
           simulation.newProcess(rank, "rank " + rank, environment.apply(rank), rank);
-      process.start("main", () -> peers.run(index, process.platform(), script));
+      process.start(
+          "main",
+          () -> {
+            peers.run(index, process.platform(), script);
+            afterwards.accept(index, process.platform());
+          });
     }
     return this;
   }

@@ -232,7 +232,7 @@ public final class Job {
   }
 
   /** Asks something, during a wait, that may itself block. */
-  boolean ask(BooleanSupplier question) {
+  public boolean ask(BooleanSupplier question) {
     askingSince = platform.tasks().nanoTime();
     try {
       return question.getAsBoolean();

@@ -5,8 +5,9 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * A process's host mappings that the driver has refused to unpin. They stay mapped: otherwise the
- * address could be given out again while devices still reach the old pages through it.
+ * A process's host mappings that the driver has refused to unpin, or a blocked plugin has. They
+ * stay mapped: otherwise the address could be given out again while devices still reach the old
+ * pages through it.
  */
 public final class StillPinned {
   private final Set<Long> addresses = ConcurrentHashMap.newKeySet();
@@ -21,7 +22,7 @@ public final class StillPinned {
     return addresses.contains(address);
   }
 
-  void add(long address) {
+  public void add(long address) {
     addresses.add(address);
   }
 }

@@ -1,10 +1,12 @@
 package dev.muster.core.network;
 
-import dev.muster.platform.Errno;
 import dev.muster.Failure;
-import dev.muster.core.support.Failures;
-import dev.muster.platform.PlatformException;
 import dev.muster.Result;
+import dev.muster.core.support.Failures;
+import dev.muster.platform.Errno;
+import dev.muster.platform.NativeError;
+import dev.muster.platform.NetError;
+import dev.muster.platform.PlatformException;
 import java.util.stream.Stream;
 
 /** A connection has failed, which more often follows from a failure than causes one. */
@@ -24,14 +26,15 @@ final class Broken extends RuntimeException {
   }
 
   static boolean isCause(PlatformException e) {
-    return Stream.of(
+    return Stream.<NativeError>of(
             Errno.EPIPE,
             Errno.ECONNRESET,
             Errno.ECONNREFUSED,
             Errno.ETIMEDOUT,
             Errno.EHOSTUNREACH,
             Errno.ENETUNREACH,
-            Errno.ENETDOWN)
+            Errno.ENETDOWN,
+            NetError.REMOTE_ERROR)
         .anyMatch(e::is);
   }
 

@@ -1,20 +1,23 @@
 package dev.muster.core.network;
 
 import dev.muster.DataType;
-import java.time.Duration;
-import dev.muster.core.support.Failures;
-import dev.muster.core.control.Job;
-import java.util.List;
-import java.util.Optional;
-import dev.muster.core.support.Owner;
-import dev.muster.core.device.Processor;
 import dev.muster.ReduceOp;
-import java.util.BitSet;
-import dev.muster.core.support.Guard;
-import dev.muster.core.settings.Variables;
+import dev.muster.Result;
+import dev.muster.core.control.Job;
 import dev.muster.core.control.Waits;
+import dev.muster.core.device.Processor;
+import dev.muster.core.support.Failures;
+import dev.muster.core.support.Guard;
+import dev.muster.core.support.Owner;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
+import dev.muster.platform.NativeError;
+import dev.muster.platform.PlatformException;
+import java.time.Duration;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 
 /**
  * One rank's way to ranks on other hosts. One thread calls it at a time, and not while its owner
@@ -25,16 +28,16 @@ public final class Transport {
   static final Duration HEARSAY_TIME = Job.ANSWER_TIME.multipliedBy(2);
 
   private final Site site;
-  private final String name;
-  private final Carrier carrier;
-  private final BitSet connected = new BitSet();
+  private final Opened network;
   private final Guard guard;
+  private final BitSet connected = new BitSet();
+  private long reductions;
 
-  private Transport(Site site, String name, Carrier carrier) {
+  private Transport(Site site, Opened network) {
     this.site = site;
-    this.name = name;
+    this.network = network;
     this.guard = new Guard(site.platform().tasks());
-    this.carrier = carrier;
+    this.reductions = ownReductions();
   }
 
   /**
@@ -53,34 +56,51 @@ public final class Transport {
       Owner owner) {
     Site site = new Site(job, waits, new Mailbox(courier));
     try {
-      String ip = Interfaces.choose(job.platform(), new Variables(job.platform()), usualIp);
-      return new Transport(
-          site, SocketNetwork.NAME, new SocketNetwork(site, signer, ip, owner.part().owner()));
+      Opened network = new Opener(site, processor, owner).open(signer, usualIp);
+      job.log().info("the network is " + network.name() + ": " + network.description());
+      return new Transport(site, network);
     } catch (RuntimeException e) {
-      throw job.fail(e);
+      throw job.fail(explained(job, e));
     }
   }
 
   /** The network's name. */
   public String name() {
-    return name;
+    return network.name();
+  }
+
+  /** What it is and what it can do, in a phrase. */
+  public String description() {
+    return network.description();
+  }
+
+  /** Why the networks before it were passed over. */
+  public List<String> notes() {
+    return network.notes();
   }
 
   /** What {@link #agree} needs to know of this rank. Ranks that are set up alike give the same. */
   public byte[] facts() {
-    return new WireWriter().putText(name).toBytes();
+    return new WireWriter()
+        .putText(name())
+        .putFlag(network.carrier() instanceof SocketNetwork)
+        .putLong(ownReductions())
+        .toBytes();
   }
 
   /** Holds another rank's choice to this one's. Every rank must see every distinct choice. */
   public void agree(int rank, byte[] facts) {
-    String theirs = new WireReader(facts).getText();
-    if (!theirs.equals(name)) {
+    WireReader reader = new WireReader(facts);
+    String theirs = label(reader.getText(), reader.getFlag());
+    String ours = label(name(), network.carrier() instanceof SocketNetwork);
+    reductions &= reader.getLong();
+    if (!theirs.equals(ours)) {
       site.job()
           .fail(
               Failures.mismatch(
                   site.job().step(),
-                  "rank " + site.rank() + " chose the network " + name + ", and rank " + rank + " " + theirs,
-                  "Install the same plugin on every host, or set NCCL_NET=Socket on all."));
+                  "rank " + site.rank() + " chose " + ours + ", and rank " + rank + " " + theirs,
+                  "Run `muster doctor` on both hosts to see why, or set NCCL_NET=Socket on all."));
       throw site.job().exception();
     }
   }
@@ -90,34 +110,46 @@ public final class Transport {
     return guard.get(() -> connected.stream().boxed().toList());
   }
 
-  /** Names host memory that stays mapped until the owner has unwound, so need not be copied. */
+  /** Names a mapping that stays until the owner has unwound, so need not be copied. */
   public void register(long address, long bytes) {
-    carrier.register(address, bytes);
+    network.carrier().register(address, bytes);
   }
 
   /**
-   * Sends and receives. All pieces make progress together, in order for each peer. A send may have
-   * to wait until its peer is in an exchange that receives it.
+   * Sends to and receives from other ranks. All pieces make progress together, in order for each
+   * peer. A send may have to wait until its peer is in an exchange that receives it.
    */
   public void exchange(List<Piece> sends, List<Piece> receives) {
-    run(() -> carrier.exchange(sends, receives));
+    run(() -> network.carrier().exchange(sends, receives));
     sends.forEach(this::noteConnected);
     receives.forEach(this::noteConnected);
   }
 
   /** Whether the network itself can reduce these, on every rank that has been agreed with. */
   public boolean offersAllReduce(DataType type, ReduceOp op) {
-    return false;
+    return Reduction.of(type, op).filter(each -> (reductions & each.bit()) != 0).isPresent();
   }
 
   /**
    * Has the network reduce host memory in place.
    *
-   * @param leaders all who take part, this rank included, in an order that they share
+   * @param leaders all who take part, two or more with this rank, in an order that they share
    */
   public void allReduce(
       List<Integer> leaders, long address, long count, DataType type, ReduceOp op, int signature) {
-    throw new IllegalStateException(name + " does not reduce " + type + " by " + op);
+    Reduction reduction = Reduction.of(type, op).orElseThrow();
+    // A switch would add up whatever it was given, so neighbours compare their calls first.
+    int call = Objects.hash(signature, count, reduction.type(), reduction.op());
+    int place = leaders.indexOf(site.rank());
+    exchange(
+        List.of(new Piece(leaders.get((place + 1) % leaders.size()), address, 0, call)),
+        List.of(
+            new Piece(leaders.get(Math.floorMod(place - 1, leaders.size())), address, 0, call)));
+    run(() -> network.reducer().orElseThrow().allReduce(leaders, address, count, type, reduction));
+  }
+
+  private long ownReductions() {
+    return network.reducer().map(Opened.Reducer::reductions).orElse(0L);
   }
 
   private void run(Runnable work) {
@@ -130,7 +162,11 @@ public final class Transport {
       job.fail(broken.failure(site.rank(), job.step()));
       throw job.exception();
     } catch (RuntimeException e) {
-      throw job.fail(e);
+      if (e instanceof PlatformException call && call.source() == NativeError.Source.NET) {
+        // Many plugins have one error for their own trouble and for a peer's.
+        site.waits().forFailure(HEARSAY_TIME);
+      }
+      throw job.fail(explained(job, e));
     }
   }
 
@@ -138,5 +174,19 @@ public final class Transport {
     if (!connected.get(piece.rank())) {
       guard.change(() -> connected.set(piece.rank()));
     }
+  }
+
+  private static String label(String name, boolean builtIn) {
+    return builtIn ? "the built-in network " + name : "the network " + name;
+  }
+
+  private static RuntimeException explained(Job job, RuntimeException e) {
+    return e instanceof PlatformException call && call.source() == NativeError.Source.NET
+        ? Failures.explained(
+            call,
+            Result.SYSTEM_ERROR,
+            Selection.PerProcess.of(job.platform()).log().takeWarning(),
+            "NCCL_DEBUG=INFO shows the plugin's log, and NCCL_NET=Socket does without it.")
+        : e;
   }
 }

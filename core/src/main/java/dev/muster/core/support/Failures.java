@@ -3,7 +3,6 @@ package dev.muster.core.support;
 import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Result;
-import dev.muster.platform.NativeError;
 import dev.muster.platform.PlatformException;
 import java.util.List;
 import java.util.Optional;
@@ -114,6 +113,9 @@ public final class Failures {
   }
 
   private static Result codeFor(PlatformException e) {
-    return e.source() == NativeError.Source.OS ? Result.SYSTEM_ERROR : Result.UNHANDLED_CUDA_ERROR;
+    return switch (e.source()) {
+      case OS, NET -> Result.SYSTEM_ERROR;
+      case CUDA, NVML -> Result.UNHANDLED_CUDA_ERROR;
+    };
   }
 }

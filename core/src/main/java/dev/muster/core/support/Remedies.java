@@ -26,7 +26,7 @@ public final class Remedies {
       return "Pass a live stream of the primary context of the rank's device.";
     } else if (e.is(CudaError.ILLEGAL_ADDRESS) || e.is(CudaError.LAUNCH_FAILED)) {
       return "A kernel has faulted, which ends CUDA in this process. Find it with compute-sanitizer.";
-    } else if (e.source() == NativeError.Source.OS) {
+    } else if (e.source() == NativeError.Source.OS || e.source() == NativeError.Source.NET) {
       return "Run `muster doctor` on that rank's machine.";
     }
     return "Run `muster doctor` on that rank's machine, and look for Xid errors in the kernel's log.";

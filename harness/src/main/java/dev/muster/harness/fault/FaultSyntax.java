@@ -3,6 +3,7 @@ package dev.muster.harness.fault;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Errno;
 import dev.muster.platform.NativeError;
+import dev.muster.platform.NetError;
 import dev.muster.platform.NvmlError;
 import java.math.BigDecimal;
 import java.time.Duration;
@@ -166,6 +167,7 @@ final class FaultSyntax {
     return switch (source) {
       case CUDA -> CudaError.values();
       case NVML -> NvmlError.values();
+      case NET -> NetError.values();
       case OS -> Errno.values();
     };
   }

@@ -1,10 +1,13 @@
 package dev.muster.harness.fault;
 
 import dev.muster.platform.Call;
+import dev.muster.platform.CollNetPlugin;
 import dev.muster.platform.Errno;
 import dev.muster.platform.NativeError;
+import dev.muster.platform.NetPlugin;
 import dev.muster.platform.Platform;
 import java.lang.reflect.Method;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
@@ -43,8 +46,12 @@ public final class NativeCalls {
 
   private static Map<String, List<NativeError>> read() {
     Map<String, List<NativeError>> errors = new TreeMap<>();
-    for (Method part : Platform.class.getMethods()) {
-      for (Method method : part.getReturnType().getMethods()) {
+    List<Class<?>> parts = new ArrayList<>(List.of(NetPlugin.class, CollNetPlugin.class));
+    for (Method getter : Platform.class.getMethods()) {
+      parts.add(getter.getReturnType());
+    }
+    for (Class<?> part : parts) {
+      for (Method method : part.getMethods()) {
         Call call = method.getAnnotation(Call.class);
         if (call != null) {
           Set<NativeError> all = new TreeSet<>(Comparator.comparingInt(NativeError::code));
@@ -52,6 +59,7 @@ public final class NativeCalls {
           all.addAll(List.of(call.cuda()));
           all.addAll(List.of(call.nvml()));
           all.addAll(List.of(call.os()));
+          all.addAll(List.of(call.net()));
           errors.put(call.value(), List.copyOf(all));
         }
       }

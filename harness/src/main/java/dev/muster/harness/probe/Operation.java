@@ -15,6 +15,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -82,6 +84,8 @@ record Operation(
   boolean foundNothing(@Nullable Object result) {
     return switch (result) {
       case int[] ready -> Arrays.stream(ready).allMatch(events -> events == 0);
+      case OptionalLong made -> made.isEmpty();
+      case OptionalInt size -> size.isEmpty();
       case Sockets.Received received -> received.bytes() == 0;
       case Integer socket when "accept4".equals(call) -> socket == Sockets.NONE;
       case Boolean yes ->
@@ -104,6 +108,7 @@ record Operation(
     }
     return switch (result) {
       case null -> List.of(NO_HANDLE);
+      case OptionalLong comm -> comm.isPresent() ? List.of(comm.getAsLong()) : List.of();
       case Sockets.Pair(int first, int second) -> List.of(first, second);
       case Sockets.Received(int _, int descriptor) ->
           descriptor == Sockets.NONE ? List.of() : List.of(descriptor);

@@ -2,10 +2,13 @@ package dev.muster.harness.probe;
 
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
+import dev.muster.platform.CollNetPlugin;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.NativeError;
+import dev.muster.platform.NetPlugin;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
+import dev.muster.platform.Plugin;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Tasks;
 import dev.muster.platform.Words;
@@ -17,6 +20,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -143,16 +147,22 @@ public final class Probe {
     if (part == null || !type.isInterface() || type == Words.class) {
       return part;
     }
-    return parts.computeIfAbsent(
+    return parts.computeIfAbsent(type, _ -> probed(type, part));
+  }
+
+  private Object probed(Class<?> type, Object part) {
+    return proxy(
         type,
-        _ ->
-            proxy(
-                type,
-                (_, method, given) ->
-                    intercept(
-                        part,
-                        Operation.of(method),
-                        Objects.requireNonNullElse(given, NO_ARGUMENTS))));
+        (_, method, given) ->
+            intercept(part, Operation.of(method), Objects.requireNonNullElse(given, NO_ARGUMENTS)));
+  }
+
+  /** A plugin's tables are probed as the platform's parts are. */
+  private @Nullable Object withPluginProbed(@Nullable Object result) {
+    return result instanceof Optional<?> found && found.orElse(null) instanceof Plugin plugin
+        ? Optional.of(
+            probed(plugin instanceof NetPlugin ? NetPlugin.class : CollNetPlugin.class, plugin))
+        : result;
   }
 
   private @Nullable Object intercept(Object part, Operation operation, Object[] arguments)
@@ -161,7 +171,7 @@ public final class Probe {
     if (call == null) {
       return operation.method().getName().equals("once")
           ? once((Class<?>) arguments[0], (Supplier<?>) arguments[1])
-          : operation.invoke(part, arguments);
+          : withPluginProbed(operation.invoke(part, arguments));
     }
     Actor actor = actor();
     Site site = new Site(actor.rank(), call, journal.count(actor.rank(), call));

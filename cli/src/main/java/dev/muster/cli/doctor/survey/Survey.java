@@ -33,7 +33,8 @@ public record Survey(
     PeerSurvey peers,
     Optional<TrialJob> onGpus,
     TrialJob onCpus,
-    SystemSurvey system) {
+    SystemSurvey system,
+    NetworkSurvey network) {
 
   /**
    * Looks at everything, whatever is broken, and leaves nothing held.
@@ -47,6 +48,8 @@ public record Survey(
     steps.accept("job on CPUs");
     SystemSurvey system = SystemSurvey.of(platform);
     TrialJob onCpus = TrialJob.onCpus(backends, options);
+    steps.accept("network");
+    NetworkSurvey network = NetworkSurvey.of(platform, options);
     try (Contexts contexts = new Contexts(platform.driver())) {
       List<GpuSurvey> gpus = new ArrayList<>();
       for (int ordinal = 0; ordinal < driver.devices(); ordinal++) {
@@ -74,7 +77,15 @@ public record Survey(
       PeerSurvey peers = PeerSurvey.of(platform.driver(), contexts, gpus.size(), onGpus, job);
       steps.accept("cuMem");
       return new Survey(
-          driver, gpus, decisions(platform, options, usable), nvml, peers, onGpus, onCpus, system);
+          driver,
+          gpus,
+          decisions(platform, options, usable),
+          nvml,
+          peers,
+          onGpus,
+          onCpus,
+          system,
+          network);
     }
   }
 

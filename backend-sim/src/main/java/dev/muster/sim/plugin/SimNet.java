@@ -1,0 +1,126 @@
+package dev.muster.sim.plugin;
+
+import dev.muster.platform.NetError;
+import dev.muster.platform.NetPlugin;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import dev.muster.sim.ScriptedPlugin;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+
+/** A scripted plugin's connections. One is made when the listener's greeting has come. */
+final class SimNet extends SimPlugin implements NetPlugin {
+  private record Dialing(Pipe pipe, Pipe.Message greeting) {}
+
+  /** By the address of the handle, where a real plugin would keep this. */
+  private final Map<Long, Dialing> dialing = new ConcurrentHashMap<>();
+
+  SimNet(ScriptedPlugin script, Platform platform) {
+    super(script, platform);
+  }
+
+  @Override
+  public int version() {
+    return script.version();
+  }
+
+  @Override
+  public OptionalLong connect(int device, long handle) {
+    begin("netConnect");
+    Dialing attempt = dialing.remove(handle);
+    if (attempt == null) {
+      Pipe pipe = dial(handle);
+      attempt = new Dialing(pipe, pipe.receive(ByteBuffer.allocate(0)));
+    }
+    Dialing current = attempt;
+    if (overNetwork("netConnect", () -> isGreeted(current))) {
+      return OptionalLong.of(add(new Comm(List.of(current.pipe))));
+    }
+    dialing.put(handle, current);
+    return OptionalLong.empty();
+  }
+
+  @Override
+  public OptionalLong accept(long listener) {
+    begin("netAccept");
+    Optional<Pipe> caller = answer(listener, version() == 4);
+    if (caller.isEmpty()) {
+      return OptionalLong.empty();
+    }
+    Pipe pipe = caller.get();
+    overNetwork("netAccept", () -> greet(pipe));
+    return OptionalLong.of(add(new Comm(List.of(pipe))));
+  }
+
+  @Override
+  public OptionalLong send(long comm, Region data, int tag) {
+    begin("netIsend");
+    return request(
+        comm, owner -> progress(owner, owner.pipes.getFirst().send(registered(owner, data))));
+  }
+
+  @Override
+  public OptionalLong receive(long comm, List<Region> buffers, int[] tags) {
+    begin("netIrecv");
+    if (buffers.size() > 1) {
+      throw new PlatformException("netIrecv", NetError.INVALID_ARGUMENT);
+    }
+    return buffers.isEmpty()
+        ? OptionalLong.empty()
+        : request(
+            comm,
+            owner ->
+                progress(
+                    owner, owner.pipes.getFirst().receive(registered(owner, buffers.getFirst()))));
+  }
+
+  @Override
+  public OptionalLong flush(long comm, List<Region> buffers) {
+    begin("netIflush");
+    return OptionalLong.empty();
+  }
+
+  @Override
+  public void closeSend(long comm) {
+    closeComm("netCloseSend", comm);
+  }
+
+  @Override
+  public void closeReceive(long comm) {
+    closeComm("netCloseRecv", comm);
+  }
+
+  private boolean isGreeted(Dialing attempt) {
+    try {
+      if (version() == 4) {
+        attempt.pipe.finish(attempt.greeting);
+      }
+      return attempt.pipe.advance(attempt.greeting);
+    } catch (PlatformException e) {
+      attempt.pipe.close();
+      throw e;
+    }
+  }
+
+  private static boolean greet(Pipe pipe) {
+    try {
+      return pipe.advance(pipe.send(ByteBuffer.allocate(0)));
+    } catch (PlatformException e) {
+      pipe.close();
+      throw e;
+    }
+  }
+
+  private static Supplier<OptionalInt> progress(Comm comm, Pipe.Message message) {
+    return () ->
+        comm.pipes.getFirst().advance(message)
+            ? OptionalInt.of(message.body.limit())
+            : OptionalInt.empty();
+  }
+}

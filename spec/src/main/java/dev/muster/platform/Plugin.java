@@ -1,0 +1,99 @@
+package dev.muster.platform;
+
+import java.util.OptionalInt;
+
+/**
+ * What the two tables that one of NCCL's network plugins can export have in common. Every version
+ * is presented as version 5 is. Any call may block, deaf to interrupts, and is only as thread-safe
+ * as the plugin: use each comm from one thread at a time.
+ */
+public interface Plugin {
+  /** The room that a handle needs. Version 4 uses half. */
+  int HANDLE_BYTES = 128;
+
+  /** The most requests that a comm may have in flight. */
+  int MOST_REQUESTS = 8;
+
+  /** The kind of pointer that is to host memory. */
+  int HOST = 1;
+
+  /** The kind of pointer that is to a GPU's memory. */
+  int CUDA = 2;
+
+  /** Takes what a plugin logs, on any thread. */
+  interface Logger {
+    /** The level of a warning. */
+    int WARN = 2;
+
+    /** The level of a note. */
+    int INFO = 3;
+
+    /** Takes one message, already formatted. */
+    void log(int level, String file, int line, String message);
+  }
+
+  /**
+   * A network device.
+   *
+   * @param pciPath its place under {@code /sys/devices}; empty if it has none
+   * @param pointers the kinds of pointer that it takes, as a set of bits
+   * @param speed in Mbit/s
+   * @param latency in microseconds; 0 in version 4
+   * @param maxReceives how many buffers one receive may have; 1 in version 4
+   */
+  record Properties(
+      String name,
+      String pciPath,
+      long guid,
+      int pointers,
+      int speed,
+      int port,
+      float latency,
+      int maxComms,
+      int maxReceives) {}
+
+  /** Bytes within registered memory. */
+  record Region(long address, int bytes, long registration) {}
+
+  /** Its name; empty if it has none, which may be so until {@link #init}. */
+  String name();
+
+  /** The version of the table that the plugin exports. */
+  int version();
+
+  /** Starts it. Call this first, and once in a process. */
+  @Call(value = "netInit", net = NetError.SYSTEM_ERROR)
+  void init(Logger logger);
+
+  /** The number of devices. */
+  @Call(value = "netDevices", net = NetError.SYSTEM_ERROR)
+  int devices();
+
+  /** Describes a device. */
+  @Call(value = "netGetProperties", net = NetError.SYSTEM_ERROR)
+  Properties properties(int device);
+
+  /** Makes a listener, and writes how to reach it to {@link #HANDLE_BYTES} of host memory. */
+  @Call(value = "netListen", net = NetError.SYSTEM_ERROR)
+  @Acquires(Resource.NET_COMM)
+  long listen(int device, long handle);
+
+  /** Closes a listener. What it accepted stays open. */
+  @Call("netCloseListen")
+  @Releases(Resource.NET_COMM)
+  void closeListen(long listener);
+
+  /** Registers {@link #HOST} or {@link #CUDA} memory with a comm. The result may be 0. */
+  @Call(value = "netRegMr", net = NetError.SYSTEM_ERROR)
+  @Acquires(Resource.NET_REGISTRATION)
+  long register(long comm, long address, int bytes, int pointer);
+
+  /** Ends a registration. */
+  @Call("netDeregMr")
+  @Releases(Resource.NET_REGISTRATION)
+  void deregister(long registration, long comm);
+
+  /** The size of a request's first buffer once the request is done, which also ends it. */
+  @Call(value = "netTest", net = NetError.SYSTEM_ERROR)
+  OptionalInt test(long request);
+}
