@@ -15,11 +15,15 @@ import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 import java.util.Spliterator;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The plugins that the dynamic loader and the class loader can find. */
 public final class NativePlugins implements Plugins {
   /** A class loader that cannot list its services fails again at every try. */
   private static final int MOST_PROVIDERS = 64;
+
+  /** That of the thread that opens the backend, since Muster's own threads inherit none. */
+  private final @Nullable ClassLoader classes = Thread.currentThread().getContextClassLoader();
 
   @Override
   public long load(String file) {
@@ -59,7 +63,7 @@ public final class NativePlugins implements Plugins {
     List<Supplier<Network>> found = new ArrayList<>();
     // Unlike a stream's iterator, this goes on after a faulty provider.
     Spliterator<ServiceLoader.Provider<Network>> providers =
-        ServiceLoader.load(Network.class).stream().spliterator();
+        ServiceLoader.load(Network.class, classes).stream().spliterator();
     while (found.size() < MOST_PROVIDERS) {
       try {
         if (!providers.tryAdvance(provider -> found.add(() -> make(provider)))) {

@@ -4,11 +4,13 @@ import dev.muster.conformance.differential.play.Board;
 import dev.muster.conformance.differential.play.Fixtures;
 import dev.muster.conformance.differential.play.Move;
 import dev.muster.conformance.differential.play.Player;
+import dev.muster.conformance.differential.play.PluginMoves;
 import dev.muster.conformance.differential.play.Sequence;
 import dev.muster.conformance.differential.play.StreamMoves;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
 import dev.muster.sim.Report;
+import dev.muster.sim.ScriptedPlugin;
 import dev.muster.sim.SimulatedProcess;
 import dev.muster.sim.Simulation;
 import dev.muster.sim.Violation;
@@ -31,6 +33,7 @@ final class SimulatedTable {
     this.simulations =
         Simulation.on(machine)
             .timeLimit(Duration.ofDays(1))
+            .plugin(PluginMoves.LIBRARY, ScriptedPlugin.version(0))
             .kernel(
                 StreamMoves.KERNEL,
                 launch -> launch.setLong(launch.argument(0), launch.argument(1)));

@@ -22,7 +22,8 @@ public final class Rules {
             DataRules.all(),
             CollectiveRules.all(),
             TransferRules.all(),
-            ContainerRules.all())
+            ContainerRules.all(),
+            NetworkRules.all())
         .flatMap(List::stream)
         .toList();
   }

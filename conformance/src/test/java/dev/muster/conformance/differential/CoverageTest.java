@@ -35,6 +35,7 @@ class CoverageTest {
           "Lifelines.tryHold",
           "Memory.isMapped",
           "Nvml.init",
+          "Plugins.unload",
           "Self.affinity",
           "Self.random",
           "Sockets.create",

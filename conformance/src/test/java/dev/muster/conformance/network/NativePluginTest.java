@@ -3,11 +3,18 @@ package dev.muster.conformance.network;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.muster.Backend;
+import dev.muster.Buffer;
+import dev.muster.Communicator;
 import dev.muster.Options;
+import dev.muster.UniqueId;
+import dev.muster.core.Backends;
 import dev.muster.core.NetworkReport;
 import dev.muster.cuda.HostBackend;
+import dev.muster.harness.StandardJob;
 import dev.muster.platform.NetPlugin;
 import dev.muster.platform.Network;
+import dev.muster.platform.Platform;
 import dev.muster.platform.Plugin;
 import dev.muster.platform.Plugin.Region;
 import dev.muster.platform.Plugins;
@@ -16,10 +23,15 @@ import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -51,6 +63,39 @@ class NativePluginTest {
         });
     assertThat(peers.failures).isEmpty();
     assertThat(peers.refusals).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"4,", "5,", "6,", "6,6"})
+  void anAllReduceIsRightThroughEachVersion(int version, Integer collNet) throws Exception {
+    Path library =
+        CPlugin.build(
+            folder, "-DVERSION=" + version, collNet == null ? "-UCOLLNET" : "-DCOLLNET=" + collNet);
+    Platform platform =
+        CPlugin.process(Map.of("NCCL_NET_PLUGIN", library.toString(), "NCCL_DEBUG", "INFO"), log);
+    try (Backend backend = Backends.onCpus(platform);
+        ExecutorService threads = Executors.newCachedThreadPool()) {
+      UniqueId id = backend.newId();
+      List<Future<Optional<String>>> ranks = new ArrayList<>();
+      for (int rank = 0; rank < 3; rank++) {
+        int index = rank;
+        ranks.add(
+            threads.submit(
+                () -> {
+                  try (Communicator comm =
+                          backend.join(id, index, 3, Options.defaults().forceNetwork(true));
+                      Buffer buffer = comm.allocate(1_200_004)) {
+                    StandardJob.allReduce(comm, buffer, 0);
+                    return comm.network();
+                  }
+                }));
+      }
+      for (Future<Optional<String>> rank : ranks) {
+        assertThat(rank.get()).contains("TestNet");
+      }
+    }
+    assertThat(log.stream().anyMatch(line -> line.contains("CollNet sums")))
+        .isEqualTo(collNet != null);
   }
 
   @Test

@@ -1,13 +1,13 @@
 package dev.muster.core.network;
 
-import java.nio.ByteBuffer;
-import dev.muster.platform.Errno;
-import java.security.MessageDigest;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.muster.core.support.Owner;
+import dev.muster.platform.Errno;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Sockets;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Makes one connection, once the peer has said where it listens. */
 final class Dialer {
@@ -85,19 +85,21 @@ final class Dialer {
       sockets.connect(plug.socket(), to.at());
     } catch (PlatformException e) {
       plug.close();
-      if (e.is(Errno.EAGAIN) || e.is(Errno.EINTR)) {
+      if ((e.is(Errno.EAGAIN) || e.is(Errno.EINTR)) && ++dropped < ATTEMPTS) {
         return null;
       }
       throw unreachable(e);
     }
     return new Attempt(
-        plug, ByteBuffer.wrap(to.hello(signer, site.rank())), ByteBuffer.allocate(Signer.PROOF_BYTES));
+        plug,
+        ByteBuffer.wrap(to.hello(signer, site.rank())),
+        ByteBuffer.allocate(Signer.PROOF_BYTES));
   }
 
   private void hangUp(Attempt current, String why) {
     current.plug().close();
     attempt = null;
-    if (++dropped == ATTEMPTS) {
+    if (++dropped >= ATTEMPTS) {
       throw broken(why);
     }
   }
@@ -107,6 +109,7 @@ final class Dialer {
   }
 
   private Broken broken(String why) {
-    return new Broken(connection.peer(), "at " + Objects.requireNonNull(invitation).at() + ", " + why);
+    return new Broken(
+        connection.peer(), "at " + Objects.requireNonNull(invitation).at() + ", " + why);
   }
 }

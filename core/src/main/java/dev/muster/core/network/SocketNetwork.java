@@ -1,11 +1,12 @@
 package dev.muster.core.network;
 
+import dev.muster.core.support.Interrupts;
+import dev.muster.core.support.Owner;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import dev.muster.core.support.Owner;
 import java.util.Set;
 
 /**
@@ -43,7 +44,8 @@ final class SocketNetwork implements Carrier {
       if (busy.isEmpty()) {
         return;
       }
-      site.waits().inSlices(this::advance);
+      // A rank whose call does not return is the one that a roll call should name.
+      site.waits().inSlices(nanos -> site.job().ask(() -> advance(nanos)));
     }
   }
 
@@ -64,7 +66,7 @@ final class SocketNetwork implements Carrier {
   }
 
   /** Waits for at most this long, and says whether the exchange has come any further. */
-  private boolean advance(long nanos) throws InterruptedException {
+  private boolean advance(long nanos) {
     Watch watch = new Watch();
     doorway.watch(watch);
     busy.forEach(connection -> connection.watch(watch));
@@ -78,7 +80,7 @@ final class SocketNetwork implements Carrier {
     }
     if (!watch.await(site.platform(), pause)) {
       // A virtual thread keeps its carrier while it polls, and its peer may need one.
-      site.platform().tasks().sleep(0);
+      Interrupts.sleep(site.platform().tasks(), 0);
       return false;
     }
     boolean moved = false;

@@ -1,10 +1,11 @@
 package dev.muster.core.network;
 
+import dev.muster.core.support.Interrupts;
 import dev.muster.platform.Descriptors;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
+import java.util.LinkedHashMap;
+import java.util.Map;
 
 /** One wait for several sockets. */
 final class Watch {
@@ -18,7 +19,7 @@ final class Watch {
   }
 
   /** Waits, and says whether any socket is ready. */
-  boolean await(Platform platform, long nanos) throws InterruptedException {
+  boolean await(Platform platform, long nanos) {
     int[] sockets = new int[events.size()];
     int[] wanted = new int[sockets.length];
     int count = 0;
@@ -31,7 +32,7 @@ final class Watch {
       ready = platform.descriptors().poll(sockets, wanted, nanos);
     } catch (PlatformException e) {
       // No call blocks, so trying them all after a pause does as well.
-      platform.tasks().sleep(BLIND_PAUSE_NANOS);
+      Interrupts.sleep(platform.tasks(), BLIND_PAUSE_NANOS);
       return true;
     }
     boolean any = false;

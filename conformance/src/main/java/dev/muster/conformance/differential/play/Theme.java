@@ -65,7 +65,7 @@ public enum Theme {
       case FILES -> join(FileMoves.ALL, DescriptorMoves.ALL);
       case SOCKETS -> join(SocketMoves.ALL, DescriptorMoves.ALL);
       case SHARED_MEMORY -> join(MemoryMoves.ALL, DescriptorMoves.ALL);
-      case TCP -> TcpMoves.ALL;
+      case TCP -> join(TcpMoves.ALL, PluginMoves.ALL);
       case PROCESS -> ProcessMoves.ALL;
       case ALL_OF_LINUX, KILLED, ABORTED ->
           join(FileMoves.ALL, SocketMoves.ALL, MemoryMoves.ALL, DescriptorMoves.ALL);

@@ -1,0 +1,141 @@
+package dev.muster.conformance.rules;
+
+import dev.muster.Buffer;
+import dev.muster.Communicator;
+import dev.muster.LinkKind;
+import dev.muster.MusterException;
+import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
+import dev.muster.harness.Rank;
+import dev.muster.harness.Run;
+import dev.muster.harness.StandardJob;
+import dev.muster.platform.Descriptors;
+import dev.muster.platform.Endpoint;
+import dev.muster.platform.Sockets;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Optional;
+import net.jqwik.api.Arbitraries;
+
+/**
+ * Networks. With the network forced each rank is a node, and all that they send stays on loopback.
+ */
+final class NetworkRules {
+  private static final String LOOPBACK = "127.0.0.1";
+  private static final long PATIENCE_NANOS = 20_000_000_000L;
+
+  /** A setting that leaves no network, and what the failure must say. */
+  private record Refusal(String variable, String value, String words) {}
+
+  private NetworkRules() {}
+
+  static List<Rule> all() {
+    List<Refusal> refusals =
+        List.of(
+            new Refusal("NCCL_NET", "IB", "nccl-rdma-sharp-plugins"),
+            new Refusal("NCCL_NET", "socket", "NCCL_NET=socket names no network"),
+            new Refusal("NCCL_NET", "", "names no network"),
+            new Refusal("NCCL_SOCKET_IFNAME", "=nowhere0", "matches no interface"));
+    return List.of(
+        Rule.of(
+            "12.1",
+            Jobs.ANY,
+            Arbitraries.integers().between(1, 3_000_000),
+            NetworkRules::tcpKeepsOrder),
+        Rule.of(
+            "12.2",
+            Jobs.SEVERAL,
+            Arbitraries.integers().between(1, 100_000),
+            NetworkRules::socketCarries),
+        Rule.of(
+            "12.3",
+            Jobs.SEVERAL,
+            List.of("none", "/nowhere/net.so", "libm.so.6"),
+            NetworkRules::fallsBack),
+        Rule.of("12.4", Jobs.SEVERAL, refusals, NetworkRules::noNetworkIsInvalidUsage),
+        Rule.of("12.5", Jobs.ANY, NetworkRules::oneNodeNeedsNone));
+  }
+
+  private static void tcpKeepsOrder(Lab lab, Job job, int bytes) {
+    lab.pass(
+        job.alone(),
+        rank -> {
+          Sockets sockets = rank.platform().sockets();
+          Descriptors descriptors = rank.platform().descriptors();
+          int listener = sockets.createTcp(false);
+          sockets.bind(listener, new Endpoint.Inet(LOOPBACK, 0));
+          sockets.listen(listener, 1);
+          int caller = sockets.createTcp(false);
+          sockets.connect(caller, sockets.localEndpoint(listener));
+          awaitReadable(rank, listener);
+          int callee = sockets.accept(listener);
+          ByteBuffer sent = ByteBuffer.wrap(DataRules.pattern(0, bytes));
+          ByteBuffer received = ByteBuffer.allocateDirect(bytes);
+          while (received.hasRemaining()) {
+            sockets.send(callee, sent, Sockets.NONE);
+            awaitReadable(rank, caller);
+            Expect.that(
+                sockets.receive(caller, received).bytes() > 0, "bytes that were sent to arrive");
+          }
+          Expect.equal("the first wrong byte", received.flip().mismatch(sent.flip()), -1);
+          descriptors.close(callee);
+          awaitReadable(rank, caller);
+          Expect.equal("the end", sockets.receive(caller, received).bytes(), -1);
+          List.of(caller, listener).forEach(descriptors::close);
+        });
+  }
+
+  private static void socketCarries(Lab lab, Job job, int count) {
+    lab.pass(job.startedWith("NCCL_NET", _ -> "Socket"), rank -> reduceOverSocket(rank, count));
+  }
+
+  private static void fallsBack(Lab lab, Job job, String plugin) {
+    lab.pass(job.startedWith("NCCL_NET_PLUGIN", _ -> plugin), rank -> reduceOverSocket(rank, 100));
+  }
+
+  private static void noNetworkIsInvalidUsage(Lab lab, Job job, Refusal refusal) {
+    List<String> failures =
+        lab.ask(
+                job.startedWith(refusal.variable(), _ -> refusal.value()),
+                rank -> {
+                  try (Communicator comm = rank.join(rank.options().forceNetwork(true))) {
+                    throw new AssertionError("expected no network, but there is " + comm.network());
+                  } catch (MusterException e) {
+                    return e.getMessage();
+                  }
+                })
+            .answers();
+    failures.forEach(message -> Expect.says(message, "INVALID_USAGE", refusal.words()));
+  }
+
+  private static void oneNodeNeedsNone(Lab lab, Job job) {
+    Run run =
+        lab.pass(
+            job.startedWith("NCCL_NET", _ -> "IB").with(Job.Trait.RECORDED),
+            rank -> {
+              try (Communicator comm = rank.join()) {
+                Scripts.reduce(comm);
+                Expect.equal("the network", comm.network(), Optional.empty());
+              }
+            });
+    Expect.that(!Scripts.calls(run).contains("netLoad"), "no plugin to be looked for");
+  }
+
+  private static void reduceOverSocket(Rank rank, int count) {
+    try (Communicator comm = rank.join(rank.options().forceNetwork(true));
+        Buffer buffer = comm.allocate(4L * count)) {
+      StandardJob.allReduce(comm, buffer, 0);
+      Expect.equal("the network", comm.network(), Optional.of("Socket"));
+      Expect.that(
+          !comm.links().isEmpty()
+              && comm.links().stream().allMatch(link -> link.kind() == LinkKind.NETWORK),
+          "only network links, not " + comm.links());
+    }
+  }
+
+  private static void awaitReadable(Rank rank, int socket) {
+    int[] wanted = {Descriptors.READABLE};
+    int[] ready = rank.platform().descriptors().poll(new int[] {socket}, wanted, PATIENCE_NANOS);
+    Expect.equal("what is ready", ready, wanted);
+  }
+}
