@@ -26,8 +26,6 @@ final class Campaign {
   private static final int LEAST_SECOND_FAULTS_PER_FIRST = 8;
   private static final int MOST_EXPLORED_FAULTS = 3;
   private static final int REPEAT_ONE_IN = 100;
-  private static final Set<FaultKind> NEVER_THINNED =
-      Set.of(FaultKind.ERROR, FaultKind.KILL, FaultKind.ARRIVAL);
 
   private final SweepSettings settings;
   private final Workers workers;
@@ -109,7 +107,7 @@ final class Campaign {
   private List<Fault> thinned(Point point, SplittableRandom random) {
     List<Fault> faults = new ArrayList<>();
     for (FaultKind kind : settings.kinds) {
-      if (NEVER_THINNED.contains(kind) || random.nextDouble() < share) {
+      if (isNeverThinned(point, kind) || random.nextDouble() < share) {
         faults.addAll(menu.at(point, kind));
       }
     }
@@ -117,10 +115,21 @@ final class Campaign {
   }
 
   private double shareThatFits() {
-    Set<FaultKind> thinned = EnumSet.complementOf(EnumSet.copyOf(NEVER_THINNED));
-    thinned.retainAll(settings.kinds);
-    long all = points.stream().mapToLong(point -> menu.at(point, thinned).size()).sum();
+    long all = 0;
+    for (Point point : points) {
+      for (FaultKind kind : settings.kinds) {
+        all += isNeverThinned(point, kind) ? 0 : menu.at(point, kind).size();
+      }
+    }
     return (double) Sweep.THINNED_RUNS / Math.max(1, all);
+  }
+
+  /** To the others, a kill at a private call is the same as one at the thread's next call. */
+  private boolean isNeverThinned(Point point, FaultKind kind) {
+    return seedsOf(point).getFirst() == settings.seed
+        && (kind == FaultKind.ERROR
+            || kind == FaultKind.ARRIVAL
+            || (kind == FaultKind.KILL && !point.isPrivate()));
   }
 
   private List<Verdict> secondFaults(int index, int most) {

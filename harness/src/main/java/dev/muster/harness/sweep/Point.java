@@ -4,35 +4,53 @@ import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.probe.Passage;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
 /** A place where a fault can strike: the {@code nth} pass of a rank through a point. */
 record Point(int rank, String name, int nth) {
+  private static final Set<String> PRIVATE_CALLS =
+      Set.of("cuCtxGetCurrent", "cuCtxSetCurrent", "dlsym");
+
+  /** One thread's passes: what it has polled in vain, and the private calls that it made since. */
+  private record Lane(Set<String> polled, List<Point> preparing) {}
+
   /**
    * The places that these passes offer. While a thread only polls, finding nothing, each of its
-   * calls counts once: the later ones meet the same state.
+   * calls counts once, with those that prepare it: the later ones meet the same state.
    */
   static List<Point> among(List<Passage> passages) {
-    record Poller(int rank, String thread) {}
-    Map<Poller, Set<String>> polling = new HashMap<>();
+    Map<String, Lane> lanes = new LinkedHashMap<>();
     List<Point> points = new ArrayList<>();
     for (Passage passage : passages) {
-      Set<String> idle =
-          polling.computeIfAbsent(
-              new Poller(passage.rank(), passage.thread()), _ -> new HashSet<>());
+      Lane lane =
+          lanes.computeIfAbsent(
+              passage.rank() + " " + passage.thread(),
+              _ -> new Lane(new HashSet<>(), new ArrayList<>()));
+      Point point = new Point(passage.rank(), passage.point(), passage.nth());
+      lane.preparing().add(point);
+      if (point.isPrivate()) {
+        continue;
+      }
       boolean busy = !passage.result().equals(Passage.IDLE);
       if (busy) {
-        idle.clear();
+        lane.polled().clear();
       }
-      if (busy || idle.add(passage.point())) {
-        points.add(new Point(passage.rank(), passage.point(), passage.nth()));
+      if (busy || lane.polled().add(point.name())) {
+        points.addAll(lane.preparing());
       }
+      lane.preparing().clear();
     }
+    lanes.values().forEach(lane -> points.addAll(lane.preparing()));
     return points;
+  }
+
+  /** Whether no other thread can tell that the call was made. */
+  boolean isPrivate() {
+    return PRIVATE_CALLS.contains(name);
   }
 
   Fault with(Effect effect) {

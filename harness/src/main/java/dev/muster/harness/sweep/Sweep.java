@@ -77,8 +77,8 @@ public final class Sweep {
 
   /**
    * Tries every kind of fault at every call, however many runs that takes. By default that holds
-   * for errors, kills and arrivals, and the other kinds are thinned evenly to about {@value
-   * #THINNED_RUNS} runs for each schedule.
+   * for the errors, kills and arrivals of the first clean run, and the rest is thinned evenly to
+   * about 5,000 runs for each schedule.
    */
   public Sweep exhaustive() {
     return with(copy -> copy.exhaustive = true);
