@@ -1,5 +1,6 @@
 package dev.muster;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -79,6 +80,29 @@ public interface Communicator extends StreamOperations, AutoCloseable {
    * a failed job lets the stream run on.
    */
   void await(long stream);
+
+  /**
+   * Makes a communicator of the ranks that pass the same colour, in the order of their keys and
+   * then of their ranks, and waits for all ranks. It is a job of its own: it can be used beside
+   * this one, fail without it and outlive it.
+   *
+   * <p>The first four that are open at once use this one's links, with an eighth of its buffer
+   * size. Further ones, and those split from a part, make links of their own.
+   */
+  Communicator split(int colour, int key);
+
+  /**
+   * After a failure, makes a communicator of the ranks that call this, in their old order. It waits
+   * up to {@code patience} for ranks that are not known to have failed, and as long again for each
+   * lost node. This communicator must still be closed, before or after.
+   *
+   * <p>Survivors go on if they are a majority, or if all the rest are culprits that they know of.
+   * So two ranks that lose only the network between them both go on.
+   *
+   * @throws MusterException the job's failure on its culprit; {@code TIMEOUT} if too few come;
+   *     {@code INVALID_USAGE} before a failure and for ranks of an init-all; or as a join does
+   */
+  Communicator shrink(Duration patience);
 
   /**
    * Fails the job, here with {@code INVALID_USAGE} and on other ranks with {@code REMOTE_ERROR},

@@ -6,6 +6,7 @@ import dev.muster.Options;
 import dev.muster.PendingJoin;
 import dev.muster.Result;
 import dev.muster.core.rank.Session;
+import dev.muster.core.rank.Sessions;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Guard;

@@ -12,7 +12,9 @@ import dev.muster.core.device.Processor;
 import dev.muster.core.memory.Segments;
 import dev.muster.core.rank.BringUp;
 import dev.muster.core.rank.Group;
+import dev.muster.core.rank.Joiner;
 import dev.muster.core.rank.Session;
+import dev.muster.core.rank.Sessions;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
@@ -100,7 +102,11 @@ final class LocalJob implements LocalRanks {
       session.start(_ -> Optional.of(wiring));
       ranks.add(
           new BringUp(
-              session, backend.gpus(), (processor, _) -> pin(processor, board, memory), true));
+              session,
+              new Joiner(platform, backend),
+              (processor, _) -> pin(processor, board, memory),
+              true,
+              Optional.empty()));
     }
     while (communicators.isEmpty()) {
       ranks.forEach(rank -> rank.advance().ifPresent(communicators::add));

@@ -12,6 +12,9 @@ import dev.muster.UniqueId;
 import dev.muster.core.cluster.Root;
 import dev.muster.core.device.DriverStart;
 import dev.muster.core.device.Gpus;
+import dev.muster.core.rank.Joiner;
+import dev.muster.core.rank.Sessions;
+import dev.muster.core.rank.Ticket;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Owner;
@@ -58,7 +61,7 @@ final class PlatformBackend implements Backend {
       return joinOverLoopback(id, rank, ranks, options);
     }
     return joiner.join(
-        id, rank, ranks, settings, settings.root().map(Root::parse), Optional.empty());
+        new Ticket(id, rank, ranks, settings, settings.root().map(Root::parse), Optional.empty()));
   }
 
   @Override
@@ -76,12 +79,13 @@ final class PlatformBackend implements Backend {
           bootstrap.size(),
           meeting.root().isPresent() ? MAX_RANKS_ACROSS_HOSTS : MAX_RANKS);
       return joiner.join(
-          meeting.id(),
-          bootstrap.rank(),
-          bootstrap.size(),
-          settings,
-          meeting.root(),
-          meeting.listener());
+          new Ticket(
+              meeting.id(),
+              bootstrap.rank(),
+              bootstrap.size(),
+              settings,
+              meeting.root(),
+              meeting.listener()));
     } finally {
       listener.unwind();
     }

@@ -54,6 +54,7 @@ public final class Job {
   private volatile @Nullable Board board;
   private volatile @Nullable Fate fate;
   private volatile boolean cancelled;
+  private volatile Runnable whenFailed = () -> {};
 
   /** Twice the collective calls begun, less one while inside the last. */
   private volatile long progress;
@@ -164,6 +165,14 @@ public final class Job {
             step,
             "the rank was " + how,
             "Close the communicator; to go on, join again with the next generation."));
+  }
+
+  /** Sets what runs, once or twice, at the job's failure; at once if it has failed already. */
+  public void whenFailed(Runnable reaction) {
+    whenFailed = reaction;
+    if (hasFailed()) {
+      reaction.run();
+    }
   }
 
   public boolean isCancelled() {
@@ -324,6 +333,7 @@ public final class Job {
           }
         });
     if (fate == proposed) {
+      whenFailed.run();
       log.warn(Failures.asSeenBy(members.self(), proposed.origin()).message());
     }
   }

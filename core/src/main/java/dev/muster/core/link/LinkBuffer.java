@@ -2,8 +2,13 @@ package dev.muster.core.link;
 
 import dev.muster.core.control.Board;
 
-/** The layout of a link buffer: a header, and then two areas with a slot for each rank. */
+/**
+ * The layout of a link buffer: a header, two areas with a slot for each rank, and then annexes,
+ * each a smaller link buffer for a communicator that is split from this one.
+ */
 public record LinkBuffer(int ranks, long bufferSize) {
+  public static final int ANNEXES = 4;
+
   /** Where the maker leaves a token for the probe to read. */
   static final int TOKEN = 0;
 
@@ -42,7 +47,21 @@ public record LinkBuffer(int ranks, long bufferSize) {
     return Math.ceilDiv((int) signal(Board.PHASES, 0), PAGE) * PAGE;
   }
 
+  /** The buffer size of a communicator in an annex. */
+  public long annexSize() {
+    return Math.max(1, bufferSize / (2 * ANNEXES));
+  }
+
+  long annex(int index) {
+    long each = headerBytes() + Math.max(annexSize(), (long) AREAS * ranks * ALIGNMENT);
+    return pages(slot(AREAS, 0)) + index * pages(each);
+  }
+
   long bytes() {
-    return slot(AREAS, 0);
+    return annex(ANNEXES);
+  }
+
+  private static long pages(long bytes) {
+    return Math.ceilDiv(bytes, PAGE) * PAGE;
   }
 }

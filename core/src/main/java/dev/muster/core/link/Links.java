@@ -7,6 +7,7 @@ import dev.muster.core.plan.Tier;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,8 +20,16 @@ public final class Links {
   private final long[] local;
   private final long[] remote;
 
+  /** Whose memory the links use: these holdings, or a parent's. */
+  private final Holdings maker;
+
   Links(Holdings holdings) {
+    this(holdings, holdings);
+  }
+
+  private Links(Holdings holdings, Holdings maker) {
     this.holdings = holdings;
+    this.maker = maker;
     this.plan = holdings.plan();
     this.tiers = new Tier[plan.size()][plan.size()];
     this.reasons = new String[plan.size()];
@@ -78,10 +87,29 @@ public final class Links {
                   plan.rank(rank).name(),
                   plan.rank(peer).name(),
                   kind,
-                  holdings.usesCuMem(Objects.requireNonNull(tiers[rank][peer])),
+                  maker.usesCuMem(Objects.requireNonNull(tiers[rank][peer])),
                   reasons[peer]);
             })
         .toList();
+  }
+
+  /** Whether these are in an annex of a parent's, and so have none to lend. */
+  public boolean isInherited() {
+    return !maker.job().equals(holdings.job());
+  }
+
+  /** The links among some of these ranks, with every end moved by {@code offset}. */
+  Links subset(Holdings child, IntUnaryOperator indexHere, long offset) {
+    Links subset = new Links(child, maker);
+    for (int from = 0; from < child.plan().size(); from++) {
+      int here = indexHere.applyAsInt(from);
+      subset.setEnds(from, local[here] + offset, remote[here] + offset);
+      subset.reasons[from] = reasons[here];
+      for (int to = 0; to < child.plan().size(); to++) {
+        subset.tiers[from][to] = tiers[here][indexHere.applyAsInt(to)];
+      }
+    }
+    return subset;
   }
 
   boolean isLinked(int a, int b) {

@@ -18,6 +18,7 @@ import dev.muster.core.device.Gpu;
 import dev.muster.core.device.Gpus;
 import dev.muster.core.device.Placement;
 import dev.muster.core.device.Processor;
+import dev.muster.core.link.Heritage;
 import dev.muster.core.link.Holdings;
 import dev.muster.core.link.Linker;
 import dev.muster.core.link.Links;
@@ -60,7 +61,9 @@ public final class BringUp {
   private final Session session;
   private final Job job;
   private final Platform platform;
+  private final Joiner joiner;
   private final Gpus gpus;
+  private final Optional<Heritage> heritage;
   private final BoardPin boardPin;
   private final boolean bindCpus;
   private final Deque<Runnable> stages = new ArrayDeque<>();
@@ -68,11 +71,18 @@ public final class BringUp {
   private long phaseStart;
   private @Nullable Communicator communicator;
 
-  public BringUp(Session session, Gpus gpus, BoardPin boardPin, boolean bindCpus) {
+  public BringUp(
+      Session session,
+      Joiner joiner,
+      BoardPin boardPin,
+      boolean bindCpus,
+      Optional<Heritage> heritage) {
     this.session = session;
     this.job = session.job();
     this.platform = job.platform();
-    this.gpus = gpus;
+    this.joiner = joiner;
+    this.heritage = heritage;
+    this.gpus = joiner.sessions().gpus();
     this.boardPin = boardPin;
     this.bindCpus = bindCpus;
     this.phaseStart = platform.tasks().nanoTime();
@@ -175,6 +185,13 @@ public final class BringUp {
     Holdings holdings =
         new Holdings(
             job, session.waits(), plan, processor, gpus, session.lent(), session.borrowed());
+    if (heritage.isPresent()) {
+      Links links = heritage.get().claim(holdings);
+      session.exchange().post("clearing an annex", new byte[0]);
+      stages.add(session.exchange()::collect);
+      stages.add(() -> finish(holdings, links, engine));
+      return;
+    }
     Linker linker = new Linker(holdings, session.exchange(), engine::runAlone, bindCpus);
     stages.addAll(linker.stages());
     stages.add(() -> finish(holdings, linker.links(), engine));
@@ -210,7 +227,7 @@ public final class BringUp {
             : node;
     endPhase("links", "between calls");
     communicator =
-        new RankCommunicator(session, holdings, links, engine, world, List.copyOf(phases));
+        new RankCommunicator(session, holdings, links, engine, world, joiner, List.copyOf(phases));
     job.log()
         .info(
             "buffer size "

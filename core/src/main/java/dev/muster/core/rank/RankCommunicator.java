@@ -5,6 +5,7 @@ import dev.muster.Communicator;
 import dev.muster.Failure;
 import dev.muster.Link;
 import dev.muster.MusterException;
+import dev.muster.Options;
 import dev.muster.Phase;
 import dev.muster.Result;
 import dev.muster.Ring;
@@ -18,6 +19,7 @@ import dev.muster.core.link.Links;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Patience;
 import dev.muster.platform.Streams;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -37,6 +39,8 @@ final class RankCommunicator extends StreamCalls implements Communicator {
   private final Engine engine;
   private final Buffers buffers;
   private final World world;
+  private final Splitter splitter;
+  private final Shrinker shrinker;
   private final List<Phase> phases;
   private volatile long stream = Streams.DEFAULT;
 
@@ -46,6 +50,7 @@ final class RankCommunicator extends StreamCalls implements Communicator {
       Links links,
       Engine engine,
       World world,
+      Joiner joiner,
       List<Phase> phases) {
     Buffers buffers = new Buffers(holdings, session.exchange(), links);
     super(session, new CallChecker(buffers, holdings.processor(), session.job().members()), world);
@@ -56,6 +61,8 @@ final class RankCommunicator extends StreamCalls implements Communicator {
     this.engine = engine;
     this.buffers = buffers;
     this.world = world;
+    this.splitter = new Splitter(session, world, links, joiner);
+    this.shrinker = new Shrinker(session, joiner);
     this.phases = phases;
   }
 
@@ -187,6 +194,28 @@ final class RankCommunicator extends StreamCalls implements Communicator {
   }
 
   @Override
+  public Communicator split(int colour, int key) {
+    return collective(
+        "splitting",
+        () -> {
+          engine.drain();
+          return splitter.split(colour, key, ownOptions());
+        });
+  }
+
+  @Override
+  public Communicator shrink(Duration patience) {
+    if (patience.isNegative()) {
+      throw new MusterException(
+          Result.INVALID_ARGUMENT,
+          Shrinker.STEP,
+          "the patience is " + patience,
+          "Pass a time of 0 or more.");
+    }
+    return shrinker.shrink(patience, ownOptions());
+  }
+
+  @Override
   public void abort() {
     if (isOpen()) {
       job.cancel("aborted");
@@ -196,6 +225,12 @@ final class RankCommunicator extends StreamCalls implements Communicator {
   @Override
   public void close() {
     Failures.report(session.close(), OptionalInt.of(rank()));
+  }
+
+  /** The options that give another communicator this one's device. */
+  private Options ownOptions() {
+    Options options = job.settings().options();
+    return device().isPresent() ? options.device(device().getAsInt()) : options.cpu(true);
   }
 
   boolean isOpen() {

@@ -16,6 +16,7 @@ import dev.muster.core.control.Poller;
 import dev.muster.core.control.Waits;
 import dev.muster.core.control.Wiring;
 import dev.muster.core.device.Gpus;
+import dev.muster.core.link.LinkBuffer;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Guard;
 import dev.muster.core.support.Interrupts;
@@ -26,6 +27,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -69,6 +71,10 @@ public final class Session {
   private volatile Optional<Cluster> cluster = Optional.empty();
   private @Nullable Board board;
   private boolean inUse;
+  private volatile Optional<UniqueId> id = Optional.empty();
+
+  /** A bit for each annex of the link buffers that a child is using. */
+  private int annexesLent;
 
   // Made once, since every call needs them.
   private final Supplier<Boolean> claim = this::claim;
@@ -117,6 +123,25 @@ public final class Session {
 
   void use(Engine engine) {
     this.engine = engine;
+  }
+
+  /** The job's id. Ranks of an init-all have none. */
+  Optional<UniqueId> id() {
+    return id;
+  }
+
+  void id(UniqueId id) {
+    this.id = Optional.of(id);
+  }
+
+  int freeAnnexes() {
+    return guard.get(() -> ((1 << LinkBuffer.ANNEXES) - 1) & ~annexesLent);
+  }
+
+  /** Keeps the links, even past close, until {@code child} unwinds. */
+  void lendAnnex(int annex, Owner child) {
+    guard.change(() -> annexesLent |= 1 << annex);
+    child.push(() -> guard.change(() -> annexesLent &= ~(1 << annex)));
   }
 
   Optional<Cluster> cluster() {
@@ -267,12 +292,13 @@ public final class Session {
 
   private void takeDown() {
     unwind(sockets);
-    while (!guard.awaitUninterruptibly(
-        () -> state == State.HANDED_OVER && !inUse, job.after(Options.MAX_TIMEOUT))) {
-      job.log().info("a communicator has been left open for a year");
-    }
+    awaitForEver(() -> state == State.HANDED_OVER && !inUse);
     exchange.discard();
     Optional.ofNullable(engine).ifPresent(Engine::settle);
+    if (guard.get(() -> annexesLent != 0)) {
+      guard.change(() -> state = State.LEFT);
+      awaitForEver(() -> annexesLent == 0);
+    }
     unwind(borrowed);
     unwind(attachment);
     if (peersAreHolding()) {
@@ -288,6 +314,13 @@ public final class Session {
       var _ = treeEndsWithin(Options.MAX_TIMEOUT);
     }
     guard.change(() -> state = State.RELEASED);
+  }
+
+  /** Only the user's close ends such a wait, and nothing of the user's waits for it. */
+  private void awaitForEver(BooleanSupplier condition) {
+    while (!guard.awaitUninterruptibly(condition, job.after(Options.MAX_TIMEOUT))) {
+      job.log().info("a communicator has been open for a year");
+    }
   }
 
   private boolean treeEndsWithin(Duration time) {

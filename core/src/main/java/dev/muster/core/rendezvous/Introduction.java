@@ -38,6 +38,16 @@ public final class Introduction {
   public boolean claim(
       Message.Challenge challenge, int rank, int size, Optional<Message.Whereabouts> whereabouts) {
     Optional<Failure> news = job.origin();
+    claim(challenge, rank, size, whereabouts, news);
+    return news.isPresent();
+  }
+
+  public void claim(
+      Message.Challenge challenge,
+      int rank,
+      int size,
+      Optional<Message.Whereabouts> whereabouts,
+      Optional<Failure> news) {
     channel
         .trust()
         .send(
@@ -49,6 +59,5 @@ public final class Introduction {
                 size,
                 whereabouts,
                 news));
-    return news.isPresent();
   }
 }

@@ -24,7 +24,7 @@ import java.util.regex.Pattern;
  * <p>They are abstract, or files in a directory. Files outlive a killed holder, so they are made
  * and swept under the directory's lock, where one that refuses a connection is provably dead.
  */
-final class Names {
+public final class Names {
   private static final int BACKLOG = 2 * Backend.MAX_RANKS;
   private static final int LONGEST_NAME = 48;
   private static final Pattern OURS =
@@ -35,7 +35,7 @@ final class Names {
   private final String prefix;
   private final Patience patience;
 
-  Names(Platform platform, Optional<String> directory, String jobName, Patience patience) {
+  public Names(Platform platform, Optional<String> directory, String jobName, Patience patience) {
     this.platform = platform;
     this.directory = directory;
     this.prefix = "muster-" + jobName + "-";
@@ -51,7 +51,7 @@ final class Names {
   }
 
   /** Listens at a name until {@code owner} unwinds, or gives {@link Sockets#NONE} if it is held. */
-  int hold(String name, Owner owner) {
+  public int hold(String name, Owner owner) {
     if (directory.isEmpty()) {
       return listen(prefix + name, owner);
     }
@@ -62,7 +62,7 @@ final class Names {
   }
 
   /** A socket connected to a name, or {@link Sockets#NONE} if nobody takes the call. */
-  int call(String name) {
+  public int call(String name) {
     int socket = platform.sockets().create();
     try {
       platform.sockets().connect(socket, endpoint(prefix + name));

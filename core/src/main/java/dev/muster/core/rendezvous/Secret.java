@@ -25,8 +25,13 @@ public final class Secret {
   }
 
   /** 20 digits that name a node's sockets, which anyone on the host can list. */
-  String publicName(int leader) {
+  public String publicName(int leader) {
     return HexFormat.of().formatHex(sign("name " + leader, new byte[0]), 0, 10);
+  }
+
+  /** Another id, which all holders of this one can make and nobody else can. */
+  public UniqueId derive(String purpose) {
+    return UniqueId.withSecret(sign("id", purpose.getBytes(StandardCharsets.UTF_8)));
   }
 
   /** Not javax.crypto.Mac, whose start-up takes longer than a whole bring-up. */

@@ -20,6 +20,7 @@ import java.util.regex.Pattern;
  *
  * @param cuMem the switch's value; without one, the driver decides
  * @param cuMemHost likewise
+ * @param options those from which these were read, for a communicator made from this one
  * @param hardwareQueues how many streams of one context can be held up independently
  */
 public record Settings(
@@ -36,7 +37,8 @@ public record Settings(
     Optional<String> root,
     boolean forceNetwork,
     int hardwareQueues,
-    Log log) {
+    Log log,
+    Options options) {
   private static final long DEFAULT_BUFFER_SIZE = 2 << 20;
   private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(2);
   private static final int DEFAULT_QUEUES = 8;
@@ -92,7 +94,8 @@ public record Settings(
         integer(variables.inEnvironment("CUDA_DEVICE_MAX_CONNECTIONS"))
             .map(n -> Math.clamp(n, 1, MAX_QUEUES))
             .orElse(DEFAULT_QUEUES),
-        log);
+        log,
+        options);
   }
 
   private static DebugLevel level(Self self, Variables variables) {

@@ -2,6 +2,7 @@ package dev.muster.core.support;
 
 import java.time.Duration;
 import java.util.BitSet;
+import java.util.List;
 import java.util.stream.Collectors;
 
 /** Numbers as a message gives them. */
@@ -16,14 +17,11 @@ public final class Phrases {
 
   /** Such as {@code rank 2} or {@code ranks 1, 3}. */
   public static String ranks(BitSet ranks) {
-    int count = ranks.cardinality();
-    String list =
-        ranks.stream()
-            .limit(MAX_LISTED)
-            .mapToObj(Integer::toString)
-            .collect(Collectors.joining(", "));
-    return (count == 1 ? "rank " : "ranks ")
-        + list
-        + (count > MAX_LISTED ? " and " + (count - MAX_LISTED) + " more" : "");
+    return (ranks.cardinality() == 1 ? "rank " : "ranks ") + list(ranks.stream().boxed().toList());
+  }
+
+  public static String list(List<Integer> numbers) {
+    return numbers.stream().limit(MAX_LISTED).map(String::valueOf).collect(Collectors.joining(", "))
+        + (numbers.size() > MAX_LISTED ? " and " + (numbers.size() - MAX_LISTED) + " more" : "");
   }
 }

@@ -1,4 +1,4 @@
-package dev.muster.core;
+package dev.muster.core.rank;
 
 import dev.muster.MusterException;
 import dev.muster.PendingJoin;
@@ -6,7 +6,6 @@ import dev.muster.Result;
 import dev.muster.core.control.Job;
 import dev.muster.core.control.Members;
 import dev.muster.core.device.Gpus;
-import dev.muster.core.rank.Session;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
@@ -19,7 +18,7 @@ import java.util.List;
 import java.util.OptionalInt;
 
 /** A backend's sessions, from their start until nothing is left of them. */
-final class Sessions {
+public final class Sessions {
   private final Platform platform;
   private final Guard guard;
   private final Gpus gpus;
@@ -28,19 +27,19 @@ final class Sessions {
   private final List<PendingJoin> pending = new ArrayList<>();
   private boolean closed;
 
-  Sessions(Platform platform) {
+  public Sessions(Platform platform) {
     this.platform = platform;
     this.guard = new Guard(platform.tasks());
     this.gpus = new Gpus(platform);
     gpus.holdFor(own);
   }
 
-  Gpus gpus() {
+  public Gpus gpus() {
     return gpus;
   }
 
   /** A new session, which the caller must {@linkplain Session#exit exit}. */
-  Session open(Settings settings, Members members, Deadline deadline) {
+  public Session open(Settings settings, Members members, Deadline deadline) {
     List<Session> gone = snapshot().stream().filter(Session::isGone).toList();
     return guard.get(
         () -> {
@@ -52,7 +51,7 @@ final class Sessions {
         });
   }
 
-  void track(PendingJoin join) {
+  public void track(PendingJoin join) {
     guard.change(
         () -> {
           requireOpen();
@@ -60,23 +59,23 @@ final class Sessions {
         });
   }
 
-  void forget(PendingJoin join) {
+  public void forget(PendingJoin join) {
     guard.change(() -> pending.remove(join));
   }
 
-  boolean awaitReleased(Deadline deadline) throws InterruptedException {
+  public boolean awaitReleased(Deadline deadline) throws InterruptedException {
     return awaitReleased(snapshot(), deadline);
   }
 
   /** Closes sessions together, waits for what they lent each other, and gives the refusals. */
-  List<RuntimeException> closeAll(List<Session> all) {
+  public List<RuntimeException> closeAll(List<Session> all) {
     all.forEach(Session::beginClose);
     Deadline deadline = Deadline.after(platform.tasks(), Session.CLOSE_TIME);
     var _ = Interrupts.deferred(() -> awaitReleased(all, deadline));
     return all.stream().flatMap(session -> session.takeRefusals().stream()).toList();
   }
 
-  void close() {
+  public void close() {
     if (!guard.get(this::markClosed)) {
       return;
     }

@@ -1,43 +1,47 @@
-package dev.muster.core;
+package dev.muster.core.rank;
 
 import dev.muster.Communicator;
 import dev.muster.MusterException;
 import dev.muster.UniqueId;
 import dev.muster.core.cluster.Cluster;
-import dev.muster.core.cluster.Root;
-import dev.muster.core.cluster.Tcp;
 import dev.muster.core.control.Board;
 import dev.muster.core.control.Job;
 import dev.muster.core.control.Members;
-import dev.muster.core.rank.BringUp;
-import dev.muster.core.rank.Session;
+import dev.muster.core.link.Heritage;
 import dev.muster.core.rendezvous.Rendezvous;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Deadline;
 import dev.muster.platform.Platform;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /** Takes one rank from good arguments to a communicator, or undoes all of it. */
-record Joiner(Platform platform, Sessions sessions) {
-  /** With a {@code listener}, which this takes over, rank 0 is listening at the root already. */
-  Communicator join(
-      UniqueId id,
-      int rank,
-      int ranks,
-      Settings settings,
-      Optional<Root> root,
-      Optional<Tcp.Listener> listener) {
+public record Joiner(Platform platform, Sessions sessions) {
+  public Communicator join(Ticket ticket) {
+    return join(ticket, Optional.empty(), _ -> {});
+  }
+
+  /** {@code prepare} sees the session before anything can fail in it. */
+  Communicator join(Ticket ticket, Optional<Heritage> heritage, Consumer<Session> prepare) {
+    Settings settings = ticket.settings();
+    UniqueId id = ticket.id();
     Deadline deadline = Deadline.after(platform.tasks(), settings.timeout());
     Session session =
         sessions.open(
             settings,
-            root.isPresent() ? Members.alone(rank, ranks) : Members.all(rank, ranks),
+            ticket.root().isPresent()
+                ? Members.alone(ticket.rank(), ticket.ranks())
+                : Members.all(ticket.rank(), ticket.ranks()),
             deadline);
+    session.id(id);
+    prepare.accept(session);
     Job job = session.job();
     Optional<Communicator> communicator = Optional.empty();
     try {
       Optional<Cluster> cluster =
-          root.map(address -> session.joinCluster(address, id, listener, deadline));
+          ticket
+              .root()
+              .map(address -> session.joinCluster(address, id, ticket.listener(), deadline));
       session.start(
           poller ->
               cluster.map(Cluster::awaitRoster).orElse(true)
@@ -47,10 +51,11 @@ record Joiner(Platform platform, Sessions sessions) {
       BringUp bringUp =
           new BringUp(
               session,
-              sessions.gpus(),
+              this,
               (processor, owner) ->
                   processor.pin(job.board().address(), Board.bytes(job.size()), owner),
-              false);
+              false,
+              heritage);
       while (communicator.isEmpty()) {
         communicator = bringUp.advance();
       }
