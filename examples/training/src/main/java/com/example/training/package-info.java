@@ -1,0 +1,5 @@
+/** Data-parallel training of a small model. */
+@NullMarked
+package com.example.training;
+
+import org.jspecify.annotations.NullMarked;
