@@ -26,6 +26,7 @@ import java.util.regex.Pattern;
  */
 public final class Names {
   private static final int BACKLOG = 2 * Backend.MAX_RANKS;
+  private static final int RETRIES = 3;
   private static final int LONGEST_NAME = 48;
   private static final Pattern OURS =
       Pattern.compile("muster-\\p{XDigit}{20}-(door|host-\\d+|seat-\\d+-\\d+)");
@@ -78,7 +79,11 @@ public final class Names {
 
   /** Only a connection is proof: "try again" is no ground to refuse or blame a rank. */
   boolean isHeld(String name) {
-    return probe(prefix + name).isEmpty();
+    Optional<PlatformException> error = probe(prefix + name);
+    for (int left = RETRIES; left > 0 && error.isPresent() && !meansFree(error.get()); left--) {
+      error = probe(prefix + name);
+    }
+    return error.isEmpty();
   }
 
   private int listen(String fullName, Owner owner) {

@@ -92,6 +92,14 @@ class RegressionsTest {
   }
 
   @Test
+  void tryAgainDoesNotHideASilentHost() {
+    Run run = MEETING.ranks(2).run("1=late:1ms, 0:accept4=delay:8s, 1:connect:2=EAGAIN");
+
+    assertThatRun(run).keptEveryPromise();
+    assertThat(run.outcome(1).culprit()).hasValue(0);
+  }
+
+  @Test
   void aCancelledHostLeavesNobodyWaiting() {
     atEveryPass(MEETING, "socket", "=interrupt", 30);
     atEveryPass(MEETING.ranks(2), "ppoll", "=interrupt", 30);
