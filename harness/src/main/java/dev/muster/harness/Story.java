@@ -30,12 +30,11 @@ final class Story {
   private Story(Run run) {
     this.run = run;
     this.strikes = run.strikes();
-    this.someAbsent = run.outcomes().stream().anyMatch(other -> other.ending() == Outcome.Ending.ABSENT);
-    Duration delays =
-        strikes.stream().map(Story::delayOf).reduce(Duration.ZERO, Duration::plus);
+    this.someAbsent =
+        run.outcomes().stream().anyMatch(other -> other.ending() == Outcome.Ending.ABSENT);
+    Duration delays = strikes.stream().map(Story::delayOf).reduce(Duration.ZERO, Duration::plus);
     boolean delaysHarm = delays.compareTo(run.timeout().dividedBy(2)) > 0;
-    this.harms =
-        strikes.stream().filter(strike -> harms(strike.fault(), delaysHarm)).toList();
+    this.harms = strikes.stream().filter(strike -> harms(strike.fault(), delaysHarm)).toList();
     harms.forEach(strike -> suspects.addAll(victimsOf(strike.fault())));
   }
 
@@ -94,6 +93,10 @@ final class Story {
       report(Breach.Kind.SPLIT_STORY, "a fault was taken for a disagreement", outcome);
     } else if (ofAnother && culprit.isEmpty()) {
       report(Breach.Kind.SPLIT_STORY, "no rank was named", outcome);
+    } else if (code == Result.TIMEOUT
+        && harms.size() > 1
+        && hadFailed(culprit.getAsInt(), outcome)) {
+      return;
     } else if (culprit.isEmpty() && isOfSharedBackend(outcome)) {
       return;
     } else if (!suspects.contains(culprit.orElse(outcome.rank()))) {
@@ -154,14 +157,30 @@ final class Story {
 
   /**
    * Whether a rank may blame any other. The two ends of a reset connection blame each other, and
-   * either story may travel. A host that is cut off sees all others vanish, while they must name one of its ranks.
+   * either story may travel. A host that is cut off sees all others vanish, while they must name
+   * one of its ranks.
    */
   private boolean isSevered(int rank) {
-    return harms.stream().map(Strike::fault).anyMatch(fault -> switch (fault.effect()) {
-      case Effect.Reset _ -> true;
-      case Effect.Partition(Duration time) -> !time.equals(Effect.MAX_TIME) || victimsOf(fault).contains(rank);
-      default -> false;
-    });
+    return harms.stream()
+        .map(Strike::fault)
+        .anyMatch(
+            fault ->
+                switch (fault.effect()) {
+                  case Effect.Reset _ -> true;
+                  case Effect.Partition(Duration time) ->
+                      !time.equals(Effect.MAX_TIME) || victimsOf(fault).contains(rank);
+                  default -> false;
+                });
+  }
+
+  /** A second fault can stop the news of the first, and those who had heard it are then gone. */
+  private boolean hadFailed(int rank, Outcome witness) {
+    return run.outcomes().stream()
+        .anyMatch(
+            other ->
+                other.rank() == rank
+                    && other.ending() == Outcome.Ending.FAILED
+                    && other.endedNanos() < witness.endedNanos());
   }
 
   /** Closing a backend reports the refused releases of every rank that shared it. */
