@@ -58,7 +58,8 @@ int main(int argc, char **argv) {
   in = malloc(kLargest);
   out = malloc(kLargest);
   for (size_t i = 0; i < kLargest / 4; i++) in[i] = element(rank, i);
-  measure(128, 10000);
+  for (int i = 0; i < 100; i++) batch(128, 1000);
+  measure(128, 1000);
   measure(64 << 10, 1000);
   measure(1 << 20, 100);
   measure(kLargest, 4);

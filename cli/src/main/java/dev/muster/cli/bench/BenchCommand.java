@@ -41,6 +41,9 @@ public final class BenchCommand extends Subcommand {
 
   private static final int FEW_CALLS = 2;
 
+  /** Between CPUs, the barrier that ends a batch takes as long as a hundred small calls. */
+  private static final int CPU_CALLS = 1000;
+
   @Mixin private JobFlags flags = new JobFlags();
 
   @Option(
@@ -59,7 +62,8 @@ public final class BenchCommand extends Subcommand {
     List<Long> sizes =
         flags.hasBytes() ? List.of(job.bytes()) : SIZES.subList(0, simulated ? 3 : 4);
     Optional<Long> victim = residentBytes(job);
-    int calls = job.onGpus() && job.layout().processCount() > 1 ? FEW_CALLS : MANY_CALLS;
+    int calls =
+        !job.onGpus() ? CPU_CALLS : job.layout().processCount() > 1 ? FEW_CALLS : MANY_CALLS;
     List<Figure> figures =
         simulated
             ? new SimulatedBench(new Plan(job, sizes, ROUNDS, FEW_CALLS, Duration.ZERO))

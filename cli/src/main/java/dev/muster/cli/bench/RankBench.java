@@ -23,7 +23,7 @@ final class RankBench {
   private static final long FIRST_BYTES = 128;
   private static final int BATCHES = 5;
   private static final int MIN_CALLS = 2;
-  private static final int WARM_UP_CALLS = 40_000;
+  private static final int WARM_UP_CALLS = 400_000;
   private static final Duration LONGEST_BATCH = Duration.ofMillis(150);
   private static final Duration LONGEST_ROUNDS = Duration.ofSeconds(5);
   private static final Duration RELEASE_TIME = Duration.ofSeconds(30);

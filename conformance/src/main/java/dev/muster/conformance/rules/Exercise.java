@@ -13,11 +13,11 @@ import java.util.function.IntToLongFunction;
  *
  * @param skew how many elements its operands lie past an aligned address
  */
-record Exercise(
+public record Exercise(
     Operation operation, DataType type, ReduceOp op, int count, int root, boolean inPlace, int skew)
     implements Serializable {
   /** A shift passes a block to the next rank and another to the previous one, in one exchange. */
-  enum Operation {
+  public enum Operation {
     BROADCAST,
     REDUCE,
     ALL_REDUCE,

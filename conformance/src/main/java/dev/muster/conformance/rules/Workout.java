@@ -16,9 +16,9 @@ import java.util.function.Consumer;
 /**
  * Exercises that lie side by side in one piece of memory, and are enqueued with no wait between.
  */
-record Workout(List<Exercise> exercises) implements Serializable {
+public record Workout(List<Exercise> exercises) implements Serializable {
   /** Every operation on one type, with counts of about so many bytes and all else by the seed. */
-  static Workout of(
+  public static Workout of(
       DataType type, List<ReduceOp> ops, int ranks, int leastBytes, int mostBytes, long seed) {
     SplittableRandom random = new SplittableRandom(seed ^ type.name().hashCode());
     List<Exercise> exercises = new ArrayList<>();
@@ -36,7 +36,7 @@ record Workout(List<Exercise> exercises) implements Serializable {
   }
 
   /** A rank's memory beforehand. */
-  byte[] input(int rank, int ranks) {
+  public byte[] input(int rank, int ranks) {
     byte[] image = new byte[exercises.stream().mapToInt(each -> each.footprint(ranks)).sum()];
     Arrays.fill(image, (byte) (0xa0 + rank));
     int at = 0;
@@ -47,7 +47,8 @@ record Workout(List<Exercise> exercises) implements Serializable {
     return image;
   }
 
-  void enqueue(Communicator comm, long address, long stream) {
+  /** Enqueues all, in memory that starts at this address. */
+  public void enqueue(Communicator comm, long address, long stream) {
     long at = address;
     for (Exercise exercise : exercises) {
       exercise.enqueue(comm, at, stream);
@@ -56,7 +57,7 @@ record Workout(List<Exercise> exercises) implements Serializable {
   }
 
   /** Checks every byte of a rank's memory afterwards. */
-  void check(byte[] actual, int rank, int ranks) {
+  public void check(byte[] actual, int rank, int ranks) {
     byte[] expected = input(rank, ranks);
     int at = 0;
     for (Exercise exercise : exercises) {

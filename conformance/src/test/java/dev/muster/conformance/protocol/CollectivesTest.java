@@ -1,0 +1,459 @@
+package dev.muster.conformance.protocol;
+
+import static dev.muster.DataType.FLOAT32;
+import static dev.muster.ReduceOp.SUM;
+import static dev.muster.conformance.protocol.SimulatedJob.OPTIONS;
+import static dev.muster.conformance.protocol.SimulatedJob.numbers;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import dev.muster.Backend;
+import dev.muster.Buffer;
+import dev.muster.Communicator;
+import dev.muster.DataType;
+import dev.muster.LocalRanks;
+import dev.muster.MusterException;
+import dev.muster.Options;
+import dev.muster.ReduceOp;
+import dev.muster.Result;
+import dev.muster.Transfer;
+import dev.muster.conformance.rules.Workout;
+import dev.muster.core.Backends;
+import dev.muster.platform.Kernels;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Step;
+import dev.muster.platform.StepList;
+import dev.muster.sim.Violation;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Every algorithm, on the simulator, which also looks for races and deadlock. */
+class CollectivesTest {
+  private static final List<ReduceOp> AVERAGE = List.of(ReduceOp.AVERAGE);
+
+  @ParameterizedTest
+  @EnumSource
+  void everyReductionOfATypeIsRightInOneShotInPlaceAndRoundTheRing(DataType type) {
+    List<ReduceOp> ops = List.of(ReduceOp.values());
+    passes("dgx-a100", "0 1 2", 3, 2 << 20, Workout.of(type, ops, 3, 0, 100, 1));
+    passes("dgx-a100", "-1 -1 -1", 3, 600, Workout.of(type, ops, 3, 200, 300, 2));
+    passes("rtx4090-2", "0 1 0", 3, 1200, Workout.of(type, ops, 3, 250, 300, 3));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "dgx-a100, 0, 1, 600",
+    "dgx-a100, 0 1, 1, 300",
+    "dgx-a100, 0 1 2 3, 4, 600",
+    "dgx-a100, 0 0 0, 3, 600",
+    "dgx-a100, 0 0 0, 1, 600",
+    "dgx-a100, 0 1 0 1, 2, 600",
+    "dgx1-v100, 7 1 4 0 5, 1, 1500",
+    "rtx4090-2, 0 1 0, 3, 1",
+    "rtx4090-2, -1 0 0 -1, 4, 1000",
+    "rtx4090-2, -1 -1 -1, 1, 600"
+  })
+  void everyOperationIsRightOverSeveralRounds(
+      String machine, String devices, int perProcess, long bufferSize) {
+    int ranks = numbers(devices).size();
+    for (int seed = 0; seed < 2; seed++) {
+      Workout workout = Workout.of(DataType.FLOAT16, AVERAGE, ranks, 300, 500, seed);
+      passes(machine, devices, perProcess, bufferSize, workout);
+      new SimulatedJob(machine, seed)
+          .ranks(
+              numbers(devices),
+              perProcess,
+              OPTIONS.bufferSize(bufferSize),
+              Map.of(),
+              (comm, platform) -> inHostMemory(comm, platform, workout))
+          .succeed();
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "dgx-a100, 32, true, 1, true",
+    "dgx-a100, 2000, true, 2, false",
+    "dgx1-v100, 2000, false, 1, true",
+    "dgx-a100, 20000, false, 2, true",
+    "dgx1-v100, 20000, false, 9, true"
+  })
+  void theAlgorithmGoesBySizeAndLinks(
+      String machine, int count, boolean inBuffer, int barriers, boolean stages) {
+    List<Step> steps = new ArrayList<>();
+    reduceThrough(
+            machine,
+            count,
+            inBuffer,
+            list -> {
+              steps.addAll(list);
+              return list;
+            })
+        .succeed();
+    assertThat(steps).filteredOn(Step.Wait.class::isInstance).hasSize(5 * barriers);
+    assertThat(steps.stream().anyMatch(step -> step instanceof Step.Copy copy && copy.bytes() > 4))
+        .isEqualTo(stages);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"dgx-a100, 32, true", "dgx-a100, 20000, false", "dgx1-v100, 20000, false"})
+  void theSimulatorFindsTheRaceInAnAlgorithmThatDoesNotWait(
+      String machine, int count, boolean inBuffer) {
+    SimulatedJob job =
+        reduceThrough(
+            machine,
+            count,
+            inBuffer,
+            list -> list.stream().filter(step -> !(step instanceof Step.Wait)).toList());
+    assertThat(job.simulation.run().violations())
+        .extracting(Violation::kind)
+        .containsOnly(Violation.Kind.DATA_RACE);
+  }
+
+  @Test
+  void anExchangeWithManyPeersNeedsSeveralLists() {
+    int ranks = 27;
+    new SimulatedJob("dgx-a100", 1)
+        .ranks(
+            Collections.nCopies(ranks, 0),
+            ranks,
+            (comm, _) -> {
+              Buffer buffer = comm.allocate(4 * ranks);
+              buffer.write(new float[] {comm.rank()});
+              comm.exchange(
+                  comm.rank() > 0
+                      ? List.of(Transfer.send(buffer, 1, FLOAT32, 0))
+                      : IntStream.range(1, ranks)
+                          .mapToObj(
+                              peer ->
+                                  Transfer.receive(buffer.address() + 4L * peer, 1, FLOAT32, peer))
+                          .toList(),
+                  comm.stream());
+              comm.await(comm.stream());
+              assertThat(buffer.readFloats(ranks)[ranks - 1])
+                  .isEqualTo(comm.rank() == 0 ? ranks - 1 : 0);
+            })
+        .succeed();
+  }
+
+  @Test
+  void aRepeatedCallNoticesThatItsMemoryHasGone() {
+    new SimulatedJob("dgx-a100", 1)
+        .ranks(
+            numbers("-1"),
+            1,
+            (comm, platform) -> {
+              long foreign = platform.memory().mapAnonymous(64);
+              Buffer buffer = comm.allocate(64);
+              long own = buffer.address();
+              comm.allReduce(foreign, foreign, 4, FLOAT32, SUM, 0);
+              comm.allReduce(own, own, 4, FLOAT32, SUM, 0);
+              platform.memory().unmap(foreign, 64);
+              assertThat(codeOf(() -> comm.allReduce(foreign, foreign, 4, FLOAT32, SUM, 0)))
+                  .isEqualTo(Result.INVALID_DEVICE_POINTER);
+              buffer.close();
+              assertThat(codeOf(() -> comm.allReduce(own, own, 4, FLOAT32, SUM, 0)))
+                  .isEqualTo(Result.INVALID_DEVICE_POINTER);
+            })
+        .succeed();
+  }
+
+  @Test
+  void moreDifferentCallsThanAreRememberedStayRight() {
+    int calls = 6000;
+    new SimulatedJob("dgx-a100", 1)
+        .ranks(
+            numbers("-1"),
+            1,
+            (comm, _) -> {
+              Buffer buffer = comm.allocate(4L * (calls + 1));
+              buffer.write(new float[] {7});
+              for (long at = buffer.address(); at < buffer.address() + 4L * calls; at += 4) {
+                comm.allReduce(at, at + 4, 1, FLOAT32, SUM, 0);
+              }
+              assertThat(buffer.readFloats(calls + 1)).containsOnly(7);
+            })
+        .succeed();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"0 0 0", "0 1 2", "-1 -1 -1"})
+  void aGroupEnqueuesAllOrNothing(String devices) {
+    Workout workout = Workout.of(DataType.INT8, AVERAGE, 3, 0, 900, 1);
+    new SimulatedJob("dgx-a100", 1)
+        .process(
+            backend -> {
+              Options options = OPTIONS.bufferSize(1000);
+              try (LocalRanks ranks =
+                  devices.contains("-")
+                      ? backend.initAll(3, options.cpu(true))
+                      : backend.initAll(numbers(devices), options)) {
+                List<Buffer> buffers = ranks.each(comm -> filled(comm, workout));
+                Consumer<Communicator> body =
+                    comm ->
+                        workout.enqueue(comm, buffers.get(comm.rank()).address(), comm.stream());
+                assertThat(codeOf(() -> ranks.group(body.andThen(comm -> comm.await(0)))))
+                    .isEqualTo(Result.INVALID_USAGE);
+                assertThat(codeOf(() -> ranks.group(_ -> ranks.group(body))))
+                    .isEqualTo(Result.INVALID_USAGE);
+                ranks.group(body);
+                ranks
+                    .communicators()
+                    .forEach(comm -> check(comm, workout, buffers.get(comm.rank())));
+                Runnable disagree =
+                    () -> {
+                      ranks.group(
+                          comm -> comm.broadcast(0, 0, 0, FLOAT32, comm.rank(), comm.stream()));
+                      ranks.communicators().forEach(comm -> comm.await(comm.stream()));
+                    };
+                assertThat(codeOf(disagree)).isEqualTo(Result.RANK_MISMATCH);
+              }
+            })
+        .succeed();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "0 1 2, 3, 8, SUCCESS",
+    "0 0 0, 1, 8, SUCCESS",
+    "0 0 0, 3, 8, SUCCESS",
+    "0 0 0, 3, 2, INVALID_USAGE"
+  })
+  void aGraphReplaysInEitherPhaseOrIsRefused(
+      String devices, int perProcess, String queues, Result code) {
+    Workout workout = Workout.of(DataType.INT32, AVERAGE, 3, 0, 900, 2);
+    SimulatedJob job =
+        new SimulatedJob("dgx-a100", 1)
+            .ranks(
+                numbers(devices),
+                perProcess,
+                OPTIONS.bufferSize(2000),
+                Map.of("CUDA_DEVICE_MAX_CONNECTIONS", queues),
+                (comm, platform) -> {
+                  Buffer buffer = filled(comm, workout);
+                  platform.streams().beginCapture(comm.stream());
+                  workout.enqueue(comm, buffer.address(), comm.stream());
+                  long graph = platform.streams().endCapture(comm.stream());
+                  for (int round = 0; round < 2; round++) {
+                    buffer.write(0, MemorySegment.ofArray(workout.input(comm.rank(), 3)));
+                    comm.barrier();
+                    comm.allReduce(0, 0, 0, FLOAT32, SUM, comm.stream());
+                    platform.streams().replay(graph, comm.stream());
+                    comm.await(comm.stream());
+                    comm.barrier();
+                    check(comm, workout, buffer);
+                  }
+                  // No peer joins this replay, so close must release it before freeing memory.
+                  comm.barrier();
+                  if (comm.rank() == 0) {
+                    platform.streams().replay(graph, comm.stream());
+                  }
+                  platform.streams().destroyGraph(graph);
+                });
+    job.run();
+    assertThat(job.endings)
+        .extracting(SimulatedJob.Ending::code)
+        .contains(code)
+        .isSubsetOf(code, Result.REMOTE_ERROR);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0 1 2 3, 1", "0 0 0 0, 4", "-1 -1 -1 -1, 1"})
+  void aTimeOutNamesTheEndOfAChainOfReceives(String devices, int perProcess) {
+    SimulatedJob job =
+        new SimulatedJob("dgx-a100", 1)
+            .ranks(
+                numbers(devices),
+                perProcess,
+                (comm, platform) -> {
+                  if (comm.rank() % 2 == 0) {
+                    comm.receive(0, 0, FLOAT32, comm.rank() == 0 ? 2 : 3, comm.stream());
+                  } else {
+                    platform.tasks().sleep(Duration.ofSeconds(12).toNanos());
+                  }
+                  comm.await(comm.stream());
+                });
+    assertThat(job.stories()).containsOnly("TIMEOUT@3");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0 1, 1, 0", "0 0, 2, 1", "-1 -1, 1, 1", "-1 -1, 1, 0"})
+  void aPeerThatHasClosedFailsATransferAtOnce(String devices, int perProcess, int sleeper) {
+    SimulatedJob job =
+        new SimulatedJob("dgx-a100", 1)
+            .ranks(
+                numbers(devices),
+                perProcess,
+                (comm, platform) -> {
+                  platform.tasks().sleep(comm.rank() == sleeper ? 500_000_000 : 0);
+                  if (comm.rank() == 0) {
+                    comm.send(0, 0, FLOAT32, 1, comm.stream());
+                    comm.await(comm.stream());
+                  }
+                });
+    assertThat(job.stories()).containsExactly("REMOTE_ERROR@1", "SUCCESS");
+    assertThat(job.endings.getFirst().at()).isLessThan(Duration.ofSeconds(3));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0 1, 1", "0 0, 2", "0 0, 1", "-1 -1, 1"})
+  void aSendThatMeetsACollectiveOrAnotherSendIsAMismatch(String devices, int perProcess) {
+    for (boolean bothSend : List.of(true, false)) {
+      SimulatedJob job =
+          new SimulatedJob("dgx-a100", 1)
+              .ranks(
+                  numbers(devices),
+                  perProcess,
+                  (comm, _) -> {
+                    if (comm.rank() == 0 || bothSend) {
+                      comm.send(0, 0, FLOAT32, 1 - comm.rank(), comm.stream());
+                    } else {
+                      comm.allReduce(0, 0, 0, FLOAT32, SUM, comm.stream());
+                    }
+                    comm.await(comm.stream());
+                  });
+      assertThat(job.stories()).containsOnly("RANK_MISMATCH");
+    }
+  }
+
+  private static void passes(
+      String machine, String devices, int perProcess, long bufferSize, Workout workout) {
+    new SimulatedJob(machine, bufferSize)
+        .ranks(
+            numbers(devices),
+            perProcess,
+            OPTIONS.bufferSize(bufferSize),
+            Map.of(),
+            (comm, _) -> {
+              Buffer buffer = filled(comm, workout);
+              workout.enqueue(comm, buffer.address(), comm.stream());
+              check(comm, workout, buffer);
+            })
+        .succeed();
+  }
+
+  private static Buffer filled(Communicator comm, Workout workout) {
+    byte[] image = workout.input(comm.rank(), comm.size());
+    Buffer buffer = comm.allocate(image.length);
+    buffer.write(0, MemorySegment.ofArray(image));
+    return buffer;
+  }
+
+  private static void check(Communicator comm, Workout workout, Buffer buffer) {
+    comm.await(comm.stream());
+    byte[] image = new byte[(int) buffer.size()];
+    buffer.read(0, MemorySegment.ofArray(image));
+    workout.check(image, comm.rank(), comm.size());
+  }
+
+  private static void inHostMemory(Communicator comm, Platform platform, Workout workout) {
+    byte[] image = workout.input(comm.rank(), comm.size());
+    withHostMemory(
+        comm,
+        platform,
+        image.length,
+        address -> {
+          MemorySegment memory = platform.memory().view(address, image.length);
+          memory.copyFrom(MemorySegment.ofArray(image));
+          workout.enqueue(comm, address, comm.stream());
+          comm.await(comm.stream());
+          workout.check(memory.toArray(ValueLayout.JAVA_BYTE), comm.rank(), comm.size());
+        });
+  }
+
+  /** The memory is pinned for a GPU rank. */
+  private static void withHostMemory(
+      Communicator comm, Platform platform, long bytes, LongConsumer use) {
+    long address = platform.memory().mapAnonymous(bytes);
+    if (comm.device().isPresent()) {
+      platform
+          .driver()
+          .setCurrentContext(platform.driver().retainPrimaryContext(comm.device().getAsInt()));
+      platform.deviceMemory().registerHost(address, bytes);
+    }
+    use.accept(address);
+    comm.barrier();
+    if (comm.device().isPresent()) {
+      platform.deviceMemory().unregisterHost(address);
+      platform.driver().releasePrimaryContext(comm.device().getAsInt());
+    }
+    platform.memory().unmap(address, bytes);
+  }
+
+  /** An all-reduce on five GPUs, whose step lists pass through a function. */
+  private static SimulatedJob reduceThrough(
+      String machine, int count, boolean inBuffer, UnaryOperator<List<Step>> change) {
+    return new SimulatedJob(machine, 1)
+        .process(
+            plain -> {
+              Platform platform = plain.platform();
+              try (Backend backend = Backends.onGpus(changingSteps(platform, change));
+                  LocalRanks ranks = backend.initAll(5, OPTIONS)) {
+                ranks.each(
+                    comm -> {
+                      LongConsumer reduce =
+                          address -> {
+                            comm.allReduce(address, address, count, FLOAT32, SUM, comm.stream());
+                            comm.await(comm.stream());
+                          };
+                      if (inBuffer) {
+                        reduce.accept(comm.allocate(4L * count).address());
+                      } else {
+                        withHostMemory(comm, platform, 4L * count, reduce);
+                      }
+                      return true;
+                    });
+              }
+            });
+  }
+
+  private static Platform changingSteps(Platform platform, UnaryOperator<List<Step>> change) {
+    return forwarding(Platform.class, platform, change);
+  }
+
+  private static <T> T forwarding(Class<T> type, T target, UnaryOperator<List<Step>> change) {
+    return type.cast(
+        Proxy.newProxyInstance(
+            type.getClassLoader(),
+            new Class<?>[] {type},
+            (_, method, arguments) -> {
+              if (method.getName().equals("launchSteps") && arguments[1] instanceof StepList list) {
+                arguments[1] =
+                    new StepList(
+                        change.apply(list.steps()),
+                        list.blocks(),
+                        list.scratch(),
+                        list.status(),
+                        list.done());
+              }
+              try {
+                Object result = method.invoke(target, arguments);
+                return result instanceof Kernels kernels
+                    ? forwarding(Kernels.class, kernels, change)
+                    : result;
+              } catch (InvocationTargetException e) {
+                throw e.getCause();
+              }
+            }));
+  }
+
+  private static Result codeOf(Runnable call) {
+    return catchThrowableOfType(MusterException.class, call::run).code();
+  }
+}
