@@ -26,7 +26,7 @@
     <module>conformance</module>
     <module>cli</module>
     <module>ci</module>
-    <module>examples/start-up</module>
+    <module>examples</module>
   </modules>
 
   <properties>

@@ -14,7 +14,7 @@ import java.util.concurrent.ExecutorService;
 
 /** The test that you would write. Put {@link BuggyEngine} in it to see it fail. */
 class EngineTest {
-  @Simulated(topology = "dgx-h100", ranks = 2, faults = EVERY_CALL, with = "modelOnDisk")
+  @Simulated(topology = "nvidia-smi-topo.txt", ranks = 2, faults = EVERY_CALL, with = "modelOnDisk")
   void startUpCleansUpAfterAnyFailure(Rank rank) throws Exception {
     try (Communicator comm = rank.join();
         ExecutorService pool = rank.newExecutor(2);

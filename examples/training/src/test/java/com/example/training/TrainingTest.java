@@ -14,7 +14,8 @@ class TrainingTest {
 
     assertThat(weights).containsExactly(Main.train(backend, 1), within(1e-12));
     for (int i = 0; i < weights.length; i++) {
-      assertThat(weights[i] / weights[0]).isCloseTo(Training.TRUTH[i] / Training.TRUTH[0], within(0.1));
+      assertThat(weights[i] / weights[0])
+          .isCloseTo(Training.TRUTH[i] / Training.TRUTH[0], within(0.1));
     }
   }
 }
