@@ -32,6 +32,9 @@ public interface Communicator extends StreamOperations, AutoCloseable {
   /** The CUDA ordinal of this rank's device; none for a CPU rank. */
   OptionalInt device();
 
+  /** The ranks that can share memory with this one. */
+  Node node();
+
   /** The ring. */
   Ring ring();
 

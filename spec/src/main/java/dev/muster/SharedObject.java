@@ -65,7 +65,7 @@ public interface SharedObject extends AutoCloseable {
      */
     void acquire(long index);
 
-    /** As {@link #acquire}, but gives false after this long, and the job goes on. */
+    /** As {@link #acquire}, but gives false after a time below the job's time-out, and goes on. */
     boolean tryAcquire(long index, Duration timeout);
 
     /** Raises the count. Any rank may. */

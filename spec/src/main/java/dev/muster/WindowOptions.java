@@ -37,7 +37,7 @@ public final class WindowOptions {
 
   /**
    * Chooses the kind. By default it is device memory if every rank has a GPU and no huge pages are
-   * asked for, and else anonymous memory within a process and memfd between processes.
+   * asked for, and else a memfd, or anonymous memory if no other rank is to map it.
    */
   public WindowOptions kind(Window.Kind kind) {
     return new WindowOptions(Objects.requireNonNull(kind), hugePages, directory, passing, forceNetwork);

@@ -1,5 +1,7 @@
 package dev.muster.cuda;
 
+import dev.muster.cuda.linux.LinuxSystemV;
+import dev.muster.platform.SystemV;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.cuda.driver.Libcuda;
@@ -42,6 +44,7 @@ final class RealPlatform implements Platform {
   private final Lifelines lifelines = new LinuxLifelines(words);
   private final Descriptors descriptors = new LinuxDescriptors();
   private final Storage storage = new LinuxStorage();
+  private final SystemV systemV = new LinuxSystemV();
   private final Sockets sockets = new LinuxSockets();
   private final Plugins plugins = new NativePlugins();
   private final Self self = new LinuxSelf();
@@ -113,6 +116,11 @@ final class RealPlatform implements Platform {
   @Override
   public Storage storage() {
     return storage;
+  }
+
+  @Override
+  public SystemV systemV() {
+    return systemV;
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import dev.muster.platform.SystemV;
 import dev.muster.platform.CuMem;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.DeviceMemory;
@@ -33,6 +34,7 @@ record SimPlatform(
     Lifelines lifelines,
     Descriptors descriptors,
     Storage storage,
+    SystemV systemV,
     Sockets sockets,
     Plugins plugins,
     Self self,
@@ -52,6 +54,7 @@ record SimPlatform(
         scheduler.guard(Lifelines.class, os.lifelines()),
         scheduler.guard(Descriptors.class, os.descriptors()),
         scheduler.guard(Storage.class, os.storage()),
+        scheduler.guard(SystemV.class, os.systemV()),
         scheduler.guard(Sockets.class, os.sockets()),
         scheduler.guard(Plugins.class, plugins),
         scheduler.guard(Self.class, os.self()),

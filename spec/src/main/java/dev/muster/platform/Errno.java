@@ -4,6 +4,7 @@ package dev.muster.platform;
 public enum Errno implements NativeError {
   EPERM(1),
   ENOENT(2),
+  ESRCH(3),
   EINTR(4),
   EIO(5),
   ENXIO(6),
@@ -12,6 +13,7 @@ public enum Errno implements NativeError {
   EAGAIN(11),
   ENOMEM(12),
   EACCES(13),
+  EFAULT(14),
   EBUSY(16),
   EEXIST(17),
   ENODEV(19),

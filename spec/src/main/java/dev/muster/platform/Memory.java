@@ -4,6 +4,19 @@ import java.lang.foreign.MemorySegment;
 
 /** Host memory. Every mapping can be read and written. */
 public interface Memory {
+  /** Views that end together. Any thread may use them. */
+  interface Scope {
+    /** As {@link Memory#view}, but using it after {@link #close} throws. */
+    MemorySegment view(long address, long bytes);
+
+    /**
+     * Ends the views, after which the memory can safely be unmapped.
+     *
+     * @throws IllegalStateException if it is closed, or a native call is using a view
+     */
+    void close();
+  }
+
   /** Maps zeroed private memory. */
   @Call(value = "mmap", os = Errno.ENOMEM)
   @Acquires(Resource.MAPPING)
@@ -28,4 +41,17 @@ public interface Memory {
 
   /** The bytes of a mapped range, not a copy. Using it after the range is unmapped is undefined. */
   MemorySegment view(long address, long bytes);
+
+  /** Makes a scope. */
+  Scope newScope();
+
+  /** The size of an ordinary page. */
+  long pageSize();
+
+  /**
+   * Faults in a mapped range that starts at a page. It gives {@code EFAULT} where a touch would be
+   * a bus error, and {@code EINVAL} before Linux 5.14.
+   */
+  @Call(value = "madvise", os = {Errno.ENOMEM, Errno.EINVAL})
+  void populate(long address, long bytes);
 }

@@ -41,6 +41,9 @@ public interface Platform {
   /** Files, named or not. */
   Storage storage();
 
+  /** System V shared memory. */
+  SystemV systemV();
+
   /** Stream sockets. */
   Sockets sockets();
 

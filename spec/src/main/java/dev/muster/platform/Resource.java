@@ -32,7 +32,7 @@ public enum Resource {
   LIFELINE,
   /** A file descriptor. */
   DESCRIPTOR,
-  /** A name in a file system. */
+  /** A name in a file system, or a System V segment that has not been removed. */
   NAME,
   /** A network plugin's listener, connection or group. */
   NET_COMM,

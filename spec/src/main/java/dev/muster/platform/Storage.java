@@ -36,6 +36,13 @@ public interface Storage {
   @Acquires(Resource.DESCRIPTOR)
   int createAnonymous(String label);
 
+  /** As {@link #createAnonymous}, from the pool of huge pages. Use only whole ones. */
+  @Call(
+      value = "memfd_create",
+      os = {EMFILE, ENOMEM, ENOSYS})
+  @Acquires(Resource.DESCRIPTOR)
+  int createHuge(String label);
+
   /** Opens a path. POSIX shared memory is the files of {@code /dev/shm}. */
   @Call(
       value = "open",

@@ -11,6 +11,9 @@ public interface Words {
   /** Writes a 32-bit word. Halves of a 64-bit word are little-endian. */
   void storeInt(long address, int value);
 
+  /** Writes a 64-bit word if it holds {@code expected}, in one step, and says whether it did. */
+  boolean compareAndSet(long address, long expected, long value);
+
   /**
    * Waits until the 64-bit word at {@code address} is not {@code seen}, the one at {@code alarm} is
    * not 0, or the time is up. The writer, which may be a device, need not wake anyone.

@@ -40,6 +40,11 @@ public final class JvmWords implements Words {
   }
 
   @Override
+  public boolean compareAndSet(long address, long expected, long value) {
+    return (boolean) LONG.compareAndSet(AddressSpace.ALL, address, expected, value);
+  }
+
+  @Override
   public long awaitChange(long address, long seen, long alarm, long timeoutNanos)
       throws InterruptedException {
     long value = load(address);

@@ -13,6 +13,7 @@ final class LinuxAbi {
   static final int F_SETFD = 2;
   static final int FD_CLOEXEC = 1;
   static final int MFD_CLOEXEC = 1;
+  static final int MFD_HUGETLB = 4;
   static final int SEEK_END = 2;
   static final int LOCK_EX = 2;
   static final int LOCK_NB = 4;
@@ -46,6 +47,19 @@ final class LinuxAbi {
   static final int MAP_PRIVATE = 2;
   static final int MAP_ANONYMOUS = 0x20;
   static final int MS_ASYNC = 1;
+  static final int MADV_POPULATE_WRITE = 23;
+
+  static final int IPC_CREAT = 0x200;
+  static final int IPC_EXCL = 0x400;
+  static final int IPC_RMID = 0;
+  static final int SHM_HUGETLB = 0x800;
+
+  // glibc has wrappers for these only from 2.36.
+  @InC("SYS_pidfd_open")
+  static final int PIDFD_OPEN = 434;
+
+  @InC("SYS_pidfd_getfd")
+  static final int PIDFD_GETFD = 438;
 
   static final int EFD_CLOEXEC = 0x80000;
   static final int EFD_NONBLOCK = 0x800;

@@ -1,5 +1,7 @@
 package dev.muster.cuda.linux;
 
+import static dev.muster.cuda.linux.LinuxAbi.PIDFD_GETFD;
+import static dev.muster.cuda.linux.LinuxAbi.PIDFD_OPEN;
 import static dev.muster.cuda.linux.LinuxAbi.EFD_CLOEXEC;
 import static dev.muster.cuda.linux.LinuxAbi.EFD_NONBLOCK;
 import static dev.muster.cuda.linux.LinuxAbi.FD_CLOEXEC;
@@ -74,6 +76,26 @@ public final class LinuxDescriptors implements Descriptors {
         ready[i] = readiness(frame.getShort(entries + (long) i * POLLFD_BYTES + POLLFD_READY));
       }
       return ready;
+    }
+  }
+
+  @Override
+  public int openProcess(long pid) {
+    return systemCall("pidfd_open", PIDFD_OPEN, pid, 0);
+  }
+
+  @Override
+  public int fetch(int process, int descriptor) {
+    return systemCall("pidfd_getfd", PIDFD_GETFD, process, descriptor);
+  }
+
+  private static int systemCall(String name, int number, long first, long second) {
+    try (Frame frame = Frame.open()) {
+      int result = Libc.SYSCALL.attempt(frame.withAll(number, first, second, 0));
+      if (result == -1) {
+        throw Libc.failure(name, frame.errno());
+      }
+      return result;
     }
   }
 

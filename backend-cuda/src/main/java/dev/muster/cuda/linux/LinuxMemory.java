@@ -1,5 +1,7 @@
 package dev.muster.cuda.linux;
 
+import java.lang.foreign.Arena;
+import static dev.muster.cuda.linux.LinuxAbi.MADV_POPULATE_WRITE;
 import static dev.muster.cuda.linux.LinuxAbi.MAP_ANONYMOUS;
 import static dev.muster.cuda.linux.LinuxAbi.MAP_PRIVATE;
 import static dev.muster.cuda.linux.LinuxAbi.MAP_SHARED;
@@ -47,5 +49,33 @@ public final class LinuxMemory implements Memory {
   @Override
   public MemorySegment view(long address, long bytes) {
     return AddressSpace.ALL.asSlice(address, bytes);
+  }
+
+  @Override
+  public Scope newScope() {
+    return new ArenaScope(Arena.ofShared());
+  }
+
+  @Override
+  public long pageSize() {
+    return Libc.GETPAGESIZE.run();
+  }
+
+  @Override
+  public void populate(long address, long bytes) {
+    Libc.MADVISE.run(address, bytes, MADV_POPULATE_WRITE);
+  }
+
+  private record ArenaScope(Arena arena) implements Scope {
+    @Override
+    @SuppressWarnings("restricted")
+    public MemorySegment view(long address, long bytes) {
+      return MemorySegment.ofAddress(address).reinterpret(bytes, arena, null);
+    }
+
+    @Override
+    public void close() {
+      arena.close();
+    }
   }
 }

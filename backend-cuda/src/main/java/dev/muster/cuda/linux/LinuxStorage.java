@@ -1,5 +1,6 @@
 package dev.muster.cuda.linux;
 
+import static dev.muster.cuda.linux.LinuxAbi.MFD_HUGETLB;
 import static dev.muster.cuda.linux.LinuxAbi.DIRENT_LENGTH;
 import static dev.muster.cuda.linux.LinuxAbi.DIRENT_NAME;
 import static dev.muster.cuda.linux.LinuxAbi.LOCK_EX;
@@ -36,8 +37,17 @@ public final class LinuxStorage implements Storage {
 
   @Override
   public int createAnonymous(String label) {
+    return createInMemory(label, MFD_CLOEXEC);
+  }
+
+  @Override
+  public int createHuge(String label) {
+    return createInMemory(label, MFD_CLOEXEC | MFD_HUGETLB);
+  }
+
+  private static int createInMemory(String label, int flags) {
     try (Frame frame = Frame.openFor(label)) {
-      return Libc.MEMFD_CREATE.call(withText(frame, Libc.MEMFD_CREATE, label).with(MFD_CLOEXEC));
+      return Libc.MEMFD_CREATE.call(withText(frame, Libc.MEMFD_CREATE, label).with(flags));
     }
   }
 

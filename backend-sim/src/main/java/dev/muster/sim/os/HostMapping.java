@@ -7,12 +7,12 @@ import org.jspecify.annotations.Nullable;
 
 /** What {@code mmap} made. */
 public final class HostMapping extends Mapping {
-  final @Nullable FileHandle file;
+  final @Nullable OpenFile file;
   final Account.Entry entry;
   private int pins;
 
   HostMapping(
-      long address, long bytes, Pages pages, @Nullable FileHandle file, Account.Entry entry) {
+      long address, long bytes, Pages pages, @Nullable OpenFile file, Account.Entry entry) {
     super(address, bytes, pages);
     this.file = file;
     this.entry = entry;

@@ -40,6 +40,14 @@ final class Inode extends Pages {
     }
   }
 
+  long pageBytes() {
+    return volume.pageBytes();
+  }
+
+  boolean isHuge() {
+    return pageBytes() > PAGE;
+  }
+
   void retain() {
     references++;
   }
@@ -55,8 +63,8 @@ final class Inode extends Pages {
     if (bytes > volume.capacity()) {
       return false;
     }
-    int first = page(offset);
-    int end = page(roundUp(offset + bytes, PAGE));
+    int first = page(offset & -pageBytes());
+    int end = page(roundUp(offset + bytes, pageBytes()));
     if (backed.nextClearBit(first) >= end) {
       return true;
     }
@@ -70,7 +78,7 @@ final class Inode extends Pages {
   @Override
   public void resize(long bytes) {
     super.resize(bytes);
-    dropPagesFrom(page(roundUp(bytes, PAGE)));
+    dropPagesFrom(page(roundUp(bytes, pageBytes())));
   }
 
   @Override

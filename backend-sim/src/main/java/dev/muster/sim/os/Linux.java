@@ -1,5 +1,6 @@
 package dev.muster.sim.os;
 
+import java.util.Collection;
 import dev.muster.sim.Held;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.Host;
@@ -27,6 +28,9 @@ public final class Linux {
   private final List<String> extraDirectories;
   private final BitSet cpus = new BitSet();
   private final Volume memory = new Volume("memory", MEMORY_BYTES);
+  private final Volume hugePages;
+  private final SegmentTable segments = new SegmentTable();
+  private final Map<String, Map<Long, DescriptorTable>> processes = new HashMap<>();
   private final Map<String, Volume> shmVolumes = new TreeMap<>();
   private final Map<String, Volume> roots = new TreeMap<>();
   private final Map<String, List<String>> directories = new HashMap<>();
@@ -40,13 +44,14 @@ public final class Linux {
     this.machine = machine;
     this.host = machine.hosts().get(host);
     this.extraDirectories = extraDirectories;
+    long hugePage = machine.limits().hugePageBytes();
+    this.hugePages = new Volume("the pool of huge pages", machine.limits().hugePages() * hugePage, hugePage);
     machine.numaNodes().forEach(node -> node.cpus().forEach(cpus::set));
   }
 
   /** The names that processes have made and not removed. */
   public Stream<Held> names() {
-    return Stream.concat(shmVolumes.values().stream(), roots.values().stream())
-        .flatMap(Volume::origins);
+    return Stream.concat(Stream.of(shmVolumes.values(), roots.values(), List.of(hugePages)).flatMap(Collection::stream).flatMap(Volume::origins), segments.names());
   }
 
   Machine machine() {
@@ -63,6 +68,24 @@ public final class Linux {
 
   Volume memory() {
     return memory;
+  }
+
+  Volume hugePages() {
+    return hugePages;
+  }
+
+  /** Whether {@link Mounts#HUGE} is mounted: on a machine with a pool, in every container. */
+  boolean hasHugeMount() {
+    return hugePages.capacity() > 0;
+  }
+
+  SegmentTable segments() {
+    return segments;
+  }
+
+  /** The living processes of a container's pid namespace, by pid. */
+  Map<Long, DescriptorTable> processes(Container container) {
+    return processes.computeIfAbsent(container.pidNamespace(), _ -> new HashMap<>());
   }
 
   Volume shm(Container container) {
@@ -89,6 +112,9 @@ public final class Linux {
         name -> {
           var all = new ArrayList<>(USUAL_DIRECTORIES);
           all.addAll(extraDirectories);
+          if (hasHugeMount()) {
+            all.add(Mounts.HUGE);
+          }
           for (Container each :
               name.equals(Container.HOST) ? machine.containers() : List.of(container)) {
             all.addAll(each.sharedDirectories());

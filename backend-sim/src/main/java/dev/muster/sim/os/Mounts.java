@@ -13,6 +13,7 @@ import java.util.stream.Stream;
 /** The tree of files as one process sees it. Its working directory is the root. */
 final class Mounts {
   static final String SHM = "/dev/shm";
+  static final String HUGE = "/dev/hugepages";
   private static final int MOST_NAME_BYTES = 255;
   private static final int MOST_PATH_BYTES = 4095;
 
@@ -75,6 +76,9 @@ final class Mounts {
   }
 
   Volume volume(String path) {
+    if (linux.hasHugeMount() && isWithin(path, HUGE)) {
+      return linux.hugePages();
+    }
     Container owner = container;
     for (String shared : container.sharedDirectories()) {
       if (isWithin(path, normalize(shared))) {

@@ -1,5 +1,6 @@
 package dev.muster.sim.os;
 
+import dev.muster.platform.SystemV;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
@@ -20,6 +21,8 @@ public final class OsProcess {
   private final SimDescriptors descriptors;
   private final SimMemory memory;
   private final SimStorage storage;
+  private final SimSystemV systemV;
+  private final ProcessHandles processes;
   private final SimSockets sockets;
   private final SimSelf self;
   private final SimTasks tasks;
@@ -29,14 +32,17 @@ public final class OsProcess {
     var system = new SystemFiles(linux, container);
     var mounts = new Mounts(client, linux, container, system);
     table = new DescriptorTable(client, linux.machine().limits().descriptors());
-    descriptors = new SimDescriptors(client, table);
+    long pid = linux.newPid(container);
+    processes = new ProcessHandles(client, table, linux, container, pid);
+    descriptors = new SimDescriptors(client, table, processes);
     memory = new SimMemory(client, space, table);
     storage =
         new SimStorage(
-            client, table, mounts, system, container.memfdRefused() ? null : linux.memory());
+            client, table, mounts, system, container.memfdRefused() ? null : linux);
+    systemV = new SimSystemV(client, linux, memory, container.ipcNamespace());
     var tcp = new TcpCalls(client, table, linux.ipStack(container));
     sockets = new SimSockets(client, table, linux.abstractNames(container), mounts, tcp);
-    self = new SimSelf(client, linux.newPid(container), view.environment(), linux.cpus());
+    self = new SimSelf(client, pid, view.environment(), linux.cpus());
     tasks = new SimTasks(client);
   }
 
@@ -62,6 +68,10 @@ public final class OsProcess {
 
   public Storage storage() {
     return storage;
+  }
+
+  public SystemV systemV() {
+    return systemV;
   }
 
   public Sockets sockets() {
@@ -91,5 +101,6 @@ public final class OsProcess {
   public void reclaim() {
     memory.unmapAll();
     table.closeAll();
+    processes.ended();
   }
 }

@@ -30,8 +30,10 @@ final class SimDescriptors implements Descriptors {
 
   private final Client client;
   private final DescriptorTable table;
+  private final ProcessHandles processes;
 
-  SimDescriptors(Client client, DescriptorTable table) {
+  SimDescriptors(Client client, DescriptorTable table, ProcessHandles processes) {
+    this.processes = processes;
     this.client = client;
     this.table = table;
   }
@@ -66,6 +68,16 @@ final class SimDescriptors implements Descriptors {
   public void silence(int descriptor) {
     client.ask("eventfd_read", Scheduler.NEUTRAL);
     bell(descriptor).ringing = false;
+  }
+
+  @Override
+  public int openProcess(long pid) {
+    return processes.open(pid);
+  }
+
+  @Override
+  public int fetch(int process, int descriptor) {
+    return processes.fetch(process, descriptor);
   }
 
   private Bell bell(int descriptor) {

@@ -1,5 +1,6 @@
 package dev.muster.sim.os;
 
+import dev.muster.sim.Violation;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Memory;
 import dev.muster.platform.Resource;
@@ -50,6 +51,8 @@ final class SimMemory implements Memory, Words {
     checkSize(bytes, AddressSpace.MOST_BYTES);
     FileHandle file = table.get(descriptor, FileHandle.class, Errno.ENODEV);
     client.require(!file.isDirectory(), Errno.EACCES);
+    // Huge pages are reserved as they are mapped.
+    client.require(!file.inode().isHuge() || file.inode().back(0, bytes), Errno.ENOMEM);
     file.retain();
     return map(bytes, file.inode(), file);
   }
@@ -59,7 +62,7 @@ final class SimMemory implements Memory, Words {
     client.require(bytes > 0 && bytes <= most, Errno.ENOMEM);
   }
 
-  private long map(long bytes, Pages pages, @Nullable FileHandle file) {
+  long map(long bytes, Pages pages, @Nullable OpenFile file) {
     long address = space.reserve(bytes);
     Account.Entry entry =
         client.acquire(Resource.MAPPING, address, bytes, file == null ? "" : file.describe());
@@ -77,6 +80,19 @@ final class SimMemory implements Memory, Words {
       client.undefined("was given a range that is not one whole mapping");
       return;
     }
+    unmap(mapping);
+  }
+
+  void detach(long address) {
+    if (!(space.find(address) instanceof HostMapping mapping)
+        || mapping.address() != address
+        || !(mapping.file instanceof SegmentTable.Segment)) {
+      throw client.fail(Errno.EINVAL);
+    }
+    unmap(mapping);
+  }
+
+  private void unmap(HostMapping mapping) {
     if (mapping.isPinned()) {
       client.undefined("unmapped memory that is still registered with the driver");
     }
@@ -121,6 +137,29 @@ final class SimMemory implements Memory, Words {
   }
 
   @Override
+  public Scope newScope() {
+    return new SimScope(client.scheduler().guard(Memory.class, this));
+  }
+
+  @Override
+  public long pageSize() {
+    return Pages.PAGE;
+  }
+
+  @Override
+  public void populate(long address, long bytes) {
+    client.act("madvise");
+    client.require(address % Pages.PAGE == 0 && bytes >= 0, Errno.EINVAL);
+    try {
+      if (bytes > 0) {
+        var _ = space.onHost(address, bytes);
+      }
+    } catch (BadAccess e) {
+      throw client.fail(e.kind() == Violation.Kind.BUS_ERROR ? Errno.EFAULT : Errno.ENOMEM);
+    }
+  }
+
+  @Override
   public long load(long address) {
     client.ask("Words.load", address);
     return place(address, 8, 8).getLong();
@@ -138,6 +177,18 @@ final class SimMemory implements Memory, Words {
     SimThread thread = client.act("Words.storeInt");
     place(address, 4, 4).setInt(value);
     thread.published();
+  }
+
+  @Override
+  public boolean compareAndSet(long address, long expected, long value) {
+    SimThread thread = client.act("Words.compareAndSet");
+    Place word = place(address, 8, 8);
+    boolean held = word.getLong() == expected;
+    if (held) {
+      word.setLong(value);
+      thread.published();
+    }
+    return held;
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.muster.sim.os;
 
+import java.util.function.Function;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Storage;
 import dev.muster.sim.memory.Pages;
@@ -19,15 +20,15 @@ final class SimStorage implements Storage {
   private final DescriptorTable table;
   private final Mounts mounts;
   private final SystemFiles system;
-  private final @Nullable Volume anonymous;
+  private final @Nullable Linux anonymous;
 
-  /** {@code anonymous} is where {@code memfd_create} puts files, or null if it is refused. */
+  /** {@code anonymous} has the memory for {@code memfd_create}, or is null if that is refused. */
   SimStorage(
       Client client,
       DescriptorTable table,
       Mounts mounts,
       SystemFiles system,
-      @Nullable Volume anonymous) {
+      @Nullable Linux anonymous) {
     this.client = client;
     this.table = table;
     this.mounts = mounts;
@@ -37,8 +38,17 @@ final class SimStorage implements Storage {
 
   @Override
   public int createAnonymous(String label) {
+    return createIn(Linux::memory, label);
+  }
+
+  @Override
+  public int createHuge(String label) {
+    return createIn(Linux::hugePages, label);
+  }
+
+  private int createIn(Function<Linux, Volume> pool, String label) {
     client.act("memfd_create");
-    Volume volume = client.found(anonymous, Errno.ENOSYS);
+    Volume volume = pool.apply(client.found(anonymous, Errno.ENOSYS));
     client.require(label.getBytes(StandardCharsets.UTF_8).length <= MOST_LABEL_BYTES, Errno.EINVAL);
     table.requireRoom(1);
     return table.install(new FileHandle(new Inode(volume), "memfd:" + label, false));
@@ -85,6 +95,7 @@ final class SimStorage implements Storage {
     FileHandle file = table.get(descriptor, FileHandle.class, Errno.EINVAL);
     client.require(!file.isDirectory(), Errno.EINVAL);
     client.require(bytes <= Long.MAX_VALUE - Pages.PAGE, Errno.EFBIG);
+    client.require(!file.inode().isHuge() || bytes % file.inode().pageBytes() == 0, Errno.EINVAL);
     file.inode().resize(bytes);
   }
 

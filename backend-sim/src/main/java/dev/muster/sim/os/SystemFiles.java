@@ -18,6 +18,7 @@ final class SystemFiles {
   private static final String HOSTNAME = "/proc/sys/kernel/hostname";
   private static final String LIMITS = "/proc/self/limits";
   private static final String MEMINFO = "/proc/meminfo";
+  private static final String MOUNTS = "/proc/self/mounts";
   private static final String NAMESPACES = "/proc/self/ns/";
   private static final Pattern CPU_LIST =
       Pattern.compile("/sys/devices/system/node/node([0-9]{1,4})/cpulist");
@@ -43,6 +44,7 @@ final class SystemFiles {
       case HOSTNAME, "/etc/hostname" ->
           Optional.of(container.hostname().orElse(linux.host().name()) + "\n");
       case LIMITS -> Optional.of(limits());
+      case MOUNTS -> Optional.of(mounts());
       case MEMINFO -> Optional.of(memoryInfo());
       default -> cpuList(path);
     };
@@ -70,7 +72,7 @@ final class SystemFiles {
 
   Stream<String> paths() {
     return Stream.of(
-            Stream.of(BOOT_ID, HOSTNAME, "/etc/hostname", LIMITS, MEMINFO),
+            Stream.of(BOOT_ID, HOSTNAME, "/etc/hostname", LIMITS, MEMINFO, MOUNTS),
             Stream.of("net", "pid", "ipc", "mnt").map(kind -> NAMESPACES + kind),
             Stream.of("lo", "eth0").map(name -> "/sys/class/net/" + name + "/"),
             machine.wiring().nics().stream()
@@ -110,19 +112,26 @@ final class SystemFiles {
     return String.format(Locale.ROOT, "%-25s %-20s %-20s %-10s\n", name, soft, hard, unit);
   }
 
+  private String mounts() {
+    String huge = "hugetlbfs " + Mounts.HUGE + " hugetlbfs rw,pagesize=" + machine.limits().hugePageBytes() / 1024 + "K 0 0\n";
+    return "tmpfs " + Mounts.SHM + " tmpfs rw 0 0\n" + (linux.hasHugeMount() ? huge : "");
+  }
+
   private String memoryInfo() {
     Limits limits = machine.limits();
     return String.format(
         Locale.ROOT,
         """
         MemTotal:       %8d kB
+        MemAvailable:   %8d kB
         HugePages_Total:   %5d
         HugePages_Free:    %5d
         Hugepagesize:   %8d kB
         """,
         Linux.MEMORY_BYTES / 1024,
+        linux.memory().space().free() / 1024,
         limits.hugePages(),
-        limits.hugePages(),
+        linux.hugePages().space().free() / limits.hugePageBytes(),
         limits.hugePageBytes() / 1024);
   }
 

@@ -27,12 +27,18 @@ final class Volume {
 
   private final String name;
   private final long capacity;
+  private final long pageBytes;
   private final Map<String, Name> names = new LinkedHashMap<>();
   private final Map<String, Inode> directories = new HashMap<>();
   private @Nullable FileSystem tree;
   private long used;
 
   Volume(String name, long capacity) {
+    this(name, capacity, Pages.PAGE);
+  }
+
+  Volume(String name, long capacity, long pageBytes) {
+    this.pageBytes = pageBytes;
     this.name = name;
     this.capacity = capacity & -Pages.PAGE;
   }
@@ -43,6 +49,10 @@ final class Volume {
 
   long capacity() {
     return capacity;
+  }
+
+  long pageBytes() {
+    return pageBytes;
   }
 
   Storage.Space space() {

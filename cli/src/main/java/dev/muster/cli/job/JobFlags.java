@@ -160,6 +160,7 @@ public final class JobFlags {
     }
     words.addAll(cpu ? List.of("--cpu") : List.of());
     words.addAll(script.restart() ? List.of("--restart") : List.of());
+    script.window().ifPresent(window -> words.addAll(window.toArguments()));
     words.addAll(settings.toArguments());
     environment.forEach((name, value) -> words.addAll(List.of("--env", name + "=" + value)));
     for (Fault fault : trial.faults()) {

@@ -1,5 +1,7 @@
 package dev.muster.cli.job;
 
+import dev.muster.harness.WindowJob;
+import java.util.Optional;
 import dev.muster.harness.Rank;
 import dev.muster.harness.RankCode;
 import dev.muster.harness.StandardJob;
@@ -9,8 +11,9 @@ import dev.muster.harness.StandardJob;
  *
  * @param rounds how often it brings up, all-reduces and closes, on one backend
  * @param restart whether a killed process is started again, and survivors join it
+ * @param window the window that is checked in place of the all-reduce, if any
  */
-public record Script(int rounds, boolean restart) {
+public record Script(int rounds, boolean restart, Optional<WindowFlags.Choice> window) {
   private static final int REJOINS = 1;
 
   /**
@@ -18,7 +21,7 @@ public record Script(int rounds, boolean restart) {
    * it and after the last, while nothing of a round should be held.
    */
   public RankCode code(long bytes, RankCode pause) {
-    RankCode job = new StandardJob(bytes);
+    RankCode job = window.isPresent() ? new WindowJob(bytes, window.get().toOptions()) : new StandardJob(bytes);
     if (restart) {
       return job.rejoining(REJOINS);
     }

@@ -1,5 +1,6 @@
 package dev.muster.cli.process;
 
+import java.util.Optional;
 import dev.muster.DebugLevel;
 import dev.muster.MusterException;
 import dev.muster.Options;
@@ -68,7 +69,7 @@ public final class RankWorker {
   /** Does in this process what a worker does, so that a start-up cache can learn of it. */
   public static void rehearse(Job job) throws InterruptedException {
     BlockingQueue<String> sent = new LinkedBlockingQueue<>();
-    Setup setup = new Setup(job, 0, new Script(1, false), false);
+    Setup setup = new Setup(job, 0, new Script(1, false, Optional.empty()), false);
     Order order = new Order(Ids.random().text(), 0, 0, List.of(), Detail.STACKS);
     new RankWorker(sent::add, Wire.read(Wire.write(setup), Setup.class))
         .start(Wire.read(Wire.write(order), Order.class));

@@ -1,5 +1,6 @@
 package dev.muster.cli.run;
 
+import dev.muster.cli.job.WindowFlags;
 import dev.muster.Backend;
 import com.google.gson.JsonObject;
 import dev.muster.cli.console.BackendKind;
@@ -47,6 +48,7 @@ public final class RunCommand extends Subcommand {
 
   @Mixin private JobFlags flags = new JobFlags();
   @Mixin private FaultFlags faults = new FaultFlags();
+  @Mixin private WindowFlags window = new WindowFlags();
 
   @Option(
       names = "--rounds",
@@ -66,7 +68,7 @@ public final class RunCommand extends Subcommand {
     }
     Job job = flags.resolve(console, DEFAULT_BYTES);
     List<Fault> planned = faults.resolve(job);
-    Script script = new Script(rounds, faults.restart());
+    Script script = new Script(rounds, faults.restart(), window.resolve());
     // Recording takes memory for every call.
     Detail detail = (rounds == 1 && job.ranks() <= Backend.MAX_RANKS) || trace != null ? Detail.STACKS : Detail.LEDGER;
     Trial trial = new Trial(flags.seed(), planned, detail);

@@ -1,5 +1,6 @@
 package dev.muster.cli.run;
 
+import dev.muster.cli.job.WindowFlags;
 import com.google.gson.JsonObject;
 import dev.muster.Failure;
 import dev.muster.MusterException;
@@ -59,6 +60,7 @@ public final class SweepCommand extends Subcommand {
 
   @Mixin private JobFlags flags = new JobFlags();
   @Mixin private FaultFlags faults = new FaultFlags();
+  @Mixin private WindowFlags window = new WindowFlags();
 
   @Option(
       names = "--schedules",
@@ -101,7 +103,7 @@ public final class SweepCommand extends Subcommand {
   public Report execute(Console console) {
     Job job = flags.resolve(console, DEFAULT_BYTES);
     List<Fault> always = faults.resolve(job);
-    Script script = new Script(1, faults.restart());
+    Script script = new Script(1, faults.restart(), window.resolve());
     SweepReport report;
     if (job.backend() == BackendKind.SIM) {
       job.settings().timeoutByDefault(Scenario.DEFAULT_TIMEOUT);

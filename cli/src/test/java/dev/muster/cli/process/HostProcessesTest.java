@@ -1,5 +1,6 @@
 package dev.muster.cli.process;
 
+import java.util.Optional;
 import static dev.muster.cli.Invocation.muster;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -114,7 +115,7 @@ class HostProcessesTest {
 
   private static ProcessRunner runner(int ranks, Settings settings) {
     Job job = new Job(BackendKind.HOST, Mode.PROCESSES, 1, ranks, List.of(), settings, 1024, Map.of());
-    return new ProcessRunner(job, new Script(1, false), Trial::toString);
+    return new ProcessRunner(job, new Script(1, false, Optional.empty()), Trial::toString);
   }
 
   private static Invocation host(String flags) {

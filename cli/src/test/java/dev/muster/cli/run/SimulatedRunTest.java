@@ -1,5 +1,6 @@
 package dev.muster.cli.run;
 
+import java.util.Optional;
 import static dev.muster.cli.Invocation.muster;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -170,7 +171,7 @@ class SimulatedRunTest {
         .parseArgs(given);
     PrintWriter nowhere = new PrintWriter(Writer.nullWriter());
     Job job = flags.resolve(new Console(nowhere, nowhere, Style.PLAIN), 4);
-    Script script = new Script(1, false);
+    Script script = new Script(1, false, Optional.empty());
     Trial trial = Trial.of(3, List.of(Fault.parse("2:@reducing=stall")));
 
     String line = flags.replay(job, script, trial).replaceFirst("^muster ", "") + " --json";

@@ -87,6 +87,10 @@ public final class Roster {
     return leaders[node];
   }
 
+  public List<Integer> leaders() {
+    return Arrays.stream(leaders).boxed().toList();
+  }
+
   /** A node's ranks, ascending. */
   public List<Integer> members(int node) {
     return IntStream.range(leaders[node], nodeOfRank.length)

@@ -19,7 +19,8 @@ public final class Board {
   private static final int STATUS = 128;
   private static final int DONE = 192;
   private static final int MEETING = 256;
-  private static final int SIGNALS = 320;
+  private static final int ARRIVALS = 320;
+  private static final int SIGNALS = 384;
   private static final int PAIR_COUNTS = 2;
   private static final int PAGE = 4096;
 
@@ -66,6 +67,16 @@ public final class Board {
   /** A line of words for meetings on the host. */
   public long meeting(int rank) {
     return row(rank) + MEETING;
+  }
+
+  /** Counts the rank's arrivals at calls on its node. */
+  public long arrivals(int rank) {
+    return row(rank) + ARRIVALS;
+  }
+
+  /** One more than the rank for which this one has long been waiting in such a call, or 0. */
+  long awaited(int rank) {
+    return row(rank) + PRESENCE + Long.BYTES;
   }
 
   /** The word that {@code from} sets and {@code to} waits on. */

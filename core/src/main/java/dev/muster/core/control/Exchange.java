@@ -59,7 +59,7 @@ public final class Exchange {
 
   /** Also lends a descriptor to some ranks. Keep it open until they have posted again. */
   public void post(String purpose, byte[] bytes, int descriptor, IntPredicate getsDescriptor) {
-    long operation = job.operations();
+    long operation = job.operationAtHand();
     List<Message.Value> values = new ArrayList<>();
     for (int rank = 0; rank < job.size(); rank++) {
       boolean lends = rank != job.rank() && getsDescriptor.test(rank);
@@ -94,6 +94,11 @@ public final class Exchange {
   /** What every rank posted, in a round that lends no descriptors. */
   public List<byte[]> collect() {
     return collect(new Owner()).stream().map(Message.Value::bytes).toList();
+  }
+
+  /** Whether a peer has posted for a round that this rank has not finished. */
+  public boolean hasUncollected() {
+    return uncollected > 0;
   }
 
   /** Closes the descriptors of values that nobody will collect. */

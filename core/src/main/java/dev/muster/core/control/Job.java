@@ -227,6 +227,11 @@ public final class Job {
     return (progress + 1) / 2;
   }
 
+  /** The collective call in progress or, between two, the next: a call on the node comes first. */
+  long operationAtHand() {
+    return progress / 2 + 1;
+  }
+
   void begin(String step) {
     this.step = step;
     progress = 2 * operations() + 1;
@@ -281,7 +286,12 @@ public final class Job {
   }
 
   void findCulprit() {
-    onTimeOut.run();
+    if (pairings.awaited().isPresent()) {
+      // Other nodes have no part in that wait, however far behind they are.
+      order(Mesh::callRoll);
+    } else {
+      onTimeOut.run();
+    }
   }
 
   /** Reads state that the job's guard protects. */

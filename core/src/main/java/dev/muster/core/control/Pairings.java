@@ -1,5 +1,6 @@
 package dev.muster.core.control;
 
+import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.core.support.Failures;
 import dev.muster.platform.Words;
@@ -16,6 +17,7 @@ import java.util.stream.IntStream;
 public final class Pairings {
   private final Job job;
   private volatile List<Integer> leavers = List.of();
+  private volatile OptionalInt awaited = OptionalInt.empty();
 
   Pairings(Job job) {
     this.job = job;
@@ -41,6 +43,34 @@ public final class Pairings {
     return calls > 0 && calls > words.load(count(peer, rank));
   }
 
+  /** Says, for a roll call, for whom this rank is waiting in a call on its node. */
+  public void await(int peer) {
+    job.platform().words().store(job.board().address() + job.board().awaited(job.rank()), peer + 1L);
+    awaited = OptionalInt.of(peer);
+  }
+
+  public void stopAwaiting() {
+    awaited = OptionalInt.empty();
+    job.platform().words().store(job.board().address() + job.board().awaited(job.rank()), 0);
+  }
+
+  OptionalInt awaited() {
+    return awaited;
+  }
+
+  public boolean hasLeft(int peer) {
+    return leavers.contains(peer);
+  }
+
+  /** Fails the job over a peer that has left this rank waiting for good. */
+  public MusterException leftTooSoon(int peer) {
+    int culprit = job.members().rankOf(peer);
+    job.fail(Failures.by(culprit, Result.REMOTE_ERROR, job.step(),
+        "rank " + culprit + " closed its communicator without the call that this one waits for",
+        "Close only after the last barrier, signal or release."));
+    return job.exception();
+  }
+
   void noteLeaving(int peer) {
     List<Integer> all = new ArrayList<>(leavers);
     all.add(peer);
@@ -55,7 +85,8 @@ public final class Pairings {
     while (!seen.get(rank)) {
       seen.set(rank);
       int waiter = rank;
-      rank =
+      long named = job.platform().words().load(job.board().address() + job.board().awaited(rank));
+      rank = named > 0 ? (int) named - 1 :
           IntStream.range(0, job.size())
               .filter(peer -> isAhead(waiter, peer))
               .findFirst()

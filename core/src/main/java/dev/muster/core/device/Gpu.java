@@ -1,5 +1,8 @@
 package dev.muster.core.device;
 
+import dev.muster.core.support.Interrupts;
+import dev.muster.core.support.Deadline;
+import java.time.Duration;
 import dev.muster.Result;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
@@ -35,6 +38,8 @@ public final class Gpu implements Processor {
       int multiprocessors,
       boolean streamWaits,
       Optional<Placement> placement) {}
+
+  private static final Duration LAST_WRITE_TIME = Duration.ofMillis(100);
 
   private final Platform platform;
   private final Identity identity;
@@ -177,15 +182,13 @@ public final class Gpu implements Processor {
 
   @Override
   public void zero(long address, long bytes, Patience patience) {
-    run(() -> platform.deviceMemory().fill(address, 0, bytes / Integer.BYTES));
-    awaitDefaultStream(patience);
+    change(() -> platform.deviceMemory().fill(address, 0, bytes / Integer.BYTES), patience);
   }
 
   @Override
   public void write(long address, MemorySegment source, Patience patience) {
     awaitDefaultStream(patience);
-    run(() -> platform.deviceMemory().write(address, source));
-    awaitDefaultStream(patience);
+    change(() -> platform.deviceMemory().write(address, source), patience);
   }
 
   @Override
@@ -193,6 +196,26 @@ public final class Gpu implements Processor {
     // The copy would wait for the stream too, but with no deadline.
     awaitDefaultStream(patience);
     run(() -> platform.deviceMemory().read(address, target));
+  }
+
+  /** Enqueues a write and waits for it. After a failure its target may be unmapped at once. */
+  private void change(Runnable enqueue, Patience patience) {
+    try {
+      run(enqueue);
+      awaitDefaultStream(patience);
+    } catch (RuntimeException e) {
+      Deadline deadline = Deadline.after(platform.tasks(), LAST_WRITE_TIME);
+      var _ = Interrupts.deferred(() -> Patience.poll(platform.tasks(), this::isKnownToBeIdle, deadline));
+      throw e;
+    }
+  }
+
+  private boolean isKnownToBeIdle() {
+    try {
+      return isIdle(Streams.DEFAULT);
+    } catch (PlatformException unknown) {
+      return false;
+    }
   }
 
   private void awaitDefaultStream(Patience patience) {

@@ -4,7 +4,7 @@ import dev.muster.core.plan.RankFacts;
 import dev.muster.core.support.Owner;
 
 /** One way to make memory and to open a peer's. A new kind of link starts here. */
-public sealed interface Backing permits DeviceBacking, CuMemBacking, HostBacking {
+public interface Backing {
   /** Whether a peer's memory has to be exported and opened, as opposed to used at its address. */
   boolean needsExport(RankFacts peer);
 

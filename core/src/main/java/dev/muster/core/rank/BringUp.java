@@ -1,5 +1,6 @@
 package dev.muster.core.rank;
 
+import dev.muster.core.window.Leftovers;
 import dev.muster.Communicator;
 import dev.muster.Link;
 import dev.muster.Phase;
@@ -213,6 +214,9 @@ public final class BringUp {
 
   private void finish(Holdings holdings, Links links, Engine engine) {
     engine.connect(links);
+    if (job.rank() == 0) {
+      new Leftovers(holdings).sweep();
+    }
     Ring ring = holdings.plan().ring();
     OneNode node =
         new OneNode(

@@ -48,7 +48,7 @@ public final class Group {
     /** Whether it got any further. */
     private boolean advance() {
       Job job = rank.session().job();
-      long before = rank.node().progress();
+      long before = rank.inNode().progress();
       try {
         for (; next < calls.size(); next++, started = false) {
           job.noticeMismatch();
@@ -56,9 +56,9 @@ public final class Group {
           if (!started) {
             started = true;
             rank.begin(steps.get(next), calls.get(next));
-            rank.node().start(calls.get(next), streams[next]);
+            rank.inNode().start(calls.get(next), streams[next]);
           }
-          if (!rank.node().advance(false)) {
+          if (!rank.inNode().advance(false)) {
             break;
           }
           rank.session().exchange().end();
@@ -66,7 +66,7 @@ public final class Group {
       } catch (RuntimeException e) {
         throw job.fail(e);
       }
-      return rank.node().progress() != before;
+      return rank.inNode().progress() != before;
     }
   }
 

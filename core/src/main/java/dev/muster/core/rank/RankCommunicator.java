@@ -1,5 +1,10 @@
 package dev.muster.core.rank;
 
+import dev.muster.core.cluster.Cluster;
+import dev.muster.core.cluster.Roster;
+import dev.muster.core.window.Calls;
+import dev.muster.core.window.RankNode;
+import dev.muster.Node;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.Failure;
@@ -41,6 +46,7 @@ final class RankCommunicator extends StreamCalls implements Communicator {
   private final World world;
   private final Splitter splitter;
   private final Shrinker shrinker;
+  private final Node node;
   private final List<Phase> phases;
   private volatile long stream = Streams.DEFAULT;
 
@@ -64,6 +70,9 @@ final class RankCommunicator extends StreamCalls implements Communicator {
     this.splitter = new Splitter(session, world, links, joiner);
     this.shrinker = new Shrinker(session, joiner);
     this.phases = phases;
+    Optional<Roster> roster = session.cluster().map(Cluster::roster);
+    this.node = new RankNode(holdings, exchange, links, engine, new NodeCalls(),
+        roster.map(Roster::leaders).orElse(List.of(0)), rank -> roster.isPresent() ? roster.get().nodeOf(rank) : 0);
   }
 
   @Override
@@ -81,6 +90,11 @@ final class RankCommunicator extends StreamCalls implements Communicator {
     return holdings.processor() instanceof Gpu gpu
         ? OptionalInt.of(gpu.identity().ordinal())
         : OptionalInt.empty();
+  }
+
+  @Override
+  public Node node() {
+    return node;
   }
 
   @Override
@@ -293,6 +307,29 @@ final class RankCommunicator extends StreamCalls implements Communicator {
     } catch (RuntimeException e) {
       throw job.fail(e);
     } finally {
+      session.exit();
+    }
+  }
+
+  private final class NodeCalls implements Calls {
+    @Override
+    public void enter(String step) {
+      refuseInGroup(step);
+      session.enter(step);
+    }
+
+    @Override
+    public boolean tryEnter() {
+      boolean entered = !isInGroup() && session.tryEnter();
+      if (entered) {
+        // Memory is about to go, and remembered calls may point into it.
+        forgetCalls();
+      }
+      return entered;
+    }
+
+    @Override
+    public void exit() {
       session.exit();
     }
   }

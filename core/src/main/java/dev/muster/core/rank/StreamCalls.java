@@ -119,7 +119,7 @@ abstract class StreamCalls implements StreamOperations {
     return session;
   }
 
-  final NodeCollectives node() {
+  final NodeCollectives inNode() {
     return node;
   }
 

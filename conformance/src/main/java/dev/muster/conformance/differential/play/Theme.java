@@ -66,7 +66,7 @@ public enum Theme {
       case SOCKETS -> join(SocketMoves.ALL, DescriptorMoves.ALL);
       case SHARED_MEMORY -> join(MemoryMoves.ALL, DescriptorMoves.ALL);
       case TCP -> join(TcpMoves.ALL, PluginMoves.ALL);
-      case PROCESS -> ProcessMoves.ALL;
+      case PROCESS -> join(ProcessMoves.ALL, SharingMoves.ALL);
       case ALL_OF_LINUX, KILLED, ABORTED ->
           join(FileMoves.ALL, SocketMoves.ALL, MemoryMoves.ALL, DescriptorMoves.ALL);
       case DEVICES -> join(DeviceMoves.QUERIES, DeviceMoves.CONTEXTS);

@@ -1,0 +1,82 @@
+package dev.muster.core.window;
+
+import dev.muster.core.control.Job;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.ArrayList;
+import dev.muster.core.support.Guard;
+import java.util.List;
+import java.util.Map;
+import dev.muster.platform.Memory;
+import java.lang.foreign.MemorySegment;
+import dev.muster.core.support.Owner;
+import dev.muster.platform.Platform;
+import dev.muster.core.device.StillPinned;
+
+/**
+ * The time during which users may touch some mappings. It ends before they are unmapped, and ends
+ * the leases made from it. Thread-safe.
+ */
+final class Lease {
+  private final Job job;
+  private final Guard guard;
+  private final Memory.Scope scope;
+  private final Map<Long, MemorySegment> views = new ConcurrentHashMap<>();
+  private final List<Lease> sublets = new ArrayList<>();
+  private volatile boolean over;
+
+  /** A lease that ends, at the latest, when {@code owner} unwinds. */
+  Lease(Job job, Owner owner) {
+ this.job = job;
+ Platform platform = job.platform();
+    this.guard = new Guard(platform.tasks());
+    this.scope = platform.memory().newScope();
+    owner.push(this::end);
+  }
+
+  Lease sublet(Owner owner) {
+    Lease sublet = new Lease(job, owner);
+    guard.change(() -> {
+      sublets.removeIf(Lease::isOver);
+      sublets.add(sublet);
+      if (over) {
+        sublet.end();
+      }
+    });
+    return sublet;
+  }
+
+  boolean isOver() {
+    return over;
+  }
+
+  /** The view of a whole mapping. */
+  MemorySegment view(long address, long bytes) {
+    MemorySegment known = views.get(address);
+    return known != null ? known : guard.get(() -> {
+      MemorySegment view = scope.view(address, bytes);
+      views.put(address, view);
+      return view;
+    });
+  }
+
+  void end() {
+    guard.change(() -> {
+      if (!over) {
+        over = true;
+        sublets.forEach(Lease::end);
+        closeScope();
+      }
+    });
+  }
+
+  private void closeScope() {
+    try {
+      scope.close();
+    } catch (IllegalStateException inUse) {
+      // Unmapping under a native call or a channel's transfer would crash the process.
+      views.keySet().forEach(StillPinned.of(job.platform())::add);
+      job.log().warn(
+          "shared memory stays mapped, because it was closed while a native call was using it");
+    }
+  }
+}

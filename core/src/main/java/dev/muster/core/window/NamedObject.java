@@ -1,0 +1,175 @@
+package dev.muster.core.window;
+
+import java.util.ArrayList;
+import dev.muster.platform.Errno;
+import java.util.List;
+import java.util.function.LongConsumer;
+import java.lang.foreign.MemorySegment;
+import dev.muster.MusterException;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import dev.muster.core.support.Owner;
+import java.util.regex.Pattern;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import dev.muster.Result;
+import dev.muster.core.support.Retry;
+import dev.muster.core.memory.Segments;
+import dev.muster.SharedObject;
+import dev.muster.Window;
+
+/** What all shared objects have in common: their name, and how the ranks come to map it. */
+abstract class NamedObject implements SharedObject {
+  static final String USING = "using a shared object";
+
+  private static final String OPENING = "opening a shared object";
+  private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._-]{1,100}");
+
+  /** An open object's memory. */
+  record Open(long address, Lease lease, Owner.Part part) {}
+
+  final Party party;
+  private final String name;
+  private final String path;
+  private final String elements;
+  private final long bytes;
+  private final int elementBytes;
+  private volatile @Nullable Open open;
+
+  NamedObject(Party party, int node, String name, long bytes, String elements, int elementBytes) {
+    if (!NAME.matcher(name).matches()) {
+      throw Wrong.argument(OPENING, "the name is '" + name + "'", "Use 1 to 100 letters, digits, dots, dashes and underscores.");
+    }
+    Wrong.checkSize(OPENING, bytes, 1);
+    this.party = party;
+    this.name = name;
+    // Two nodes may be containers with one /dev/shm.
+    this.path = Leftovers.OBJECT + node + "-" + name;
+    this.elements = elements;
+    this.bytes = bytes;
+    this.elementBytes = elementBytes;
+  }
+
+  @Override
+  public final String name() {
+    return name;
+  }
+
+  @Override
+  public final long size() {
+    return bytes;
+  }
+
+  @Override
+  public final long length() {
+    return bytes / elementBytes;
+  }
+
+  @Override
+  public final void open() {
+    if (current().isPresent()) {
+      party.job().log().warn("the shared object " + name + " is open already");
+      throw Wrong.usage(OPENING, name + " is open already", "Open it once, or close it first.");
+    }
+    open = party.together(OPENING, this::share);
+  }
+
+  @Override
+  public final Optional<MemorySegment> segment() {
+    return current().map(memory -> memory.lease().view(memory.address(), bytes));
+  }
+
+  @Override
+  public final void close() {
+    current().ifPresent(memory -> {
+      memory.lease().end();
+      party.release(false, memory.part()::close);
+    });
+  }
+
+  /** Gives zeroed elements their first values, on the leader. */
+  void prepare(long address) {}
+
+  final Open requireOpen() {
+    return current().orElseThrow(() -> Wrong.usage(USING, name + " is not open", "Use it between open and close, and while its communicator is open."));
+  }
+
+  final long offsetOf(long index) {
+    if (index < 0 || index >= length()) {
+      throw Wrong.argument(USING, name + " has " + length() + " " + elements + ", and none with index " + index, "Stay within the object.");
+    }
+    return index * elementBytes;
+  }
+
+  private Optional<Open> current() {
+    return Optional.ofNullable(open).filter(memory -> !memory.lease().isOver());
+  }
+
+  private Open share() {
+    long token = party.drawToken("the shared object " + name + " of " + bytes + " bytes of " + elements);
+    Owner.Part part = party.holdings().borrowed().part();
+    Owner.Part named = party.holdings().borrowed().part();
+    Runnable nameIsGone = new Leftovers(party.holdings()).watch(List.of(path));
+    List<Long> address = new ArrayList<>();
+    Optional<Obstacle> obstacle = party.verdict(party.leads() ? create(token, part.owner(), named.owner(), address::add) : Optional.empty());
+    if (obstacle.isPresent()) {
+      nameIsGone.run();
+      throw party.fail(obstacle.get());
+    } else if (!party.leads()) {
+      address.add(attach(token, part.owner(), named.owner()));
+    }
+    party.meeting().barrier();
+    named.close();
+    party.meeting().barrier();
+    nameIsGone.run();
+    return new Open(address.getFirst(), new Lease(party.job(), part.owner()), part);
+  }
+
+  private Optional<Obstacle> create(long token, Owner owner, Owner named, LongConsumer mapped) {
+    Platform platform = party.platform();
+    Room room = new Room(platform);
+    try {
+      int file = new Leftovers(party.holdings()).create(path, named);
+      Optional<Obstacle> obstacle = room.forOrdinaryPages(Window.Kind.POSIX, fileBytes(), 1);
+      if (obstacle.isEmpty()) {
+        Retry.run(() -> platform.storage().reserve(file, fileBytes()));
+        long address = Segments.map(platform, file, fileBytes(), owner);
+        platform.words().store(address + tokenOffset(), token);
+        prepare(address);
+        mapped.accept(address);
+      }
+      return obstacle;
+    } catch (PlatformException e) {
+      if (e.is(Errno.EEXIST)) {
+        return Optional.of(new Obstacle(path + " exists, and its maker is alive or another user",
+            "Give objects that are opened at the same time different names."));
+      }
+      throw room.explain(e, Window.Kind.POSIX, false, fileBytes());
+    }
+  }
+
+  /** In a container with another {@code /dev/shm}, the name could be some other job's. */
+  private long attach(long token, Owner owner, Owner named) {
+    Platform platform = party.platform();
+    try {
+      int file = PosixBacking.openExisting(platform, path, named);
+      if (platform.storage().size(file) == fileBytes()) {
+        long address = Segments.map(platform, file, fileBytes(), owner);
+        if (platform.words().load(address + tokenOffset()) == token) {
+          return address;
+        }
+      }
+      throw new MusterException(Result.SYSTEM_ERROR, OPENING, path + " is another file here than on the node's leader", Leftovers.SHARE_IT);
+    } catch (MusterException e) {
+      throw Leftovers.unlessOwnerFailed(party.holdings(), e);
+    }
+  }
+
+  private long tokenOffset() {
+    return Math.ceilDiv(bytes, Long.BYTES) * Long.BYTES;
+  }
+
+  private long fileBytes() {
+    return tokenOffset() + Long.BYTES;
+  }
+}

@@ -1,0 +1,142 @@
+package dev.muster.core.window;
+
+import java.util.ArrayList;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import dev.muster.core.link.Links;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import dev.muster.core.support.Owner;
+import dev.muster.core.memory.Segments;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import dev.muster.Window;
+import dev.muster.WindowOptions;
+import dev.muster.core.support.WireReader;
+import dev.muster.core.support.WireWriter;
+
+/** Makes a rank's windows and views. A segment that it has lent is freed once all have closed. */
+final class Windows {
+  private static final String VIEWING = "viewing a window";
+
+  /** Bounds the news of closed windows in one round; the rest is told in the next. */
+  private static final int MAX_REPORTED = 4096;
+
+  private final Party party;
+  private final Links links;
+  private final int nodeNumber;
+  private final Map<Long, Owner.Part> closed = new TreeMap<>();
+
+  Windows(Party party, Links links, int nodeNumber) {
+    this.party = party;
+    this.links = links;
+    this.nodeNumber = nodeNumber;
+  }
+
+  int nodeNumber() {
+    return nodeNumber;
+  }
+
+  Window create(long bytes, WindowOptions options) {
+    Wrong.checkSize(Recipe.STEP, bytes, 1);
+    Recipe recipe = Recipe.of(party.holdings().plan(), options);
+    return party.together(Recipe.STEP, () -> create(bytes, options, recipe));
+  }
+
+  private Window create(long bytes, WindowOptions options, Recipe recipe) {
+    // The driver may wait for enqueued work as it allocates and frees, with no deadline.
+    party.engine().drain();
+    long token = party.drawToken("a window of " + bytes + " bytes with " + options);
+    freeClosed();
+    Owner.Part part = party.holdings().borrowed().part();
+    Owner.Part memory = recipe.isLent() ? party.holdings().lent().part() : part.owner().part();
+    Signals signals = Signals.open(party, part.owner());
+    Mapped mapped = new Sharing(party, links, options, token, bytes).share(recipe, memory.owner(), part.owner());
+    Runnable release = () -> {
+      part.close();
+      if (recipe.isLent()) {
+        closed.put(token, memory);
+      }
+    };
+    RankWindow.Own own = new RankWindow.Own(ownSeats(), heap(0, bytes), new Lease(party.job(), part.owner()), signals, part.owner(), release);
+    return new RankWindow(party, this, mapped, own, mapped.kind().isOnDevice());
+  }
+
+  Window view(Window window, long heapBytes) {
+    if (!(window instanceof RankWindow viewed)) {
+      throw Wrong.argument(VIEWING, "Muster did not make this window", "Pass what createWindow or view gave.");
+    }
+    viewed.requireOpen(VIEWING);
+    Wrong.checkSize(VIEWING, heapBytes, 0);
+    return party.together(VIEWING, () -> view(viewed, heapBytes)).get();
+  }
+
+  /** Gives what to do outside the call, where a full heap does not end the job. */
+  private Supplier<Window> view(RankWindow viewed, long heapBytes) {
+    Heap whole = viewed.own().heap();
+    List<Integer> seats = new ArrayList<>();
+    long low = 0;
+    long high = Long.MAX_VALUE;
+    String purpose = "a view of window " + Long.toHexString(viewed.mapped().token()) + " with a heap of " + heapBytes + " bytes";
+    for (WireReader in : party.gather(purpose, new WireWriter().putInt(viewed.seat()).putLong(whole.next()).putLong(whole.limit()))) {
+      seats.add(in.getInt());
+      low = Math.max(low, in.getLong());
+      high = Math.min(high, in.getLong());
+    }
+    long free = Math.max(0, high - low);
+    if (heapBytes > free) {
+      return () -> {
+        throw Heap.full(VIEWING, heapBytes, free);
+      };
+    }
+    long start = (high - heapBytes) & -Window.ALIGNMENT;
+    Owner.Part part = party.holdings().borrowed().part();
+    if (heapBytes > 0) {
+      whole.cede(start, part.owner());
+    }
+    Signals signals = Signals.open(party, part.owner());
+    RankWindow.Own own = new RankWindow.Own(seats, heap(start, start + heapBytes), viewed.own().lease().sublet(part.owner()), signals, part.owner(), part::close);
+    Window view = new RankWindow(party, this, viewed.mapped(), own, false);
+    return () -> view;
+  }
+
+  /** Pinned host memory beside a device window, which goes when that does. */
+  RankWindow staging(Mapped device, RankWindow.Own beside) {
+    party.engine().drain();
+    long bytes = device.bytes();
+    Optional<Obstacle> obstacle = new Room(party.platform()).forOrdinaryPages(Window.Kind.ANONYMOUS, bytes, 1);
+    if (obstacle.isPresent()) {
+      throw party.fail(obstacle.get());
+    }
+    Owner.Part part = beside.owner().part();
+    long address = Segments.mapPrivate(party.platform(), bytes, part.owner());
+    var _ = party.holdings().processor().pin(address, bytes, part.owner());
+    List<Long> addresses = ownSeats().stream().map(seat -> seat == party.index() ? address : 0).toList();
+    Mapped mapped = new Mapped(~device.token(), Window.Kind.ANONYMOUS, bytes, party.platform().memory().pageSize(), Optional.empty(), addresses);
+    RankWindow.Own own = new RankWindow.Own(ownSeats(), heap(0, bytes), beside.lease().sublet(part.owner()), beside.signals(), part.owner(), part::close);
+    return new RankWindow(party, this, mapped, own, true);
+  }
+
+  private void freeClosed() {
+    List<Long> tokens = closed.keySet().stream().limit(MAX_REPORTED).toList();
+    WireWriter news = new WireWriter().putInt(tokens.size());
+    tokens.forEach(news::putLong);
+    Set<Long> closedByAll = new TreeSet<>(tokens);
+    for (WireReader in : party.gather("closed windows", news)) {
+      closedByAll.retainAll(IntStream.range(0, in.getInt()).mapToObj(_ -> in.getLong()).collect(Collectors.toSet()));
+    }
+    closedByAll.forEach(token -> Objects.requireNonNull(closed.remove(token)).close());
+  }
+
+  private List<Integer> ownSeats() {
+    return IntStream.range(0, party.size()).boxed().toList();
+  }
+
+  private Heap heap(long start, long end) {
+    return new Heap(party.platform().tasks(), start, end);
+  }
+}
