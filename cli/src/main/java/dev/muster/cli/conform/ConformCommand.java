@@ -1,5 +1,6 @@
 package dev.muster.cli.conform;
 
+import dev.muster.conformance.lab.TwoHosts;
 import com.google.gson.JsonObject;
 import dev.muster.Result;
 import dev.muster.cli.console.BackendKind;
@@ -88,6 +89,9 @@ public final class ConformCommand extends Subcommand {
               + " machine file does not explain.")
   private @Nullable String expect;
 
+  @Option(names = "--nodes", paramLabel = "1|2", description = "With 2, every job is 2 hosts of 2 ranks: simulated, or network namespaces.")
+  private int nodes = 1;
+
   @Mixin private Recordings recordings = new Recordings();
 
   @Option(
@@ -137,7 +141,7 @@ public final class ConformCommand extends Subcommand {
           }
         };
     Equipment equipment;
-    try (Lab lab = open()) {
+    try (Lab lab = nodes == 1 ? open() : new TwoHosts(open())) {
       equipment = lab.equipment();
       Optional<Gate> gate = expected.map(machine -> new Gate(lab, machine));
       gate.ifPresent(each -> each.checkGpus(listener));
@@ -181,6 +185,8 @@ public final class ConformCommand extends Subcommand {
     if (tries() < 1 || tries() > Suite.MAX_TRIES) {
       throw new WrongCall(
           "--tries is " + tries() + ". Give a number from 1 to " + Suite.MAX_TRIES + ".");
+    } else if (nodes != 1 && (nodes != 2 || expect != null)) {
+      throw new WrongCall("--nodes is " + nodes + ". Give 1, or 2 without --expect.");
     } else if (topology != null && backend.orSim() != BackendKind.SIM) {
       throw new WrongCall(
           "--topology is for the simulator. For a real machine's file, use --expect.");
@@ -216,13 +222,14 @@ public final class ConformCommand extends Subcommand {
             .map(name -> " --topology '" + name.replace("'", "'\\''") + "'")
             .orElse("");
     String ordinals = devices.stream().map(String::valueOf).collect(Collectors.joining(","));
-    return "muster conform --backend %s --rules %s --seed %d --tries %d%s%s"
+    return "muster conform --backend %s --rules %s --seed %d --tries %d%s%s%s"
         .formatted(
             backend.orSim(),
             rule,
             seed,
             tries(),
             machine,
+            nodes == 1 ? "" : " --nodes 2",
             devices.isEmpty() ? "" : " --devices " + ordinals);
   }
 }

@@ -39,6 +39,8 @@ public record Job(
   public enum Trait {
     /** Its calls are recorded. */
     RECORDED,
+    /** Its processes take turns on two hosts, and meet at a root. */
+    ACROSS_HOSTS,
     /** It meets in a new directory, which all of its processes see. */
     IN_DIRECTORY,
     /** Each process has its own namespaces and a {@code /dev/shm} of 64 MB, and all one name. */
@@ -69,7 +71,8 @@ public record Job(
 
   /** Which ranks share a process. */
   public Layout layout() {
-    return new Layout(seats.stream().map(Seat::process).toList());
+    List<Integer> processes = seats.stream().map(Seat::process).toList();
+    return is(Trait.ACROSS_HOSTS) ? new Layout(processes, processes.stream().distinct().map(process -> process % 2).toList()) : new Layout(processes);
   }
 
   /** Each rank's ordinal. */
@@ -105,6 +108,11 @@ public record Job(
   /** The same with a process for each rank. */
   public Job asProcesses() {
     return reseated((rank, seat) -> new Seat(rank, seat.device(), seat.arrivalMillis()));
+  }
+
+  /** The same with four processes on two hosts. Ranks 0 and 2 share the first. */
+  public Job onTwoHosts() {
+    return seating(IntStream.range(0, 4).mapToObj(rank -> seats.get(rank % ranks())).toList()).asProcesses().with(Trait.ACROSS_HOSTS);
   }
 
   /** The same with all ranks in one process. */

@@ -10,6 +10,10 @@ public enum Need {
   NVML,
   /** A container for each process. */
   CONTAINERS,
+  /** Two hosts on a network. */
+  HOSTS,
+  /** All ranks of a job on one host. */
+  ONE_HOST,
   /** A machine with another driver, other wiring or broken parts. */
   MADE_TO_ORDER
 }

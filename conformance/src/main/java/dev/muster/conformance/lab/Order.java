@@ -14,16 +14,21 @@ import java.util.Map;
  * What the processes of a job are told, alike in every lab.
  *
  * @param directory where ranks meet, or an empty string
+ * @param rooted whether they meet at {@link #ROOT}
  */
 public record Order<T>(
     List<Seat> seats,
     Route route,
     Duration timeout,
     String directory,
+    boolean rooted,
     List<String> faults,
     boolean recorded,
     Question<T> question)
     implements Serializable {
+
+  /** Where a job across hosts meets: at the first, simulated or real. */
+  public static final String ROOT = "10.0.0.1:29400";
 
   /** The order for a job. */
   public static <T> Order<T> of(Job job, String directory, Question<T> question) {
@@ -31,8 +36,7 @@ public record Order<T>(
         job.seats(),
         job.route(),
         job.timeout(),
-        directory,
-        job.faults(),
+        directory, job.is(Job.Trait.ACROSS_HOSTS), job.faults(),
         job.is(Job.Trait.RECORDED),
         question);
   }
@@ -42,6 +46,7 @@ public record Order<T>(
     int device = seats.get(rank).device();
     Options options = route.applyTo(Options.defaults().timeout(timeout));
     options = device == Seat.CPU ? options.cpu(true) : options.device(device);
+    options = rooted ? options.root(ROOT) : options;
     return directory.isEmpty() ? options : options.socketDirectory(directory);
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.conformance.real;
 
+import dev.muster.harness.fault.Effect;
 import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Options;
@@ -84,7 +85,7 @@ public final class RankProcess implements Fate {
               return true;
             };
         List<Seat> seats = List.of(new Seat(0, device, 0));
-        var order = new Order<>(seats, Route.BEST, WARM_UP_TIME, "", List.of(), false, job);
+        var order = new Order<>(seats, Route.BEST, WARM_UP_TIME, "", false, List.of(), false, job);
         var _ = play(order, Backends.onCpus(platform).newId().text(), 0, WARM_UP_TIME);
       }
     }
@@ -148,6 +149,19 @@ public final class RankProcess implements Fate {
   @Override
   public void loseGpu(int rank) {
     throw new UnsupportedOperationException("only the simulator can lose a GPU");
+  }
+
+  @Override
+  public void suffer(Effect.Outage outage) {
+    if (!outage.equals(new Effect.Partition(Effect.MAX_TIME))) {
+      throw new UnsupportedOperationException("a real host can only be cut off for good");
+    }
+    parent.send(Parcels.wrap(new Reply.CutMeOff()));
+    try {
+      var _ = parent.receive();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   @Override

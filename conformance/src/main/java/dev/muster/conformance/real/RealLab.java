@@ -1,5 +1,8 @@
 package dev.muster.conformance.real;
 
+import org.jspecify.annotations.Nullable;
+import java.util.HashSet;
+import java.util.Set;
 import dev.muster.MusterException;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Equipment;
@@ -49,13 +52,16 @@ public final class RealLab implements Lab {
   private final LinkedHashMap<Worker.Kind, Worker> workers = new LinkedHashMap<>();
   private final Equipment equipment;
   private final Optional<String> noNamespaces;
+  private final Optional<String> noHosts = Hosts.refusal();
+  private final Set<Integer> cut = new HashSet<>();
+  private @Nullable Hosts hosts;
 
   private record Counted<T>(Played<T> played, List<String> growth) {}
 
   private RealLab(boolean onGpus, List<Integer> ordinals) throws InterruptedException {
     this.onGpus = onGpus;
     try {
-      Worker first = worker(new Worker.Kind(0, Map.of(), false));
+      Worker first = worker(new Worker.Kind(0, Map.of(), false, false));
       this.noNamespaces = Namespaces.refusal();
       this.equipment =
           Worker.askAll(List.of(first), RankProcess::survey).getFirst().using(ordinals);
@@ -89,6 +95,8 @@ public final class RealLab implements Lab {
   public Optional<String> lacks(Need need) {
     return switch (need) {
       case CONTAINERS -> noNamespaces;
+      case HOSTS -> noHosts;
+      case ONE_HOST -> Optional.empty();
       case MADE_TO_ORDER ->
           Optional.of("needs a machine made to order, which only the simulator has");
       case GPU, SECOND_GPU, NVML -> equipment.lacks(need);
@@ -135,6 +143,10 @@ public final class RealLab implements Lab {
     workers.values().forEach(Worker::kill);
     workers.values().forEach(Worker::close);
     workers.clear();
+    if (hosts != null) {
+      hosts.close();
+      hosts = null;
+    }
   }
 
   private <T> Counted<T> count(Job job, Question<T> question)
@@ -142,6 +154,8 @@ public final class RealLab implements Lab {
     List<Worker> crew = crewFor(job);
     Census before = census(crew);
     Played<T> played = take(job, question, crew);
+    cut.forEach(host -> hosts().repair(host));
+    cut.clear();
     if (!played.run().breaches().isEmpty()) {
       return new Counted<>(played, List.of());
     }
@@ -165,12 +179,12 @@ public final class RealLab implements Lab {
     random.nextBytes(secret);
     UniqueId id = UniqueId.withSecret(secret);
     if (!job.is(Job.Trait.IN_DIRECTORY)) {
-      return new Take<>(job, Order.of(job, "", question), crew).play(id);
+      return new Take<>(job, Order.of(job, "", question), crew, this::cutOff).play(id);
     }
     // Not java.io.tmpdir, which may be too long for a socket's path.
     Path directory = Files.createTempDirectory(Path.of("/tmp"), "muster");
     try {
-      return new Take<>(job, Order.of(job, directory.toString(), question), crew).play(id);
+      return new Take<>(job, Order.of(job, directory.toString(), question), crew, this::cutOff).play(id);
     } finally {
       try (Stream<Path> left = Files.list(directory)) {
         for (Path file : left.toList()) {
@@ -185,7 +199,7 @@ public final class RealLab implements Lab {
     List<Worker> crew = new ArrayList<>();
     for (int process = 0; process < job.layout().processCount(); process++) {
       crew.add(
-          worker(new Worker.Kind(process, job.variablesOf(process), job.is(Job.Trait.CONTAINED))));
+          worker(new Worker.Kind(process, job.variablesOf(process), job.is(Job.Trait.CONTAINED), job.is(Job.Trait.ACROSS_HOSTS))));
     }
     while (workers.size() > Math.max(MAX_WORKERS, crew.size())) {
       workers.pollFirstEntry().getValue().close();
@@ -202,9 +216,30 @@ public final class RealLab implements Lab {
   /** The last in {@link #workers} is the latest used. */
   private Worker worker(Worker.Kind kind) {
     Worker known = workers.remove(kind);
-    Worker worker = known != null && known.isAlive() ? known : new Worker(kind, onGpus);
+    Worker worker = known != null && known.isAlive() ? known : new Worker(kind, onGpus, command -> housed(kind, command));
     workers.put(kind, worker);
     return worker;
+  }
+
+  private List<String> housed(Worker.Kind kind, List<String> command) {
+    if (kind.hosted()) {
+      return hosts().around(kind.process() % 2, command);
+    }
+    return kind.contained() ? Namespaces.around(command) : command;
+  }
+
+  private void cutOff(int host) {
+    hosts().cut(host);
+    cut.add(host);
+  }
+
+  private Hosts hosts() {
+    try {
+      hosts = hosts != null ? hosts : Hosts.make(2);
+      return hosts;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   private static Census census(List<Worker> crew) throws InterruptedException {

@@ -13,4 +13,7 @@ sealed interface Reply extends Serializable {
    * A fault calls for {@code SIGKILL}, which the first process of a container cannot send itself.
    */
   record KillMe(String report) implements Reply {}
+
+  /** A fault has struck its host's link. It waits for a word that the link is cut. */
+  record CutMeOff() implements Reply {}
 }

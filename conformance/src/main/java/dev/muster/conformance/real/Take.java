@@ -1,5 +1,6 @@
 package dev.muster.conformance.real;
 
+import java.util.function.IntConsumer;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Order;
@@ -30,11 +31,13 @@ final class Take<T> {
   private final Job job;
   private final Order<T> order;
   private final List<Worker> workers;
+  private final IntConsumer cutOff;
   private final Map<Integer, ProcessReport> reports = new TreeMap<>();
   private final Map<Integer, T> answers = new TreeMap<>();
   private final List<Breach> breaches = new ArrayList<>();
 
-  Take(Job job, Order<T> order, List<Worker> workers) {
+  Take(Job job, Order<T> order, List<Worker> workers, IntConsumer cutOff) {
+    this.cutOff = cutOff;
     this.job = job;
     this.order = order;
     this.workers = workers;
@@ -78,6 +81,10 @@ final class Take<T> {
     }
     if (reply instanceof Reply.Done(Object result)) {
       answers.putAll((Map<Integer, T>) result);
+    } else if (reply instanceof Reply.CutMeOff) {
+      cutOff.accept(job.layout().hostOfProcess().get(process));
+      workers.get(process).confirm();
+      return false;
     } else if (reply instanceof Reply.KillMe(String report)) {
       workers.get(process).kill();
       reports.put(process, ProcessReport.fromJson(report).killed());

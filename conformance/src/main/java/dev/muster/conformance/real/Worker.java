@@ -1,5 +1,6 @@
 package dev.muster.conformance.real;
 
+import java.util.function.UnaryOperator;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.conformance.lab.Parcels;
@@ -20,14 +21,14 @@ final class Worker implements AutoCloseable {
   private final WorkerJvm jvm;
 
   /** What makes one worker unfit to stand in for another. */
-  record Kind(int process, Map<String, String> variables, boolean contained) {}
+  record Kind(int process, Map<String, String> variables, boolean contained, boolean hosted) {}
 
-  Worker(Kind kind, boolean onGpus) {
+  Worker(Kind kind, boolean onGpus, UnaryOperator<List<String>> housing) {
     // Workers run little code, once or twice, so the optimising compiler would only take their
     // CPUs.
     List<String> command = WorkerJvm.command(RankProcess.class, List.of("-XX:TieredStopAtLevel=1"));
     jvm =
-        WorkerJvm.start(kind.contained() ? Namespaces.around(command) : command, kind.variables());
+        WorkerJvm.start(housing.apply(command), kind.variables());
     jvm.send(Boolean.toString(onGpus));
   }
 
@@ -57,6 +58,10 @@ final class Worker implements AutoCloseable {
   /** Its reply, or nothing if it has ended. */
   Optional<Reply> glance() throws InterruptedException, TimeoutException {
     return receive(GLANCE);
+  }
+
+  void confirm() {
+    jvm.send("");
   }
 
   boolean isAlive() {

@@ -1,5 +1,6 @@
 package dev.muster.conformance.rules;
 
+import dev.muster.conformance.lab.TwoHosts;
 import dev.muster.conformance.lab.Device;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
@@ -60,7 +61,7 @@ record Jobs(int leastRanks, int leastGpus) {
             .ofMaxSize(lab.maxRanks())
             .withSizeDistribution(RandomDistribution.uniform());
     return Combinators.combine(Arbitraries.of(sites), seats, Arbitraries.of(Route.class), choice())
-        .as((site, drawn, route, seed) -> placed(Job.of(site, drawn, route, seed)));
+        .as((site, drawn, route, seed) -> Job.of(site, drawn, route, seed)).map(job -> placed(lab instanceof TwoHosts ? job.onTwoHosts() : job));
   }
 
   /** Turns each seat's choice into one of the machine's devices. */

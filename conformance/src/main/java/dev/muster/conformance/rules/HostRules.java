@@ -1,0 +1,164 @@
+package dev.muster.conformance.rules;
+
+import java.util.function.BiConsumer;
+import dev.muster.Bootstrap;
+import dev.muster.Communicator;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.stream.IntStream;
+import dev.muster.conformance.lab.Lab;
+import dev.muster.Link;
+import dev.muster.LinkKind;
+import java.util.List;
+import dev.muster.conformance.lab.Need;
+import java.util.Optional;
+import dev.muster.Options;
+import dev.muster.conformance.lab.Order;
+import dev.muster.platform.Resource;
+import dev.muster.Result;
+import dev.muster.conformance.lab.Seat;
+import java.util.Set;
+import dev.muster.conformance.lab.Job;
+import dev.muster.harness.Outcome;
+import dev.muster.harness.Run;
+
+/** Section 13: ranks on several hosts. */
+final class HostRules {
+  /** Heartbeats are missed after half of this, and a busy machine must not miss them too. */
+  private static final Duration CUT_TIMEOUT = Duration.ofSeconds(8);
+
+  private static final int MANY_RANKS = 40;
+
+  /** A parent, eight children, and what a node of one rank keeps for itself. */
+  private static final int MOST_DESCRIPTORS = 16;
+
+  private HostRules() {}
+
+  static List<Rule> all() {
+    return List.of(
+        acrossHosts("13.1", HostRules::onlyLeadersUseTheNetwork),
+        Rule.of("13.2", Jobs.SEVERAL, HostRules::theNetworkCanBeForced),
+        Rule.of("13.3", Jobs.ANY, HostRules::ranksMeetInATree).needing(Need.MADE_TO_ORDER),
+        acrossHosts("13.4", HostRules::anyAllGatherWillDo),
+        acrossHosts("13.5", HostRules::strangersAreDropped),
+        acrossHosts("13.6", HostRules::aMissingRootIsNamed),
+        acrossHosts("13.7", HostRules::aDeathTravels),
+        acrossHosts("13.8", HostRules::aCutFailsEveryRank));
+  }
+
+  private static Rule acrossHosts(String id, BiConsumer<Lab, Job> check) {
+    return Rule.of(id, Jobs.SEVERAL, (lab, job) -> check.accept(lab, job.onTwoHosts())).needing(Need.HOSTS);
+  }
+
+  private static void onlyLeadersUseTheNetwork(Lab lab, Job job) {
+    Run run = lab.pass(job, Scripts::standard);
+    Set<List<Integer>> byNetwork = new HashSet<>();
+    for (Link link : LinkRules.links(run)) {
+      boolean apart = run.layout().hostOf(link.from()) != run.layout().hostOf(link.to());
+      Expect.equal("that " + link + " is by network", link.kind() == LinkKind.NETWORK, apart);
+      if (apart) {
+        byNetwork.add(List.of(link.from(), link.to()));
+      }
+    }
+    Expect.equal("the network links", byNetwork, Set.of(List.of(0, 1), List.of(1, 0)));
+    for (Outcome outcome : run.outcomes()) {
+      Outcome.Joined joined = outcome.joined().orElseThrow();
+      Expect.equal("the network", joined.network(), Optional.of("Socket"));
+      Expect.equal("the ring", joined.ring(), run.outcome(0).joined().orElseThrow().ring());
+      Expect.equal("the hosts round the ring", joined.ring().ranks().stream().map(run.layout()::hostOf).toList(), List.of(0, 0, 1, 1));
+    }
+  }
+
+  private static void theNetworkCanBeForced(Lab lab, Job job) {
+    lab.pass(
+        job,
+        rank -> {
+          try (Communicator comm = rank.join(rank.options().forceNetwork(true))) {
+            Scripts.reduce(comm);
+            List<LinkKind> kinds =
+                comm.links().stream().filter(link -> link.to() != link.from()).map(Link::kind).distinct().toList();
+            Expect.equal("the kinds of link", kinds, List.of(LinkKind.NETWORK));
+          }
+        });
+  }
+
+  private static void ranksMeetInATree(Lab lab, Job job) {
+    List<Seat> seats = IntStream.range(0, MANY_RANKS).mapToObj(rank -> new Seat(rank, Seat.CPU, rank % 3)).toList();
+    lab.pass(
+        job.seating(seats).with(Job.Trait.ACROSS_HOSTS),
+        rank -> {
+          try (Communicator comm = rank.join(rank.options().forceNetwork(true))) {
+            comm.barrier();
+            long held = Scripts.count(rank, Resource.DESCRIPTOR);
+            Expect.that(held > 0 && held <= MOST_DESCRIPTORS, "few descriptors, not " + held);
+            comm.barrier();
+          }
+        });
+  }
+
+  private static void anyAllGatherWillDo(Lab lab, Job job) {
+    lab.pass(
+        job,
+        rank -> {
+          Options rootless = Options.defaults().timeout(Job.TIMEOUT).cpu(true);
+          try (Communicator outer = rank.join();
+              Communicator comm = rank.backend().join(new Gatherer(outer), rootless)) {
+            Scripts.reduce(comm);
+            Expect.equal("the network", comm.network(), Optional.of("Socket"));
+          }
+        });
+  }
+
+  private static void strangersAreDropped(Lab lab, Job job) {
+    lab.pass(job.faulting(0, "accept4:1=intrude:junk").faulting(0, "accept4:2=intrude:silence"), Scripts::standard);
+  }
+
+  private static void aMissingRootIsNamed(Lab lab, Job job) {
+    Run run = lab.run(job.within(Duration.ofMillis(300)).faulting(0, "start=absent"), Scripts::standard);
+    expectFailures(run, List.of(1, 2, 3), Result.TIMEOUT, 0);
+    Expect.says(run.outcome(1).message(), "never came", Order.ROOT);
+  }
+
+  private static void aDeathTravels(Lab lab, Job job) {
+    Run run = lab.run(job.faulting(3, "@joined=kill"), Scripts::standard);
+    expectFailures(run, List.of(0, 1, 2), Result.REMOTE_ERROR, 3);
+  }
+
+  private static void aCutFailsEveryRank(Lab lab, Job job) {
+    Run run = lab.run(job.within(CUT_TIMEOUT).faulting(1, "@reducing=partition"), Scripts::standard);
+    Expect.promisesKept(run);
+    long deadline = run.strikes().getFirst().nanos() + CUT_TIMEOUT.toNanos();
+    for (Outcome outcome : run.outcomes()) {
+      Expect.that(outcome.culprit().isPresent(), "a failure with a culprit: " + outcome);
+      Expect.that(
+          run.layout().hostOf(outcome.culprit().getAsInt()) != run.layout().hostOf(outcome.rank()),
+          "a rank of the other host to be named: " + outcome);
+      Expect.that(outcome.endedNanos() <= deadline, "an end within the time-out: " + outcome);
+    }
+  }
+
+  private static void expectFailures(Run run, List<Integer> ranks, Result code, int culprit) {
+    Expect.promisesKept(run);
+    for (int rank : ranks) {
+      Expect.equal("the code of " + run.outcome(rank), run.outcome(rank).code(), code.name());
+      Expect.blames(run.outcome(rank).failure().orElseThrow(), culprit);
+    }
+  }
+
+  private record Gatherer(Communicator comm) implements Bootstrap {
+    @Override
+    public int rank() {
+      return comm.rank();
+    }
+
+    @Override
+    public int size() {
+      return comm.size();
+    }
+
+    @Override
+    public List<byte[]> allGather(byte[] value) {
+      return comm.allGather(value);
+    }
+  }
+}
