@@ -25,8 +25,11 @@
     <module>harness</module>
     <module>conformance</module>
     <module>cli</module>
+    <module>spark</module>
     <module>ci</module>
     <module>examples</module>
+    <module>examples/start-up</module>
+    <module>examples/spark</module>
   </modules>
 
   <properties>
@@ -68,6 +71,16 @@
         <groupId>dev.muster</groupId>
         <artifactId>muster-conformance</artifactId>
         <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
+        <artifactId>muster-spark</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.spark</groupId>
+        <artifactId>spark-core_2.13</artifactId>
+        <version>4.3.0</version>
       </dependency>
       <dependency>
         <groupId>org.junit</groupId>

@@ -15,6 +15,11 @@
       <groupId>dev.muster</groupId>
       <artifactId>muster-core</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.mockito</groupId>
+      <artifactId>mockito-core</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

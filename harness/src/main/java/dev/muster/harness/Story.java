@@ -115,11 +115,12 @@ final class Story {
       return;
     }
     long lag = outcome.endedNanos() - harms.getLast().nanos();
-    // The only ranks that it had answered may have been threads beside it.
+    // The only ranks that it had answered may have been threads beside it. And across hosts,
+    // latecomers have nobody to ask but rank 0.
     Fault first = harms.getFirst().fault();
     boolean mayBeUnknown =
         (first.effect() instanceof Effect.Kill || first.effect() instanceof Effect.Terminate)
-            && victimsOf(first).size() > 1
+            && (victimsOf(first).size() > 1 || (first.rank() == 0 && run.layout().hostCount() > 1))
             && outcome.failure().orElseThrow().step().equals("joining");
     if (harms.size() == 1
         && !mayBeUnknown

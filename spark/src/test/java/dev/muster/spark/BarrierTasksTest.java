@@ -1,5 +1,8 @@
 package dev.muster.spark;
 
+import dev.muster.platform.Self;
+import java.util.function.Supplier;
+import static org.mockito.Mockito.doAnswer;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.muster.Backend;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -69,8 +72,10 @@ class BarrierTasksTest {
   private void assign(String address, @Nullable String visible) {
     when(task.resourcesJMap()).thenReturn(Map.of("gpu", new ResourceInformation("gpu", new String[] {address})));
     Platform platform = backend.platform();
+    Self self = platform.self();
     when(platform.self().environment(any())).thenReturn(Optional.empty());
     when(platform.self().environment("CUDA_VISIBLE_DEVICES")).thenReturn(Optional.ofNullable(visible));
+    doAnswer(call -> call.<Supplier<?>>getArgument(1).get()).when(self).once(any(), any());
     when(platform.storage().readText(any())).thenReturn(Optional.empty());
     when(platform.driver().deviceCount()).thenReturn(2);
     when(platform.driver().uuid(0)).thenReturn(new UUID(0, 0));

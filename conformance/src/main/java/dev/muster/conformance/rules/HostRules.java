@@ -53,7 +53,7 @@ final class HostRules {
   private static void onlyLeadersUseTheNetwork(Lab lab, Job job) {
     Run run = lab.pass(job, Scripts::standard);
     Set<List<Integer>> byNetwork = new HashSet<>();
-    for (Link link : LinkRules.links(run)) {
+    for (Link link : run.outcomes().stream().flatMap(outcome -> outcome.joined().orElseThrow().links().stream()).toList()) {
       boolean apart = run.layout().hostOf(link.from()) != run.layout().hostOf(link.to());
       Expect.equal("that " + link + " is by network", link.kind() == LinkKind.NETWORK, apart);
       if (apart) {
@@ -125,7 +125,7 @@ final class HostRules {
   }
 
   private static void aCutFailsEveryRank(Lab lab, Job job) {
-    Run run = lab.run(job.within(CUT_TIMEOUT).faulting(1, "@reducing=partition"), Scripts::standard);
+    Run run = lab.run(job.within(CUT_TIMEOUT).faulting(1, "@joined=partition"), Scripts::standard);
     Expect.promisesKept(run);
     long deadline = run.strikes().getFirst().nanos() + CUT_TIMEOUT.toNanos();
     for (Outcome outcome : run.outcomes()) {

@@ -79,6 +79,7 @@ final class Branches {
             if (message instanceof Message.Failed failed) {
               job.fail(failed.failure());
             } else if (message instanceof Message.Expired) {
+              channel.send(message);
               expired.run();
             }
           }

@@ -135,9 +135,12 @@ final class Recruit {
         var _ =
             introduction.claim(
                 challenge.get(), branches.self, job.members().total(), Optional.empty());
-        branches.setParent(parent.rank(), call.get());
-        branches.poller.dismiss(List.of(toRoot), new Message.Linked());
-        return;
+        // Until the parent has taken this rank in, only the root would tell it of a failure.
+        if (next(call.get(), () -> due.orSooner(branches.deadline())).orElse(null) instanceof Message.Linked) {
+          branches.setParent(parent.rank(), call.get());
+          branches.poller.dismiss(List.of(toRoot), new Message.Linked());
+          return;
+        }
       }
     }
     // A parent that has heard of a failure leaves, and then the root has the true story.
@@ -167,8 +170,8 @@ final class Recruit {
     Map.Entry<Integer, Channel> parent = branches.parent().orElseThrow();
     Optional<Message> answer = Optional.empty();
     while (answer.isEmpty() && !job.hasFailed() && !parent.getValue().hasEnded()) {
+      answer = nextAnswer(parent.getValue());
       Deadline deadline = answerDue != null ? answerDue : branches.deadline();
-      answer = Optional.ofNullable(parent.getValue().next());
       if (answer.isEmpty() && deadline.hasPassed()) {
         if (answerDue != null) {
           break;
@@ -178,26 +181,21 @@ final class Recruit {
         listen(List.of(parent.getValue()), deadline);
       }
     }
-    answer = answer.or(() -> Optional.ofNullable(parent.getValue().next()));
+    answer = answer.or(() -> nextAnswer(parent.getValue()));
     if (answer.orElse(null) instanceof Message.Places places) {
-      awaitChildren(Roster.fromBytes(places.roster()));
+      roster = Roster.fromBytes(places.roster());
     } else {
       blame(parent.getKey(), parent.getValue(), answer);
     }
   }
 
-  /** Each has told the root that it has called, but its claim may still be on the way. */
-  private void awaitChildren(Roster complete) {
-    Deadline due = branches.deadline().plus(Job.ANSWER_TIME);
-    for (int child : complete.children(branches.self)) {
-      while (!branches.children.containsKey(child) && !job.hasFailed()) {
-        listen(List.of(), due);
-        if (due.hasPassed()) {
-          job.fail(RollCall.silentRank(job, child));
-        }
-      }
+  /** A parent that echoes the question is asking its own, and may have to wait for it in vain. */
+  private Optional<Message> nextAnswer(Channel parent) {
+    Message message = parent.next();
+    for (; message instanceof Message.Expired; message = parent.next()) {
+      answerDue = job.after(Job.ANSWER_TIME.multipliedBy(2));
     }
-    roster = complete;
+    return Optional.ofNullable(message);
   }
 
   private void askWhoIsMissing() {
@@ -232,6 +230,7 @@ final class Recruit {
 
   private void adopt(Message.Claim claim, Channel channel) {
     branches.adopt(claim.rank(), channel);
+    channel.send(new Message.Linked());
     claim.news().ifPresent(job::fail);
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.core.cluster;
 
+import java.util.BitSet;
 import dev.muster.core.control.Message;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
@@ -55,10 +56,38 @@ public final class Roster {
 
   static Roster fromBytes(byte[] bytes) {
     WireReader in = new WireReader(bytes);
-    return new Roster(
-        in.getInts(),
-        in.getInts(),
-        IntStream.range(0, in.getInt()).mapToObj(_ -> in.getText()).toList());
+    int[] nodeOfRank = in.getInts();
+    int[] rankAtPlace = in.getInts();
+    List<String> addresses = new ArrayList<>();
+    for (int left = in.getInt(); left > 0; left--) {
+      addresses.add(in.getText());
+    }
+    if (countNodes(nodeOfRank) != addresses.size() || !isRootedOrder(rankAtPlace, nodeOfRank.length)) {
+      throw new WireReader.Malformed("not a roster");
+    }
+    return new Roster(nodeOfRank, rankAtPlace, addresses);
+  }
+
+  /** The number of nodes, or -1 unless they are numbered by their lowest ranks. */
+  private static int countNodes(int[] nodeOfRank) {
+    int nodes = 0;
+    for (int node : nodeOfRank) {
+      if (node < 0 || node > nodes) {
+        return -1;
+      }
+      nodes = Math.max(nodes, node + 1);
+    }
+    return nodes;
+  }
+
+  private static boolean isRootedOrder(int[] rankAtPlace, int ranks) {
+    BitSet seen = new BitSet(ranks);
+    for (int rank : rankAtPlace) {
+      if (rank >= 0 && rank < ranks) {
+        seen.set(rank);
+      }
+    }
+    return ranks > 0 && rankAtPlace.length == ranks && seen.cardinality() == ranks && rankAtPlace[0] == 0;
   }
 
   byte[] toBytes() {

@@ -61,6 +61,7 @@ final class Tree {
         order.accept(this);
       }
       if (pulse.isDue()) {
+        job.nudgeControlTask();
         neighbours.forEach(
             (rank, channel) -> channel.send(pulse.beatFor(rank, gathering.operation())));
         pulse.silent().forEach(rank -> lose(rank, pulse.silence(rank)));
@@ -90,6 +91,10 @@ final class Tree {
   }
 
   void close() {
+    // A rank that closes because of a failure passes on the failure, and not its leaving.
+    if (job.hasFailed()) {
+      return;
+    }
     closed = true;
     fewestOperations = Math.min(fewestOperations, job.operations());
     flood(new Message.Left(self, job.operations()), self);

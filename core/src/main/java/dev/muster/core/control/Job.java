@@ -36,7 +36,7 @@ public final class Job {
   /** How long a live rank's control task may take to answer. */
   public static final Duration ANSWER_TIME = Duration.ofMillis(500);
 
-  private static final long NOT_ASKING = Long.MIN_VALUE;
+  static final long NEVER = Long.MIN_VALUE;
 
   private record Fate(Failure origin, @Nullable Throwable cause) {}
 
@@ -51,6 +51,7 @@ public final class Job {
   private final Deque<Consumer<Mesh>> orders = new ArrayDeque<>();
   private final List<Integer> bells = new ArrayList<>();
   private volatile Runnable onTimeOut = () -> order(Mesh::callRoll);
+  private volatile @Nullable Poller control;
   private volatile @Nullable Board board;
   private volatile @Nullable Fate fate;
   private volatile boolean cancelled;
@@ -60,7 +61,7 @@ public final class Job {
   private volatile long progress;
 
   private volatile boolean waiting;
-  private volatile long askingSince = NOT_ASKING;
+  private volatile long askingSince = NEVER;
   private volatile String step = "joining";
 
   public Job(Platform platform, Settings settings, Members members) {
@@ -251,17 +252,32 @@ public final class Job {
     try {
       return question.getAsBoolean();
     } finally {
-      askingSince = NOT_ASKING;
+      askingSince = NEVER;
     }
   }
 
   public Message.Present presence() {
     // A waiter that has asked the driver and had no answer is the one that holds the job up.
-    long since = askingSince;
-    boolean stuck =
-        since != NOT_ASKING
-            && platform.tasks().nanoTime() - since > settings.timeout().toNanos() / 2;
+    Poller poller = control;
+    boolean stuck = isLongAgo(askingSince) || (poller != null && isLongAgo(poller.owedSince()));
     return new Message.Present(progress, waiting && !stuck);
+  }
+
+  /** Names the poller of the control task. */
+  public void controlledBy(Poller poller) {
+    control = poller;
+  }
+
+  /** Wakes a waiting rank's control task, so that {@link #presence} shows it if that is stuck. */
+  public void nudgeControlTask() {
+    Poller poller = control;
+    if (waiting && poller != null) {
+      wake(poller::expectTurn);
+    }
+  }
+
+  private boolean isLongAgo(long since) {
+    return since != NEVER && platform.tasks().nanoTime() - since > settings.timeout().toNanos() / 2;
   }
 
   boolean isWired() {

@@ -74,7 +74,7 @@ public sealed interface Message {
   /** The root gives a newcomer its parent in the tree. */
   record Parent(int rank, Whereabouts whereabouts) implements Message {}
 
-  /** The newcomer has reached its parent. */
+  /** The parent has taken the newcomer in, which passes the word on to the root. */
   record Linked() implements Message {}
 
   /** All have come, and this is where they are. */

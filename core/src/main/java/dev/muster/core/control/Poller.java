@@ -17,6 +17,7 @@ public final class Poller {
 
   private final Platform platform;
   private final int bell;
+  private volatile long owedSince = Job.NEVER;
 
   public Poller(Platform platform, int bell) {
     this.platform = platform;
@@ -47,6 +48,7 @@ public final class Poller {
       wanted[i] |= live.get(i).hasUnsent() ? Descriptors.WRITABLE : 0;
     }
     int[] ready = poll(descriptors, wanted, timeoutNanos);
+    owedSince = Job.NEVER;
     if (ready[live.size()] != 0) {
       platform.descriptors().silence(bell);
     }
@@ -61,10 +63,27 @@ public final class Poller {
     return listener != Sockets.NONE && ready[ready.length - 1] != 0;
   }
 
+  /** Notes that the bell is about to ring, and so that the task owes a turn. */
+  void expectTurn() {
+    if (owedSince == Job.NEVER) {
+      owedSince = platform.tasks().nanoTime();
+    }
+  }
+
+  long owedSince() {
+    return owedSince;
+  }
+
   /** Says last words, gives them a moment to leave, and closes. */
   public void dismiss(Collection<Channel> channels, Message lastWords) {
-    channels.forEach(channel -> channel.trySend(lastWords));
-    flush(channels, Deadline.after(platform.tasks(), Job.ANSWER_TIME));
+    Deadline deadline = Deadline.after(platform.tasks(), Job.ANSWER_TIME);
+    for (Channel channel : channels) {
+      // Where sending is slow to fail, the last would hear of nothing long after the first.
+      if (!deadline.hasPassed()) {
+        channel.trySend(lastWords);
+      }
+    }
+    flush(channels, deadline);
     channels.forEach(Channel::close);
   }
 

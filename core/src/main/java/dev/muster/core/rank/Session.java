@@ -161,6 +161,7 @@ public final class Session {
   /** Starts the control task, on which {@code meet} then runs. */
   public void start(Function<Poller, Optional<Wiring>> meet) {
     Poller poller = job.openBell(sockets);
+    job.controlledBy(poller);
     task =
         job.platform()
             .tasks()

@@ -1,0 +1,88 @@
+package dev.muster.core.control;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.ArrayList;
+import java.nio.ByteBuffer;
+import dev.muster.platform.Descriptors;
+import dev.muster.Failure;
+import java.util.HexFormat;
+import java.util.List;
+import dev.muster.platform.NativeError;
+import java.util.Optional;
+import java.util.OptionalInt;
+import dev.muster.platform.Platform;
+import dev.muster.Result;
+import dev.muster.platform.Sockets;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import dev.muster.core.support.WireWriter;
+import dev.muster.core.support.Fuzz;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+
+/** Whatever a stranger sends, a channel gives whole messages or ends. It never throws. */
+public class FrameFuzzTest {
+  /** Jazzer's way in. */
+  public static void fuzzerTestOneInput(byte[] input) {
+    var _ = yieldsMessages(input);
+  }
+
+  @Test
+  void damagedFrames() {
+    Failure.NativeCall call = new Failure.NativeCall("mmap", NativeError.Source.OS, 12);
+    Failure failure = new Failure(Result.SYSTEM_ERROR, OptionalInt.of(1), "joining", "no room", Optional.of(call), "Free some.");
+    Message.Whereabouts place = new Message.Whereabouts("node", "10.0.0.1", 1);
+    Stream<Message> messages =
+        Stream.of(
+            new Message.Hello(new byte[16]),
+            new Message.Challenge(new byte[32], new byte[16], 0),
+            new Message.Claim(new byte[32], 1, 0, 1, 2, Optional.of(place), Optional.of(failure)),
+            new Message.Failed(failure, true),
+            new Message.Value(1, "a barrier", new byte[2000], Sockets.NONE),
+            new Message.Parent(0, place),
+            new Message.Beat(1, 0, new Message.Present(1, true), 0),
+            new Message.Routed(0, 1, new byte[8]),
+            new Message.Done());
+    Fuzz.run(
+        messages.map(MessageCodec::encode).map(body -> new WireWriter().putBytes(body).putBytes(body).toBytes()).toList(),
+        FrameFuzzTest::yieldsMessages);
+  }
+
+  private static boolean yieldsMessages(byte[] input) {
+    List<String> whole = read(input, Integer.MAX_VALUE);
+    assertThat(read(input, 7)).as("read in pieces").isEqualTo(whole);
+    return !whole.isEmpty();
+  }
+
+  private static List<String> read(byte[] input, int piece) {
+    Channel channel = new Channel(delivering(ByteBuffer.wrap(input), piece), 0);
+    List<String> messages = new ArrayList<>();
+    for (int reads = 0; !channel.hasEnded(); reads++) {
+      if (reads > input.length) {
+        throw new AssertionError("the channel has stopped reading");
+      }
+      channel.receive();
+      for (Message message = channel.next(); message != null; message = channel.next()) {
+        messages.add(HexFormat.of().formatHex(MessageCodec.encode(message)));
+      }
+    }
+    return messages;
+  }
+
+  private static Platform delivering(ByteBuffer input, int piece) {
+    InvocationHandler calls =
+        (self, method, arguments) ->
+            switch (method.getName()) {
+              case "receive" -> {
+                ByteBuffer into = (ByteBuffer) arguments[1];
+                int count = Math.min(piece, Math.min(into.remaining(), input.remaining()));
+                into.put(input.slice(input.position(), count));
+                input.position(input.position() + count);
+                yield new Sockets.Received(count == 0 ? -1 : count, Sockets.NONE);
+              }
+              default -> self;
+            };
+    Class<?>[] parts = {Platform.class, Sockets.class, Descriptors.class};
+    return (Platform) Proxy.newProxyInstance(Platform.class.getClassLoader(), parts, calls);
+  }
+}
