@@ -49,9 +49,10 @@ class LaunchersTest {
   @Test
   void mpirunSpansHostsWithNoFlags() throws Exception {
     try (Hosts hosts = twoHosts()) {
-      // In place of ssh.
+      // In place of ssh. The hosts share a user namespace, which mpirun is in already.
       Path agent = folder.resolve("agent");
-      Files.writeString(agent, "#!/bin/sh\nshift\nexec " + String.join(" ", hosts.around(1, List.of("sh", "-c", "\"$*\""))) + "\n");
+      String enter = String.join(" ", hosts.around(1, List.of("sh", "-c", "\"$*\"")));
+      Files.writeString(agent, "#!/bin/sh\nshift\nexec " + enter.replace("--user ", "") + "\n");
       assertThat(agent.toFile().setExecutable(true)).isTrue();
       String slots = Hosts.address(0) + ":2," + Hosts.address(1) + ":2";
       List<String> mpirun = mpirun("eth0", "--mca", "plm_rsh_agent", agent.toString(), "-H", slots, "-n", "4");

@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Cluster implements Courier {
   private final Job job;
+  private final Partners partners;
   private final Waits waits;
   private final Exchange exchange;
   private final Root root;
@@ -47,6 +48,7 @@ public final class Cluster implements Courier {
 
   public Cluster(Job job, Waits waits, Exchange exchange, Root root, UniqueId id) {
     this.job = job;
+    this.partners = new Partners(job);
     this.waits = waits;
     this.exchange = exchange;
     this.root = root;
@@ -77,6 +79,10 @@ public final class Cluster implements Courier {
 
   public UniqueId id() {
     return id;
+  }
+
+  public Partners partners() {
+    return partners;
   }
 
   public Root root() {

@@ -62,6 +62,7 @@ final class Tree {
       }
       if (pulse.isDue()) {
         job.nudgeControlTask();
+        cluster.partners().enquiries().forEach(this::route);
         neighbours.forEach(
             (rank, channel) -> channel.send(pulse.beatFor(rank, gathering.operation())));
         pulse.silent().forEach(rank -> lose(rank, pulse.silence(rank)));
@@ -77,9 +78,13 @@ final class Tree {
     gathering.post(value);
   }
 
-  void route(Message.Routed message) {
+  void route(Message.Addressed message) {
     if (message.to() == self) {
-      cluster.deliverRouted(message.from(), message.bytes());
+      switch (message) {
+        case Message.Routed routed -> cluster.deliverRouted(routed.from(), routed.bytes());
+        case Message.Enquiry enquiry -> cluster.partners().answer(enquiry, closed).ifPresent(this::route);
+        case Message.Behind behind -> cluster.partners().note(behind);
+      }
     } else {
       Optional.ofNullable(neighbours.get(roster.nextHop(self, message.to())))
           .ifPresent(channel -> channel.send(message));
@@ -87,7 +92,7 @@ final class Tree {
   }
 
   void timeOut() {
-    job.fail(pulse.verdict());
+    job.fail(cluster.partners().verdict().orElseGet(pulse::verdict));
   }
 
   void close() {
@@ -109,7 +114,7 @@ final class Tree {
       switch (message) {
         case Message.Failed failed -> job.fail(failed.failure());
         case Message.Value value -> gathering.receive(rank, value);
-        case Message.Routed routed -> route(routed);
+        case Message.Addressed addressed -> route(addressed);
         case Message.Left leaving -> noteLeft(rank, leaving);
         case Message.Done _ -> done.add(rank);
         case Message.Beat beat -> {

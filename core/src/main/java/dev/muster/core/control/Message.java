@@ -88,8 +88,19 @@ public sealed interface Message {
   record Beat(long intervalNanos, int laggard, Present presence, long gathering)
       implements Message {}
 
-  /** Bytes on their way through the tree. */
-  record Routed(int from, int to, byte[] bytes) implements Message {}
+  /** A message on its way through the tree to one rank. */
+  sealed interface Addressed extends Message {
+    int to();
+  }
+
+  /** Bytes for another part of core. */
+  record Routed(int from, int to, byte[] bytes) implements Addressed {}
+
+  /** The sender waits in the transfer of this number between the two. */
+  record Enquiry(int from, int to, long transfer) implements Addressed {}
+
+  /** The sender has not begun that transfer, and if it has closed never will. */
+  record Behind(int from, int to, long transfer, boolean closed) implements Addressed {}
 
   /** A rank, anywhere in the tree, has closed after this many collective calls. */
   record Left(int rank, long operations) implements Message {}

@@ -56,6 +56,8 @@ final class MessageCodec {
               out.putInt(17).putInt(m.from()).putInt(m.to()).putBytes(m.bytes());
           case Message.Left m -> out.putInt(18).putInt(m.rank()).putLong(m.operations());
           case Message.Done _ -> out.putInt(19);
+          case Message.Enquiry m -> out.putInt(20).putInt(m.from()).putInt(m.to()).putLong(m.transfer());
+          case Message.Behind m -> out.putInt(21).putInt(m.from()).putInt(m.to()).putLong(m.transfer()).putFlag(m.closed());
         };
     return written.toBytes();
   }
@@ -101,6 +103,8 @@ final class MessageCodec {
       case 17 -> new Message.Routed(in.getInt(), in.getInt(), in.getBytes());
       case 18 -> new Message.Left(in.getInt(), in.getLong());
       case 19 -> new Message.Done();
+      case 20 -> new Message.Enquiry(in.getInt(), in.getInt(), in.getLong());
+      case 21 -> new Message.Behind(in.getInt(), in.getInt(), in.getLong(), in.getFlag());
       default -> throw new WireReader.Malformed("an unknown type");
     };
   }

@@ -49,7 +49,7 @@ final class ManyNodes implements World {
             Optional.of(roster.address(roster.nodeOf(job.members().self()))),
             holdings.borrowed());
     this.collectives =
-        new SpanningCollectives(holdings, roster, node.collectives(), transport, memory);
+        new SpanningCollectives(holdings, cluster, node.collectives(), transport, memory);
     agreeOnNetwork();
     int place = node.ring().ranks().indexOf(job.rank());
     this.places =

@@ -1,5 +1,13 @@
 package dev.muster.core.span;
 
+import dev.muster.core.cluster.Partners;
+import dev.muster.core.cluster.Cluster;
+import java.util.stream.Collectors;
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.TreeSet;
+import java.util.TreeMap;
+import java.util.Map;
 import dev.muster.DataType;
 import dev.muster.MusterException;
 import dev.muster.ReduceOp;
@@ -33,6 +41,7 @@ public final class SpanningCollectives implements Collectives {
 
   private final Members members;
   private final Roster roster;
+  private final Partners partners;
   private final NodeCollectives inNode;
   private final Wire wire;
   private final Workspace work;
@@ -40,9 +49,10 @@ public final class SpanningCollectives implements Collectives {
 
   /** {@code memory} must unwind after the transport. */
   public SpanningCollectives(
-      Holdings holdings, Roster roster, NodeCollectives inNode, Transport transport, Owner memory) {
+      Holdings holdings, Cluster cluster, NodeCollectives inNode, Transport transport, Owner memory) {
     this.members = holdings.job().members();
-    this.roster = roster;
+    this.roster = cluster.roster();
+    this.partners = cluster.partners();
     this.inNode = inNode;
     this.wire = new Wire(holdings.job().platform(), transport, holdings.processor(), memory);
     LongUnaryOperator allocate =
@@ -238,7 +248,26 @@ public final class SpanningCollectives implements Collectives {
     if (!near.isEmpty()) {
       inNode.enqueue(new Call.Transfers(near), node.stream());
     }
-    wire.exchange(node, sends, receives);
+    List<Leg> terms = terms(sends, receives);
+    sends.addAll(0, terms);
+    receives.addAll(0, terms);
+    partners.during(terms.stream().map(Leg::peer).collect(Collectors.toCollection(TreeSet::new)), () -> wire.exchange(node, sends, receives));
+  }
+
+  /**
+   * An empty leg for each peer, signed with all that is to pass between the two. It goes both ways,
+   * so that a sender too learns of a disagreement.
+   */
+  private List<Leg> terms(List<Leg> sends, List<Leg> receives) {
+    Map<Integer, int[]> upAndDown = new TreeMap<>();
+    for (boolean sent : List.of(true, false)) {
+      for (Leg leg : sent ? sends : receives) {
+        int[] sums = upAndDown.computeIfAbsent(leg.peer(), _ -> new int[] {1, 1});
+        int way = sent == (members.self() < leg.peer()) ? 0 : 1;
+        sums[way] = Objects.hash(sums[way], leg.bytes(), leg.signature());
+      }
+    }
+    return upAndDown.entrySet().stream().map(peer -> new Leg(peer.getKey(), 0, 0, Arrays.hashCode(peer.getValue()))).toList();
   }
 
   /** Data that flows one way would not show that ranks disagree, so nothing is reduced first. */

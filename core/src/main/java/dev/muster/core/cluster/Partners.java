@@ -1,0 +1,95 @@
+package dev.muster.core.cluster;
+
+import java.util.BitSet;
+import dev.muster.Failure;
+import dev.muster.core.support.Failures;
+import java.util.HashMap;
+import dev.muster.core.control.Job;
+import java.util.List;
+import java.util.Map;
+import dev.muster.core.control.Message;
+import java.util.Optional;
+import java.util.OptionalInt;
+import dev.muster.Result;
+import dev.muster.core.control.RollCall;
+import java.util.Set;
+
+/**
+ * Finds the rank of another node that has not made its side of a transfer. Transfers are not numbered as
+ * collectives are, so each pair counts its own. A rank that waits asks its partners, through the
+ * tree, whether they have come as far.
+ */
+public final class Partners {
+  private final Job job;
+
+  // The job's guard protects these.
+  private final Map<Integer, Long> begun = new HashMap<>();
+  private Set<Integer> awaited = Set.of();
+  private OptionalInt laggard = OptionalInt.empty();
+
+  Partners(Job job) {
+    this.job = job;
+  }
+
+  /** Runs one transfer with these ranks. */
+  public void during(Set<Integer> peers, Runnable transfer) {
+    job.announce(
+        () -> {
+          peers.forEach(peer -> begun.merge(peer, 1L, Long::sum));
+          awaited = peers;
+        });
+    try {
+      transfer.run();
+    } finally {
+      job.announce(
+          () -> {
+            awaited = Set.of();
+            laggard = OptionalInt.empty();
+          });
+    }
+  }
+
+  List<Message.Enquiry> enquiries() {
+    int self = job.members().self();
+    return job.guarded(() -> awaited.stream().map(peer -> new Message.Enquiry(self, peer, begunWith(peer))).toList());
+  }
+
+  /** A rank that is itself waiting says nothing, since the fault is another's. */
+  Optional<Message.Behind> answer(Message.Enquiry enquiry, boolean closed) {
+    boolean behind = job.guarded(() -> begunWith(enquiry.from()) < enquiry.transfer());
+    return behind && (closed || !job.presence().waiting())
+        ? Optional.of(new Message.Behind(enquiry.to(), enquiry.from(), enquiry.transfer(), closed))
+        : Optional.empty();
+  }
+
+  void note(Message.Behind answer) {
+    int peer = answer.from();
+    boolean current =
+        job.guarded(
+            () -> {
+              boolean same = awaited.contains(peer) && begunWith(peer) == answer.transfer();
+              laggard = same ? OptionalInt.of(peer) : laggard;
+              return same;
+            });
+    if (current && answer.closed()) {
+      job.fail(
+          Failures.by(
+              peer,
+              Result.REMOTE_ERROR,
+              job.step(),
+              "rank " + peer + " closed its communicator without making its side of this transfer",
+              "Match every send with a receive before closing."));
+    }
+  }
+
+  /** The time-out that a partner has caused, if one has. */
+  Optional<Failure> verdict() {
+    BitSet late = new BitSet();
+    job.guarded(() -> laggard).ifPresent(late::set);
+    return late.isEmpty() ? Optional.empty() : Optional.of(RollCall.behind(job, late, new Message.Present(0, false)));
+  }
+
+  private long begunWith(int peer) {
+    return begun.getOrDefault(peer, 0L);
+  }
+}
