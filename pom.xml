@@ -28,8 +28,6 @@
     <module>spark</module>
     <module>ci</module>
     <module>examples</module>
-    <module>examples/start-up</module>
-    <module>examples/spark</module>
   </modules>
 
   <properties>

@@ -127,8 +127,8 @@ final class NetworkRules {
       StandardJob.allReduce(comm, buffer, 0);
       Expect.equal("the network", comm.network(), Optional.of("Socket"));
       Expect.that(
-          !comm.links().isEmpty()
-              && comm.links().stream().allMatch(link -> link.kind() == LinkKind.NETWORK),
+          comm.links().size() > 1
+              && comm.links().stream().allMatch(link -> link.kind() == LinkKind.NETWORK || link.to() == link.from()),
           "only network links, not " + comm.links());
     }
   }

@@ -1,5 +1,12 @@
 package dev.muster.conformance.protocol;
 
+import dev.muster.harness.probe.Detail;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.Trial;
+import dev.muster.harness.Run;
+import dev.muster.harness.Layout;
+import dev.muster.harness.StandardJob;
+import dev.muster.harness.Scenario;
 import static dev.muster.conformance.protocol.ClusterJob.ROOTED;
 import static dev.muster.conformance.protocol.ClusterJob.join;
 import static dev.muster.conformance.protocol.SimulatedJob.OPTIONS;
@@ -284,6 +291,35 @@ class TreeTest {
       }
       return List.copyOf(round.values());
     }
+  }
+
+  /** Puts a fault at each pass of a point in turn. The judge wants one true story of each. */
+  @ParameterizedTest(name = "{0}")
+  @CsvSource({
+    "a rank that fails does not say it has left, 2,  4, 2:mmap,        =ENOMEM",
+    "a stuck control task is named,             2,  4, 0:getrandom,    =delay:8s",
+    "a parent that asks in vain is not blamed,  12, 12, 0:accept4,     =partition",
+    "a parent that has gone is not called dead, 12, 12, 2:recvmsg,     =ENOMEM"
+  })
+  void faultsTellOneStory(String name, int hosts, int ranks, String point, String effect) {
+    Scenario scenario =
+        Scenario.of(rank -> {
+              try (Communicator comm = rank.join(); Buffer buffer = comm.allocate(4)) {
+                StandardJob.allReduce(comm, buffer, 0);
+              }
+            })
+            .cpuRanks()
+            .options(Options.defaults().bufferSize(4096))
+            .layout(Layout.processes(ranks).onHosts(hosts));
+    int struck = 0;
+    for (int seed = 0; seed < 4; seed++) {
+      for (int nth = 1; nth <= 12; nth++) {
+        Run run = scenario.run(new Trial(seed, Fault.parseAll(point + ":" + nth + effect), Detail.LEDGER));
+        assertThat(run.breaches()).as("%s with %s", name, run.trial()).isEmpty();
+        struck += run.strikes().size();
+      }
+    }
+    assertThat(struck).isPositive();
   }
 
   private static void assertStory(

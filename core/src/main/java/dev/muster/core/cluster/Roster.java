@@ -139,13 +139,6 @@ public final class Roster {
     return Arrays.stream(sizes).max().orElseThrow();
   }
 
-  List<Integer> children(int rank) {
-    int first = placeOf(rank) * FAN_OUT + 1;
-    return IntStream.range(first, Math.min(first + FAN_OUT, rankAtPlace.length))
-        .mapToObj(place -> rankAtPlace[place])
-        .toList();
-  }
-
   /** The neighbour in the tree through which {@code from} reaches another rank. */
   int nextHop(int from, int to) {
     int own = placeOf(from);

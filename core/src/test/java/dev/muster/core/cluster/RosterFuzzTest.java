@@ -38,7 +38,7 @@ public class RosterFuzzTest {
       int node = roster.nodeOf(rank);
       assertThat(roster.members(node)).contains(rank).startsWith(roster.leader(node));
       if (rank != 0) {
-        assertThat(roster.children(roster.nextHop(rank, 0))).contains(rank);
+        assertThat(roster.nextHop(roster.nextHop(rank, 0), rank)).isEqualTo(rank);
       }
     }
     return true;
