@@ -1,15 +1,15 @@
 package dev.muster.cuda;
 
-import dev.muster.cuda.launch.Arrival;
 import dev.muster.Backend;
 import dev.muster.Communicator;
-import java.util.Map;
 import dev.muster.MusterException;
-import java.util.Optional;
 import dev.muster.Options;
-import dev.muster.cuda.launch.Placing;
 import dev.muster.Result;
+import dev.muster.cuda.launch.Arrival;
+import dev.muster.cuda.launch.Placing;
 import dev.muster.cuda.launch.Variables;
+import java.util.Map;
+import java.util.Optional;
 
 /**
  * The launcher that started this process: Open MPI's {@code mpirun}, Slurm's {@code srun}, {@code
@@ -23,9 +23,9 @@ import dev.muster.cuda.launch.Variables;
  * }
  * }
  *
- * <p>Under {@code mpirun}, and under Slurm or {@code torchrun} on one host, the ranks agree on an id by
- * themselves. Otherwise it comes from {@code MUSTER_ID}, or the file that {@code MUSTER_ID_FILE}
- * names.
+ * <p>Under {@code mpirun}, and under Slurm or {@code torchrun} on one host, the ranks agree on an
+ * id by themselves. Otherwise it comes from {@code MUSTER_ID}, or the file that {@code
+ * MUSTER_ID_FILE} names.
  */
 public final class Launcher {
   private final Variables variables;
@@ -78,9 +78,9 @@ public final class Launcher {
   }
 
   /**
-   * Joins the job. With no device in the options and no current context, the rank takes the GPU of its
-   * local rank, modulo the number that it sees. A root in the options or in {@code MUSTER_ROOT} wins
-   * over the launcher's.
+   * Joins the job. With no device in the options and no current context, the rank takes the GPU of
+   * its local rank, modulo the number that it sees. A root in the options or in {@code MUSTER_ROOT}
+   * wins over the launcher's.
    *
    * @throws MusterException as {@link Backend#join(UniqueId, int, int, Options)} does; {@code
    *     INVALID_ARGUMENT} if an id is needed and there is none

@@ -1,43 +1,46 @@
 package dev.muster.cuda;
 
-import dev.muster.platform.Self;
-import java.util.function.Supplier;
-import static org.mockito.Mockito.doAnswer;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
-import dev.muster.Backend;
-import dev.muster.Bootstrap;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Optional;
-import dev.muster.Options;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import dev.muster.platform.Platform;
-import java.nio.charset.StandardCharsets;
-import org.junit.jupiter.api.Test;
-import dev.muster.UniqueId;
-import org.junit.jupiter.params.provider.ValueSource;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.ArgumentMatchers.anyInt;
 import static org.mockito.ArgumentMatchers.eq;
 import static org.mockito.Mockito.RETURNS_DEEP_STUBS;
+import static org.mockito.Mockito.doAnswer;
 import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.verify;
 import static org.mockito.Mockito.when;
+
+import dev.muster.Backend;
+import dev.muster.Bootstrap;
+import dev.muster.Options;
+import dev.muster.UniqueId;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Self;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What each launcher's variables make of a join, on a scripted backend with four GPUs. */
 class LauncherTest {
   private static final UniqueId ID = UniqueId.withSecret(new byte[UniqueId.SECRET_BYTES]);
   private static final String WITH_ID = " MUSTER_ID=" + ID.text();
-  private static final String TORCHRUN = "RANK=9 WORLD_SIZE=16 LOCAL_RANK=1 LOCAL_WORLD_SIZE=8 MASTER_PORT=29500 ";
-  private static final String SLURM = "SLURM_PROCID=9 SLURM_NTASKS=16 SLURM_LOCALID=5 SLURM_JOB_ID=7 ";
+  private static final String TORCHRUN =
+      "RANK=9 WORLD_SIZE=16 LOCAL_RANK=1 LOCAL_WORLD_SIZE=8 MASTER_PORT=29500 ";
+  private static final String SLURM =
+      "SLURM_PROCID=9 SLURM_NTASKS=16 SLURM_LOCALID=5 SLURM_JOB_ID=7 ";
   private static final Options DEFAULTS = Options.defaults();
 
   private final Backend backend = mock(Backend.class, RETURNS_DEEP_STUBS);
@@ -96,22 +99,28 @@ class LauncherTest {
 
   @Test
   void underMpirunTheLauncherGathers() {
-    join("OMPI_COMM_WORLD_RANK=9 OMPI_COMM_WORLD_SIZE=16 OMPI_COMM_WORLD_LOCAL_RANK=2 PMIX_NAMESPACE=1", DEFAULTS);
+    join(
+        "OMPI_COMM_WORLD_RANK=9 OMPI_COMM_WORLD_SIZE=16 OMPI_COMM_WORLD_LOCAL_RANK=2 PMIX_NAMESPACE=1",
+        DEFAULTS);
     verify(backend).join(any(Bootstrap.class), eq(DEFAULTS.device(2)));
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"UTF-8", "UTF-16LE"})
   void theIdMayBeInAFileAsEditorsSaveIt(String charset, @TempDir Path folder) throws IOException {
-    Path file = Files.writeString(folder.resolve("the id"), "\ufeff" + ID.text() + "\r\n", Charset.forName(charset));
-    Map<String, String> variables = Map.of("MUSTER_RANK", "0", "MUSTER_RANKS", "2", "MUSTER_ID_FILE", file.toString());
+    Path file =
+        Files.writeString(
+            folder.resolve("the id"), "\ufeff" + ID.text() + "\r\n", Charset.forName(charset));
+    Map<String, String> variables =
+        Map.of("MUSTER_RANK", "0", "MUSTER_RANKS", "2", "MUSTER_ID_FILE", file.toString());
     var _ = Launcher.find(variables).orElseThrow().join(backend, DEFAULTS);
     verify(backend).join(ID, 0, 2, DEFAULTS.device(0));
   }
 
   @Test
   void onOneHostRanksTakeTheFirstIdOfferedAndTheNextJobANewOne() {
-    String job = "WORLD_SIZE=2 LOCAL_WORLD_SIZE=2 TORCHELASTIC_RUN_ID=" + ProcessHandle.current().pid();
+    String job =
+        "WORLD_SIZE=2 LOCAL_WORLD_SIZE=2 TORCHELASTIC_RUN_ID=" + ProcessHandle.current().pid();
     UniqueId second = UniqueId.withSecret("2".repeat(32).getBytes(StandardCharsets.UTF_8));
     when(backend.newId()).thenReturn(ID).thenReturn(second);
     when(backend.join(any(), eq(0), anyInt(), any()))
@@ -133,12 +142,14 @@ class LauncherTest {
         "MUSTER_RANK=0 MUSTER_RANKS=2 MUSTER_ID_FILE=no/such/file | no/such/file"
       })
   void aMistakeIsNamed(String variables, String words) {
-    assertThatThrownBy(() -> join(variables, DEFAULTS)).hasMessageContainingAll("INVALID_ARGUMENT", words);
+    assertThatThrownBy(() -> join(variables, DEFAULTS))
+        .hasMessageContainingAll("INVALID_ARGUMENT", words);
   }
 
   @Test
   void aRankAloneIsNoLauncher() {
-    assertThat(Launcher.find(Map.of("RANK", "0", "JOB_COMPLETION_INDEX", "0", "SLURM_NTASKS", "2"))).isEmpty();
+    assertThat(Launcher.find(Map.of("RANK", "0", "JOB_COMPLETION_INDEX", "0", "SLURM_NTASKS", "2")))
+        .isEmpty();
   }
 
   private void join(String variables, Options options) {

@@ -88,7 +88,8 @@ public final class Gate {
     return switch (need) {
       case MADE_TO_ORDER -> true;
       // A container can seldom make others.
-      case CONTAINERS, HOSTS, ONE_HOST -> !machine.defaultProcess().container().equals(Container.HOST);
+      case CONTAINERS, HOSTS, ONE_HOST ->
+          !machine.defaultProcess().container().equals(Container.HOST);
       case GPU, SECOND_GPU, NVML -> model.lacks(need).isPresent();
     };
   }

@@ -1,11 +1,11 @@
 package dev.muster.conformance;
 
-import dev.muster.conformance.real.Hosts;
-import java.util.Optional;
-import dev.muster.conformance.real.RealLab;
+import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.SimLab;
 import dev.muster.conformance.lab.TwoHosts;
-import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.real.Hosts;
+import dev.muster.conformance.real.RealLab;
+import java.util.Optional;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Nested;
 

@@ -1,11 +1,11 @@
 package dev.muster.harness;
 
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import dev.muster.Backend;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
 
@@ -114,7 +114,11 @@ public record Layout(List<Integer> processOfRank, List<Integer> hostOfProcess) {
   public Layout first(int ranks) {
     List<Integer> kept = processOfRank.subList(0, ranks);
     List<Integer> processes = kept.stream().distinct().toList();
-    return new Layout(kept.stream().map(processes::indexOf).toList(), hostOfProcess.isEmpty() ? hostOfProcess : processes.stream().map(hostOfProcess::get).toList());
+    return new Layout(
+        kept.stream().map(processes::indexOf).toList(),
+        hostOfProcess.isEmpty()
+            ? hostOfProcess
+            : processes.stream().map(hostOfProcess::get).toList());
   }
 
   private static void requireCount(int ranks) {

@@ -49,7 +49,12 @@ public record Outcome(
    * @param links with the network links that it had made by its last named point
    */
   public record Joined(
-      int generation, Ring ring, List<Link> links, boolean ringDirect, List<Phase> phases, Optional<String> network) {
+      int generation,
+      Ring ring,
+      List<Link> links,
+      boolean ringDirect,
+      List<Phase> phases,
+      Optional<String> network) {
     /** Copies the lists. */
     public Joined {
       links = List.copyOf(links);

@@ -1,10 +1,10 @@
 package dev.muster.harness;
 
-import dev.muster.Link;
-import dev.muster.Ring;
 import dev.muster.Backend;
 import dev.muster.Communicator;
+import dev.muster.Link;
 import dev.muster.Options;
+import dev.muster.Ring;
 import dev.muster.UniqueId;
 import dev.muster.harness.concurrent.TaskClock;
 import dev.muster.harness.concurrent.TaskExecutor;
@@ -89,7 +89,8 @@ public final class Rank {
             index == 0 || count() <= Backend.MAX_RANKS ? comm.ring() : new Ring(List.of()),
             comm.links(),
             comm.isRingDirect(),
-            comm.phases(), comm.network());
+            comm.phases(),
+            comm.network());
     spanning = comm.network().isPresent() ? comm : null;
     return comm;
   }
@@ -146,7 +147,14 @@ public final class Rank {
     if (comm != null && before != null) {
       List<Link> links = comm.links();
       if (links.size() > before.links().size()) {
-        joined = new Outcome.Joined(before.generation(), before.ring(), links, before.ringDirect(), before.phases(), before.network());
+        joined =
+            new Outcome.Joined(
+                before.generation(),
+                before.ring(),
+                links,
+                before.ringDirect(),
+                before.phases(),
+                before.network());
       }
     }
   }

@@ -72,8 +72,8 @@ public final class Scenario implements Runner {
   }
 
   /**
-   * Has these ranks in these processes. Across {@linkplain Layout#onHosts hosts} the machine gets as many as it
-   * needs, and ranks with no root meet on rank 0's.
+   * Has these ranks in these processes. Across {@linkplain Layout#onHosts hosts} the machine gets
+   * as many as it needs, and ranks with no root meet on rank 0's.
    */
   public Scenario layout(Layout layout) {
     return with(copy -> copy.layout = layout);

@@ -1,11 +1,11 @@
 package dev.muster.harness;
 
-import dev.muster.sim.machine.Host;
 import dev.muster.Backend;
 import dev.muster.Options;
 import dev.muster.platform.Platform;
 import dev.muster.sim.KernelStandIn;
 import dev.muster.sim.ScriptedPlugin;
+import dev.muster.sim.machine.Host;
 import dev.muster.sim.machine.Machine;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -95,7 +95,10 @@ final class ScenarioSettings {
       return given;
     }
     int first = layout.hostOf(0);
-    Host host = machine.hosts().size() < layout.hostCount() ? Host.numbered(first) : machine.hosts().get(first);
+    Host host =
+        machine.hosts().size() < layout.hostCount()
+            ? Host.numbered(first)
+            : machine.hosts().get(first);
     return given.root(host.name() + ":" + ROOT_PORT);
   }
 }

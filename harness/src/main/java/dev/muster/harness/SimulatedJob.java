@@ -1,7 +1,5 @@
 package dev.muster.harness;
 
-import java.util.stream.IntStream;
-import java.util.Set;
 import dev.muster.Backend;
 import dev.muster.Options;
 import dev.muster.UniqueId;
@@ -21,12 +19,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One run of a scenario: the launcher of its simulated processes. */
@@ -70,7 +70,10 @@ final class SimulatedJob {
   }
 
   Run run() {
-    members.addAll(IntStream.range(0, settings.layout.processCount()).mapToObj(process -> new Member(process, 0, trial.faults())).toList());
+    members.addAll(
+        IntStream.range(0, settings.layout.processCount())
+            .mapToObj(process -> new Member(process, 0, trial.faults()))
+            .toList());
     members.forEach(Member::start);
     Report report = simulation.run();
     Map<String, ProcessReport> reports = new LinkedHashMap<>();
@@ -103,11 +106,13 @@ final class SimulatedJob {
     cuts.add(host);
     simulation.network().partition(Set.of(host));
     if (!time.equals(Effect.MAX_TIME)) {
-      simulation.after(time, () -> {
-        cuts.remove(Integer.valueOf(host));
-        simulation.network().repair();
-        cuts.forEach(other -> simulation.network().partition(Set.of(other)));
-      });
+      simulation.after(
+          time,
+          () -> {
+            cuts.remove(Integer.valueOf(host));
+            simulation.network().repair();
+            cuts.forEach(other -> simulation.network().partition(Set.of(other)));
+          });
     }
   }
 
@@ -146,7 +151,10 @@ final class SimulatedJob {
       this.index = index;
       String name = "process " + index + (restart == 0 ? "" : " (restart " + restart + ")");
       List<Integer> hosts = settings.layout.hostOfProcess();
-      this.process = hosts.isEmpty() ? simulation.newProcess(index, name, settings.environment) : simulation.newProcess(index, name, settings.environment, hosts.get(index));
+      this.process =
+          hosts.isEmpty()
+              ? simulation.newProcess(index, name, settings.environment)
+              : simulation.newProcess(index, name, settings.environment, hosts.get(index));
       for (int rank : settings.layout.ranksIn(index)) {
         Options first = settings.optionsOf(rank, timeout);
         options.put(
@@ -227,10 +235,16 @@ final class SimulatedJob {
       int own = process.host();
       switch (outage) {
         case Effect.Reset _ ->
-            members.stream().map(member -> member.process.host()).distinct().filter(other -> other != own).forEach(other -> simulation.network().reset(own, other));
+            members.stream()
+                .map(member -> member.process.host())
+                .distinct()
+                .filter(other -> other != own)
+                .forEach(other -> simulation.network().reset(own, other));
         case Effect.Partition(Duration time) -> cutOff(own, time);
         case Effect.LoseHost _ -> {
-          members.stream().filter(member -> member.process.host() == own && member.isAlive()).forEach(member -> member.lastWords = member.host.report().killed());
+          members.stream()
+              .filter(member -> member.process.host() == own && member.isAlive())
+              .forEach(member -> member.lastWords = member.host.report().killed());
           simulation.loseHost(own);
         }
       }

@@ -25,7 +25,8 @@ final class SimulatorAudit {
     return new Audit(
         breaches,
         report.names().stream().map(Held::detail).collect(Collectors.toSet()),
-        HexFormat.of().toHexDigits(report.traceHash()), calls);
+        HexFormat.of().toHexDigits(report.traceHash()),
+        calls);
   }
 
   /** The breaches in a report, given each process's own by its name. */

@@ -1,9 +1,9 @@
 package dev.muster.spark;
 
-import dev.muster.core.Backends;
 import dev.muster.Backend;
 import dev.muster.Communicator;
 import dev.muster.Options;
+import dev.muster.core.Backends;
 import dev.muster.platform.Platform;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.resource.ResourceInformation;
@@ -20,8 +20,8 @@ import org.apache.spark.resource.ResourceInformation;
  * }, false, tag);
  * }
  *
- * <p>Each join has a new id, so a stage that Spark tries again never meets its earlier attempt. The id passes
- * through the driver.
+ * <p>Each join has a new id, so a stage that Spark tries again never meets its earlier attempt. The
+ * id passes through the driver.
  */
 public final class BarrierTasks {
   private static final String GPU = "gpu";
@@ -29,8 +29,8 @@ public final class BarrierTasks {
   private BarrierTasks() {}
 
   /**
-   * Joins, once all tasks of the stage have called. Unless the options name a device or the CPU, the
-   * rank takes the first GPU that Spark assigned to the task, if there is one.
+   * Joins, once all tasks of the stage have called. Unless the options name a device or the CPU,
+   * the rank takes the first GPU that Spark assigned to the task, if there is one.
    *
    * @throws MusterException as {@link Backend#join(Bootstrap, Options)} does; {@code TIMEOUT} if a
    *     task does not call; {@code INVALID_DEVICE_INDEX} if the process cannot see its GPU

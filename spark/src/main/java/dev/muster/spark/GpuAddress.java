@@ -1,11 +1,11 @@
 package dev.muster.spark;
 
-import dev.muster.platform.Driver;
-import java.util.List;
 import dev.muster.MusterException;
+import dev.muster.Result;
+import dev.muster.platform.Driver;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
-import dev.muster.Result;
+import java.util.List;
 import java.util.stream.Stream;
 
 /** Reads Spark's address of a GPU, which is whatever the cluster's discovery script printed. */
@@ -34,7 +34,11 @@ final class GpuAddress {
         }
       }
     } catch (PlatformException e) {
-      throw new MusterException(Result.SYSTEM_ERROR, STEP, String.valueOf(e.getMessage()), "Run `muster doctor` on the executor's host.");
+      throw new MusterException(
+          Result.SYSTEM_ERROR,
+          STEP,
+          String.valueOf(e.getMessage()),
+          "Run `muster doctor` on the executor's host.");
     }
     throw new MusterException(
         Result.INVALID_DEVICE_INDEX,

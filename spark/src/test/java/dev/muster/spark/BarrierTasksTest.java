@@ -1,30 +1,31 @@
 package dev.muster.spark;
 
-import dev.muster.platform.Self;
-import java.util.function.Supplier;
-import static org.mockito.Mockito.doAnswer;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import dev.muster.Backend;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.time.Duration;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.muster.Options;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.muster.platform.Platform;
-import org.junit.jupiter.api.Test;
 import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.ArgumentMatchers.eq;
 import static org.mockito.Mockito.RETURNS_DEEP_STUBS;
+import static org.mockito.Mockito.doAnswer;
 import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.verify;
 import static org.mockito.Mockito.when;
+
+import dev.muster.Backend;
+import dev.muster.Options;
 import dev.muster.cuda.HostBackend;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Self;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
+import java.util.function.Supplier;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.resource.ResourceInformation;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class BarrierTasksTest {
   private static final String SECOND = "00000000-0000-0000-0000-000000000001";
@@ -65,16 +66,19 @@ class BarrierTasksTest {
             });
     try (Backend host = HostBackend.open()) {
       Options brief = Options.defaults().timeout(Duration.ofMillis(50));
-      assertThatThrownBy(() -> BarrierTasks.join(task, host, brief)).hasMessageContainingAll("TIMEOUT", "every task");
+      assertThatThrownBy(() -> BarrierTasks.join(task, host, brief))
+          .hasMessageContainingAll("TIMEOUT", "every task");
     }
   }
 
   private void assign(String address, @Nullable String visible) {
-    when(task.resourcesJMap()).thenReturn(Map.of("gpu", new ResourceInformation("gpu", new String[] {address})));
+    when(task.resourcesJMap())
+        .thenReturn(Map.of("gpu", new ResourceInformation("gpu", new String[] {address})));
     Platform platform = backend.platform();
     Self self = platform.self();
     when(platform.self().environment(any())).thenReturn(Optional.empty());
-    when(platform.self().environment("CUDA_VISIBLE_DEVICES")).thenReturn(Optional.ofNullable(visible));
+    when(platform.self().environment("CUDA_VISIBLE_DEVICES"))
+        .thenReturn(Optional.ofNullable(visible));
     doAnswer(call -> call.<Supplier<?>>getArgument(1).get()).when(self).once(any(), any());
     when(platform.storage().readText(any())).thenReturn(Optional.empty());
     when(platform.driver().deviceCount()).thenReturn(2);

@@ -1,23 +1,24 @@
 package dev.muster.spark;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.muster.Backend;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.DataType;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
 import dev.muster.Options;
-import java.nio.file.Path;
 import dev.muster.ReduceOp;
-import org.junit.jupiter.api.Test;
 import dev.muster.cuda.HostBackend;
 import java.io.IOException;
 import java.io.Serializable;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -28,7 +29,8 @@ import scala.reflect.ClassTag;
 /** A real master and worker, and an executor JVM for each task. */
 @EnabledOnOs(value = OS.LINUX, disabledReason = "the host backend needs Linux")
 class LocalClusterTest {
-  private record Seen(int rank, long pid, int gpu, String network, float sum) implements Serializable {}
+  private record Seen(int rank, long pid, int gpu, String network, float sum)
+      implements Serializable {}
 
   @Test
   @Timeout(240)
@@ -85,7 +87,8 @@ class LocalClusterTest {
   }
 
   private record Task(boolean overNetwork)
-      implements scala.Function1<scala.collection.Iterator<Float>, scala.collection.Iterator<Seen>>, Serializable {
+      implements scala.Function1<scala.collection.Iterator<Float>, scala.collection.Iterator<Seen>>,
+          Serializable {
     @Override
     public scala.collection.Iterator<Seen> apply(scala.collection.Iterator<Float> rows) {
       BarrierTaskContext task = BarrierTaskContext.get();
@@ -100,7 +103,12 @@ class LocalClusterTest {
         buffer.read(0, MemorySegment.ofArray(value));
         String address = task.resourcesJMap().get("gpu").addresses()[0];
         Seen seen =
-            new Seen(comm.rank(), ProcessHandle.current().pid(), GpuAddress.ordinalOf(address, backend.platform()), comm.network().orElse(""), value[0]);
+            new Seen(
+                comm.rank(),
+                ProcessHandle.current().pid(),
+                GpuAddress.ordinalOf(address, backend.platform()),
+                comm.network().orElse(""),
+                value[0]);
         return CollectionConverters.asScala(List.of(seen).iterator());
       }
     }

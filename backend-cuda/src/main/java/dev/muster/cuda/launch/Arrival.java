@@ -1,16 +1,16 @@
 package dev.muster.cuda.launch;
 
-import dev.muster.core.Backends;
 import dev.muster.Backend;
 import dev.muster.Communicator;
-import dev.muster.platform.Driver;
-import java.time.Duration;
 import dev.muster.MusterException;
-import java.util.Optional;
 import dev.muster.Options;
-import java.nio.file.Path;
-import dev.muster.platform.PlatformException;
 import dev.muster.UniqueId;
+import dev.muster.core.Backends;
+import dev.muster.platform.Driver;
+import dev.muster.platform.PlatformException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
 
 /** Takes a process from its placing into the job. */
 public record Arrival(Variables variables, Placing placing) {
@@ -39,7 +39,10 @@ public record Arrival(Variables variables, Placing placing) {
   /** Open MPI's variables name no host, so across hosts an id is not enough. */
   private boolean needsExchange() {
     return placing.pmix()
-        && variables.number("OMPI_COMM_WORLD_LOCAL_SIZE").filter(local -> local < placing.size()).isPresent();
+        && variables
+            .number("OMPI_COMM_WORLD_LOCAL_SIZE")
+            .filter(local -> local < placing.size())
+            .isPresent();
   }
 
   /** A launcher may show each rank all of the host's GPUs, or only its own. */

@@ -1,15 +1,15 @@
 package dev.muster.cuda.launch;
 
-import java.util.Map;
-import java.nio.file.Path;
 import dev.muster.Result;
-import java.nio.charset.StandardCharsets;
 import dev.muster.UniqueId;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -32,7 +32,8 @@ final class IdFile implements AutoCloseable {
     try (InputStream in = Files.newInputStream(file)) {
       byte[] bytes = in.readNBytes(MAX_BYTES);
       boolean wide = bytes.length > 1 && (bytes[0] & bytes[1] & 0xfe) == 0xfe;
-      return UniqueId.parse(new String(bytes, wide ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8));
+      return UniqueId.parse(
+          new String(bytes, wide ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8));
     } catch (IOException e) {
       throw Problems.invalid(
           "the id's file cannot be read: " + e,

@@ -8,7 +8,8 @@ import java.util.Optional;
  * @param launcher its name, for people
  * @param localRank the rank among those on its host
  * @param root where rank 0 is to listen, if the ranks are known to be on several hosts
- * @param job tells this job from the user's others, if all of its ranks are known to be on this host
+ * @param job tells this job from the user's others, if all of its ranks are known to be on this
+ *     host
  * @param pmix whether a PMIx server knows these same ranks
  */
 public record Placing(

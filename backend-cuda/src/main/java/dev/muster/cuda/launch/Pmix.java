@@ -1,23 +1,23 @@
 package dev.muster.cuda.launch;
 
-import java.util.ArrayList;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
-import dev.muster.Result;
-import java.util.stream.Stream;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 
+import dev.muster.Result;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemoryLayout;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A client of the launcher's PMIx server, by the ABI of {@code libpmix.so.2}. Its calls can block
@@ -100,7 +100,8 @@ final class Pmix {
     MemoryLayout[] layouts = Stream.of(arguments).map(Pmix::layoutOf).toArray(MemoryLayout[]::new);
     MethodHandle handle =
         Linker.nativeLinker()
-            .downcallHandle(library.findOrThrow(function), FunctionDescriptor.of(JAVA_INT, layouts));
+            .downcallHandle(
+                library.findOrThrow(function), FunctionDescriptor.of(JAVA_INT, layouts));
     if (invoke(handle, arguments) instanceof Integer status && status != 0) {
       throw Problems.of(
           Result.SYSTEM_ERROR,

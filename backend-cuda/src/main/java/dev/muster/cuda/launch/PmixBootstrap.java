@@ -1,17 +1,17 @@
 package dev.muster.cuda.launch;
 
 import dev.muster.Bootstrap;
+import dev.muster.MusterException;
+import dev.muster.Result;
 import java.time.Duration;
 import java.util.List;
-import dev.muster.MusterException;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
-import dev.muster.Result;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All-gathers through the launcher, on a thread that is given up at the time-out.
@@ -31,7 +31,8 @@ record PmixBootstrap(int rank, int size, Duration timeout) implements Bootstrap 
   private static synchronized List<byte[]> exchange(byte[] value, int size) {
     if (client == null) {
       client = new Pmix();
-      Runtime.getRuntime().addShutdownHook(new Thread(PmixBootstrap::sayGoodbye, "muster-pmix-exit"));
+      Runtime.getRuntime()
+          .addShutdownHook(new Thread(PmixBootstrap::sayGoodbye, "muster-pmix-exit"));
     }
     return client.allGather(value, size);
   }
@@ -55,7 +56,9 @@ record PmixBootstrap(int rank, int size, Duration timeout) implements Bootstrap 
     try {
       return task.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
     } catch (ExecutionException e) {
-      throw e.getCause() instanceof MusterException known ? known : new IllegalStateException(e.getCause());
+      throw e.getCause() instanceof MusterException known
+          ? known
+          : new IllegalStateException(e.getCause());
     } catch (TimeoutException e) {
       throw Problems.of(
           Result.TIMEOUT,

@@ -1,6 +1,5 @@
 package dev.muster.cli.conform;
 
-import dev.muster.conformance.lab.TwoHosts;
 import com.google.gson.JsonObject;
 import dev.muster.Result;
 import dev.muster.cli.console.BackendKind;
@@ -17,6 +16,7 @@ import dev.muster.conformance.Verdict;
 import dev.muster.conformance.lab.Equipment;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.SimLab;
+import dev.muster.conformance.lab.TwoHosts;
 import dev.muster.conformance.real.RealLab;
 import dev.muster.conformance.rules.Rule;
 import dev.muster.conformance.rules.Rules;
@@ -89,7 +89,10 @@ public final class ConformCommand extends Subcommand {
               + " machine file does not explain.")
   private @Nullable String expect;
 
-  @Option(names = "--nodes", paramLabel = "1|2", description = "With 2, every job is 2 hosts of 2 ranks: simulated, or network namespaces.")
+  @Option(
+      names = "--nodes",
+      paramLabel = "1|2",
+      description = "With 2, every job is 2 hosts of 2 ranks: simulated, or network namespaces.")
   private int nodes = 1;
 
   @Mixin private Recordings recordings = new Recordings();

@@ -43,8 +43,10 @@ public final class FaultFlags {
         && parsed.stream().anyMatch(fault -> fault.effect() instanceof Effect.LoseGpu)) {
       throw new WrongCall("Only the simulator can lose a GPU. Use --backend sim.");
     }
-    if (job.nodes() == 1 && parsed.stream().anyMatch(fault -> fault.effect() instanceof Effect.Outage)) {
-      throw new WrongCall("reset, partition and lose-host need simulated hosts. Give --nodes 2 or more.");
+    if (job.nodes() == 1
+        && parsed.stream().anyMatch(fault -> fault.effect() instanceof Effect.Outage)) {
+      throw new WrongCall(
+          "reset, partition and lose-host need simulated hosts. Give --nodes 2 or more.");
     }
     return parsed;
   }

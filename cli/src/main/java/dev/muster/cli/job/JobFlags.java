@@ -1,6 +1,5 @@
 package dev.muster.cli.job;
 
-import dev.muster.harness.Layout;
 import dev.muster.Backend;
 import dev.muster.Result;
 import dev.muster.cli.console.BackendKind;
@@ -8,6 +7,7 @@ import dev.muster.cli.console.BackendOption;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
+import dev.muster.harness.Layout;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.sim.machine.Machine;
@@ -37,7 +37,10 @@ public final class JobFlags {
       description = "The simulated machine: a preset or a file. Default: " + DEFAULT_TOPOLOGY + ".")
   private @Nullable String topology;
 
-  @Option(names = "--nodes", paramLabel = "N", description = "Simulated hosts, each like the topology. Default: 1.")
+  @Option(
+      names = "--nodes",
+      paramLabel = "N",
+      description = "Simulated hosts, each like the topology. Default: 1.")
   private int nodes = 1;
 
   @Option(
@@ -86,7 +89,8 @@ public final class JobFlags {
     if (nodes < 1 || nodes > Machine.MAX_HOSTS) {
       throw new WrongCall("--nodes is " + nodes + ". Give from 1 to " + Machine.MAX_HOSTS + ".");
     } else if (nodes > 1 && backend.orSim() != BackendKind.SIM) {
-      throw new WrongCall("--nodes counts simulated hosts. On real ones, have a launcher start `muster join`; or try the network here with --force-network.");
+      throw new WrongCall(
+          "--nodes counts simulated hosts. On real ones, have a launcher start `muster join`; or try the network here with --force-network.");
     }
     settings.toOptions();
     long size = checkedBytes(Objects.requireNonNullElse(bytes, defaultBytes));
@@ -140,7 +144,12 @@ public final class JobFlags {
         + " in "
         + Units.count(processes, "process")
         + " on "
-        + (machine == null ? job.backend() : (nodes == 1 ? "a" : nodes) + " simulated " + machine.name() + (nodes == 1 ? "" : " hosts"));
+        + (machine == null
+            ? job.backend()
+            : (nodes == 1 ? "a" : nodes)
+                + " simulated "
+                + machine.name()
+                + (nodes == 1 ? "" : " hosts"));
   }
 
   /** The command line that runs a trial of this job, or of a smaller one, again. */

@@ -3,7 +3,6 @@ package dev.muster.cli.job;
 import dev.muster.Options;
 import dev.muster.RingOrder;
 import dev.muster.cli.console.Units;
-import dev.muster.cli.console.WrongCall;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -53,10 +52,15 @@ public final class Settings {
       description = "Meet in this directory, for ranks in separate network namespaces.")
   private @Nullable String socketDirectory;
 
-  @Option(names = "--root", paramLabel = "HOST:PORT", description = "Where rank 0 listens, for ranks on several hosts.")
+  @Option(
+      names = "--root",
+      paramLabel = "HOST:PORT",
+      description = "Where rank 0 listens, for ranks on several hosts.")
   private @Nullable String root;
 
-  @Option(names = "--force-network", description = "Link all ranks by the network, as if each had a host to itself.")
+  @Option(
+      names = "--force-network",
+      description = "Link all ranks by the network, as if each had a host to itself.")
   private boolean forceNetwork;
 
   private enum Switch {

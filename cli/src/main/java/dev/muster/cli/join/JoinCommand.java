@@ -1,8 +1,5 @@
 package dev.muster.cli.join;
 
-import dev.muster.cuda.Launcher;
-import java.util.HashMap;
-import java.util.Map;
 import com.google.gson.JsonObject;
 import dev.muster.Backend;
 import dev.muster.Buffer;
@@ -22,8 +19,11 @@ import dev.muster.cli.console.WrongCall;
 import dev.muster.cli.job.JobFlags;
 import dev.muster.cli.job.RealBackends;
 import dev.muster.cli.job.Settings;
+import dev.muster.cuda.Launcher;
 import dev.muster.harness.StandardJob;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.OptionalInt;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -53,10 +53,14 @@ public final class JoinCommand extends Subcommand {
   @Option(
       names = "--id",
       paramLabel = "ID",
-      description = "The job's id. Default: MUSTER_ID or MUSTER_ID_FILE, which other users cannot see.")
+      description =
+          "The job's id. Default: MUSTER_ID or MUSTER_ID_FILE, which other users cannot see.")
   private @Nullable String id;
 
-  @Option(names = "--rank", paramLabel = "N", description = "This rank, from 0. Default: the launcher's.")
+  @Option(
+      names = "--rank",
+      paramLabel = "N",
+      description = "This rank, from 0. Default: the launcher's.")
   private @Nullable Integer rank;
 
   @Option(names = "--ranks", paramLabel = "N", description = "The number of ranks.")
@@ -122,7 +126,12 @@ public final class JoinCommand extends Subcommand {
     String line =
         "rank %d of %d on %s%s: %s of %s right in every element\n"
             .formatted(
-                rank, ranks, kind, network == null ? "" : " over " + network, Units.count(allReduces, "all-reduce"), Units.format(bytes));
+                rank,
+                ranks,
+                kind,
+                network == null ? "" : " over " + network,
+                Units.count(allReduces, "all-reduce"),
+                Units.format(bytes));
     return new Report(true, json, line);
   }
 
@@ -157,8 +166,13 @@ public final class JoinCommand extends Subcommand {
       variables.put("MUSTER_RANKS", ranks.toString());
     }
     return Launcher.find(variables)
-        .filter(found -> (rank == null || rank == found.rank()) && (ranks == null || ranks == found.size()))
-        .orElseThrow(() -> new WrongCall("Give both --rank and --ranks, as in --rank 0 --ranks 2, and the line from `muster id` in --id or MUSTER_ID; or start this with mpirun, srun or torchrun."));
+        .filter(
+            found ->
+                (rank == null || rank == found.rank()) && (ranks == null || ranks == found.size()))
+        .orElseThrow(
+            () ->
+                new WrongCall(
+                    "Give both --rank and --ranks, as in --rank 0 --ranks 2, and the line from `muster id` in --id or MUSTER_ID; or start this with mpirun, srun or torchrun."));
   }
 
   private BackendKind chooseBackend() {
@@ -180,8 +194,7 @@ public final class JoinCommand extends Subcommand {
     return kind;
   }
 
-  private void takePart(
-      Backend opened, Launcher launcher, Options options, Console console) {
+  private void takePart(Backend opened, Launcher launcher, Options options, Console console) {
     for (int left = restarts; ; left--) {
       Options attempt = generation == null ? options : options.generation(generation);
       try (Communicator communicator = launcher.join(opened, attempt)) {

@@ -1,8 +1,7 @@
 package dev.muster.cli.run;
 
-import dev.muster.cli.job.WindowFlags;
-import dev.muster.Backend;
 import com.google.gson.JsonObject;
+import dev.muster.Backend;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.ExitStatus;
@@ -14,6 +13,7 @@ import dev.muster.cli.job.Job;
 import dev.muster.cli.job.JobFlags;
 import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Simulations;
+import dev.muster.cli.job.WindowFlags;
 import dev.muster.cli.process.ProcessRunner;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
@@ -70,7 +70,10 @@ public final class RunCommand extends Subcommand {
     List<Fault> planned = faults.resolve(job);
     Script script = new Script(rounds, faults.restart(), window.resolve());
     // Recording takes memory for every call.
-    Detail detail = (rounds == 1 && job.ranks() <= Backend.MAX_RANKS) || trace != null ? Detail.STACKS : Detail.LEDGER;
+    Detail detail =
+        (rounds == 1 && job.ranks() <= Backend.MAX_RANKS) || trace != null
+            ? Detail.STACKS
+            : Detail.LEDGER;
     Trial trial = new Trial(flags.seed(), planned, detail);
     if (trace != null) {
       requireWritable(trace);

@@ -33,7 +33,7 @@ final class RunJson {
             .with("ring", summary.ring())
             .with("ringDirect", summary.isRingDirect())
             .with("network", summary.network().orElse(null))
-.with("ranks", run.outcomes(), RunJson::rank)
+            .with("ranks", run.outcomes(), RunJson::rank)
             .with("links", summary.links(), RunJson::link)
             .with("phases", summary.phases(), RunJson::phase)
             .with("rounds", summary.script().rounds())
@@ -53,7 +53,8 @@ final class RunJson {
                   .with("after", after.getValue()));
     }
     String hash = run.audit().traceHash();
-    return (hash.isEmpty() ? json : json.with("traceHash", hash).with("calls", run.audit().calls())).build();
+    return (hash.isEmpty() ? json : json.with("traceHash", hash).with("calls", run.audit().calls()))
+        .build();
   }
 
   static Json breach(Breach breach) {

@@ -51,7 +51,11 @@ record RunSummary(Job job, Script script, Run run, List<Census> censuses) {
   }
 
   List<Integer> ring() {
-    return joined().map(joined -> joined.ring().ranks()).filter(ring -> !ring.isEmpty()).findFirst().orElse(List.of());
+    return joined()
+        .map(joined -> joined.ring().ranks())
+        .filter(ring -> !ring.isEmpty())
+        .findFirst()
+        .orElse(List.of());
   }
 
   Optional<String> network() {

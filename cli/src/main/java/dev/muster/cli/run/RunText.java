@@ -242,7 +242,14 @@ final class RunText {
   private static String abridged(List<Integer> ranks, String separator) {
     return ranks.size() <= MOST_RANKS_NAMED
         ? joined(ranks, separator)
-        : joined(ranks.subList(0, MOST_PAIRS), separator) + separator + "..." + separator + ranks.getLast() + " (" + ranks.size() + " ranks)";
+        : joined(ranks.subList(0, MOST_PAIRS), separator)
+            + separator
+            + "..."
+            + separator
+            + ranks.getLast()
+            + " ("
+            + ranks.size()
+            + " ranks)";
   }
 
   private static String joined(List<?> items, String separator) {

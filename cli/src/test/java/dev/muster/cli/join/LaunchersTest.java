@@ -1,23 +1,24 @@
 package dev.muster.cli.join;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.ArrayList;
-import java.util.List;
-import dev.muster.cli.Main;
-import java.util.Map;
-import java.util.Optional;
-import java.nio.file.Path;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.muster.cli.Invocation;
 import dev.muster.cli.Launched;
+import dev.muster.cli.Main;
 import dev.muster.conformance.real.Hosts;
 import dev.muster.conformance.worker.WorkerJvm;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
@@ -26,7 +27,9 @@ import org.junit.jupiter.api.io.TempDir;
 @EnabledOnOs(value = OS.LINUX, disabledReason = "the host backend needs Linux")
 class LaunchersTest {
   private static final List<String> JOIN =
-      concat(WorkerJvm.command(Main.class, List.of("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")), List.of("join", "--json", "--backend", "host"));
+      concat(
+          WorkerJvm.command(Main.class, List.of("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")),
+          List.of("join", "--json", "--backend", "host"));
 
   @TempDir Path folder;
 
@@ -41,7 +44,10 @@ class LaunchersTest {
   @Test
   void aProcessThatNeverJoinsIsATimeOut() throws Exception {
     Invocation ended =
-        run(concat(concat(mpirun("lo", "-n", "1"), JOIN), List.of("--timeout", "500ms", ":", "-n", "1", "sleep", "100")));
+        run(
+            concat(
+                concat(mpirun("lo", "-n", "1"), JOIN),
+                List.of("--timeout", "500ms", ":", "-n", "1", "sleep", "100")));
     assertThat(ended.status()).isEqualTo(1);
     assertThat(each(ended, "code")).containsExactly("\"TIMEOUT\"");
   }
@@ -55,7 +61,8 @@ class LaunchersTest {
       Files.writeString(agent, "#!/bin/sh\nshift\nexec " + enter.replace("--user ", "") + "\n");
       assertThat(agent.toFile().setExecutable(true)).isTrue();
       String slots = Hosts.address(0) + ":2," + Hosts.address(1) + ":2";
-      List<String> mpirun = mpirun("eth0", "--mca", "plm_rsh_agent", agent.toString(), "-H", slots, "-n", "4");
+      List<String> mpirun =
+          mpirun("eth0", "--mca", "plm_rsh_agent", agent.toString(), "-H", slots, "-n", "4");
       Invocation ended = run(hosts.around(0, concat(mpirun, JOIN)));
       assertThat(ended.status()).as(ended.err()).isZero();
       assertThat(each(ended, "network")).hasSize(4).containsOnly("\"Socket\"");
@@ -69,7 +76,15 @@ class LaunchersTest {
     try (Hosts hosts = twoHosts()) {
       for (int rank = 0; rank < 4; rank++) {
         Map<String, String> variables =
-            Map.of("SLURM_PROCID", "" + rank, "SLURM_NTASKS", "4", "SLURM_NODELIST", "10.0.0.[1-2]", "MUSTER_ID", id);
+            Map.of(
+                "SLURM_PROCID",
+                "" + rank,
+                "SLURM_NTASKS",
+                "4",
+                "SLURM_NODELIST",
+                "10.0.0.[1-2]",
+                "MUSTER_ID",
+                id);
         List<String> command = concat(JOIN, List.of("--seconds", "100", "--timeout", "16s"));
         ranks.add(Launched.start(folder, variables, hosts.around(rank / 2, command)));
       }
@@ -95,10 +110,19 @@ class LaunchersTest {
 
   private static List<String> mpirun(String device, String... flags) {
     assumeTrue(
-        Stream.of(System.getenv("PATH").split(":", -1)).anyMatch(bin -> Files.exists(Path.of(bin, "ompi_info"))),
+        Stream.of(System.getenv("PATH").split(":", -1))
+            .anyMatch(bin -> Files.exists(Path.of(bin, "ompi_info"))),
         "needs Open MPI, as in Debian's openmpi-bin");
     return concat(
-        List.of("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "oob_tcp_if_include", device),
+        List.of(
+            "mpirun",
+            "--allow-run-as-root",
+            "--oversubscribe",
+            "--bind-to",
+            "none",
+            "--mca",
+            "oob_tcp_if_include",
+            device),
         List.of(flags));
   }
 
@@ -109,7 +133,12 @@ class LaunchersTest {
   }
 
   private static List<String> each(Invocation ended, String key) {
-    return ended.out().lines().filter(line -> line.startsWith("{")).map(line -> JsonParser.parseString(line).getAsJsonObject().get(key).toString()).toList();
+    return ended
+        .out()
+        .lines()
+        .filter(line -> line.startsWith("{"))
+        .map(line -> JsonParser.parseString(line).getAsJsonObject().get(key).toString())
+        .toList();
   }
 
   private static List<String> concat(List<String> first, List<String> second) {

@@ -1,6 +1,5 @@
 package dev.muster.cli.process;
 
-import java.util.Optional;
 import static dev.muster.cli.Invocation.muster;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -17,6 +16,7 @@ import dev.muster.harness.fault.Fault;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -114,7 +114,8 @@ class HostProcessesTest {
   }
 
   private static ProcessRunner runner(int ranks, Settings settings) {
-    Job job = new Job(BackendKind.HOST, Mode.PROCESSES, 1, ranks, List.of(), settings, 1024, Map.of());
+    Job job =
+        new Job(BackendKind.HOST, Mode.PROCESSES, 1, ranks, List.of(), settings, 1024, Map.of());
     return new ProcessRunner(job, new Script(1, false, Optional.empty()), Trial::toString);
   }
 

@@ -72,7 +72,9 @@ public record Job(
   /** Which ranks share a process. */
   public Layout layout() {
     List<Integer> processes = seats.stream().map(Seat::process).toList();
-    return is(Trait.ACROSS_HOSTS) ? new Layout(processes, processes.stream().distinct().map(process -> process % 2).toList()) : new Layout(processes);
+    return is(Trait.ACROSS_HOSTS)
+        ? new Layout(processes, processes.stream().distinct().map(process -> process % 2).toList())
+        : new Layout(processes);
   }
 
   /** Each rank's ordinal. */
@@ -112,7 +114,9 @@ public record Job(
 
   /** The same with four processes on two hosts. Ranks 0 and 2 share the first. */
   public Job onTwoHosts() {
-    return seating(IntStream.range(0, 4).mapToObj(rank -> seats.get(rank % ranks())).toList()).asProcesses().with(Trait.ACROSS_HOSTS);
+    return seating(IntStream.range(0, 4).mapToObj(rank -> seats.get(rank % ranks())).toList())
+        .asProcesses()
+        .with(Trait.ACROSS_HOSTS);
   }
 
   /** The same with all ranks in one process. */

@@ -36,7 +36,9 @@ public record Order<T>(
         job.seats(),
         job.route(),
         job.timeout(),
-        directory, job.is(Job.Trait.ACROSS_HOSTS), job.faults(),
+        directory,
+        job.is(Job.Trait.ACROSS_HOSTS),
+        job.faults(),
         job.is(Job.Trait.RECORDED),
         question);
   }

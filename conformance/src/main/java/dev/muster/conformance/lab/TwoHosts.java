@@ -14,7 +14,11 @@ public record TwoHosts(Lab beneath) implements Lab {
   public Optional<String> lacks(Need need) {
     return beneath
         .lacks(Need.HOSTS)
-        .or(() -> need == Need.ONE_HOST || need == Need.CONTAINERS ? Optional.of("speaks of ranks on one host") : beneath.lacks(need));
+        .or(
+            () ->
+                need == Need.ONE_HOST || need == Need.CONTAINERS
+                    ? Optional.of("speaks of ranks on one host")
+                    : beneath.lacks(need));
   }
 
   @Override

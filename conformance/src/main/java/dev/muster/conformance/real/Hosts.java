@@ -1,18 +1,18 @@
 package dev.muster.conformance.real;
 
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.nio.charset.StandardCharsets;
-import java.io.BufferedReader;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 
 /**
- * Hosts made of Linux namespaces, each with a name and an {@code eth0} on one bridge, and no way out.
- * They have the names and addresses of simulated hosts, need no privilege, and leave nothing behind
- * even if this process is killed.
+ * Hosts made of Linux namespaces, each with a name and an {@code eth0} on one bridge, and no way
+ * out. They have the names and addresses of simulated hosts, need no privilege, and leave nothing
+ * behind even if this process is killed.
  */
 public final class Hosts implements AutoCloseable {
   private static final String READY = "ready";
@@ -51,7 +51,8 @@ public final class Hosts implements AutoCloseable {
       make(1).close();
       return Optional.empty();
     } catch (IOException e) {
-      return Optional.of("needs network namespaces, util-linux and iproute2 (" + e.getMessage() + ")");
+      return Optional.of(
+          "needs network namespaces, util-linux and iproute2 (" + e.getMessage() + ")");
     }
   }
 
@@ -89,7 +90,11 @@ public final class Hosts implements AutoCloseable {
         bridge,
         "ip link add port%1$d type veth peer name eth0 netns %2$d && ip link set port%1$d master br0 up"
             .formatted(host, own.pid()));
-    run(own, "ip link set lo up && ip address add " + address(host) + "/24 dev eth0 && ip link set eth0 up");
+    run(
+        own,
+        "ip link set lo up && ip address add "
+            + address(host)
+            + "/24 dev eth0 && ip link set eth0 up");
   }
 
   private void onBridge(String script) {

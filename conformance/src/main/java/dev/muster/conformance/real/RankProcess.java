@@ -1,6 +1,5 @@
 package dev.muster.conformance.real;
 
-import dev.muster.harness.fault.Effect;
 import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Options;
@@ -21,6 +20,7 @@ import dev.muster.cuda.HostBackend;
 import dev.muster.harness.Assignment;
 import dev.muster.harness.RankHost;
 import dev.muster.harness.StandardJob;
+import dev.muster.harness.fault.Effect;
 import dev.muster.harness.probe.Fate;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;

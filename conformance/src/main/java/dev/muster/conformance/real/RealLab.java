@@ -1,8 +1,5 @@
 package dev.muster.conformance.real;
 
-import org.jspecify.annotations.Nullable;
-import java.util.HashSet;
-import java.util.Set;
 import dev.muster.MusterException;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Equipment;
@@ -24,12 +21,15 @@ import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs jobs in real processes, which it keeps from one job to the next. Beside Muster's ledger it
@@ -184,7 +184,8 @@ public final class RealLab implements Lab {
     // Not java.io.tmpdir, which may be too long for a socket's path.
     Path directory = Files.createTempDirectory(Path.of("/tmp"), "muster");
     try {
-      return new Take<>(job, Order.of(job, directory.toString(), question), crew, this::cutOff).play(id);
+      return new Take<>(job, Order.of(job, directory.toString(), question), crew, this::cutOff)
+          .play(id);
     } finally {
       try (Stream<Path> left = Files.list(directory)) {
         for (Path file : left.toList()) {
@@ -199,7 +200,12 @@ public final class RealLab implements Lab {
     List<Worker> crew = new ArrayList<>();
     for (int process = 0; process < job.layout().processCount(); process++) {
       crew.add(
-          worker(new Worker.Kind(process, job.variablesOf(process), job.is(Job.Trait.CONTAINED), job.is(Job.Trait.ACROSS_HOSTS))));
+          worker(
+              new Worker.Kind(
+                  process,
+                  job.variablesOf(process),
+                  job.is(Job.Trait.CONTAINED),
+                  job.is(Job.Trait.ACROSS_HOSTS))));
     }
     while (workers.size() > Math.max(MAX_WORKERS, crew.size())) {
       workers.pollFirstEntry().getValue().close();
@@ -216,7 +222,10 @@ public final class RealLab implements Lab {
   /** The last in {@link #workers} is the latest used. */
   private Worker worker(Worker.Kind kind) {
     Worker known = workers.remove(kind);
-    Worker worker = known != null && known.isAlive() ? known : new Worker(kind, onGpus, command -> housed(kind, command));
+    Worker worker =
+        known != null && known.isAlive()
+            ? known
+            : new Worker(kind, onGpus, command -> housed(kind, command));
     workers.put(kind, worker);
     return worker;
   }

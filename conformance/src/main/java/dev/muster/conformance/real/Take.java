@@ -1,6 +1,5 @@
 package dev.muster.conformance.real;
 
-import java.util.function.IntConsumer;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Order;
@@ -22,6 +21,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.TimeoutException;
+import java.util.function.IntConsumer;
 import java.util.stream.Collectors;
 
 /** One run of a job on workers that are ready for it. */

@@ -1,6 +1,5 @@
 package dev.muster.conformance.real;
 
-import java.util.function.UnaryOperator;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.conformance.lab.Parcels;
@@ -12,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeoutException;
+import java.util.function.UnaryOperator;
 
 /** The suite's end of one {@link RankProcess}. */
 final class Worker implements AutoCloseable {
@@ -27,8 +27,7 @@ final class Worker implements AutoCloseable {
     // Workers run little code, once or twice, so the optimising compiler would only take their
     // CPUs.
     List<String> command = WorkerJvm.command(RankProcess.class, List.of("-XX:TieredStopAtLevel=1"));
-    jvm =
-        WorkerJvm.start(housing.apply(command), kind.variables());
+    jvm = WorkerJvm.start(housing.apply(command), kind.variables());
     jvm.send(Boolean.toString(onGpus));
   }
 

@@ -1,26 +1,26 @@
 package dev.muster.conformance.rules;
 
-import java.util.function.BiConsumer;
 import dev.muster.Bootstrap;
 import dev.muster.Communicator;
-import java.time.Duration;
-import java.util.HashSet;
-import java.util.stream.IntStream;
-import dev.muster.conformance.lab.Lab;
 import dev.muster.Link;
 import dev.muster.LinkKind;
-import java.util.List;
-import dev.muster.conformance.lab.Need;
-import java.util.Optional;
 import dev.muster.Options;
-import dev.muster.conformance.lab.Order;
-import dev.muster.platform.Resource;
 import dev.muster.Result;
-import dev.muster.conformance.lab.Seat;
-import java.util.Set;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Need;
+import dev.muster.conformance.lab.Order;
+import dev.muster.conformance.lab.Seat;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
+import dev.muster.platform.Resource;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
 
 /** Section 13: ranks on several hosts. */
 final class HostRules {
@@ -47,13 +47,17 @@ final class HostRules {
   }
 
   private static Rule acrossHosts(String id, BiConsumer<Lab, Job> check) {
-    return Rule.of(id, Jobs.SEVERAL, (lab, job) -> check.accept(lab, job.onTwoHosts())).needing(Need.HOSTS);
+    return Rule.of(id, Jobs.SEVERAL, (lab, job) -> check.accept(lab, job.onTwoHosts()))
+        .needing(Need.HOSTS);
   }
 
   private static void onlyLeadersUseTheNetwork(Lab lab, Job job) {
     Run run = lab.pass(job, Scripts::standard);
     Set<List<Integer>> byNetwork = new HashSet<>();
-    for (Link link : run.outcomes().stream().flatMap(outcome -> outcome.joined().orElseThrow().links().stream()).toList()) {
+    for (Link link :
+        run.outcomes().stream()
+            .flatMap(outcome -> outcome.joined().orElseThrow().links().stream())
+            .toList()) {
       boolean apart = run.layout().hostOf(link.from()) != run.layout().hostOf(link.to());
       Expect.equal("that " + link + " is by network", link.kind() == LinkKind.NETWORK, apart);
       if (apart) {
@@ -65,7 +69,10 @@ final class HostRules {
       Outcome.Joined joined = outcome.joined().orElseThrow();
       Expect.equal("the network", joined.network(), Optional.of("Socket"));
       Expect.equal("the ring", joined.ring(), run.outcome(0).joined().orElseThrow().ring());
-      Expect.equal("the hosts round the ring", joined.ring().ranks().stream().map(run.layout()::hostOf).toList(), List.of(0, 0, 1, 1));
+      Expect.equal(
+          "the hosts round the ring",
+          joined.ring().ranks().stream().map(run.layout()::hostOf).toList(),
+          List.of(0, 0, 1, 1));
     }
   }
 
@@ -76,14 +83,21 @@ final class HostRules {
           try (Communicator comm = rank.join(rank.options().forceNetwork(true))) {
             Scripts.reduce(comm);
             List<LinkKind> kinds =
-                comm.links().stream().filter(link -> link.to() != link.from()).map(Link::kind).distinct().toList();
+                comm.links().stream()
+                    .filter(link -> link.to() != link.from())
+                    .map(Link::kind)
+                    .distinct()
+                    .toList();
             Expect.equal("the kinds of link", kinds, List.of(LinkKind.NETWORK));
           }
         });
   }
 
   private static void ranksMeetInATree(Lab lab, Job job) {
-    List<Seat> seats = IntStream.range(0, MANY_RANKS).mapToObj(rank -> new Seat(rank, Seat.CPU, rank % 3)).toList();
+    List<Seat> seats =
+        IntStream.range(0, MANY_RANKS)
+            .mapToObj(rank -> new Seat(rank, Seat.CPU, rank % 3))
+            .toList();
     lab.pass(
         job.seating(seats).with(Job.Trait.ACROSS_HOSTS),
         rank -> {
@@ -110,11 +124,14 @@ final class HostRules {
   }
 
   private static void strangersAreDropped(Lab lab, Job job) {
-    lab.pass(job.faulting(0, "accept4:1=intrude:junk").faulting(0, "accept4:2=intrude:silence"), Scripts::standard);
+    lab.pass(
+        job.faulting(0, "accept4:1=intrude:junk").faulting(0, "accept4:2=intrude:silence"),
+        Scripts::standard);
   }
 
   private static void aMissingRootIsNamed(Lab lab, Job job) {
-    Run run = lab.run(job.within(Duration.ofMillis(300)).faulting(0, "start=absent"), Scripts::standard);
+    Run run =
+        lab.run(job.within(Duration.ofMillis(300)).faulting(0, "start=absent"), Scripts::standard);
     expectFailures(run, List.of(1, 2, 3), Result.TIMEOUT, 0);
     Expect.says(run.outcome(1).message(), "never came", Order.ROOT);
   }

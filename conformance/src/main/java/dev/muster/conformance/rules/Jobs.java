@@ -1,6 +1,5 @@
 package dev.muster.conformance.rules;
 
-import dev.muster.conformance.lab.TwoHosts;
 import dev.muster.conformance.lab.Device;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
@@ -8,6 +7,7 @@ import dev.muster.conformance.lab.Need;
 import dev.muster.conformance.lab.Route;
 import dev.muster.conformance.lab.Seat;
 import dev.muster.conformance.lab.Site;
+import dev.muster.conformance.lab.TwoHosts;
 import java.util.ArrayList;
 import java.util.List;
 import net.jqwik.api.Arbitraries;
@@ -61,7 +61,8 @@ record Jobs(int leastRanks, int leastGpus) {
             .ofMaxSize(lab.maxRanks())
             .withSizeDistribution(RandomDistribution.uniform());
     return Combinators.combine(Arbitraries.of(sites), seats, Arbitraries.of(Route.class), choice())
-        .as((site, drawn, route, seed) -> Job.of(site, drawn, route, seed)).map(job -> placed(lab instanceof TwoHosts ? job.onTwoHosts() : job));
+        .as((site, drawn, route, seed) -> Job.of(site, drawn, route, seed))
+        .map(job -> placed(lab instanceof TwoHosts ? job.onTwoHosts() : job));
   }
 
   /** Turns each seat's choice into one of the machine's devices. */

@@ -128,7 +128,8 @@ final class NetworkRules {
       Expect.equal("the network", comm.network(), Optional.of("Socket"));
       Expect.that(
           comm.links().size() > 1
-              && comm.links().stream().allMatch(link -> link.kind() == LinkKind.NETWORK || link.to() == link.from()),
+              && comm.links().stream()
+                  .allMatch(link -> link.kind() == LinkKind.NETWORK || link.to() == link.from()),
           "only network links, not " + comm.links());
     }
   }

@@ -1,12 +1,5 @@
 package dev.muster.conformance.protocol;
 
-import dev.muster.harness.probe.Detail;
-import dev.muster.harness.fault.Fault;
-import dev.muster.harness.Trial;
-import dev.muster.harness.Run;
-import dev.muster.harness.Layout;
-import dev.muster.harness.StandardJob;
-import dev.muster.harness.Scenario;
 import static dev.muster.conformance.protocol.ClusterJob.ROOTED;
 import static dev.muster.conformance.protocol.ClusterJob.join;
 import static dev.muster.conformance.protocol.SimulatedJob.OPTIONS;
@@ -19,6 +12,13 @@ import dev.muster.DataType;
 import dev.muster.Options;
 import dev.muster.conformance.protocol.SimulatedJob.RankScript;
 import dev.muster.conformance.protocol.SimulatedJob.Script;
+import dev.muster.harness.Layout;
+import dev.muster.harness.Run;
+import dev.muster.harness.Scenario;
+import dev.muster.harness.StandardJob;
+import dev.muster.harness.Trial;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Detail;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Sockets;
@@ -303,18 +303,22 @@ class TreeTest {
   })
   void faultsTellOneStory(String name, int hosts, int ranks, String point, String effect) {
     Scenario scenario =
-        Scenario.of(rank -> {
-              try (Communicator comm = rank.join(); Buffer buffer = comm.allocate(4)) {
-                StandardJob.allReduce(comm, buffer, 0);
-              }
-            })
+        Scenario.of(
+                rank -> {
+                  try (Communicator comm = rank.join();
+                      Buffer buffer = comm.allocate(4)) {
+                    StandardJob.allReduce(comm, buffer, 0);
+                  }
+                })
             .cpuRanks()
             .options(Options.defaults().bufferSize(4096))
             .layout(Layout.processes(ranks).onHosts(hosts));
     int struck = 0;
     for (int seed = 0; seed < 4; seed++) {
       for (int nth = 1; nth <= 12; nth++) {
-        Run run = scenario.run(new Trial(seed, Fault.parseAll(point + ":" + nth + effect), Detail.LEDGER));
+        Run run =
+            scenario.run(
+                new Trial(seed, Fault.parseAll(point + ":" + nth + effect), Detail.LEDGER));
         assertThat(run.breaches()).as("%s with %s", name, run.trial()).isEmpty();
         struck += run.strikes().size();
       }

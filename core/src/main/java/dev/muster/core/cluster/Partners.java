@@ -1,23 +1,23 @@
 package dev.muster.core.cluster;
 
-import java.util.BitSet;
 import dev.muster.Failure;
-import dev.muster.core.support.Failures;
-import java.util.HashMap;
+import dev.muster.Result;
 import dev.muster.core.control.Job;
+import dev.muster.core.control.Message;
+import dev.muster.core.control.RollCall;
+import dev.muster.core.support.Failures;
+import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import dev.muster.core.control.Message;
 import java.util.Optional;
 import java.util.OptionalInt;
-import dev.muster.Result;
-import dev.muster.core.control.RollCall;
 import java.util.Set;
 
 /**
- * Finds the rank of another node that has not made its side of a transfer. Transfers are not numbered as
- * collectives are, so each pair counts its own. A rank that waits asks its partners, through the
- * tree, whether they have come as far.
+ * Finds the rank of another node that has not made its side of a transfer. Transfers are not
+ * numbered as collectives are, so each pair counts its own. A rank that waits asks its partners,
+ * through the tree, whether they have come as far.
  */
 public final class Partners {
   private final Job job;
@@ -51,7 +51,11 @@ public final class Partners {
 
   List<Message.Enquiry> enquiries() {
     int self = job.members().self();
-    return job.guarded(() -> awaited.stream().map(peer -> new Message.Enquiry(self, peer, begunWith(peer))).toList());
+    return job.guarded(
+        () ->
+            awaited.stream()
+                .map(peer -> new Message.Enquiry(self, peer, begunWith(peer)))
+                .toList());
   }
 
   /** A rank that is itself waiting says nothing, since the fault is another's. */
@@ -86,7 +90,9 @@ public final class Partners {
   Optional<Failure> verdict() {
     BitSet late = new BitSet();
     job.guarded(() -> laggard).ifPresent(late::set);
-    return late.isEmpty() ? Optional.empty() : Optional.of(RollCall.behind(job, late, new Message.Present(0, false)));
+    return late.isEmpty()
+        ? Optional.empty()
+        : Optional.of(RollCall.behind(job, late, new Message.Present(0, false)));
   }
 
   private long begunWith(int peer) {

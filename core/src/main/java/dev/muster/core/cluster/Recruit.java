@@ -136,7 +136,8 @@ final class Recruit {
             introduction.claim(
                 challenge.get(), branches.self, job.members().total(), Optional.empty());
         // Until the parent has taken this rank in, only the root would tell it of a failure.
-        if (next(call.get(), () -> due.orSooner(branches.deadline())).orElse(null) instanceof Message.Linked) {
+        if (next(call.get(), () -> due.orSooner(branches.deadline())).orElse(null)
+            instanceof Message.Linked) {
           branches.setParent(parent.rank(), call.get());
           branches.poller.dismiss(List.of(toRoot), new Message.Linked());
           return;

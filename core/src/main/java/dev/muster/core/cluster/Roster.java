@@ -1,11 +1,11 @@
 package dev.muster.core.cluster;
 
-import java.util.BitSet;
 import dev.muster.core.control.Message;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -62,7 +62,8 @@ public final class Roster {
     for (int left = in.getInt(); left > 0; left--) {
       addresses.add(in.getText());
     }
-    if (countNodes(nodeOfRank) != addresses.size() || !isRootedOrder(rankAtPlace, nodeOfRank.length)) {
+    if (countNodes(nodeOfRank) != addresses.size()
+        || !isRootedOrder(rankAtPlace, nodeOfRank.length)) {
       throw new WireReader.Malformed("not a roster");
     }
     return new Roster(nodeOfRank, rankAtPlace, addresses);
@@ -87,7 +88,10 @@ public final class Roster {
         seen.set(rank);
       }
     }
-    return ranks > 0 && rankAtPlace.length == ranks && seen.cardinality() == ranks && rankAtPlace[0] == 0;
+    return ranks > 0
+        && rankAtPlace.length == ranks
+        && seen.cardinality() == ranks
+        && rankAtPlace[0] == 0;
   }
 
   byte[] toBytes() {

@@ -82,7 +82,8 @@ final class Tree {
     if (message.to() == self) {
       switch (message) {
         case Message.Routed routed -> cluster.deliverRouted(routed.from(), routed.bytes());
-        case Message.Enquiry enquiry -> cluster.partners().answer(enquiry, closed).ifPresent(this::route);
+        case Message.Enquiry enquiry ->
+            cluster.partners().answer(enquiry, closed).ifPresent(this::route);
         case Message.Behind behind -> cluster.partners().note(behind);
       }
     } else {

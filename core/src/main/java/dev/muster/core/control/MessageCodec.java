@@ -56,8 +56,14 @@ final class MessageCodec {
               out.putInt(17).putInt(m.from()).putInt(m.to()).putBytes(m.bytes());
           case Message.Left m -> out.putInt(18).putInt(m.rank()).putLong(m.operations());
           case Message.Done _ -> out.putInt(19);
-          case Message.Enquiry m -> out.putInt(20).putInt(m.from()).putInt(m.to()).putLong(m.transfer());
-          case Message.Behind m -> out.putInt(21).putInt(m.from()).putInt(m.to()).putLong(m.transfer()).putFlag(m.closed());
+          case Message.Enquiry m ->
+              out.putInt(20).putInt(m.from()).putInt(m.to()).putLong(m.transfer());
+          case Message.Behind m ->
+              out.putInt(21)
+                  .putInt(m.from())
+                  .putInt(m.to())
+                  .putLong(m.transfer())
+                  .putFlag(m.closed());
         };
     return written.toBytes();
   }

@@ -1,18 +1,12 @@
 package dev.muster.core.span;
 
-import dev.muster.core.cluster.Partners;
-import dev.muster.core.cluster.Cluster;
-import java.util.stream.Collectors;
-import java.util.Arrays;
-import java.util.Objects;
-import java.util.TreeSet;
-import java.util.TreeMap;
-import java.util.Map;
 import dev.muster.DataType;
 import dev.muster.MusterException;
 import dev.muster.ReduceOp;
 import dev.muster.Result;
 import dev.muster.Transfer;
+import dev.muster.core.cluster.Cluster;
+import dev.muster.core.cluster.Partners;
 import dev.muster.core.cluster.Roster;
 import dev.muster.core.collective.Call;
 import dev.muster.core.collective.Collectives;
@@ -25,8 +19,14 @@ import dev.muster.core.plan.Tier;
 import dev.muster.core.support.Owner;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.LongUnaryOperator;
+import java.util.stream.Collectors;
 import java.util.zip.CRC32;
 
 /**
@@ -49,7 +49,11 @@ public final class SpanningCollectives implements Collectives {
 
   /** {@code memory} must unwind after the transport. */
   public SpanningCollectives(
-      Holdings holdings, Cluster cluster, NodeCollectives inNode, Transport transport, Owner memory) {
+      Holdings holdings,
+      Cluster cluster,
+      NodeCollectives inNode,
+      Transport transport,
+      Owner memory) {
     this.members = holdings.job().members();
     this.roster = cluster.roster();
     this.partners = cluster.partners();
@@ -251,7 +255,9 @@ public final class SpanningCollectives implements Collectives {
     List<Leg> terms = terms(sends, receives);
     sends.addAll(0, terms);
     receives.addAll(0, terms);
-    partners.during(terms.stream().map(Leg::peer).collect(Collectors.toCollection(TreeSet::new)), () -> wire.exchange(node, sends, receives));
+    partners.during(
+        terms.stream().map(Leg::peer).collect(Collectors.toCollection(TreeSet::new)),
+        () -> wire.exchange(node, sends, receives));
   }
 
   /**
@@ -267,7 +273,9 @@ public final class SpanningCollectives implements Collectives {
         sums[way] = Objects.hash(sums[way], leg.bytes(), leg.signature());
       }
     }
-    return upAndDown.entrySet().stream().map(peer -> new Leg(peer.getKey(), 0, 0, Arrays.hashCode(peer.getValue()))).toList();
+    return upAndDown.entrySet().stream()
+        .map(peer -> new Leg(peer.getKey(), 0, 0, Arrays.hashCode(peer.getValue())))
+        .toList();
   }
 
   /** Data that flows one way would not show that ranks disagree, so nothing is reduced first. */

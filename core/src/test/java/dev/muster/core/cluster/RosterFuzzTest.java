@@ -1,12 +1,13 @@
 package dev.muster.core.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.stream.IntStream;
-import java.util.List;
+
 import dev.muster.core.control.Message;
-import org.junit.jupiter.api.Test;
-import dev.muster.core.support.WireReader;
 import dev.muster.core.support.Fuzz;
+import dev.muster.core.support.WireReader;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 
 /** Bytes are refused, or are a roster in which every rank has a node and can be reached. */
 public class RosterFuzzTest {
@@ -22,7 +23,9 @@ public class RosterFuzzTest {
 
   private static byte[] roster(int ranks) {
     return Roster.of(
-            IntStream.range(0, ranks).mapToObj(rank -> new Message.Whereabouts("node " + rank % 3, "10.0.0.1", 1)).toList(),
+            IntStream.range(0, ranks)
+                .mapToObj(rank -> new Message.Whereabouts("node " + rank % 3, "10.0.0.1", 1))
+                .toList(),
             IntStream.range(0, ranks).mapToObj(place -> (ranks - place) % ranks).toList())
         .toBytes();
   }

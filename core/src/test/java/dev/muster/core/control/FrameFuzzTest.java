@@ -1,24 +1,25 @@
 package dev.muster.core.control;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
-import dev.muster.platform.Descriptors;
+
 import dev.muster.Failure;
-import java.util.HexFormat;
-import java.util.List;
-import dev.muster.platform.NativeError;
-import java.util.Optional;
-import java.util.OptionalInt;
-import dev.muster.platform.Platform;
 import dev.muster.Result;
-import dev.muster.platform.Sockets;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import dev.muster.core.support.WireWriter;
 import dev.muster.core.support.Fuzz;
+import dev.muster.core.support.WireWriter;
+import dev.muster.platform.Descriptors;
+import dev.muster.platform.NativeError;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Sockets;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 
 /** Whatever a stranger sends, a channel gives whole messages or ends. It never throws. */
 public class FrameFuzzTest {
@@ -30,7 +31,14 @@ public class FrameFuzzTest {
   @Test
   void damagedFrames() {
     Failure.NativeCall call = new Failure.NativeCall("mmap", NativeError.Source.OS, 12);
-    Failure failure = new Failure(Result.SYSTEM_ERROR, OptionalInt.of(1), "joining", "no room", Optional.of(call), "Free some.");
+    Failure failure =
+        new Failure(
+            Result.SYSTEM_ERROR,
+            OptionalInt.of(1),
+            "joining",
+            "no room",
+            Optional.of(call),
+            "Free some.");
     Message.Whereabouts place = new Message.Whereabouts("node", "10.0.0.1", 1);
     Stream<Message> messages =
         Stream.of(
@@ -44,7 +52,10 @@ public class FrameFuzzTest {
             new Message.Routed(0, 1, new byte[8]),
             new Message.Done());
     Fuzz.run(
-        messages.map(MessageCodec::encode).map(body -> new WireWriter().putBytes(body).putBytes(body).toBytes()).toList(),
+        messages
+            .map(MessageCodec::encode)
+            .map(body -> new WireWriter().putBytes(body).putBytes(body).toBytes())
+            .toList(),
         FrameFuzzTest::yieldsMessages);
   }
 

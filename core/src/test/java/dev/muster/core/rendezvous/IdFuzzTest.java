@@ -1,14 +1,15 @@
 package dev.muster.core.rendezvous;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.List;
+
 import dev.muster.MusterException;
 import dev.muster.Result;
-import java.nio.charset.StandardCharsets;
-import java.util.function.Supplier;
-import org.junit.jupiter.api.Test;
 import dev.muster.UniqueId;
 import dev.muster.core.support.Fuzz;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.Test;
 
 /** Text is refused as an argument, or has in it the very id that it is read as. */
 public class IdFuzzTest {
@@ -19,7 +20,8 @@ public class IdFuzzTest {
 
   @Test
   void damagedIds() {
-    UniqueId id = UniqueId.withSecret("a secret of just thirty-two byte".getBytes(StandardCharsets.UTF_8));
+    UniqueId id =
+        UniqueId.withSecret("a secret of just thirty-two byte".getBytes(StandardCharsets.UTF_8));
     byte[] pasted = ("\ufeff '" + id.text() + "'\r\n").getBytes(StandardCharsets.UTF_8);
     Fuzz.run(List.of(id.bytes(), pasted), IdFuzzTest::isId);
   }

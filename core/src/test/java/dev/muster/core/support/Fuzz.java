@@ -1,17 +1,23 @@
 package dev.muster.core.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.Arrays;
+
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.function.Predicate;
 import java.util.SplittableRandom;
+import java.util.function.Predicate;
 
-/** Seeded fuzzing: good inputs, each damaged in a few places. {@code ci/fuzz} gives the same targets to Jazzer. */
+/**
+ * Seeded fuzzing: good inputs, each damaged in a few places. {@code ci/fuzz} gives the same targets
+ * to Jazzer.
+ */
 public final class Fuzz {
   private static final int TRIES = 10_000;
-  private static final int[] EDGES = {0, 1, -1, 2, 19, 1020, 16 * 1024, 16 * 1024 + 1, Integer.MAX_VALUE, Integer.MIN_VALUE};
+  private static final int[] EDGES = {
+    0, 1, -1, 2, 19, 1020, 16 * 1024, 16 * 1024 + 1, Integer.MAX_VALUE, Integer.MIN_VALUE
+  };
 
   private Fuzz() {}
 

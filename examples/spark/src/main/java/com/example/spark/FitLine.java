@@ -36,14 +36,20 @@ public final class FitLine {
   /** Fits points on y = 3x + 1, with as many tasks as the cluster runs at once. */
   public static void main(String[] args) {
     try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("fit a line"))) {
-      List<Point> points = IntStream.range(0, 1000).mapToObj(i -> new Point(i / 1e3, 3 * i / 1e3 + 1)).toList();
+      List<Point> points =
+          IntStream.range(0, 1000).mapToObj(i -> new Point(i / 1e3, 3 * i / 1e3 + 1)).toList();
       System.out.println(fit(spark.parallelize(points)).getFirst());
     }
   }
 
   /** The line that each task arrives at. */
   static List<Line> fit(JavaRDD<Point> points) {
-    return points.rdd().barrier().<Line>mapPartitions(new Task(), false, ClassTag.apply(Line.class)).toJavaRDD().collect();
+    return points
+        .rdd()
+        .barrier()
+        .<Line>mapPartitions(new Task(), false, ClassTag.apply(Line.class))
+        .toJavaRDD()
+        .collect();
   }
 
   private static Line descend(Communicator comm, Buffer buffer, List<Point> points) {
@@ -59,7 +65,9 @@ public final class FitLine {
       comm.allReduce(buffer, buffer, sums.length, DataType.FLOAT64, ReduceOp.SUM, comm.stream());
       comm.await(comm.stream());
       buffer.read(0, MemorySegment.ofArray(sums));
-      line = new Line(line.slope() - RATE * sums[0] / sums[2], line.intercept() - RATE * sums[1] / sums[2]);
+      line =
+          new Line(
+              line.slope() - RATE * sums[0] / sums[2], line.intercept() - RATE * sums[1] / sums[2]);
     }
     return line;
   }
@@ -68,7 +76,8 @@ public final class FitLine {
     @Override
     public Iterator<Line> apply(Iterator<Point> rows) {
       BarrierTaskContext task = BarrierTaskContext.get();
-      try (Backend backend = task.resourcesJMap().containsKey("gpu") ? CudaBackend.open() : HostBackend.open();
+      try (Backend backend =
+              task.resourcesJMap().containsKey("gpu") ? CudaBackend.open() : HostBackend.open();
           Communicator comm = BarrierTasks.join(task, backend, Options.defaults());
           Buffer buffer = comm.allocate(3L * Double.BYTES)) {
         Line line = descend(comm, buffer, CollectionConverters.asJava(rows.toVector()));

@@ -16,9 +16,11 @@ import org.junit.jupiter.api.condition.OS;
 class FitLineTest {
   @Test
   void tasksWithOnePointEachFindTheLineThroughBoth() {
-    SparkConf conf = new SparkConf().setMaster("local[2]").setAppName("test").set("spark.ui.enabled", "false");
+    SparkConf conf =
+        new SparkConf().setMaster("local[2]").setAppName("test").set("spark.ui.enabled", "false");
     try (JavaSparkContext spark = new JavaSparkContext(conf)) {
-      List<Line> lines = FitLine.fit(spark.parallelize(List.of(new Point(0, 1), new Point(1, 4)), 2));
+      List<Line> lines =
+          FitLine.fit(spark.parallelize(List.of(new Point(0, 1), new Point(1, 4)), 2));
       assertThat(lines).hasSize(2).containsOnly(lines.getFirst());
       assertThat(lines.getFirst().slope()).isCloseTo(3, within(1e-6));
       assertThat(lines.getFirst().intercept()).isCloseTo(1, within(1e-6));

@@ -14,7 +14,8 @@ final class FaultRules {
 
   static void check(int rank, String point, int nth, boolean lasting, Effect effect) {
     require(
-        rank >= 0 && rank < Backend.MAX_RANKS_ACROSS_HOSTS, "ranks are from 0 to " + (Backend.MAX_RANKS_ACROSS_HOSTS - 1));
+        rank >= 0 && rank < Backend.MAX_RANKS_ACROSS_HOSTS,
+        "ranks are from 0 to " + (Backend.MAX_RANKS_ACROSS_HOSTS - 1));
     require(nth >= 1, "calls are counted from 1");
     checkPoint(point);
     require(nth == 1 || !point.equals(Fault.START), "a rank starts only once; leave the count out");

@@ -55,7 +55,10 @@ final class FaultSyntax {
           "lose-gpu",
           "intrude",
           "absent",
-          "late", "reset", "partition", "lose-host");
+          "late",
+          "reset",
+          "partition",
+          "lose-host");
 
   private FaultSyntax() {}
 
@@ -105,7 +108,8 @@ final class FaultSyntax {
           case Effect.Absent _ -> "absent";
           case Effect.LoseGpu _ -> "lose-gpu";
           case Effect.Reset _ -> "reset";
-          case Effect.Partition(Duration time) -> time.equals(Effect.MAX_TIME) ? "partition" : "partition:" + format(time);
+          case Effect.Partition(Duration time) ->
+              time.equals(Effect.MAX_TIME) ? "partition" : "partition:" + format(time);
           case Effect.LoseHost _ -> "lose-host";
           case Effect.Intrude(Intrusion how) -> "intrude:" + how.name().toLowerCase(Locale.ROOT);
         };

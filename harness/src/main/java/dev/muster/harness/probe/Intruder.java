@@ -68,7 +68,8 @@ final class Intruder {
 
   private int open(Endpoint endpoint) {
     Sockets calls = platform.sockets();
-    sockets.add(endpoint instanceof Endpoint.Inet inet ? calls.createTcp(inet.isIpv6()) : calls.create());
+    sockets.add(
+        endpoint instanceof Endpoint.Inet inet ? calls.createTcp(inet.isIpv6()) : calls.create());
     return sockets.getLast();
   }
 

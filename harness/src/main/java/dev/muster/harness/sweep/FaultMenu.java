@@ -42,7 +42,10 @@ record FaultMenu(Layout layout, Duration timeout) {
           point.name().startsWith("cu") ? List.of(point.with(new Effect.LoseGpu())) : List.of();
       case INTRUSION -> intrusions(point);
       case RESET -> List.of(point.with(new Effect.Reset()));
-      case PARTITION -> List.of(point.with(new Effect.Partition(briefly())), point.with(new Effect.Partition(Effect.MAX_TIME)));
+      case PARTITION ->
+          List.of(
+              point.with(new Effect.Partition(briefly())),
+              point.with(new Effect.Partition(Effect.MAX_TIME)));
       case HOST_LOSS -> List.of(point.with(new Effect.LoseHost()));
     };
   }

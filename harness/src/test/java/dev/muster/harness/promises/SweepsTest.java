@@ -27,7 +27,11 @@ class SweepsTest {
 
   @Test
   void twoHostsOfTwoRanks() {
-    sweep(JOB.layout(Layout.processes(4).onHosts(2)).cpuRanks().options(Options.defaults().bufferSize(4096)), 29);
+    sweep(
+        JOB.layout(Layout.processes(4).onHosts(2))
+            .cpuRanks()
+            .options(Options.defaults().bufferSize(4096)),
+        29);
   }
 
   @Test
