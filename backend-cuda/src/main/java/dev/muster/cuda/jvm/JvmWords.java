@@ -11,6 +11,9 @@ public final class JvmWords implements Words {
   private static final VarHandle LONG = ValueLayout.JAVA_LONG.varHandle();
   private static final VarHandle INT = ValueLayout.JAVA_INT.varHandle();
 
+  /** A microsecond or two, in which a peer that is running answers. A yield may take a time slice. */
+  private static final int QUICK_LOOKS = 48;
+
   private static final long SPIN_NANOS = 30_000;
   private static final long YIELD_UNTIL_NANOS = 1_000_000;
   private static final long LONGEST_PARK_NANOS = 200_000;
@@ -36,7 +39,7 @@ public final class JvmWords implements Words {
 
   @Override
   public void storeInt(long address, int value) {
-    INT.setVolatile(AddressSpace.ALL, address, value);
+    INT.setRelease(AddressSpace.ALL, address, value);
   }
 
   @Override
@@ -47,9 +50,12 @@ public final class JvmWords implements Words {
   @Override
   public long awaitChange(long address, long seen, long alarm, long timeoutNanos)
       throws InterruptedException {
-    long value = load(address);
-    if (value != seen) {
-      return value;
+    for (int look = 0; look < QUICK_LOOKS; look++) {
+      long value = load(address);
+      if (value != seen) {
+        return value;
+      }
+      Thread.onSpinWait();
     }
     long start = System.nanoTime();
     while (load(alarm) == 0 && load(address) == seen) {

@@ -33,8 +33,7 @@ record Barriers(Job job, Links links, long board, boolean nearest) {
   int[] setters(List<Long> awaited) {
     int[] ranks = new int[awaited.size()];
     for (int i = 0; i < ranks.length; i++) {
-      long index = (awaited.get(i) - board - job.board().signal(rank(), 0, 0)) / Long.BYTES;
-      ranks[i] = (int) (index % job.size());
+      ranks[i] = job.board().setter(rank(), awaited.get(i) - board);
     }
     return ranks;
   }

@@ -22,6 +22,7 @@ public final class Board {
   private static final int ARRIVALS = 320;
   private static final int SIGNALS = 384;
   private static final int PAIR_COUNTS = 2;
+  private static final int LINE = 64;
   private static final int PAGE = 4096;
 
   private static final long ATTACHED = 1;
@@ -81,7 +82,12 @@ public final class Board {
 
   /** The word that {@code from} sets and {@code to} waits on. */
   public long signal(int to, int phase, int from) {
-    return row(to) + SIGNALS + (long) (phase * size + from) * Long.BYTES;
+    return row(to) + SIGNALS + phase * setBytes(size) + (long) from * Long.BYTES;
+  }
+
+  /** The rank that sets a signal word. */
+  public int setter(int to, long offset) {
+    return (int) ((offset - signal(to, 0, 0)) % setBytes(size) / Long.BYTES);
   }
 
   /** How many calls with sends or receives a rank has begun with a peer. */
@@ -136,6 +142,11 @@ public final class Board {
   }
 
   private static long rowBytes(int size) {
-    return SIGNALS + Math.ceilDiv((long) (PHASES + PAIR_COUNTS) * size * Long.BYTES, 64) * 64;
+    return SIGNALS + (PHASES + PAIR_COUNTS) * setBytes(size);
+  }
+
+  /** A word for each rank, in whole lines, so that resetting one phase does not disturb the next. */
+  private static long setBytes(int size) {
+    return Math.ceilDiv((long) size * Long.BYTES, LINE) * LINE;
   }
 }
