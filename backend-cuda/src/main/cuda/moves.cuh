@@ -1,4 +1,5 @@
-// How a step is read, and the steps that move data.
+// How a step is read, and the steps that move data. Given the few functions of instructions.cuh,
+// this also compiles for a CPU, where MovesTest runs it.
 #include <type_traits>
 
 using u8 = unsigned char;
@@ -31,19 +32,6 @@ struct Step {
   __device__ u64 source(u32 i) const { return words[2 + targets() + i]; }
   __device__ Step next() const { return {words + 2 + targets() + sources()}; }
 };
-
-// Volatile, because a peer may have written the data while this kernel ran.
-__device__ uint4 loadVector(u64 address) {
-  uint4 v;
-  asm volatile("ld.volatile.global.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w) : "l"(address) : "memory");
-  return v;
-}
-
-__device__ void storeVector(u64 address, uint4 v) {
-  asm volatile("st.global.v4.u32 [%4], {%0, %1, %2, %3};"
-               :: "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w), "l"(address) : "memory");
-}
 
 __device__ u64 loadBits(u64 address, u32 size) {
   if (size == 1) return *reinterpret_cast<volatile u8*>(address);
@@ -125,16 +113,8 @@ struct Double {
 struct Half {
   using Raw = u16;
   using Acc = float;
-  __device__ static Acc widen(Raw bits) {
-    float value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
-  }
-  __device__ static Raw narrow(Acc value) {
-    u16 bits;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-    return value != value ? 0x7fff : bits;
-  }
+  __device__ static Acc widen(Raw bits) { return halfToFloat(bits); }
+  __device__ static Raw narrow(Acc value) { return value != value ? 0x7fff : floatToHalf(value); }
 };
 
 struct Brain {

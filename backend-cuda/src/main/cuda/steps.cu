@@ -1,5 +1,6 @@
 // The one kernel: it runs a step list. Step, StepList and Reducer say what the steps mean, and
 // StepEncoding writes the parameter. After a change, run build-ptx and commit the PTX.
+#include "instructions.cuh"
 #include "moves.cuh"
 
 constexpr int kMaxSteps = 48;

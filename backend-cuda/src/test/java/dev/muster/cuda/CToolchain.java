@@ -39,7 +39,8 @@ final class CToolchain {
         Stream.of(System.getenv("PATH").split(":", -1))
             .anyMatch(folder -> Files.isExecutable(Path.of(folder, compiler))),
         compiler + " is not installed");
-    List<String> command = new ArrayList<>(List.of(compiler, "-x", "c", "-"));
+    List<String> command =
+        new ArrayList<>(List.of(compiler, "-x", compiler.endsWith("++") ? "c++" : "c", "-"));
     command.addAll(List.of(flags));
     Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
     try (var input = process.outputWriter()) {

@@ -21,6 +21,7 @@ class PtxTest {
   void wasBuiltFromTodaysSource() throws Exception {
     MessageDigest digest = MessageDigest.getInstance("SHA-256");
     digest.update(Files.readAllBytes(Path.of("src/main/cuda/steps.cu")));
+    digest.update(Files.readAllBytes(Path.of("src/main/cuda/instructions.cuh")));
     digest.update(Files.readAllBytes(Path.of("src/main/cuda/moves.cuh")));
     String hash = HexFormat.of().formatHex(digest.digest());
     assertThat(ptx.lines().findFirst().orElseThrow())

@@ -1,0 +1,47 @@
+// The kernel's copies and reductions on a CPU, one thread of the grid after another.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdlib>
+
+#define __device__
+#define __noinline__
+
+struct alignas(16) uint4 { unsigned x, y, z, w; };
+static struct { unsigned x; } threadIdx, gridDim;
+
+using std::max;
+using std::min;
+
+static int __ffs(unsigned bits) { return __builtin_ffs(bits); }
+static float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
+static double __longlong_as_double(long long bits) { return std::bit_cast<double>(bits); }
+static long long __double_as_longlong(double value) { return std::bit_cast<long long>(value); }
+
+// A GPU's arithmetic gives this one NaN in single precision, and puts -0 below 0.
+static unsigned __float_as_uint(float value) { return value != value ? 0x7fffffff : std::bit_cast<unsigned>(value); }
+#define fmin(a, b) ((a) < (b) || ((a) == (b) && std::signbit(a)) ? (a) : (b))
+#define fmax(a, b) ((a) > (b) || ((a) == (b) && !std::signbit(a)) ? (a) : (b))
+
+static uint4& vectorAt(unsigned long long address) {
+  if (address % sizeof(uint4) != 0) abort();
+  return *reinterpret_cast<uint4*>(address);
+}
+
+static uint4 loadVector(unsigned long long address) { return vectorAt(address); }
+static void storeVector(unsigned long long address, uint4 value) { vectorAt(address) = value; }
+static float halfToFloat(unsigned short bits) { return std::bit_cast<_Float16>(bits); }
+static unsigned short floatToHalf(float value) { return std::bit_cast<unsigned short>(_Float16(value)); }
+
+#include "moves.cuh"
+
+// Runs the steps between two addresses.
+extern "C" void run(const u64* first, const u64* end, u32 blocks) {
+  gridDim.x = blocks;
+  for (u32 start = 0; start < blocks; start++) {
+    for (threadIdx.x = 0; threadIdx.x < kThreads; threadIdx.x++) {
+      u32 block = start;
+      for (Step step{first}; step.words < end; step = step.next()) block = move(step, block);
+    }
+  }
+}
