@@ -1,5 +1,8 @@
 package com.example.engine;
 
+import static dev.muster.harness.fault.FaultKind.ERROR;
+import static dev.muster.harness.fault.FaultKind.INTERRUPT;
+import static dev.muster.harness.fault.FaultKind.KILL;
 import static dev.muster.harness.junit.Faults.EVERY_CALL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -14,7 +17,13 @@ import java.util.concurrent.ExecutorService;
 
 /** The test that you would write. Put {@link BuggyEngine} in it to see it fail. */
 class EngineTest {
-  @Simulated(topology = "nvidia-smi-topo.txt", ranks = 2, faults = EVERY_CALL, with = "modelOnDisk")
+  // Without kinds it tries every kind of fault, which takes longer.
+  @Simulated(
+      topology = "nvidia-smi-topo.txt",
+      ranks = 2,
+      faults = EVERY_CALL,
+      kinds = {ERROR, KILL, INTERRUPT},
+      with = "modelOnDisk")
   void startUpCleansUpAfterAnyFailure(Rank rank) throws Exception {
     try (Communicator comm = rank.join();
         ExecutorService pool = rank.newExecutor(2);

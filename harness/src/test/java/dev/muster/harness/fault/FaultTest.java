@@ -72,7 +72,7 @@ class FaultTest {
       value = {
         "kill                         | RANK[:POINT[:N[+]]]=EFFECT",
         "-1=absent                    | RANK[:POINT[:N[+]]]=EFFECT",
-        "128=absent                   | from 0 to 127",
+        "999999999=absent             | ranks are from 0 to",
         "0:cuMemAloc=kill             | the nearest is cuMemAlloc",
         "0:joined=kill                | starts with @",
         "0:@a/b=kill                  | letters, digits",

@@ -62,11 +62,14 @@ class FieldConditionsTest {
         .withEveryProcess(process -> process.withContainer(container.name()));
   }
 
-  /** Six of these link buffers fit in Docker's /dev/shm, and the seventh does not. */
+  /**
+   * With their annexes, six of these link buffers fit in Docker's /dev/shm, and the seventh does
+   * not.
+   */
   private static Scenario inDocker(int ranks, boolean memfdRefused) {
     return job(ranks)
         .machine(allIn(Container.isolated("docker").withMemfdRefused(memfdRefused)))
-        .options(Options.defaults().peerAccess(false).cuMemHost(false).bufferSize(10 * MIB));
+        .options(Options.defaults().peerAccess(false).cuMemHost(false).bufferSize(6500 * 1024));
   }
 
   private static void assertAllEndedWithin(Run run, Duration time) {
