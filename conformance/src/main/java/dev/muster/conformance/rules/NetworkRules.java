@@ -2,16 +2,19 @@ package dev.muster.conformance.rules;
 
 import dev.muster.Buffer;
 import dev.muster.Communicator;
+import dev.muster.Link;
 import dev.muster.LinkKind;
 import dev.muster.MusterException;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Surroundings;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
 import dev.muster.harness.StandardJob;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Sockets;
+import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Optional;
@@ -25,7 +28,7 @@ final class NetworkRules {
   private static final long PATIENCE_NANOS = 20_000_000_000L;
 
   /** A setting that leaves no network, and what the failure must say. */
-  private record Refusal(String variable, String value, String words) {}
+  private record Refusal(String variable, String value, String words) implements Serializable {}
 
   private NetworkRules() {}
 
@@ -86,18 +89,19 @@ final class NetworkRules {
   }
 
   private static void socketCarries(Lab lab, Job job, int count) {
-    lab.pass(job.startedWith("NCCL_NET", _ -> "Socket"), rank -> reduceOverSocket(rank, count));
+    lab.pass(job, rank -> reduceOverSocket(set(rank, "NCCL_NET", "Socket"), count));
   }
 
   private static void fallsBack(Lab lab, Job job, String plugin) {
-    lab.pass(job.startedWith("NCCL_NET_PLUGIN", _ -> plugin), rank -> reduceOverSocket(rank, 100));
+    lab.pass(job, rank -> reduceOverSocket(set(rank, "NCCL_NET_PLUGIN", plugin), 100));
   }
 
   private static void noNetworkIsInvalidUsage(Lab lab, Job job, Refusal refusal) {
     List<String> failures =
         lab.ask(
-                job.startedWith(refusal.variable(), _ -> refusal.value()),
+                job,
                 rank -> {
+                  var _ = set(rank, refusal.variable(), refusal.value());
                   try (Communicator comm = rank.join(rank.options().forceNetwork(true))) {
                     throw new AssertionError("expected no network, but there is " + comm.network());
                   } catch (MusterException e) {
@@ -111,9 +115,9 @@ final class NetworkRules {
   private static void oneNodeNeedsNone(Lab lab, Job job) {
     Run run =
         lab.pass(
-            job.startedWith("NCCL_NET", _ -> "IB").with(Job.Trait.RECORDED),
+            job.with(Job.Trait.RECORDED),
             rank -> {
-              try (Communicator comm = rank.join()) {
+              try (Communicator comm = set(rank, "NCCL_NET", "IB").join()) {
                 Scripts.reduce(comm);
                 Expect.equal("the network", comm.network(), Optional.empty());
               }
@@ -126,11 +130,13 @@ final class NetworkRules {
         Buffer buffer = comm.allocate(4L * count)) {
       StandardJob.allReduce(comm, buffer, 0);
       Expect.equal("the network", comm.network(), Optional.of("Socket"));
-      Expect.that(
-          comm.links().size() > 1
-              && comm.links().stream()
-                  .allMatch(link -> link.kind() == LinkKind.NETWORK || link.to() == link.from()),
-          "only network links, not " + comm.links());
+      List<LinkKind> kinds =
+          comm.links().stream()
+              .filter(link -> link.to() != link.from())
+              .map(Link::kind)
+              .distinct()
+              .toList();
+      Expect.equal("the kinds of link to other ranks", kinds, List.of(LinkKind.NETWORK));
     }
   }
 
@@ -138,5 +144,10 @@ final class NetworkRules {
     int[] wanted = {Descriptors.READABLE};
     int[] ready = rank.platform().descriptors().poll(new int[] {socket}, wanted, PATIENCE_NANOS);
     Expect.equal("what is ready", ready, wanted);
+  }
+
+  private static Rank set(Rank rank, String variable, String value) {
+    Surroundings.of(rank).set(variable, value);
+    return rank;
   }
 }

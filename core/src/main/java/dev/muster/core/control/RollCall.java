@@ -87,7 +87,10 @@ public final class RollCall {
           Result.TIMEOUT,
           OptionalInt.empty(),
           job.step(),
-          "every rank is here, but a GPU has not finished" + waited(job),
+          "every rank is here, but "
+              + (job.members().spansNodes() ? "the network or " : "")
+              + "a GPU has not finished"
+              + waited(job),
           Optional.empty(),
           "Look for earlier work that holds up a stream, or raise the time-out (MUSTER_TIMEOUT).");
     }

@@ -33,17 +33,23 @@ final class CollNetGroup {
     this.memory = site.platform().memory();
     this.collNet = collNet;
     Owner owner = errands.held();
-    slots = errands.map(2L * SLOTS_BYTES + (long) members.size() * Plugin.HANDLE_BYTES, owner);
+    long memoryAt =
+        errands.asking(
+            () ->
+                errands.map(2L * SLOTS_BYTES + (long) members.size() * Plugin.HANDLE_BYTES, owner));
+    slots = memoryAt;
     long[] handles = new long[members.size()];
-    Arrays.setAll(handles, i -> slots + 2L * SLOTS_BYTES + (long) i * Plugin.HANDLE_BYTES);
+    Arrays.setAll(handles, i -> memoryAt + 2L * SLOTS_BYTES + (long) i * Plugin.HANDLE_BYTES);
     int own = members.indexOf(site.rank());
-    long listener = collNet.listen(device, handles[own]);
+    long listener = errands.asking(() -> collNet.listen(device, handles[own]));
     owner.push(() -> collNet.closeListen(listener));
     swapHandles(site, members, handles, own);
     long joined = collNet.connect(handles, own, listener);
     owner.push(() -> collNet.close(joined));
     comm = joined;
-    registration = Device.register(collNet, comm, slots, 2 * SLOTS_BYTES, Plugin.HOST, owner);
+    registration =
+        errands.asking(
+            () -> Device.register(collNet, joined, memoryAt, 2 * SLOTS_BYTES, Plugin.HOST, owner));
   }
 
   void allReduce(long address, long bytes, int elementBytes, Reduction reduction) {

@@ -17,8 +17,10 @@ import dev.muster.platform.PlatformException;
 import dev.muster.platform.Tasks;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -37,7 +39,7 @@ final class Errands {
   private final Guard guard;
   private final Owner listeners = new Owner();
   private final Owner held = new Owner();
-  private final List<Long> lent = new ArrayList<>();
+  private final Set<Long> lent = new HashSet<>();
   private @Nullable Runnable errand;
   private @Nullable RuntimeException thrown;
   private boolean closing;
@@ -74,9 +76,11 @@ final class Errands {
     }
   }
 
-  /** Notes a mapping that must outlast the task, since the plugin is given it. */
+  /**
+   * For the task: notes a mapping of the caller's that must outlast it, since the plugin gets it.
+   */
   void lend(long address) {
-    lent.add(address);
+    touch(() -> lent.add(address));
   }
 
   /** For the task: owns what a peer may be waiting on, which is released before all else. */
@@ -181,14 +185,14 @@ final class Errands {
     guard.change(() -> closing = true);
     Deadline deadline = site.job().after(PARTING_TIME);
     if (!Interrupts.deferred(() -> task.join(deadline.remainingNanos()))) {
-      lent.forEach(StillPinned.of(site.platform())::add);
+      guard.get(() -> List.copyOf(lent)).forEach(StillPinned.of(site.platform())::add);
       throw new MusterException(
           Result.SYSTEM_ERROR,
           "closing",
           "the network plugin is blocked, so its thread "
               + name
               + " was given up, with what it holds",
-          "That is released if the plugin ever returns; jstack shows the call.");
+          "jstack shows the call. If it ever returns, the plugin's connections are closed.");
     }
     List<RuntimeException> refusals = new ArrayList<>(listeners.takeRefusals());
     refusals.addAll(held.takeRefusals());

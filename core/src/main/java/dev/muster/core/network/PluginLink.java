@@ -145,6 +145,7 @@ final class PluginLink {
         offset == HEAD ? piece.headBytes() : (int) Math.min(CHUNK_BYTES, piece.bytes() - offset);
     for (Range range : shared) {
       if (offset != HEAD && range.holds(piece)) {
+        device.errands().lend(range.address);
         return new Message(
             piece, offset, bytes, new Region(piece.address() + offset, bytes, registration(range)));
       }

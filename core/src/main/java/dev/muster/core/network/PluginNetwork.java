@@ -23,7 +23,6 @@ final class PluginNetwork implements Carrier {
   public void register(long address, long bytes) {
     // These versions count bytes in an int. What lies beyond is copied.
     shared.add(new PluginLink.Range(address, (int) Math.min(bytes, Integer.MAX_VALUE)));
-    device.errands().lend(address);
   }
 
   @Override
@@ -45,7 +44,9 @@ final class PluginNetwork implements Carrier {
   private PluginLink queue(Piece piece, boolean out) {
     PluginLink link =
         (out ? outgoing : incoming)
-            .computeIfAbsent(piece.rank(), peer -> new PluginLink(device, peer, out, shared));
+            .computeIfAbsent(
+                piece.rank(),
+                peer -> device.errands().asking(() -> new PluginLink(device, peer, out, shared)));
     link.queue(piece);
     return link;
   }
