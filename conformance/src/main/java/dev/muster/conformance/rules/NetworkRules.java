@@ -7,6 +7,7 @@ import dev.muster.LinkKind;
 import dev.muster.MusterException;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Need;
 import dev.muster.conformance.lab.Surroundings;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
@@ -56,7 +57,7 @@ final class NetworkRules {
             List.of("none", "/nowhere/net.so", "libm.so.6"),
             NetworkRules::fallsBack),
         Rule.of("12.4", Jobs.SEVERAL, refusals, NetworkRules::noNetworkIsInvalidUsage),
-        Rule.of("12.5", Jobs.ANY, NetworkRules::oneNodeNeedsNone));
+        Rule.of("12.5", Jobs.ANY, NetworkRules::oneNodeNeedsNone).needing(Need.ONE_HOST));
   }
 
   private static void tcpKeepsOrder(Lab lab, Job job, int bytes) {
