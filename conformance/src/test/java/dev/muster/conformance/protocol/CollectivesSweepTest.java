@@ -1,0 +1,90 @@
+package dev.muster.conformance.protocol;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.Buffer;
+import dev.muster.Communicator;
+import dev.muster.DataType;
+import dev.muster.ReduceOp;
+import dev.muster.conformance.rules.Workout;
+import dev.muster.harness.Layout;
+import dev.muster.harness.Rank;
+import dev.muster.harness.Scenario;
+import dev.muster.harness.fault.FaultKind;
+import dev.muster.harness.sweep.Sweep;
+import dev.muster.harness.sweep.SweepReport;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Streams;
+import dev.muster.sim.machine.Machine;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** No fault during any operation, or a replay of it, hangs, leaks, races or tells two stories. */
+class CollectivesSweepTest {
+  /** With {@code -Dmuster.stride=1}, faults go at every call. */
+  private static final int STRIDE = Integer.getInteger("muster.stride", 61);
+
+  private static final Workout WORKOUT =
+      Workout.of(DataType.FLOAT16, List.of(ReduceOp.SUM), 3, 150, 250, 1);
+
+  @ParameterizedTest
+  @CsvSource({
+    "rtx4090-2, 0 1 0, 1, false",
+    "dgx-a100, 0 0 0, 3, false",
+    "dgx-a100, 0 1 2, 1, true"
+  })
+  void faultsAreSurvived(String machine, String devices, int perProcess, boolean captured) {
+    Scenario scenario =
+        Scenario.of(rank -> work(rank, captured))
+            .machine(Machine.preset(machine))
+            .layout(Layout.packed(3, perProcess))
+            .devices(SimulatedJob.numbers(devices));
+    SweepReport report =
+        Sweep.of(scenario)
+            .kinds(Set.of(FaultKind.ERROR, FaultKind.KILL))
+            .stride(STRIDE)
+            .secondFaults(0)
+            .explore(0)
+            .run()
+            .requireClean();
+    assertThat(report.runs()).isGreaterThan(10);
+  }
+
+  private static void work(Rank rank, boolean captured) {
+    byte[] image = WORKOUT.input(rank.index(), rank.count());
+    try (Communicator comm = rank.join(rank.options().bufferSize(800));
+        Buffer buffer = comm.allocate(image.length)) {
+      buffer.write(0, MemorySegment.ofArray(image));
+      long stream = comm.stream();
+      if (captured) {
+        replay(
+            rank.platform().streams(), comm, () -> WORKOUT.enqueue(comm, buffer.address(), stream));
+      } else {
+        WORKOUT.enqueue(comm, buffer.address(), stream);
+      }
+      comm.await(stream);
+      buffer.read(0, MemorySegment.ofArray(image));
+      WORKOUT.check(image, rank.index(), rank.count());
+    }
+  }
+
+  private static void replay(Streams streams, Communicator comm, Runnable work) {
+    long stream = comm.stream();
+    try {
+      streams.beginCapture(stream);
+      work.run();
+      long graph = streams.endCapture(stream);
+      try {
+        streams.replay(graph, stream);
+      } finally {
+        streams.destroyGraph(graph);
+      }
+    } catch (PlatformException e) {
+      comm.abort();
+      comm.await(stream);
+    }
+  }
+}
