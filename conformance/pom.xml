@@ -89,11 +89,18 @@
                 <param>dev.muster.core.*</param>
                 <param>dev.muster.conformance.SimConformanceTest</param>
                 <param>dev.muster.conformance.protocol.*</param>
-                <param>dev.muster.conformance.network.SocketNetworkTest</param>
+                <param>dev.muster.conformance.network.*</param>
+                <param>dev.muster.conformance.window.*</param>
                 <param>dev.muster.sim.machine.field.*</param>
                 <param>dev.muster.harness.promises.FieldConditionsTest</param>
                 <param>dev.muster.harness.promises.RegressionsTest</param>
               </targetTests>
+              <!-- Too slow to run for each mutant: real sockets, a C compiler, or whole sweeps. -->
+              <excludedTestClasses>
+                <param>*.LoopbackTest</param>
+                <param>*.NativePluginTest</param>
+                <param>*SweepsTest</param>
+              </excludedTestClasses>
               <jvmArgs>
                 <arg>-XX:+UseSerialGC</arg>
                 <arg>-XX:TieredStopAtLevel=1</arg>
