@@ -37,6 +37,8 @@ public final class SeededScheduler extends Scheduler {
   private static final int FAIRNESS_PERIOD = 256;
 
   private static final int FAIR_AFTER = 20_000;
+  private static final int CROWD = 256;
+  private static final long BRIEF_NANOS = 1_000_000;
 
   private final ReadySet ready;
   private final TreeSet<Actor> timers =
@@ -50,6 +52,7 @@ public final class SeededScheduler extends Scheduler {
   private long now;
   private long nextTimer = NEVER;
   private long picks;
+  private long nextLook;
   private int clockReads;
   private boolean unwinding;
   private Hang.@Nullable Kind hang;
@@ -366,6 +369,11 @@ public final class SeededScheduler extends Scheduler {
 
   /** Wakes the threads on which someone called {@link Thread#interrupt} behind our back. */
   private boolean noticeInterrupts() {
+    // A crowd is idle thousands of times in each millisecond, too often to ask all of it each time.
+    if (threads.size() > CROWD && picks < nextLook && nextTimer - now < BRIEF_NANOS) {
+      return false;
+    }
+    nextLook = picks + threads.size();
     for (SimThread thread : threads) {
       if (thread.interruptible && (thread.thread.isInterrupted() || thread.interruptKept)) {
         thread.wake();
