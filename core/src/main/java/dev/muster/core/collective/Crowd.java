@@ -93,7 +93,7 @@ final class Crowd {
   void addMeeting(List<Action> actions, int[] peers) {
     addArrival(actions, peers);
     for (int peer : among(peers)) {
-      long count = job.board().pairMeetings(peer, job.rank());
+      long count = job.board().pairMeetings(/* rank= */ peer, /* peer= */ job.rank());
       actions.add(mayWait -> reaches(count, pairMeetings[peer], mayWait, () -> {}));
     }
   }
