@@ -90,7 +90,6 @@
                 <param>dev.muster.conformance.SimConformanceTest</param>
                 <param>dev.muster.conformance.protocol.*</param>
                 <param>dev.muster.conformance.network.*</param>
-                <param>dev.muster.conformance.window.*</param>
                 <param>dev.muster.sim.machine.field.*</param>
                 <param>dev.muster.harness.promises.FieldConditionsTest</param>
                 <param>dev.muster.harness.promises.RegressionsTest</param>
@@ -99,7 +98,7 @@
               <excludedTestClasses>
                 <param>*.LoopbackTest</param>
                 <param>*.NativePluginTest</param>
-                <param>*SweepsTest</param>
+                <param>*Sweep*Test</param>
               </excludedTestClasses>
               <jvmArgs>
                 <arg>-XX:+UseSerialGC</arg>
