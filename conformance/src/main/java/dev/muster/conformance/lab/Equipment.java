@@ -52,7 +52,7 @@ public record Equipment(
         }
         yield need == Need.NVML && !nvml ? Optional.of("needs NVML") : Optional.empty();
       }
-      case CONTAINERS, HOSTS, ONE_HOST, MADE_TO_ORDER -> Optional.empty();
+      case HUGE_PAGES, HUGETLBFS, CONTAINERS, HOSTS, ONE_HOST, MADE_TO_ORDER -> Optional.empty();
     };
   }
 }

@@ -14,6 +14,10 @@ public enum Need {
   HOSTS,
   /** All ranks of a job on one host. */
   ONE_HOST,
+  /** A free huge page for each rank. */
+  HUGE_PAGES,
+  /** A mounted hugetlbfs. */
+  HUGETLBFS,
   /** A machine with another driver, other wiring or broken parts. */
   MADE_TO_ORDER
 }

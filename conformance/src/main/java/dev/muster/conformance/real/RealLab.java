@@ -1,5 +1,7 @@
 package dev.muster.conformance.real;
 
+import dev.muster.cuda.HostBackend;
+import java.util.regex.Pattern;
 import dev.muster.MusterException;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Equipment;
@@ -94,6 +96,8 @@ public final class RealLab implements Lab {
   @Override
   public Optional<String> lacks(Need need) {
     return switch (need) {
+      case HUGE_PAGES -> unlessFound("/proc/meminfo", "HugePages_Free: +([89]|\\d{2,})\\n", "needs 8 free huge pages (vm.nr_hugepages)");
+      case HUGETLBFS -> unlessFound("/proc/self/mounts", " hugetlbfs ", "needs a hugetlbfs mount");
       case CONTAINERS -> noNamespaces;
       case HOSTS -> noHosts;
       case ONE_HOST -> Optional.empty();
@@ -263,5 +267,10 @@ public final class RealLab implements Lab {
     return new Played<>(
         new Run(run.trial(), run.layout(), run.timeout(), run.processes(), audit),
         counted.played().answers());
+  }
+
+  private static Optional<String> unlessFound(String file, String pattern, String reason) {
+    String text = HostBackend.platform().storage().readText(file).orElse("");
+    return Optional.of(reason).filter(_ -> !Pattern.compile(pattern).matcher(text).find());
   }
 }

@@ -33,7 +33,8 @@ public final class Rules {
             TransferRules.all(),
             ContainerRules.all(),
             NetworkRules.all(),
-            HostRules.all())
+            HostRules.all(),
+            WindowRules.all())
         .flatMap(List::stream)
         .map(rule -> OF_ONE_HOST.contains(rule.id()) ? rule.needing(Need.ONE_HOST) : rule)
         .toList();
