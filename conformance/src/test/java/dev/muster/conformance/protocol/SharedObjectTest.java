@@ -126,7 +126,7 @@ class SharedObjectTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"20, TIMEOUT@1", "0, REMOTE_ERROR@1"})
+  @CsvSource({"13, TIMEOUT@1", "0, REMOTE_ERROR@1"})
   void x22AWaitNamesTheHolderThatSleepsOrLeaves(long seconds, String story) {
     SimulatedJob job = onCpus(PLAIN, 2, (comm, platform) -> {
       SharedObject.Semaphores lock = comm.node().sharedSemaphores("x", 32);

@@ -75,7 +75,7 @@ class WindowTest {
   void aLateRankIsNamedThoughAnotherNodeIsIdleToo() {
     SimulatedJob job = new ClusterJob(2, 1).ranks(numbers("0 1 1"), _ -> true, (comm, platform) -> {
       if (comm.rank() != 1) {
-        platform.tasks().sleep(20_000_000_000L);
+        platform.tasks().sleep(13_000_000_000L);
       }
       comm.node().barrier();
     }).job;
