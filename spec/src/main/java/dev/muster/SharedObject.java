@@ -1,8 +1,8 @@
 package dev.muster;
 
-import java.time.Duration;
 import dev.muster.platform.IpcHandle;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.Optional;
 
 /**

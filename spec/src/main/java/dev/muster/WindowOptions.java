@@ -1,8 +1,8 @@
 package dev.muster;
 
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** How a {@link Window} is made, alike on all ranks. Immutable: each setter returns a copy. */
 public final class WindowOptions {
@@ -22,7 +22,12 @@ public final class WindowOptions {
   private final Window.Passing passing;
   private final boolean forceNetwork;
 
-  private WindowOptions(Window.@Nullable Kind kind, HugePages hugePages, @Nullable String directory, Window.Passing passing, boolean forceNetwork) {
+  private WindowOptions(
+      Window.@Nullable Kind kind,
+      HugePages hugePages,
+      @Nullable String directory,
+      Window.Passing passing,
+      boolean forceNetwork) {
     this.kind = kind;
     this.hugePages = hugePages;
     this.directory = directory;
@@ -40,7 +45,8 @@ public final class WindowOptions {
    * asked for, and else a memfd, or anonymous memory if no other rank is to map it.
    */
   public WindowOptions kind(Window.Kind kind) {
-    return new WindowOptions(Objects.requireNonNull(kind), hugePages, directory, passing, forceNetwork);
+    return new WindowOptions(
+        Objects.requireNonNull(kind), hugePages, directory, passing, forceNetwork);
   }
 
   /** The kind, if set. */
@@ -53,7 +59,8 @@ public final class WindowOptions {
    * hugetlbfs window requires them, unless they are only preferred: then it may become a memfd.
    */
   public WindowOptions hugePages(HugePages hugePages) {
-    return new WindowOptions(kind, Objects.requireNonNull(hugePages), directory, passing, forceNetwork);
+    return new WindowOptions(
+        kind, Objects.requireNonNull(hugePages), directory, passing, forceNetwork);
   }
 
   /** The wish for huge pages. */
@@ -64,7 +71,11 @@ public final class WindowOptions {
   /** Where a hugetlbfs window's files are made. By default on the first such mount. */
   public WindowOptions directory(String path) {
     if (!path.startsWith("/") || path.indexOf(0) >= 0) {
-      throw new MusterException(Result.INVALID_ARGUMENT, "setting options", "the directory is '" + path + "'", "Give an absolute path.");
+      throw new MusterException(
+          Result.INVALID_ARGUMENT,
+          "setting options",
+          "the directory is '" + path + "'",
+          "Give an absolute path.");
     }
     return new WindowOptions(kind, hugePages, path, passing, forceNetwork);
   }
@@ -74,9 +85,12 @@ public final class WindowOptions {
     return Optional.ofNullable(directory);
   }
 
-  /** Chooses how descriptors pass. {@code SCM_RIGHTS} is the default, and what is fallen back on. */
+  /**
+   * Chooses how descriptors pass. {@code SCM_RIGHTS} is the default, and what is fallen back on.
+   */
   public WindowOptions passing(Window.Passing passing) {
-    return new WindowOptions(kind, hugePages, directory, Objects.requireNonNull(passing), forceNetwork);
+    return new WindowOptions(
+        kind, hugePages, directory, Objects.requireNonNull(passing), forceNetwork);
   }
 
   /** The way that is tried first. */
@@ -106,7 +120,13 @@ public final class WindowOptions {
 
   @Override
   public String toString() {
-    return "kind " + (kind == null ? "unset" : kind) + ", huge pages " + hugePages + ", passing " + passing
-        + (forceNetwork ? ", network forced" : "") + (directory == null ? "" : ", directory " + directory);
+    return "kind "
+        + (kind == null ? "unset" : kind)
+        + ", huge pages "
+        + hugePages
+        + ", passing "
+        + passing
+        + (forceNetwork ? ", network forced" : "")
+        + (directory == null ? "" : ", directory " + directory);
   }
 }

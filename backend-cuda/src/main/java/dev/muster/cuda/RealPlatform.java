@@ -1,7 +1,5 @@
 package dev.muster.cuda;
 
-import dev.muster.cuda.linux.LinuxSystemV;
-import dev.muster.platform.SystemV;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.cuda.driver.Libcuda;
@@ -15,6 +13,7 @@ import dev.muster.cuda.linux.LinuxMemory;
 import dev.muster.cuda.linux.LinuxSelf;
 import dev.muster.cuda.linux.LinuxSockets;
 import dev.muster.cuda.linux.LinuxStorage;
+import dev.muster.cuda.linux.LinuxSystemV;
 import dev.muster.cuda.nvml.Libnvml;
 import dev.muster.cuda.plugin.NativePlugins;
 import dev.muster.platform.CuMem;
@@ -31,6 +30,7 @@ import dev.muster.platform.Self;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
 import dev.muster.platform.Streams;
+import dev.muster.platform.SystemV;
 import dev.muster.platform.Tasks;
 import dev.muster.platform.Words;
 import java.util.Optional;

@@ -1,6 +1,5 @@
 package dev.muster.sim;
 
-import dev.muster.platform.SystemV;
 import dev.muster.platform.CuMem;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.DeviceMemory;
@@ -15,6 +14,7 @@ import dev.muster.platform.Self;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
 import dev.muster.platform.Streams;
+import dev.muster.platform.SystemV;
 import dev.muster.platform.Tasks;
 import dev.muster.platform.Words;
 import dev.muster.sim.gpu.GpuProcess;

@@ -1,15 +1,15 @@
 package dev.muster.harness;
 
-import java.util.Arrays;
 import dev.muster.Communicator;
-import java.util.HexFormat;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
 import dev.muster.Node;
-import java.util.Random;
 import dev.muster.SharedObject;
 import dev.muster.Window;
 import dev.muster.WindowOptions;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Random;
 
 /**
  * A job that shares memory across each node: a window, its self-test, puts round the node's ranks
@@ -76,7 +76,8 @@ public record WindowJob(long bytes, WindowOptions options) implements RankCode {
       lock.release(0);
       node.barrier();
       if (counter.get(0) != node.members().size()) {
-        throw new AssertionError("wrong data: " + node.members().size() + " ranks counted to " + counter.get(0));
+        throw new AssertionError(
+            "wrong data: " + node.members().size() + " ranks counted to " + counter.get(0));
       }
     }
   }

@@ -42,12 +42,16 @@ public interface Descriptors {
   int[] poll(int[] descriptors, int[] wanted, long timeoutNanos);
 
   /** Makes a descriptor for a process of the caller's pid namespace. */
-  @Call(value = "pidfd_open", os = {Errno.EMFILE, Errno.ENOSYS})
+  @Call(
+      value = "pidfd_open",
+      os = {Errno.EMFILE, Errno.ENOSYS})
   @Acquires(Resource.DESCRIPTOR)
   int openProcess(long pid);
 
   /** Copies a descriptor of that process. It needs Linux 5.6, and the right to trace it. */
-  @Call(value = "pidfd_getfd", os = {Errno.EMFILE, Errno.EPERM})
+  @Call(
+      value = "pidfd_getfd",
+      os = {Errno.EMFILE, Errno.EPERM})
   @Acquires(Resource.DESCRIPTOR)
   int fetch(int process, int descriptor);
 }

@@ -52,6 +52,8 @@ public interface Memory {
    * Faults in a mapped range that starts at a page. It gives {@code EFAULT} where a touch would be
    * a bus error, and {@code EINVAL} before Linux 5.14.
    */
-  @Call(value = "madvise", os = {Errno.ENOMEM, Errno.EINVAL})
+  @Call(
+      value = "madvise",
+      os = {Errno.ENOMEM, Errno.EINVAL})
   void populate(long address, long bytes);
 }

@@ -1,6 +1,5 @@
 package dev.muster.platform;
 
-
 /** System V shared memory, which the processes of one IPC namespace find by key. */
 public interface SystemV {
   /**
@@ -10,7 +9,9 @@ public interface SystemV {
    * @param key not 0, and not in use
    * @param huge whether to take its pages from the pool of huge pages
    */
-  @Call(value = "shmget", os = {Errno.ENOMEM, Errno.ENOSPC})
+  @Call(
+      value = "shmget",
+      os = {Errno.ENOMEM, Errno.ENOSPC})
   @Acquires(Resource.NAME)
   int create(int key, long bytes, boolean huge);
 

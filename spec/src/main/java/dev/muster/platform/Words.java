@@ -8,7 +8,10 @@ public interface Words {
   /** Writes a 64-bit word. */
   void store(long address, long value);
 
-  /** Writes a 32-bit word after all earlier accesses, but later reads may overtake it. Halves of a 64-bit word are little-endian. */
+  /**
+   * Writes a 32-bit word after all earlier accesses, but later reads may overtake it. Halves of a
+   * 64-bit word are little-endian.
+   */
   void storeInt(long address, int value);
 
   /** Writes a 64-bit word if it holds {@code expected}, in one step, and says whether it did. */

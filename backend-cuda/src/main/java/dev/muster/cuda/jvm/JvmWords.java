@@ -11,7 +11,9 @@ public final class JvmWords implements Words {
   private static final VarHandle LONG = ValueLayout.JAVA_LONG.varHandle();
   private static final VarHandle INT = ValueLayout.JAVA_INT.varHandle();
 
-  /** A microsecond or two, in which a peer that is running answers. A yield may take a time slice. */
+  /**
+   * A microsecond or two, in which a peer that is running answers. A yield may take a time slice.
+   */
   private static final int QUICK_LOOKS = 48;
 
   private static final long SPIN_NANOS = 30_000;

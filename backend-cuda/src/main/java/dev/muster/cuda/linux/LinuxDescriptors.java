@@ -1,11 +1,11 @@
 package dev.muster.cuda.linux;
 
-import static dev.muster.cuda.linux.LinuxAbi.PIDFD_GETFD;
-import static dev.muster.cuda.linux.LinuxAbi.PIDFD_OPEN;
 import static dev.muster.cuda.linux.LinuxAbi.EFD_CLOEXEC;
 import static dev.muster.cuda.linux.LinuxAbi.EFD_NONBLOCK;
 import static dev.muster.cuda.linux.LinuxAbi.FD_CLOEXEC;
 import static dev.muster.cuda.linux.LinuxAbi.F_SETFD;
+import static dev.muster.cuda.linux.LinuxAbi.PIDFD_GETFD;
+import static dev.muster.cuda.linux.LinuxAbi.PIDFD_OPEN;
 import static dev.muster.cuda.linux.LinuxAbi.POLLERR;
 import static dev.muster.cuda.linux.LinuxAbi.POLLFD_BYTES;
 import static dev.muster.cuda.linux.LinuxAbi.POLLFD_READY;

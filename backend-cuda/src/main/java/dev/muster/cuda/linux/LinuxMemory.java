@@ -1,6 +1,5 @@
 package dev.muster.cuda.linux;
 
-import java.lang.foreign.Arena;
 import static dev.muster.cuda.linux.LinuxAbi.MADV_POPULATE_WRITE;
 import static dev.muster.cuda.linux.LinuxAbi.MAP_ANONYMOUS;
 import static dev.muster.cuda.linux.LinuxAbi.MAP_PRIVATE;
@@ -12,6 +11,7 @@ import dev.muster.cuda.ffi.AddressSpace;
 import dev.muster.cuda.ffi.Frame;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Memory;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** Host memory, by {@code mmap}. */

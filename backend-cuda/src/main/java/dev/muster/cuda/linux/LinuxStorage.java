@@ -1,11 +1,11 @@
 package dev.muster.cuda.linux;
 
-import static dev.muster.cuda.linux.LinuxAbi.MFD_HUGETLB;
 import static dev.muster.cuda.linux.LinuxAbi.DIRENT_LENGTH;
 import static dev.muster.cuda.linux.LinuxAbi.DIRENT_NAME;
 import static dev.muster.cuda.linux.LinuxAbi.LOCK_EX;
 import static dev.muster.cuda.linux.LinuxAbi.LOCK_NB;
 import static dev.muster.cuda.linux.LinuxAbi.MFD_CLOEXEC;
+import static dev.muster.cuda.linux.LinuxAbi.MFD_HUGETLB;
 import static dev.muster.cuda.linux.LinuxAbi.OWNER_ONLY;
 import static dev.muster.cuda.linux.LinuxAbi.O_CLOEXEC;
 import static dev.muster.cuda.linux.LinuxAbi.O_CREAT;

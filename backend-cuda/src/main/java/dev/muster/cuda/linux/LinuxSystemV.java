@@ -1,17 +1,19 @@
 package dev.muster.cuda.linux;
 
-import dev.muster.platform.SystemV;
 import static dev.muster.cuda.linux.LinuxAbi.IPC_CREAT;
 import static dev.muster.cuda.linux.LinuxAbi.IPC_EXCL;
 import static dev.muster.cuda.linux.LinuxAbi.IPC_RMID;
 import static dev.muster.cuda.linux.LinuxAbi.OWNER_ONLY;
 import static dev.muster.cuda.linux.LinuxAbi.SHM_HUGETLB;
 
+import dev.muster.platform.SystemV;
+
 /** System V shared memory. */
 public final class LinuxSystemV implements SystemV {
   @Override
   public int create(int key, long bytes, boolean huge) {
-    return Libc.SHMGET.run(key, bytes, IPC_CREAT | IPC_EXCL | OWNER_ONLY | (huge ? SHM_HUGETLB : 0));
+    return Libc.SHMGET.run(
+        key, bytes, IPC_CREAT | IPC_EXCL | OWNER_ONLY | (huge ? SHM_HUGETLB : 0));
   }
 
   @Override

@@ -11,8 +11,7 @@ public final class HostMapping extends Mapping {
   final Account.Entry entry;
   private int pins;
 
-  HostMapping(
-      long address, long bytes, Pages pages, @Nullable OpenFile file, Account.Entry entry) {
+  HostMapping(long address, long bytes, Pages pages, @Nullable OpenFile file, Account.Entry entry) {
     super(address, bytes, pages);
     this.file = file;
     this.entry = entry;

@@ -1,12 +1,12 @@
 package dev.muster.sim.os;
 
-import java.util.Collection;
 import dev.muster.sim.Held;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.Host;
 import dev.muster.sim.machine.Machine;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,13 +45,18 @@ public final class Linux {
     this.host = machine.hosts().get(host);
     this.extraDirectories = extraDirectories;
     long hugePage = machine.limits().hugePageBytes();
-    this.hugePages = new Volume("the pool of huge pages", machine.limits().hugePages() * hugePage, hugePage);
+    this.hugePages =
+        new Volume("the pool of huge pages", machine.limits().hugePages() * hugePage, hugePage);
     machine.numaNodes().forEach(node -> node.cpus().forEach(cpus::set));
   }
 
   /** The names that processes have made and not removed. */
   public Stream<Held> names() {
-    return Stream.concat(Stream.of(shmVolumes.values(), roots.values(), List.of(hugePages)).flatMap(Collection::stream).flatMap(Volume::origins), segments.names());
+    return Stream.concat(
+        Stream.of(shmVolumes.values(), roots.values(), List.of(hugePages))
+            .flatMap(Collection::stream)
+            .flatMap(Volume::origins),
+        segments.names());
   }
 
   Machine machine() {

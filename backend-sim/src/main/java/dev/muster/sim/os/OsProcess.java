@@ -1,12 +1,12 @@
 package dev.muster.sim.os;
 
-import dev.muster.platform.SystemV;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
 import dev.muster.platform.Self;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
+import dev.muster.platform.SystemV;
 import dev.muster.platform.Tasks;
 import dev.muster.platform.Words;
 import dev.muster.sim.machine.Container;
@@ -37,8 +37,7 @@ public final class OsProcess {
     descriptors = new SimDescriptors(client, table, processes);
     memory = new SimMemory(client, space, table);
     storage =
-        new SimStorage(
-            client, table, mounts, system, container.memfdRefused() ? null : linux);
+        new SimStorage(client, table, mounts, system, container.memfdRefused() ? null : linux);
     systemV = new SimSystemV(client, linux, memory, container.ipcNamespace());
     var tcp = new TcpCalls(client, table, linux.ipStack(container));
     sockets = new SimSockets(client, table, linux.abstractNames(container), mounts, tcp);

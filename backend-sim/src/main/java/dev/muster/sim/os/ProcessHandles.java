@@ -1,8 +1,8 @@
 package dev.muster.sim.os;
 
-import dev.muster.sim.process.Client;
-import dev.muster.sim.machine.Container;
 import dev.muster.platform.Errno;
+import dev.muster.sim.machine.Container;
+import dev.muster.sim.process.Client;
 import java.util.Map;
 
 /** Descriptors for processes, through which their own descriptors can be fetched. */

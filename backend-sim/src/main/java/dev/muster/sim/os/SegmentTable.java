@@ -1,11 +1,11 @@
 package dev.muster.sim.os;
 
 import dev.muster.sim.Held;
-import java.util.function.IntFunction;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.Stream;
 import java.util.TreeMap;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One host's System V segments. Each IPC namespace sees only its own. */
 final class SegmentTable {

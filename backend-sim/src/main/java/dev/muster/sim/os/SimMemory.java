@@ -1,10 +1,10 @@
 package dev.muster.sim.os;
 
-import dev.muster.sim.Violation;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Memory;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Words;
+import dev.muster.sim.Violation;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.BadAccess;
 import dev.muster.sim.memory.Mapping;

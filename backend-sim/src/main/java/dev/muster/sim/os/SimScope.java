@@ -1,10 +1,10 @@
 package dev.muster.sim.os;
 
 import dev.muster.platform.Memory;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import org.jspecify.annotations.Nullable;
 
 /** Views that end together. Closing an arena stops every thread of the JVM, so it is made late. */
 final class SimScope implements Memory.Scope {

@@ -1,6 +1,5 @@
 package dev.muster.sim.os;
 
-import java.util.function.Function;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Storage;
 import dev.muster.sim.memory.Pages;
@@ -9,6 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Files, named or not. */

@@ -1,9 +1,9 @@
 package dev.muster.sim.os;
 
-import dev.muster.sim.process.Client;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Resource;
 import dev.muster.platform.SystemV;
+import dev.muster.sim.process.Client;
 
 /** System V shared memory. A machine's file {@value #LARGEST} bounds a segment. */
 final class SimSystemV implements SystemV {
@@ -25,13 +25,18 @@ final class SimSystemV implements SystemV {
   public int create(int key, long bytes, boolean huge) {
     client.act("shmget");
     client.require(linux.segments().byKey(namespace, key) == null, Errno.EEXIST);
-    long largest = Long.parseUnsignedLong(linux.machine().files().getOrDefault(LARGEST, "" + Long.MAX_VALUE).strip());
+    long largest =
+        Long.parseUnsignedLong(
+            linux.machine().files().getOrDefault(LARGEST, "" + Long.MAX_VALUE).strip());
     client.require(bytes > 0 && Long.compareUnsigned(bytes, largest) <= 0, Errno.EINVAL);
     client.require(bytes <= Linux.MEMORY_BYTES, Errno.ENOMEM);
     Inode inode = new Inode(huge ? linux.hugePages() : linux.memory());
     inode.resize(bytes);
     client.require(!huge || inode.back(0, bytes), Errno.ENOMEM);
-    return linux.segments().add(namespace, key, inode, id -> client.made(Resource.NAME, id, bytes, "" + id)).id;
+    return linux
+        .segments()
+        .add(namespace, key, inode, id -> client.made(Resource.NAME, id, bytes, "" + id))
+        .id;
   }
 
   @Override

@@ -113,7 +113,12 @@ final class SystemFiles {
   }
 
   private String mounts() {
-    String huge = "hugetlbfs " + Mounts.HUGE + " hugetlbfs rw,pagesize=" + machine.limits().hugePageBytes() / 1024 + "K 0 0\n";
+    String huge =
+        "hugetlbfs "
+            + Mounts.HUGE
+            + " hugetlbfs rw,pagesize="
+            + machine.limits().hugePageBytes() / 1024
+            + "K 0 0\n";
     return "tmpfs " + Mounts.SHM + " tmpfs rw 0 0\n" + (linux.hasHugeMount() ? huge : "");
   }
 

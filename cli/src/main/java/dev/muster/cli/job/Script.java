@@ -1,10 +1,10 @@
 package dev.muster.cli.job;
 
-import dev.muster.harness.WindowJob;
-import java.util.Optional;
 import dev.muster.harness.Rank;
 import dev.muster.harness.RankCode;
 import dev.muster.harness.StandardJob;
+import dev.muster.harness.WindowJob;
+import java.util.Optional;
 
 /**
  * What each rank of {@code run} and {@code sweep} does.
@@ -21,7 +21,10 @@ public record Script(int rounds, boolean restart, Optional<WindowFlags.Choice> w
    * it and after the last, while nothing of a round should be held.
    */
   public RankCode code(long bytes, RankCode pause) {
-    RankCode job = window.isPresent() ? new WindowJob(bytes, window.get().toOptions()) : new StandardJob(bytes);
+    RankCode job =
+        window.isPresent()
+            ? new WindowJob(bytes, window.get().toOptions())
+            : new StandardJob(bytes);
     if (restart) {
       return job.rejoining(REJOINS);
     }

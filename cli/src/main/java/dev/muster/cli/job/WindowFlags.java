@@ -1,38 +1,49 @@
 package dev.muster.cli.job;
 
-import java.util.List;
-import java.util.Locale;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.stream.Stream;
 import dev.muster.Window;
 import dev.muster.WindowOptions;
 import dev.muster.cli.console.WrongCall;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags that have the ranks share a node's memory in place of an all-reduce, as a mixin. */
 public final class WindowFlags {
   /** What the flags chose. */
-  public record Choice(Window.Kind kind, WindowOptions.HugePages hugePages, Window.Passing passing) {
+  public record Choice(
+      Window.Kind kind, WindowOptions.HugePages hugePages, Window.Passing passing) {
     WindowOptions toOptions() {
       return WindowOptions.defaults().kind(kind).hugePages(hugePages).passing(passing);
     }
 
     List<String> toArguments() {
       return Stream.of("--window", kind, "--huge-pages", hugePages, "--passing", passing)
-          .map(word -> word.toString().toLowerCase(Locale.ROOT)).toList();
+          .map(word -> word.toString().toLowerCase(Locale.ROOT))
+          .toList();
     }
   }
 
-  @Option(names = "--window", paramLabel = "KIND",
-      description = "Check a window and shared objects instead: anonymous, memfd, posix, system_v, hugetlbfs, device_ipc or device_cumem.")
+  @Option(
+      names = "--window",
+      paramLabel = "KIND",
+      description =
+          "Check a window and shared objects instead: anonymous, memfd, posix, system_v, hugetlbfs, device_ipc or device_cumem.")
   private Window.@Nullable Kind kind;
 
-  @Option(names = "--huge-pages", paramLabel = "WISH", description = "For the window: off (the default), prefer or require.")
+  @Option(
+      names = "--huge-pages",
+      paramLabel = "WISH",
+      description = "For the window: off (the default), prefer or require.")
   private WindowOptions.@Nullable HugePages hugePages;
 
-  @Option(names = "--passing", paramLabel = "WAY", description = "For its descriptors: scm_rights (the default) or pidfd_getfd.")
+  @Option(
+      names = "--passing",
+      paramLabel = "WAY",
+      description = "For its descriptors: scm_rights (the default) or pidfd_getfd.")
   private Window.@Nullable Passing passing;
 
   /** The window, if one is asked for. */
@@ -41,7 +52,12 @@ public final class WindowFlags {
       throw new WrongCall("--huge-pages and --passing describe a window. Give --window too.");
     }
     WindowOptions usual = WindowOptions.defaults();
-    return Optional.ofNullable(kind).map(chosen -> new Choice(chosen,
-        Objects.requireNonNullElse(hugePages, usual.hugePages()), Objects.requireNonNullElse(passing, usual.passing())));
+    return Optional.ofNullable(kind)
+        .map(
+            chosen ->
+                new Choice(
+                    chosen,
+                    Objects.requireNonNullElse(hugePages, usual.hugePages()),
+                    Objects.requireNonNullElse(passing, usual.passing())));
   }
 }

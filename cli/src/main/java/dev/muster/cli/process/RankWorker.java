@@ -1,6 +1,5 @@
 package dev.muster.cli.process;
 
-import java.util.Optional;
 import dev.muster.DebugLevel;
 import dev.muster.MusterException;
 import dev.muster.Options;
@@ -31,6 +30,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.concurrent.BlockingQueue;

@@ -232,7 +232,9 @@ final class RunText {
     }
     int restarts = summary.restarts();
     return style.good("OK")
-        + (summary.script().window().isPresent() ? "  Window and shared objects with " : "  All-reduce of ")
+        + (summary.script().window().isPresent()
+            ? "  Window and shared objects with "
+            : "  All-reduce of ")
         + Units.format(summary.job().bytes())
         + " right in every element"
         + (restarts == 0 ? "." : ", after " + Units.count(restarts, "restart") + ".")

@@ -1,6 +1,5 @@
 package dev.muster.cli.run;
 
-import dev.muster.cli.job.WindowFlags;
 import com.google.gson.JsonObject;
 import dev.muster.Failure;
 import dev.muster.MusterException;
@@ -17,6 +16,7 @@ import dev.muster.cli.job.Job;
 import dev.muster.cli.job.JobFlags;
 import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Simulations;
+import dev.muster.cli.job.WindowFlags;
 import dev.muster.cli.process.ProcessRunner;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Runner;

@@ -1,7 +1,5 @@
 package dev.muster.conformance.real;
 
-import dev.muster.cuda.HostBackend;
-import java.util.regex.Pattern;
 import dev.muster.MusterException;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Equipment;
@@ -13,6 +11,7 @@ import dev.muster.conformance.lab.Played;
 import dev.muster.conformance.lab.Question;
 import dev.muster.conformance.lab.Site;
 import dev.muster.conformance.worker.Census;
+import dev.muster.cuda.HostBackend;
 import dev.muster.harness.Audit;
 import dev.muster.harness.Breach;
 import dev.muster.harness.Run;
@@ -30,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -96,7 +96,11 @@ public final class RealLab implements Lab {
   @Override
   public Optional<String> lacks(Need need) {
     return switch (need) {
-      case HUGE_PAGES -> unlessFound("/proc/meminfo", "HugePages_Free: +([89]|\\d{2,})\\n", "needs 8 free huge pages (vm.nr_hugepages)");
+      case HUGE_PAGES ->
+          unlessFound(
+              "/proc/meminfo",
+              "HugePages_Free: +([89]|\\d{2,})\\n",
+              "needs 8 free huge pages (vm.nr_hugepages)");
       case HUGETLBFS -> unlessFound("/proc/self/mounts", " hugetlbfs ", "needs a hugetlbfs mount");
       case CONTAINERS -> noNamespaces;
       case HOSTS -> noHosts;

@@ -145,7 +145,9 @@ public final class Board {
     return SIGNALS + (PHASES + PAIR_COUNTS) * setBytes(size);
   }
 
-  /** A word for each rank, in whole lines, so that resetting one phase does not disturb the next. */
+  /**
+   * A word for each rank, in whole lines, so that resetting one phase does not disturb the next.
+   */
   private static long setBytes(int size) {
     return Math.ceilDiv((long) size * Long.BYTES, LINE) * LINE;
   }

@@ -45,7 +45,9 @@ public final class Pairings {
 
   /** Says, for a roll call, for whom this rank is waiting in a call on its node. */
   public void await(int peer) {
-    job.platform().words().store(job.board().address() + job.board().awaited(job.rank()), peer + 1L);
+    job.platform()
+        .words()
+        .store(job.board().address() + job.board().awaited(job.rank()), peer + 1L);
     awaited = OptionalInt.of(peer);
   }
 
@@ -65,9 +67,13 @@ public final class Pairings {
   /** Fails the job over a peer that has left this rank waiting for good. */
   public MusterException leftTooSoon(int peer) {
     int culprit = job.members().rankOf(peer);
-    job.fail(Failures.by(culprit, Result.REMOTE_ERROR, job.step(),
-        "rank " + culprit + " closed its communicator without the call that this one waits for",
-        "Close only after the last barrier, signal or release."));
+    job.fail(
+        Failures.by(
+            culprit,
+            Result.REMOTE_ERROR,
+            job.step(),
+            "rank " + culprit + " closed its communicator without the call that this one waits for",
+            "Close only after the last barrier, signal or release."));
     return job.exception();
   }
 
@@ -86,11 +92,13 @@ public final class Pairings {
       seen.set(rank);
       int waiter = rank;
       long named = job.platform().words().load(job.board().address() + job.board().awaited(rank));
-      rank = named > 0 ? (int) named - 1 :
-          IntStream.range(0, job.size())
-              .filter(peer -> isAhead(waiter, peer))
-              .findFirst()
-              .orElse(rank);
+      rank =
+          named > 0
+              ? (int) named - 1
+              : IntStream.range(0, job.size())
+                  .filter(peer -> isAhead(waiter, peer))
+                  .findFirst()
+                  .orElse(rank);
     }
     return seen.cardinality() == 1 ? OptionalInt.empty() : OptionalInt.of(rank);
   }

@@ -71,8 +71,14 @@ public final class RollCall {
     OptionalInt awaited = job.pairings().awaited();
     if (awaited.isPresent() && (partner == null || last.waiting())) {
       int culprit = job.members().rankOf(laggard.orElse(awaited.getAsInt()));
-      return Failures.by(culprit, Result.TIMEOUT, job.step(),
-          "rank " + culprit + " has left, or is itself waiting, and so does not make the call that is awaited" + waited(job),
+      return Failures.by(
+          culprit,
+          Result.TIMEOUT,
+          job.step(),
+          "rank "
+              + culprit
+              + " has left, or is itself waiting, and so does not make the call that is awaited"
+              + waited(job),
           "Look for ranks that wait for each other, or for a missing signal or release.");
     }
     BitSet late = new BitSet();

@@ -1,10 +1,9 @@
 package dev.muster.core.device;
 
-import dev.muster.core.support.Interrupts;
-import dev.muster.core.support.Deadline;
-import java.time.Duration;
 import dev.muster.Result;
+import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
+import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.Patience;
 import dev.muster.platform.CudaError;
@@ -14,6 +13,7 @@ import dev.muster.platform.PlatformException;
 import dev.muster.platform.StepList;
 import dev.muster.platform.Streams;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
@@ -205,7 +205,9 @@ public final class Gpu implements Processor {
       awaitDefaultStream(patience);
     } catch (RuntimeException e) {
       Deadline deadline = Deadline.after(platform.tasks(), LAST_WRITE_TIME);
-      var _ = Interrupts.deferred(() -> Patience.poll(platform.tasks(), this::isKnownToBeIdle, deadline));
+      var _ =
+          Interrupts.deferred(
+              () -> Patience.poll(platform.tasks(), this::isKnownToBeIdle, deadline));
       throw e;
     }
   }

@@ -39,7 +39,8 @@ public record Neighbourhood(Gpu gpu, Gpus gpus, RankFacts self, Patience patienc
     return Failures.explained(
         e,
         Result.CUDA_MALLOC_FAILED,
-        bytes + " bytes are needed on device " + gpu.identity().ordinal() + free(), remedy);
+        bytes + " bytes are needed on device " + gpu.identity().ordinal() + free(),
+        remedy);
   }
 
   private String free() {

@@ -1,6 +1,5 @@
 package dev.muster.core.rank;
 
-import dev.muster.core.window.Leftovers;
 import dev.muster.Communicator;
 import dev.muster.Link;
 import dev.muster.Phase;
@@ -33,6 +32,7 @@ import dev.muster.core.plan.Turns;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Once;
 import dev.muster.core.support.Owner;
+import dev.muster.core.window.Leftovers;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Self;
 import dev.muster.platform.StepList;

@@ -1,19 +1,17 @@
 package dev.muster.core.rank;
 
-import dev.muster.core.cluster.Cluster;
-import dev.muster.core.cluster.Roster;
-import dev.muster.core.window.Calls;
-import dev.muster.core.window.RankNode;
-import dev.muster.Node;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.Failure;
 import dev.muster.Link;
 import dev.muster.MusterException;
+import dev.muster.Node;
 import dev.muster.Options;
 import dev.muster.Phase;
 import dev.muster.Result;
 import dev.muster.Ring;
+import dev.muster.core.cluster.Cluster;
+import dev.muster.core.cluster.Roster;
 import dev.muster.core.collective.Engine;
 import dev.muster.core.control.Exchange;
 import dev.muster.core.control.Job;
@@ -23,6 +21,8 @@ import dev.muster.core.link.Holdings;
 import dev.muster.core.link.Links;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Patience;
+import dev.muster.core.window.Calls;
+import dev.muster.core.window.RankNode;
 import dev.muster.platform.Streams;
 import java.time.Duration;
 import java.util.List;
@@ -71,8 +71,15 @@ final class RankCommunicator extends StreamCalls implements Communicator {
     this.shrinker = new Shrinker(session, joiner);
     this.phases = phases;
     Optional<Roster> roster = session.cluster().map(Cluster::roster);
-    this.node = new RankNode(holdings, exchange, links, engine, new NodeCalls(),
-        roster.map(Roster::leaders).orElse(List.of(0)), rank -> roster.isPresent() ? roster.get().nodeOf(rank) : 0);
+    this.node =
+        new RankNode(
+            holdings,
+            exchange,
+            links,
+            engine,
+            new NodeCalls(),
+            roster.map(Roster::leaders).orElse(List.of(0)),
+            rank -> roster.isPresent() ? roster.get().nodeOf(rank) : 0);
   }
 
   @Override

@@ -1,6 +1,5 @@
 package dev.muster.core.window;
 
-
 /** How a node's calls take turns with the others on their communicator. */
 public interface Calls {
   /** Claims the communicator for one call, or throws {@code INVALID_USAGE}. */

@@ -1,16 +1,16 @@
 package dev.muster.core.window;
 
-import java.util.ArrayList;
-import dev.muster.platform.Descriptors;
-import java.util.List;
-import dev.muster.core.memory.Offer;
-import java.util.Optional;
-import dev.muster.core.support.Owner;
-import dev.muster.platform.PlatformException;
-import dev.muster.platform.Sockets;
 import dev.muster.Window;
+import dev.muster.core.memory.Offer;
+import dev.muster.core.support.Owner;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
+import dev.muster.platform.Descriptors;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Sockets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
 
 /**
  * Takes each rank's offer, and its descriptor, to its peers.
@@ -30,16 +30,28 @@ record Handover(Party party, Owner owner) {
       }
     }
     party.exchange().post("offering a segment", own.toBytes(), own.descriptor(), takers::contains);
-    return result(party.exchange().collect(owner).stream().map(value -> Offer.fromBytes(value.bytes(), value.descriptor())).toList(), Window.Passing.SCM_RIGHTS);
+    return result(
+        party.exchange().collect(owner).stream()
+            .map(value -> Offer.fromBytes(value.bytes(), value.descriptor()))
+            .toList(),
+        Window.Passing.SCM_RIGHTS);
   }
 
   private static Handed result(List<Offer> offers, Window.Passing passing) {
-    return new Handed(offers, Optional.of(passing).filter(_ -> offers.stream().anyMatch(offer -> offer.descriptor() != Sockets.NONE)));
+    return new Handed(
+        offers,
+        Optional.of(passing)
+            .filter(_ -> offers.stream().anyMatch(offer -> offer.descriptor() != Sockets.NONE)));
   }
 
   private Optional<List<Offer>> fetch(Offer own, List<Integer> takers) {
     String namespace = pidNamespace();
-    WireWriter out = new WireWriter().putText(namespace).putLong(party.platform().self().pid()).putInt(own.descriptor()).putBytes(own.toBytes());
+    WireWriter out =
+        new WireWriter()
+            .putText(namespace)
+            .putLong(party.platform().self().pid())
+            .putInt(own.descriptor())
+            .putBytes(own.toBytes());
     List<Offer> offers = new ArrayList<>();
     for (WireReader in : party.gather("showing a segment", out)) {
       // In another namespace the same pid is some other process.

@@ -1,12 +1,12 @@
 package dev.muster.core.window;
 
-import java.util.NavigableSet;
-import dev.muster.core.support.Guard;
 import dev.muster.MusterException;
+import dev.muster.Window;
+import dev.muster.core.support.Guard;
 import dev.muster.core.support.Owner;
 import dev.muster.platform.Tasks;
+import java.util.NavigableSet;
 import java.util.TreeSet;
-import dev.muster.Window;
 
 /**
  * Hands out offsets of a segment: blocks from the low end, and the heaps of views from the high
@@ -31,18 +31,21 @@ final class Heap {
 
   long allocate(long bytes) {
     Wrong.checkSize(STEP, bytes, 0);
-    return guard.get(() -> {
-      if (bytes > available()) {
-        throw full(STEP, bytes, available());
-      }
-      long offset = next();
-      used = offset + bytes;
-      return offset;
-    });
+    return guard.get(
+        () -> {
+          if (bytes > available()) {
+            throw full(STEP, bytes, available());
+          }
+          long offset = next();
+          used = offset + bytes;
+          return offset;
+        });
   }
 
   static MusterException full(String step, long needed, long free) {
-    return Wrong.argument(step, needed + " bytes are needed in the window's heap and " + free + " are free",
+    return Wrong.argument(
+        step,
+        needed + " bytes are needed in the window's heap and " + free + " are free",
         "Reset the heap, close a view, or make a larger window.");
   }
 
@@ -56,7 +59,8 @@ final class Heap {
 
   /** Where the next block would start. */
   long next() {
-    return guard.get(() -> Math.min(limit(), Math.ceilDiv(used, Window.ALIGNMENT) * Window.ALIGNMENT));
+    return guard.get(
+        () -> Math.min(limit(), Math.ceilDiv(used, Window.ALIGNMENT) * Window.ALIGNMENT));
   }
 
   /** Where the room for blocks ends. */

@@ -1,16 +1,16 @@
 package dev.muster.core.window;
 
 import dev.muster.core.control.Job;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.ArrayList;
+import dev.muster.core.device.StillPinned;
 import dev.muster.core.support.Guard;
+import dev.muster.core.support.Owner;
+import dev.muster.platform.Memory;
+import dev.muster.platform.Platform;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import dev.muster.platform.Memory;
-import java.lang.foreign.MemorySegment;
-import dev.muster.core.support.Owner;
-import dev.muster.platform.Platform;
-import dev.muster.core.device.StillPinned;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * The time during which users may touch some mappings. It ends before they are unmapped, and ends
@@ -26,8 +26,8 @@ final class Lease {
 
   /** A lease that ends, at the latest, when {@code owner} unwinds. */
   Lease(Job job, Owner owner) {
- this.job = job;
- Platform platform = job.platform();
+    this.job = job;
+    Platform platform = job.platform();
     this.guard = new Guard(platform.tasks());
     this.scope = platform.memory().newScope();
     owner.push(this::end);
@@ -35,13 +35,14 @@ final class Lease {
 
   Lease sublet(Owner owner) {
     Lease sublet = new Lease(job, owner);
-    guard.change(() -> {
-      sublets.removeIf(Lease::isOver);
-      sublets.add(sublet);
-      if (over) {
-        sublet.end();
-      }
-    });
+    guard.change(
+        () -> {
+          sublets.removeIf(Lease::isOver);
+          sublets.add(sublet);
+          if (over) {
+            sublet.end();
+          }
+        });
     return sublet;
   }
 
@@ -52,21 +53,25 @@ final class Lease {
   /** The view of a whole mapping. */
   MemorySegment view(long address, long bytes) {
     MemorySegment known = views.get(address);
-    return known != null ? known : guard.get(() -> {
-      MemorySegment view = scope.view(address, bytes);
-      views.put(address, view);
-      return view;
-    });
+    return known != null
+        ? known
+        : guard.get(
+            () -> {
+              MemorySegment view = scope.view(address, bytes);
+              views.put(address, view);
+              return view;
+            });
   }
 
   void end() {
-    guard.change(() -> {
-      if (!over) {
-        over = true;
-        sublets.forEach(Lease::end);
-        closeScope();
-      }
-    });
+    guard.change(
+        () -> {
+          if (!over) {
+            over = true;
+            sublets.forEach(Lease::end);
+            closeScope();
+          }
+        });
   }
 
   private void closeScope() {
@@ -75,8 +80,9 @@ final class Lease {
     } catch (IllegalStateException inUse) {
       // Unmapping under a native call or a channel's transfer would crash the process.
       views.keySet().forEach(StillPinned.of(job.platform())::add);
-      job.log().warn(
-          "shared memory stays mapped, because it was closed while a native call was using it");
+      job.log()
+          .warn(
+              "shared memory stays mapped, because it was closed while a native call was using it");
     }
   }
 }

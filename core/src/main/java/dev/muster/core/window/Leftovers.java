@@ -1,20 +1,20 @@
 package dev.muster.core.window;
 
-import java.util.ArrayList;
-import dev.muster.core.support.Deadline;
-import java.time.Duration;
-import dev.muster.platform.Errno;
-import dev.muster.core.link.Holdings;
-import dev.muster.core.support.Interrupts;
-import dev.muster.core.control.Job;
-import java.util.List;
 import dev.muster.MusterException;
+import dev.muster.core.control.Job;
+import dev.muster.core.link.Holdings;
+import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.Patience;
+import dev.muster.core.support.Retry;
+import dev.muster.platform.Errno;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
-import dev.muster.core.support.Retry;
 import dev.muster.platform.Storage;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * Muster's names in {@code /dev/shm}, and the removal of those that killed processes have left.
@@ -28,7 +28,8 @@ public record Leftovers(Holdings holdings) {
   static final String WINDOW = SHM + "/muster-window-";
   static final String OBJECT = SHM + "/muster-object-";
   static final String SYSTEM_V = SHM + "/muster-sysv-";
-  static final String SHARE_IT = "Give the ranks one /dev/shm (docker run --ipc=host), or use a MEMFD window.";
+  static final String SHARE_IT =
+      "Give the ranks one /dev/shm (docker run --ipc=host), or use a MEMFD window.";
 
   /** How long a lock is waited for. Nothing that Muster does under one takes nearly as long. */
   private static final Duration LOCK_TIME = Duration.ofSeconds(1);
@@ -36,8 +37,16 @@ public record Leftovers(Holdings holdings) {
   /** Removes the names of the dead, as far as that can be done at once. It never fails. */
   public void sweep() {
     try {
-      var _ = remove(storage().list(SHM).stream().map(name -> SHM + "/" + name)
-          .filter(path -> path.startsWith(WINDOW) || path.startsWith(OBJECT) || path.startsWith(SYSTEM_V)).toList());
+      var _ =
+          remove(
+              storage().list(SHM).stream()
+                  .map(name -> SHM + "/" + name)
+                  .filter(
+                      path ->
+                          path.startsWith(WINDOW)
+                              || path.startsWith(OBJECT)
+                              || path.startsWith(SYSTEM_V))
+                  .toList());
     } catch (PlatformException e) {
       holdings.job().log().info("cannot look for what killed jobs have left: " + e.getMessage());
     }
@@ -52,9 +61,17 @@ public record Leftovers(Holdings holdings) {
     List<String> watched = new ArrayList<>(paths);
     Owner.Part part = holdings.lent().part();
     // A dying process keeps its locks until its memory has been freed.
-    part.owner().push(() -> {
-      var _ = Interrupts.deferred(() -> Patience.poll(platform().tasks(), () -> remove(watched), holdings.job().after(LOCK_TIME)));
-    });
+    part.owner()
+        .push(
+            () -> {
+              var _ =
+                  Interrupts.deferred(
+                      () ->
+                          Patience.poll(
+                              platform().tasks(),
+                              () -> remove(watched),
+                              holdings.job().after(LOCK_TIME)));
+            });
     return () -> {
       watched.clear();
       part.close();
@@ -91,7 +108,8 @@ public record Leftovers(Holdings holdings) {
     }
     Owner briefly = new Owner();
     try {
-      return storage().tryLock(open(SHM, Storage.Open.DIRECTORY, briefly)) && paths.stream().filter(path -> !removeIfDead(path)).toList().isEmpty();
+      return storage().tryLock(open(SHM, Storage.Open.DIRECTORY, briefly))
+          && paths.stream().filter(path -> !removeIfDead(path)).toList().isEmpty();
     } catch (PlatformException e) {
       return false;
     } finally {

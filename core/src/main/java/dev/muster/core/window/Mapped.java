@@ -1,8 +1,8 @@
 package dev.muster.core.window;
 
+import dev.muster.Window;
 import java.util.List;
 import java.util.Optional;
-import dev.muster.Window;
 
 /**
  * The segments of a window as one rank has them. Views share it with their window.
@@ -10,4 +10,10 @@ import dev.muster.Window;
  * @param token tells this window from every other, and is the same on all ranks
  * @param addresses by seat, which is an index in the node that made the window; 0 for none
  */
-record Mapped(long token, Window.Kind kind, long bytes, long pageSize, Optional<Window.Passing> passing, List<Long> addresses) {}
+record Mapped(
+    long token,
+    Window.Kind kind,
+    long bytes,
+    long pageSize,
+    Optional<Window.Passing> passing,
+    List<Long> addresses) {}

@@ -1,13 +1,15 @@
 package dev.muster.core.window;
 
-import dev.muster.core.control.Exchange;
-import dev.muster.core.support.Failures;
-import dev.muster.core.control.Job;
 import dev.muster.MusterException;
+import dev.muster.core.control.Exchange;
+import dev.muster.core.control.Job;
 import dev.muster.core.control.Waits;
+import dev.muster.core.support.Failures;
 import dev.muster.platform.Words;
 
-/** The node's barrier, and waits for one peer. Each rank counts its arrivals in a word of its own. */
+/**
+ * The node's barrier, and waits for one peer. Each rank counts its arrivals in a word of its own.
+ */
 final class Meeting {
   /** The low bit of a count says what the rank has come for. */
   private static final long FOR_VALUES = 1;
@@ -88,9 +90,15 @@ final class Meeting {
   }
 
   private MusterException differentCalls(int other) {
-    job.fail(Failures.mismatch(job.step(),
-        "ranks " + job.members().self() + " and " + job.members().rankOf(other) + " are not in the same call on their node",
-        "Make the same calls in the same order on every rank of a node."));
+    job.fail(
+        Failures.mismatch(
+            job.step(),
+            "ranks "
+                + job.members().self()
+                + " and "
+                + job.members().rankOf(other)
+                + " are not in the same call on their node",
+            "Make the same calls in the same order on every rank of a node."));
     return job.exception();
   }
 }

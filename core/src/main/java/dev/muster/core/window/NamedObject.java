@@ -1,22 +1,22 @@
 package dev.muster.core.window;
 
-import java.util.ArrayList;
-import dev.muster.platform.Errno;
-import java.util.List;
-import java.util.function.LongConsumer;
-import java.lang.foreign.MemorySegment;
 import dev.muster.MusterException;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.muster.core.support.Owner;
-import java.util.regex.Pattern;
-import dev.muster.platform.Platform;
-import dev.muster.platform.PlatformException;
 import dev.muster.Result;
-import dev.muster.core.support.Retry;
-import dev.muster.core.memory.Segments;
 import dev.muster.SharedObject;
 import dev.muster.Window;
+import dev.muster.core.memory.Segments;
+import dev.muster.core.support.Owner;
+import dev.muster.core.support.Retry;
+import dev.muster.platform.Errno;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.LongConsumer;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** What all shared objects have in common: their name, and how the ranks come to map it. */
 abstract class NamedObject implements SharedObject {
@@ -38,7 +38,10 @@ abstract class NamedObject implements SharedObject {
 
   NamedObject(Party party, int node, String name, long bytes, String elements, int elementBytes) {
     if (!NAME.matcher(name).matches()) {
-      throw Wrong.argument(OPENING, "the name is '" + name + "'", "Use 1 to 100 letters, digits, dots, dashes and underscores.");
+      throw Wrong.argument(
+          OPENING,
+          "the name is '" + name + "'",
+          "Use 1 to 100 letters, digits, dots, dashes and underscores.");
     }
     Wrong.checkSize(OPENING, bytes, 1);
     this.party = party;
@@ -81,22 +84,33 @@ abstract class NamedObject implements SharedObject {
 
   @Override
   public final void close() {
-    current().ifPresent(memory -> {
-      memory.lease().end();
-      party.release(false, memory.part()::close);
-    });
+    current()
+        .ifPresent(
+            memory -> {
+              memory.lease().end();
+              party.release(false, memory.part()::close);
+            });
   }
 
   /** Gives zeroed elements their first values, on the leader. */
   void prepare(long address) {}
 
   final Open requireOpen() {
-    return current().orElseThrow(() -> Wrong.usage(USING, name + " is not open", "Use it between open and close, and while its communicator is open."));
+    return current()
+        .orElseThrow(
+            () ->
+                Wrong.usage(
+                    USING,
+                    name + " is not open",
+                    "Use it between open and close, and while its communicator is open."));
   }
 
   final long offsetOf(long index) {
     if (index < 0 || index >= length()) {
-      throw Wrong.argument(USING, name + " has " + length() + " " + elements + ", and none with index " + index, "Stay within the object.");
+      throw Wrong.argument(
+          USING,
+          name + " has " + length() + " " + elements + ", and none with index " + index,
+          "Stay within the object.");
     }
     return index * elementBytes;
   }
@@ -106,12 +120,17 @@ abstract class NamedObject implements SharedObject {
   }
 
   private Open share() {
-    long token = party.drawToken("the shared object " + name + " of " + bytes + " bytes of " + elements);
+    long token =
+        party.drawToken("the shared object " + name + " of " + bytes + " bytes of " + elements);
     Owner.Part part = party.holdings().borrowed().part();
     Owner.Part named = party.holdings().borrowed().part();
     Runnable nameIsGone = new Leftovers(party.holdings()).watch(List.of(path));
     List<Long> address = new ArrayList<>();
-    Optional<Obstacle> obstacle = party.verdict(party.leads() ? create(token, part.owner(), named.owner(), address::add) : Optional.empty());
+    Optional<Obstacle> obstacle =
+        party.verdict(
+            party.leads()
+                ? create(token, part.owner(), named.owner(), address::add)
+                : Optional.empty());
     if (obstacle.isPresent()) {
       nameIsGone.run();
       throw party.fail(obstacle.get());
@@ -141,8 +160,10 @@ abstract class NamedObject implements SharedObject {
       return obstacle;
     } catch (PlatformException e) {
       if (e.is(Errno.EEXIST)) {
-        return Optional.of(new Obstacle(path + " exists, and its maker is alive or another user",
-            "Give objects that are opened at the same time different names."));
+        return Optional.of(
+            new Obstacle(
+                path + " exists, and its maker is alive or another user",
+                "Give objects that are opened at the same time different names."));
       }
       throw room.explain(e, Window.Kind.POSIX, false, fileBytes());
     }
@@ -159,7 +180,11 @@ abstract class NamedObject implements SharedObject {
           return address;
         }
       }
-      throw new MusterException(Result.SYSTEM_ERROR, OPENING, path + " is another file here than on the node's leader", Leftovers.SHARE_IT);
+      throw new MusterException(
+          Result.SYSTEM_ERROR,
+          OPENING,
+          path + " is another file here than on the node's leader",
+          Leftovers.SHARE_IT);
     } catch (MusterException e) {
       throw Leftovers.unlessOwnerFailed(party.holdings(), e);
     }

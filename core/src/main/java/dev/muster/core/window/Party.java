@@ -1,21 +1,21 @@
 package dev.muster.core.window;
 
-import java.nio.ByteBuffer;
+import dev.muster.Failure;
+import dev.muster.MusterException;
+import dev.muster.Result;
 import dev.muster.core.collective.Engine;
 import dev.muster.core.control.Exchange;
-import dev.muster.Failure;
-import dev.muster.core.link.Holdings;
 import dev.muster.core.control.Job;
-import java.util.List;
 import dev.muster.core.control.Members;
-import dev.muster.MusterException;
-import java.util.Optional;
-import java.util.OptionalInt;
-import dev.muster.platform.Platform;
-import dev.muster.Result;
-import java.util.function.Supplier;
+import dev.muster.core.link.Holdings;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
+import dev.muster.platform.Platform;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.function.Supplier;
 
 /**
  * A rank among those of its node, and the frame of the calls that it makes with them. Those are
@@ -46,7 +46,10 @@ record Party(Holdings holdings, Exchange exchange, Engine engine, Calls calls, M
   int indexOf(int rank, String step) {
     Members members = job().members();
     if (rank < 0 || rank >= members.total()) {
-      throw new MusterException(Result.INVALID_RANK, step, "there is no rank " + rank,
+      throw new MusterException(
+          Result.INVALID_RANK,
+          step,
+          "there is no rank " + rank,
           "Pass a rank of the communicator, from 0 to " + (members.total() - 1) + ".");
     }
     return members.indexOf(rank);
@@ -75,18 +78,23 @@ record Party(Holdings holdings, Exchange exchange, Engine engine, Calls calls, M
   }
 
   void run(String step, Runnable work) {
-    var _ = call(step, () -> {
-      work.run();
-      return true;
-    });
+    var _ =
+        call(
+            step,
+            () -> {
+              work.run();
+              return true;
+            });
   }
 
   /** As {@link #call}, once all of the node's ranks are in it, so none can leave unnoticed. */
   <T> T together(String step, Supplier<T> work) {
-    return call(step, () -> {
-      meeting.beforeValues();
-      return work.get();
-    });
+    return call(
+        step,
+        () -> {
+          meeting.beforeValues();
+          return work.get();
+        });
   }
 
   List<WireReader> gather(String purpose, WireWriter value) {
@@ -115,7 +123,15 @@ record Party(Holdings holdings, Exchange exchange, Engine engine, Calls calls, M
 
   /** Ends the job over a state of the machine, which is no rank's fault. */
   MusterException fail(Obstacle obstacle) {
-    job().fail(new Failure(Result.SYSTEM_ERROR, OptionalInt.empty(), job().step(), obstacle.detail(), Optional.empty(), obstacle.remedy()));
+    job()
+        .fail(
+            new Failure(
+                Result.SYSTEM_ERROR,
+                OptionalInt.empty(),
+                job().step(),
+                obstacle.detail(),
+                Optional.empty(),
+                obstacle.remedy()));
     return job().exception();
   }
 

@@ -1,22 +1,22 @@
 package dev.muster.core.window;
 
-import dev.muster.core.memory.Backing;
-import dev.muster.platform.Errno;
-import dev.muster.core.support.Failures;
-import java.util.HexFormat;
-import dev.muster.core.link.Holdings;
 import dev.muster.MusterException;
+import dev.muster.Result;
+import dev.muster.core.link.Holdings;
+import dev.muster.core.memory.Backing;
 import dev.muster.core.memory.Offer;
-import java.util.Optional;
+import dev.muster.core.memory.Segments;
+import dev.muster.core.plan.RankFacts;
+import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
+import dev.muster.core.support.Retry;
+import dev.muster.platform.Errno;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
-import dev.muster.core.plan.RankFacts;
-import dev.muster.Result;
-import dev.muster.core.support.Retry;
-import dev.muster.core.memory.Segments;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
+import java.util.HexFormat;
+import java.util.Optional;
 
 /** Files in {@code /dev/shm}, named by the window's token until all ranks have mapped them. */
 record PosixBacking(Holdings holdings, long token) implements Backing {
@@ -31,7 +31,10 @@ record PosixBacking(Holdings holdings, long token) implements Backing {
       owner.push(() -> platform.descriptors().close(file));
       return file;
     } catch (PlatformException e) {
-      throw e.is(Errno.ENOENT) ? Failures.explained(e, Result.SYSTEM_ERROR, "this rank does not see " + path, Leftovers.SHARE_IT) : e;
+      throw e.is(Errno.ENOENT)
+          ? Failures.explained(
+              e, Result.SYSTEM_ERROR, "this rank does not see " + path, Leftovers.SHARE_IT)
+          : e;
     }
   }
 
@@ -53,7 +56,11 @@ record PosixBacking(Holdings holdings, long token) implements Backing {
   public long open(Offer offer, RankFacts peer, Owner owner) {
     Platform platform = holdings.job().platform();
     try (Owner.Part briefly = owner.part()) {
-      return Segments.map(platform, openExisting(platform, path(token, peer.rank()), briefly.owner()), offer.bytes(), owner);
+      return Segments.map(
+          platform,
+          openExisting(platform, path(token, peer.rank()), briefly.owner()),
+          offer.bytes(),
+          owner);
     } catch (MusterException e) {
       throw Leftovers.unlessOwnerFailed(holdings, e);
     }

@@ -1,16 +1,16 @@
 package dev.muster.core.window;
 
-import java.util.function.IntUnaryOperator;
-import dev.muster.core.collective.Engine;
-import dev.muster.core.control.Exchange;
-import dev.muster.core.link.Holdings;
-import dev.muster.platform.IpcHandle;
-import dev.muster.core.link.Links;
-import java.util.List;
 import dev.muster.Node;
 import dev.muster.SharedObject;
 import dev.muster.Window;
 import dev.muster.WindowOptions;
+import dev.muster.core.collective.Engine;
+import dev.muster.core.control.Exchange;
+import dev.muster.core.link.Holdings;
+import dev.muster.core.link.Links;
+import dev.muster.platform.IpcHandle;
+import java.util.List;
+import java.util.function.IntUnaryOperator;
 
 /** One rank's node. */
 public final class RankNode implements Node {
@@ -22,8 +22,21 @@ public final class RankNode implements Node {
   private final IntUnaryOperator numbers;
 
   /** {@code numbers} gives the node of each rank. */
-  public RankNode(Holdings holdings, Exchange exchange, Links links, Engine engine, Calls calls, List<Integer> leaders, IntUnaryOperator numbers) {
-    this.party = new Party(holdings, exchange, engine, calls, new Meeting(holdings.job(), holdings.waits(), exchange));
+  public RankNode(
+      Holdings holdings,
+      Exchange exchange,
+      Links links,
+      Engine engine,
+      Calls calls,
+      List<Integer> leaders,
+      IntUnaryOperator numbers) {
+    this.party =
+        new Party(
+            holdings,
+            exchange,
+            engine,
+            calls,
+            new Meeting(holdings.job(), holdings.waits(), exchange));
     this.windows = new Windows(party, links, numbers.applyAsInt(holdings.job().members().self()));
     this.leaders = leaders;
     this.numbers = numbers;

@@ -1,13 +1,13 @@
 package dev.muster.core.window;
 
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.OptionalLong;
+import dev.muster.Window;
 import dev.muster.core.support.Owner;
 import dev.muster.platform.Step;
-import dev.muster.Window;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's end of a window, a view of one, or its staging buffer. */
 final class RankWindow implements Window {
@@ -20,7 +20,13 @@ final class RankWindow implements Window {
    * @param seats the seat of each rank of the node
    * @param release lets go of it, during a call on the communicator
    */
-  record Own(List<Integer> seats, Heap heap, Lease lease, Signals signals, Owner owner, Runnable release) {}
+  record Own(
+      List<Integer> seats,
+      Heap heap,
+      Lease lease,
+      Signals signals,
+      Owner owner,
+      Runnable release) {}
 
   private final Party party;
   private final Windows windows;
@@ -69,7 +75,9 @@ final class RankWindow implements Window {
   @Override
   public Optional<MemorySegment> segment(int rank) {
     OptionalLong address = address(rank);
-    return address.isEmpty() || kind().isOnDevice() ? Optional.empty() : Optional.of(view(address.getAsLong()));
+    return address.isEmpty() || kind().isOnDevice()
+        ? Optional.empty()
+        : Optional.of(view(address.getAsLong()));
   }
 
   @Override
@@ -79,7 +87,9 @@ final class RankWindow implements Window {
     if (rank == self()) {
       throw Wrong.argument(USING, "rank " + rank + " is this rank", "Use the address as it is.");
     } else if (offset < 0 || offset >= size()) {
-      throw Wrong.argument(USING, "the address 0x" + Long.toHexString(address) + " is not in this rank's segment",
+      throw Wrong.argument(
+          USING,
+          "the address 0x" + Long.toHexString(address) + " is not in this rank's segment",
           "Pass this rank's address, plus an offset below the window's size.");
     }
     return there.isEmpty() ? there : OptionalLong.of(there.getAsLong() + offset);
@@ -90,7 +100,10 @@ final class RankWindow implements Window {
     long start = reach(rank, offset, source.byteSize());
     if (kind().isOnDevice()) {
       requireUsable(source);
-      onDevice(source.byteSize(), () -> party.holdings().processor().write(start + offset, source, party.holdings().waits()));
+      onDevice(
+          source.byteSize(),
+          () ->
+              party.holdings().processor().write(start + offset, source, party.holdings().waits()));
     } else {
       MemorySegment.copy(source, 0, view(start), offset, source.byteSize());
     }
@@ -100,10 +113,14 @@ final class RankWindow implements Window {
   public void get(int rank, long offset, MemorySegment target) {
     long start = reach(rank, offset, target.byteSize());
     if (target.isReadOnly()) {
-      throw Wrong.argument(COPYING, "the target is read-only", "Pass a segment that can be written.");
+      throw Wrong.argument(
+          COPYING, "the target is read-only", "Pass a segment that can be written.");
     } else if (kind().isOnDevice()) {
       requireUsable(target);
-      onDevice(target.byteSize(), () -> party.holdings().processor().read(start + offset, target, party.holdings().waits()));
+      onDevice(
+          target.byteSize(),
+          () ->
+              party.holdings().processor().read(start + offset, target, party.holdings().waits()));
     } else {
       MemorySegment.copy(view(start), offset, target, 0, target.byteSize());
     }
@@ -163,21 +180,26 @@ final class RankWindow implements Window {
   @Override
   public void selfTest() {
     requireOpen(SelfTest.STEP);
-    var _ = party.together(SelfTest.STEP, () -> {
-      new SelfTest(party, this).run(windows.nodeNumber());
-      return true;
-    });
+    var _ =
+        party.together(
+            SelfTest.STEP,
+            () -> {
+              new SelfTest(party, this).run(windows.nodeNumber());
+              return true;
+            });
   }
 
   @Override
   public void close() {
     own.lease().end();
-    party.release(usesDriver || staging != null, () -> {
-      if (!released) {
-        released = true;
-        own.release().run();
-      }
-    });
+    party.release(
+        usesDriver || staging != null,
+        () -> {
+          if (!released) {
+            released = true;
+            own.release().run();
+          }
+        });
   }
 
   Mapped mapped() {
@@ -199,7 +221,10 @@ final class RankWindow implements Window {
 
   void requireOpen(String step) {
     if (own.lease().isOver()) {
-      throw Wrong.usage(step, "the window is closed, or what it belongs to is", "Close it only after its last use.");
+      throw Wrong.usage(
+          step,
+          "the window is closed, or what it belongs to is",
+          "Close it only after its last use.");
     }
   }
 
@@ -213,7 +238,12 @@ final class RankWindow implements Window {
     if (to == from && Math.abs(toOffset - fromOffset) < bytes) {
       throw Wrong.argument(COPYING, "the two ranges overlap", "Pass ranges that are apart.");
     } else if (kind().isOnDevice()) {
-      onDevice(bytes, () -> party.engine().runAlone(List.of(new Step.Copy(target + toOffset, source + fromOffset, bytes))));
+      onDevice(
+          bytes,
+          () ->
+              party
+                  .engine()
+                  .runAlone(List.of(new Step.Copy(target + toOffset, source + fromOffset, bytes))));
     } else {
       MemorySegment.copy(view(source), fromOffset, view(target), toOffset, bytes);
     }
@@ -221,22 +251,29 @@ final class RankWindow implements Window {
 
   /** Copies after the collectives that may be using the memory. */
   private void onDevice(long bytes, Runnable copy) {
-    party.run(COPYING, () -> {
-      party.engine().drain();
-      if (bytes > 0) {
-        copy.run();
-      }
-    });
+    party.run(
+        COPYING,
+        () -> {
+          party.engine().drain();
+          if (bytes > 0) {
+            copy.run();
+          }
+        });
   }
 
   /** The start of a rank's segment, once a range of it is known to be within reach. */
   private long reach(int rank, long offset, long bytes) {
     OptionalLong start = address(rank);
     if (start.isEmpty()) {
-      throw Wrong.argument(COPYING, "rank " + self() + " has not mapped the segment of rank " + rank,
+      throw Wrong.argument(
+          COPYING,
+          "rank " + self() + " has not mapped the segment of rank " + rank,
           "Ask the window for the rank's address first, and send to it where there is none.");
     } else if (offset < 0 || bytes < 0 || bytes > size() - offset) {
-      throw Wrong.argument(COPYING, bytes + " bytes at offset " + offset + " do not fit a window of " + size(), "Stay within the window.");
+      throw Wrong.argument(
+          COPYING,
+          bytes + " bytes at offset " + offset + " do not fit a window of " + size(),
+          "Stay within the window.");
     }
     party.job().throwIfFailed();
     return start.getAsLong();
@@ -244,7 +281,10 @@ final class RankWindow implements Window {
 
   private static void requireUsable(MemorySegment segment) {
     if (!segment.scope().isAlive() || !segment.isAccessibleBy(Thread.currentThread())) {
-      throw Wrong.argument(COPYING, "the segment is closed, or confined to another thread", "Pass one that this thread can use.");
+      throw Wrong.argument(
+          COPYING,
+          "the segment is closed, or confined to another thread",
+          "Pass one that this thread can use.");
     }
   }
 
@@ -252,7 +292,8 @@ final class RankWindow implements Window {
     requireOpen(step);
     int index = party.indexOf(rank, step);
     if (index < 0) {
-      throw Wrong.argument(step, "rank " + rank + " is on another node", "Send to it, or receive from it.");
+      throw Wrong.argument(
+          step, "rank " + rank + " is on another node", "Send to it, or receive from it.");
     }
     return index;
   }

@@ -1,9 +1,9 @@
 package dev.muster.core.window;
 
 import dev.muster.MusterException;
-import dev.muster.core.plan.Plan;
 import dev.muster.Window;
 import dev.muster.WindowOptions;
+import dev.muster.core.plan.Plan;
 
 /**
  * What a window is to be made of. It follows from the plan and the options, so all ranks have the
@@ -22,10 +22,15 @@ record Recipe(Window.Kind kind, WindowOptions.HugePages hugePages, boolean share
     WindowOptions.HugePages wish = options.hugePages();
     if (kind.isOnDevice() && !allHaveGpus(plan)) {
       throw refuse(kind, "needs a GPU on every rank of the node", "Choose a kind of host memory.");
-    } else if (kind == Window.Kind.DEVICE_CUMEM && !plan.ranks().stream().allMatch(rank -> rank.gpu().orElseThrow().cuMem())) {
-      throw refuse(kind, "needs cuMem, which is off on some rank", "Choose DEVICE_IPC; `muster doctor` says why cuMem is off.");
+    } else if (kind == Window.Kind.DEVICE_CUMEM
+        && !plan.ranks().stream().allMatch(rank -> rank.gpu().orElseThrow().cuMem())) {
+      throw refuse(
+          kind,
+          "needs cuMem, which is off on some rank",
+          "Choose DEVICE_IPC; `muster doctor` says why cuMem is off.");
     } else if (kind == Window.Kind.ANONYMOUS && shared && plan.crossesProcesses()) {
-      throw refuse(kind, "cannot be shared between processes", "Choose MEMFD, or force the network.");
+      throw refuse(
+          kind, "cannot be shared between processes", "Choose MEMFD, or force the network.");
     } else if (!canBeHuge && wish == WindowOptions.HugePages.REQUIRE) {
       throw refuse(kind, "cannot have huge pages", "Choose MEMFD, SYSTEM_V or HUGETLBFS.");
     } else if (kind == Window.Kind.HUGETLBFS && wish == WindowOptions.HugePages.OFF) {
@@ -43,7 +48,10 @@ record Recipe(Window.Kind kind, WindowOptions.HugePages hugePages, boolean share
   }
 
   Recipe withOrdinaryPages() {
-    return new Recipe(kind == Window.Kind.HUGETLBFS ? Window.Kind.MEMFD : kind, WindowOptions.HugePages.OFF, shared);
+    return new Recipe(
+        kind == Window.Kind.HUGETLBFS ? Window.Kind.MEMFD : kind,
+        WindowOptions.HugePages.OFF,
+        shared);
   }
 
   /** Whether peers use a segment at its owner's pleasure, with no count kept by the system. */

@@ -1,11 +1,13 @@
 package dev.muster.core.window;
 
-import java.lang.foreign.MemorySegment;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.core.support.WireWriter;
+import java.lang.foreign.MemorySegment;
 
-/** The leader labels each segment through its own mappings, and every rank reads them through its. */
+/**
+ * The leader labels each segment through its own mappings, and every rank reads them through its.
+ */
 record SelfTest(Party party, RankWindow window) {
   static final String STEP = "testing a window";
 
@@ -13,7 +15,9 @@ record SelfTest(Party party, RankWindow window) {
   private static final int WORDS = 3;
 
   void run(int node) {
-    var _ = party.gather("a test of window " + Long.toHexString(window.mapped().token()), new WireWriter());
+    var _ =
+        party.gather(
+            "a test of window " + Long.toHexString(window.mapped().token()), new WireWriter());
     party.engine().drain();
     for (int index = 0; index < party.size(); index++) {
       // Reach is mutual, so a rank knows when the leader cannot label its segment.
@@ -24,9 +28,14 @@ record SelfTest(Party party, RankWindow window) {
     }
     party.meeting().barrier();
     for (int index = 0; index < party.size(); index++) {
-      if (window.addressAt(index) != 0 && read(window.addressAt(index)).mismatch(label(node, index)) >= 0) {
-        throw new MusterException(Result.SYSTEM_ERROR, STEP,
-            "the segment of rank " + party.job().members().rankOf(index) + " does not hold what was written to it",
+      if (window.addressAt(index) != 0
+          && read(window.addressAt(index)).mismatch(label(node, index)) >= 0) {
+        throw new MusterException(
+            Result.SYSTEM_ERROR,
+            STEP,
+            "the segment of rank "
+                + party.job().members().rankOf(index)
+                + " does not hold what was written to it",
             "Write nothing to the window during the test. If nothing does, run `muster doctor`.");
       }
     }

@@ -1,13 +1,14 @@
 package dev.muster.core.window;
 
+import dev.muster.SharedObject;
 import dev.muster.platform.IpcHandle;
 import java.lang.foreign.MemorySegment;
-import dev.muster.SharedObject;
 import java.lang.foreign.ValueLayout;
 
 /** A shared object of plain values, laid out as in C. */
 abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<T> {
-  private SharedArray(Party party, int node, String name, long bytes, String elements, int elementBytes) {
+  private SharedArray(
+      Party party, int node, String name, long bytes, String elements, int elementBytes) {
     super(party, node, name, bytes, elements, elementBytes);
   }
 
@@ -78,7 +79,8 @@ abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<
 
     @Override
     SharedObject.SizedHandle read(MemorySegment memory, long offset) {
-      return new SharedObject.SizedHandle(readHandle(memory, offset), memory.get(ValueLayout.JAVA_LONG, offset + IpcHandle.BYTES));
+      return new SharedObject.SizedHandle(
+          readHandle(memory, offset), memory.get(ValueLayout.JAVA_LONG, offset + IpcHandle.BYTES));
     }
 
     @Override

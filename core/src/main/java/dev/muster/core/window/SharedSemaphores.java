@@ -1,12 +1,12 @@
 package dev.muster.core.window;
 
-import dev.muster.core.support.Deadline;
-import java.time.Duration;
-import java.util.stream.IntStream;
-import dev.muster.core.control.Job;
-import java.util.Optional;
 import dev.muster.SharedObject;
+import dev.muster.core.control.Job;
+import dev.muster.core.support.Deadline;
 import dev.muster.platform.Words;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.stream.IntStream;
 
 /**
  * Semaphores of one word each: the count, and below it the index of the rank that lowered it last.
@@ -41,12 +41,14 @@ final class SharedSemaphores extends NamedObject implements SharedObject.Semapho
   @Override
   public void release(long index) {
     long word = wordOf(index);
-    party.run("releasing a semaphore", () -> {
-      long seen;
-      do {
-        seen = words.load(word);
-      } while (!words.compareAndSet(word, seen, seen + ONE));
-    });
+    party.run(
+        "releasing a semaphore",
+        () -> {
+          long seen;
+          do {
+            seen = words.load(word);
+          } while (!words.compareAndSet(word, seen, seen + ONE));
+        });
   }
 
   @Override
@@ -67,20 +69,32 @@ final class SharedSemaphores extends NamedObject implements SharedObject.Semapho
     Job job = party.job();
     long alarm = job.board().address() + job.board().status(job.rank());
     boolean[] taken = {false};
-    party.holdings().waits().inSlices(slice -> {
-      boolean alone = party.size() > 1 && IntStream.range(0, party.size()).allMatch(peer -> peer == job.rank() || job.pairings().hasLeft(peer));
-      long seen = words.load(word);
-      if (seen < ONE) {
-        int taker = (int) (seen & TAKER);
-        if (alone && taker != job.rank() && deadline.isEmpty()) {
-          throw job.pairings().leftTooSoon(taker);
-        }
-        job.pairings().await(taker);
-        var _ = words.awaitChange(word, seen, alarm, Math.min(slice, deadline.map(Deadline::remainingNanos).orElse(slice)));
-      }
-      taken[0] = tryTake(word);
-      return taken[0] || deadline.filter(Deadline::hasPassed).isPresent();
-    });
+    party
+        .holdings()
+        .waits()
+        .inSlices(
+            slice -> {
+              boolean alone =
+                  party.size() > 1
+                      && IntStream.range(0, party.size())
+                          .allMatch(peer -> peer == job.rank() || job.pairings().hasLeft(peer));
+              long seen = words.load(word);
+              if (seen < ONE) {
+                int taker = (int) (seen & TAKER);
+                if (alone && taker != job.rank() && deadline.isEmpty()) {
+                  throw job.pairings().leftTooSoon(taker);
+                }
+                job.pairings().await(taker);
+                var _ =
+                    words.awaitChange(
+                        word,
+                        seen,
+                        alarm,
+                        Math.min(slice, deadline.map(Deadline::remainingNanos).orElse(slice)));
+              }
+              taken[0] = tryTake(word);
+              return taken[0] || deadline.filter(Deadline::hasPassed).isPresent();
+            });
     job.pairings().stopAwaiting();
     return taken[0];
   }

@@ -1,7 +1,7 @@
 package dev.muster.core.window;
 
-import dev.muster.core.support.Owner;
 import dev.muster.core.memory.Segments;
+import dev.muster.core.support.Owner;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Words;
 
@@ -23,7 +23,8 @@ final class Signals {
   static Signals open(Party party, Owner owner) {
     long bytes = party.size() * rowBytes(party);
     Owner.Part briefly = party.holdings().borrowed().part();
-    int made = party.leads() ? Segments.create(party.platform(), bytes, briefly.owner()) : Sockets.NONE;
+    int made =
+        party.leads() ? Segments.create(party.platform(), bytes, briefly.owner()) : Sockets.NONE;
     party.exchange().post("sharing signals", new byte[0], made, _ -> true);
     int received = party.exchange().collect(briefly.owner()).getFirst().descriptor();
     long address = Segments.map(party.platform(), party.leads() ? made : received, bytes, owner);

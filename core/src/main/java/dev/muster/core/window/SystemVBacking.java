@@ -1,21 +1,21 @@
 package dev.muster.core.window;
 
-import dev.muster.core.memory.Backing;
-import dev.muster.platform.Errno;
-import dev.muster.core.support.Failures;
-import java.util.HexFormat;
-import dev.muster.core.link.Holdings;
-import java.util.regex.Matcher;
-import dev.muster.core.memory.Offer;
-import java.util.Optional;
-import dev.muster.core.support.Owner;
-import java.util.regex.Pattern;
-import dev.muster.platform.PlatformException;
-import dev.muster.core.plan.RankFacts;
 import dev.muster.Result;
-import dev.muster.platform.Sockets;
 import dev.muster.core.device.StillPinned;
+import dev.muster.core.link.Holdings;
+import dev.muster.core.memory.Backing;
+import dev.muster.core.memory.Offer;
+import dev.muster.core.plan.RankFacts;
+import dev.muster.core.support.Failures;
+import dev.muster.core.support.Owner;
+import dev.muster.platform.Errno;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Sockets;
 import dev.muster.platform.SystemV;
+import java.util.HexFormat;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * System V segments, removed once all ranks have attached them. Until then each has an empty file
@@ -57,7 +57,10 @@ record SystemVBacking(Holdings holdings, long token, boolean huge) implements Ba
     try {
       var _ = new Leftovers(holdings).create(marker(token, index), offered);
     } catch (PlatformException e) {
-      holdings.job().log().info("a kill just now would leave a System V segment: " + e.getMessage());
+      holdings
+          .job()
+          .log()
+          .info("a kill just now would leave a System V segment: " + e.getMessage());
     }
     int id = systemV().create(key(token, index), bytes, huge);
     offered.push(() -> systemV().remove(id));
@@ -72,19 +75,25 @@ record SystemVBacking(Holdings holdings, long token, boolean huge) implements Ba
       return attach(systemV().find(key(token, peer.rank())), owner);
     } catch (PlatformException e) {
       throw e.is(Errno.ENOENT) || e.is(Errno.EINVAL)
-          ? Leftovers.unlessOwnerFailed(holdings, Failures.explained(e, Result.SYSTEM_ERROR, "this rank does not see the segment of rank " + peer.name(),
-              "Run the ranks in one IPC namespace (docker run --ipc=host), or choose MEMFD."))
+          ? Leftovers.unlessOwnerFailed(
+              holdings,
+              Failures.explained(
+                  e,
+                  Result.SYSTEM_ERROR,
+                  "this rank does not see the segment of rank " + peer.name(),
+                  "Run the ranks in one IPC namespace (docker run --ipc=host), or choose MEMFD."))
           : e;
     }
   }
 
   private long attach(int id, Owner owner) {
     long address = systemV().attach(id);
-    owner.push(() -> {
-      if (!StillPinned.of(holdings.job().platform()).contains(address)) {
-        systemV().detach(address);
-      }
-    });
+    owner.push(
+        () -> {
+          if (!StillPinned.of(holdings.job().platform()).contains(address)) {
+            systemV().detach(address);
+          }
+        });
     return address;
   }
 

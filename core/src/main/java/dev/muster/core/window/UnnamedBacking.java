@@ -2,21 +2,23 @@ package dev.muster.core.window;
 
 import dev.muster.core.memory.Backing;
 import dev.muster.core.memory.Offer;
-import java.util.Optional;
-import dev.muster.core.support.Owner;
-import dev.muster.platform.Platform;
-import dev.muster.core.plan.RankFacts;
-import dev.muster.core.support.Retry;
 import dev.muster.core.memory.Segments;
+import dev.muster.core.plan.RankFacts;
+import dev.muster.core.support.Owner;
+import dev.muster.core.support.Retry;
+import dev.muster.platform.Platform;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
+import java.util.Optional;
 
 /**
  * Host memory that never has a name: private, a memfd, or a file on hugetlbfs.
  *
  * @param byAddress whether peers are threads, which use the owner's mapping
  */
-record UnnamedBacking(Platform platform, boolean byAddress, boolean huge, Optional<String> directory) implements Backing {
+record UnnamedBacking(
+    Platform platform, boolean byAddress, boolean huge, Optional<String> directory)
+    implements Backing {
   @Override
   public boolean needsExport(RankFacts peer) {
     return !byAddress;
@@ -24,19 +26,32 @@ record UnnamedBacking(Platform platform, boolean byAddress, boolean huge, Option
 
   @Override
   public Offer create(long bytes, boolean export, Owner owner, Owner offered) {
-    int file = huge ? hugeFile(bytes, offered) : byAddress ? Sockets.NONE : Segments.create(platform, bytes, offered);
-    long address = file == Sockets.NONE ? Segments.mapPrivate(platform, bytes, owner) : Segments.map(platform, file, bytes, owner);
+    int file =
+        huge
+            ? hugeFile(bytes, offered)
+            : byAddress ? Sockets.NONE : Segments.create(platform, bytes, offered);
+    long address =
+        file == Sockets.NONE
+            ? Segments.mapPrivate(platform, bytes, owner)
+            : Segments.map(platform, file, bytes, owner);
     return new Offer(address, address, bytes, Optional.empty(), file, "");
   }
 
   @Override
   public long open(Offer offer, RankFacts peer, Owner owner) {
-    return byAddress ? offer.address() : Segments.map(platform, offer.descriptor(), offer.bytes(), owner);
+    return byAddress
+        ? offer.address()
+        : Segments.map(platform, offer.descriptor(), offer.bytes(), owner);
   }
 
   private int hugeFile(long bytes, Owner owner) {
     Storage storage = platform.storage();
-    int file = Retry.get(() -> directory.isPresent() ? storage.open(directory.get(), Storage.Open.UNNAMED) : storage.createHuge("muster"));
+    int file =
+        Retry.get(
+            () ->
+                directory.isPresent()
+                    ? storage.open(directory.get(), Storage.Open.UNNAMED)
+                    : storage.createHuge("muster"));
     owner.push(() -> platform.descriptors().close(file));
     Retry.run(() -> storage.reserve(file, bytes));
     return file;

@@ -1,23 +1,23 @@
 package dev.muster.core.window;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
+import dev.muster.Window;
+import dev.muster.WindowOptions;
 import dev.muster.core.link.Links;
+import dev.muster.core.memory.Segments;
+import dev.muster.core.support.Owner;
+import dev.muster.core.support.WireReader;
+import dev.muster.core.support.WireWriter;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import dev.muster.core.support.Owner;
-import dev.muster.core.memory.Segments;
 import java.util.Set;
-import java.util.function.Supplier;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import dev.muster.Window;
-import dev.muster.WindowOptions;
-import dev.muster.core.support.WireReader;
-import dev.muster.core.support.WireWriter;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** Makes a rank's windows and views. A segment that it has lent is freed once all have closed. */
 final class Windows {
@@ -55,20 +55,31 @@ final class Windows {
     Owner.Part part = party.holdings().borrowed().part();
     Owner.Part memory = recipe.isLent() ? party.holdings().lent().part() : part.owner().part();
     Signals signals = Signals.open(party, part.owner());
-    Mapped mapped = new Sharing(party, links, options, token, bytes).share(recipe, memory.owner(), part.owner());
-    Runnable release = () -> {
-      part.close();
-      if (recipe.isLent()) {
-        closed.put(token, memory);
-      }
-    };
-    RankWindow.Own own = new RankWindow.Own(ownSeats(), heap(0, bytes), new Lease(party.job(), part.owner()), signals, part.owner(), release);
+    Mapped mapped =
+        new Sharing(party, links, options, token, bytes)
+            .share(recipe, memory.owner(), part.owner());
+    Runnable release =
+        () -> {
+          part.close();
+          if (recipe.isLent()) {
+            closed.put(token, memory);
+          }
+        };
+    RankWindow.Own own =
+        new RankWindow.Own(
+            ownSeats(),
+            heap(0, bytes),
+            new Lease(party.job(), part.owner()),
+            signals,
+            part.owner(),
+            release);
     return new RankWindow(party, this, mapped, own, mapped.kind().isOnDevice());
   }
 
   Window view(Window window, long heapBytes) {
     if (!(window instanceof RankWindow viewed)) {
-      throw Wrong.argument(VIEWING, "Muster did not make this window", "Pass what createWindow or view gave.");
+      throw Wrong.argument(
+          VIEWING, "Muster did not make this window", "Pass what createWindow or view gave.");
     }
     viewed.requireOpen(VIEWING);
     Wrong.checkSize(VIEWING, heapBytes, 0);
@@ -81,8 +92,16 @@ final class Windows {
     List<Integer> seats = new ArrayList<>();
     long low = 0;
     long high = Long.MAX_VALUE;
-    String purpose = "a view of window " + Long.toHexString(viewed.mapped().token()) + " with a heap of " + heapBytes + " bytes";
-    for (WireReader in : party.gather(purpose, new WireWriter().putInt(viewed.seat()).putLong(whole.next()).putLong(whole.limit()))) {
+    String purpose =
+        "a view of window "
+            + Long.toHexString(viewed.mapped().token())
+            + " with a heap of "
+            + heapBytes
+            + " bytes";
+    for (WireReader in :
+        party.gather(
+            purpose,
+            new WireWriter().putInt(viewed.seat()).putLong(whole.next()).putLong(whole.limit()))) {
       seats.add(in.getInt());
       low = Math.max(low, in.getLong());
       high = Math.min(high, in.getLong());
@@ -99,7 +118,14 @@ final class Windows {
       whole.cede(start, part.owner());
     }
     Signals signals = Signals.open(party, part.owner());
-    RankWindow.Own own = new RankWindow.Own(seats, heap(start, start + heapBytes), viewed.own().lease().sublet(part.owner()), signals, part.owner(), part::close);
+    RankWindow.Own own =
+        new RankWindow.Own(
+            seats,
+            heap(start, start + heapBytes),
+            viewed.own().lease().sublet(part.owner()),
+            signals,
+            part.owner(),
+            part::close);
     Window view = new RankWindow(party, this, viewed.mapped(), own, false);
     return () -> view;
   }
@@ -108,16 +134,32 @@ final class Windows {
   RankWindow staging(Mapped device, RankWindow.Own beside) {
     party.engine().drain();
     long bytes = device.bytes();
-    Optional<Obstacle> obstacle = new Room(party.platform()).forOrdinaryPages(Window.Kind.ANONYMOUS, bytes, 1);
+    Optional<Obstacle> obstacle =
+        new Room(party.platform()).forOrdinaryPages(Window.Kind.ANONYMOUS, bytes, 1);
     if (obstacle.isPresent()) {
       throw party.fail(obstacle.get());
     }
     Owner.Part part = beside.owner().part();
     long address = Segments.mapPrivate(party.platform(), bytes, part.owner());
     var _ = party.holdings().processor().pin(address, bytes, part.owner());
-    List<Long> addresses = ownSeats().stream().map(seat -> seat == party.index() ? address : 0).toList();
-    Mapped mapped = new Mapped(~device.token(), Window.Kind.ANONYMOUS, bytes, party.platform().memory().pageSize(), Optional.empty(), addresses);
-    RankWindow.Own own = new RankWindow.Own(ownSeats(), heap(0, bytes), beside.lease().sublet(part.owner()), beside.signals(), part.owner(), part::close);
+    List<Long> addresses =
+        ownSeats().stream().map(seat -> seat == party.index() ? address : 0).toList();
+    Mapped mapped =
+        new Mapped(
+            ~device.token(),
+            Window.Kind.ANONYMOUS,
+            bytes,
+            party.platform().memory().pageSize(),
+            Optional.empty(),
+            addresses);
+    RankWindow.Own own =
+        new RankWindow.Own(
+            ownSeats(),
+            heap(0, bytes),
+            beside.lease().sublet(part.owner()),
+            beside.signals(),
+            part.owner(),
+            part::close);
     return new RankWindow(party, this, mapped, own, true);
   }
 
@@ -127,7 +169,8 @@ final class Windows {
     tokens.forEach(news::putLong);
     Set<Long> closedByAll = new TreeSet<>(tokens);
     for (WireReader in : party.gather("closed windows", news)) {
-      closedByAll.retainAll(IntStream.range(0, in.getInt()).mapToObj(_ -> in.getLong()).collect(Collectors.toSet()));
+      closedByAll.retainAll(
+          IntStream.range(0, in.getInt()).mapToObj(_ -> in.getLong()).collect(Collectors.toSet()));
     }
     closedByAll.forEach(token -> Objects.requireNonNull(closed.remove(token)).close());
   }

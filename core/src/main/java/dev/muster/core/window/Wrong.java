@@ -20,7 +20,8 @@ final class Wrong {
 
   static void checkSize(String step, long bytes, long least) {
     if (bytes < least || bytes > MAX_BYTES) {
-      throw argument(step, "the size is " + bytes, "Pass a number of bytes, from " + least + " to 2^48.");
+      throw argument(
+          step, "the size is " + bytes, "Pass a number of bytes, from " + least + " to 2^48.");
     }
   }
 }

@@ -1,21 +1,25 @@
 package dev.muster.harness.promises;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.provider.CsvSource;
-import dev.muster.harness.Layout;
+
 import dev.muster.Options;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.muster.harness.Scenario;
 import dev.muster.Window;
-import dev.muster.harness.WindowJob;
 import dev.muster.WindowOptions;
+import dev.muster.harness.Layout;
+import dev.muster.harness.Scenario;
+import dev.muster.harness.WindowJob;
 import dev.muster.harness.sweep.Sweep;
 import dev.muster.sim.machine.Limits;
 import dev.muster.sim.machine.Machine;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
-/** Short sweeps of windows and shared objects. {@code muster sweep --window} makes the whole ones. */
+/**
+ * Short sweeps of windows and shared objects. {@code muster sweep --window} makes the whole ones.
+ */
 class WindowSweepsTest {
-  private static final Machine MACHINE = Machine.preset("dgx-a100").withLimits(Limits.DEFAULTS.withHugePages(8));
+  private static final Machine MACHINE =
+      Machine.preset("dgx-a100").withLimits(Limits.DEFAULTS.withHugePages(8));
 
   @ParameterizedTest
   @CsvSource({
@@ -27,10 +31,19 @@ class WindowSweepsTest {
     "DEVICE_IPC, OFF, SCM_RIGHTS, 1",
     "DEVICE_CUMEM, OFF, PIDFD_GETFD, 1"
   })
-  void everyKindSurvivesFaults(Window.Kind kind, WindowOptions.HugePages huge, Window.Passing passing, int perProcess) {
+  void everyKindSurvivesFaults(
+      Window.Kind kind, WindowOptions.HugePages huge, Window.Passing passing, int perProcess) {
     WindowOptions options = WindowOptions.defaults().kind(kind).hugePages(huge).passing(passing);
-    Scenario scenario = Scenario.of(new WindowJob(256, options)).machine(MACHINE).layout(Layout.packed(2, perProcess)).options(Options.defaults().bufferSize(4096));
-    Sweep sweep = Sweep.of(kind.isOnDevice() ? scenario : scenario.cpuRanks()).stride(61).secondFaults(10).explore(10);
+    Scenario scenario =
+        Scenario.of(new WindowJob(256, options))
+            .machine(MACHINE)
+            .layout(Layout.packed(2, perProcess))
+            .options(Options.defaults().bufferSize(4096));
+    Sweep sweep =
+        Sweep.of(kind.isOnDevice() ? scenario : scenario.cpuRanks())
+            .stride(61)
+            .secondFaults(10)
+            .explore(10);
     assertThat(sweep.run().requireClean().runs()).isGreaterThan(30);
   }
 }

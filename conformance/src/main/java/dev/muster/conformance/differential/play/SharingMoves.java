@@ -1,13 +1,13 @@
 package dev.muster.conformance.differential.play;
 
 import dev.muster.platform.Descriptors;
-import java.util.List;
 import dev.muster.platform.Memory;
-import java.lang.foreign.MemorySegment;
 import dev.muster.platform.Storage;
 import dev.muster.platform.SystemV;
-import java.lang.foreign.ValueLayout;
 import dev.muster.platform.Words;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.List;
 
 /** The calls behind windows. Each move releases all that it makes. */
 final class SharingMoves {
@@ -51,11 +51,13 @@ final class SharingMoves {
     int process = descriptors.openProcess(pid);
     int file = hand.platform.storage().createAnonymous("d");
     hand.platform.storage().resize(file, SMALL);
-    hand.attempt(() -> {
-      int copy = descriptors.fetch(hand.oneOf(process, process, file), hand.oneOf(file, file, -1));
-      hand.say(hand.platform.storage().size(copy));
-      descriptors.close(copy);
-    });
+    hand.attempt(
+        () -> {
+          int copy =
+              descriptors.fetch(hand.oneOf(process, process, file), hand.oneOf(file, file, -1));
+          hand.say(hand.platform.storage().size(copy));
+          descriptors.close(copy);
+        });
     descriptors.close(file);
     descriptors.close(process);
   }
@@ -75,7 +77,8 @@ final class SharingMoves {
     int file = hand.platform.storage().createAnonymous("d");
     hand.platform.storage().resize(file, hand.oneOf(0, 1, 2) * page);
     long address = memory.mapShared(file, 2 * page);
-    hand.attempt(() -> memory.populate(address + hand.oneOf(0, 0, 0, 8), hand.oneOf(0, 1, 2) * page));
+    hand.attempt(
+        () -> memory.populate(address + hand.oneOf(0, 0, 0, 8), hand.oneOf(0, 1, 2) * page));
     memory.unmap(address, 2 * page);
     hand.platform.descriptors().close(file);
   }
