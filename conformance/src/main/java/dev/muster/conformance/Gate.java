@@ -87,6 +87,9 @@ public final class Gate {
   private boolean explains(Need need) {
     return switch (need) {
       case MADE_TO_ORDER -> true;
+      case HUGE_PAGES -> machine.limits().hugePages() < Need.FREE_HUGE_PAGES;
+      // A file does not list mounts.
+      case HUGETLBFS -> true;
       // A container can seldom make others.
       case CONTAINERS, HOSTS, ONE_HOST ->
           !machine.defaultProcess().container().equals(Container.HOST);

@@ -14,10 +14,13 @@ public enum Need {
   HOSTS,
   /** All ranks of a job on one host. */
   ONE_HOST,
-  /** A free huge page for each rank. */
+  /** At least {@link #FREE_HUGE_PAGES} free huge pages. */
   HUGE_PAGES,
   /** A mounted hugetlbfs. */
   HUGETLBFS,
   /** A machine with another driver, other wiring or broken parts. */
-  MADE_TO_ORDER
+  MADE_TO_ORDER;
+
+  /** Enough for a huge page on each rank of a generated job. */
+  public static final int FREE_HUGE_PAGES = 8;
 }
