@@ -1,15 +1,15 @@
 package dev.muster.sim.os;
 
-import java.util.ArrayDeque;
-import java.nio.ByteBuffer;
-import java.util.function.Consumer;
-import java.util.Deque;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.muster.sim.sched.Timer;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A TCP socket. All that one end learns of the other comes over a {@link Wire}. */
 final class TcpSocket extends OpenFile {
@@ -121,7 +121,7 @@ final class TcpSocket extends OpenFile {
     while (into.hasRemaining() && hasData()) {
       ByteBuffer segment = incoming.getFirst();
       int count = Math.min(into.remaining(), segment.remaining());
-      into.put(segment.array(), segment.position(), count);
+      into.put(segment.slice(segment.position(), count));
       if (!segment.position(segment.position() + count).hasRemaining()) {
         incoming.removeFirst();
       }

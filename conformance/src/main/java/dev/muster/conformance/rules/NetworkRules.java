@@ -7,7 +7,6 @@ import dev.muster.LinkKind;
 import dev.muster.MusterException;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
-import dev.muster.conformance.lab.Need;
 import dev.muster.conformance.lab.Surroundings;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
@@ -57,7 +56,7 @@ final class NetworkRules {
             List.of("none", "/nowhere/net.so", "libm.so.6"),
             NetworkRules::fallsBack),
         Rule.of("12.4", Jobs.SEVERAL, refusals, NetworkRules::noNetworkIsInvalidUsage),
-        Rule.of("12.5", Jobs.ANY, NetworkRules::oneNodeNeedsNone).needing(Need.ONE_HOST));
+        Rule.of("12.5", Jobs.ANY, NetworkRules::oneNodeNeedsNone));
   }
 
   private static void tcpKeepsOrder(Lab lab, Job job, int bytes) {
@@ -106,7 +105,7 @@ final class NetworkRules {
                   try (Communicator comm = rank.join(rank.options().forceNetwork(true))) {
                     throw new AssertionError("expected no network, but there is " + comm.network());
                   } catch (MusterException e) {
-                    return e.getMessage();
+                    return String.valueOf(e.getMessage());
                   }
                 })
             .answers();

@@ -1,14 +1,15 @@
 package dev.muster.core.network;
 
-import java.nio.ByteBuffer;
-import dev.muster.platform.Endpoint;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
+import dev.muster.platform.Endpoint;
+import java.nio.ByteBuffer;
 
 /**
  * Where a rank waits for one peer's connection. The nonce is used once, so neither the caller's
  * proof nor the answer is of use to one who overhears it.
  */
+@SuppressWarnings("ArrayRecordComponent") // It is never compared.
 record Invitation(Endpoint.Inet at, byte[] nonce) {
   static final int NONCE_BYTES = 16;
   static final int HELLO_BYTES = Integer.BYTES + Signer.PROOF_BYTES;
@@ -23,7 +24,10 @@ record Invitation(Endpoint.Inet at, byte[] nonce) {
   }
 
   byte[] hello(Signer signer, int caller) {
-    return ByteBuffer.allocate(HELLO_BYTES).putInt(caller).put(signer.sign("data caller", nonce)).array();
+    return ByteBuffer.allocate(HELLO_BYTES)
+        .putInt(caller)
+        .put(signer.sign("data caller", nonce))
+        .array();
   }
 
   byte[] answer(Signer signer) {

@@ -35,12 +35,8 @@ record Reduction(int type, int op) {
     long supported = 0;
     for (int type = 0; type < TYPES.size(); type++) {
       for (int op = 0; op < OPS.size(); op++) {
-        try {
-          supported |= collNet.supports(type, op) ? new Reduction(type, op).bit() : 0;
-        } catch (PlatformException e) {
-          // A plugin may be older than a type, and call it an error.
-          continue;
-        }
+        var reduction = new Reduction(type, op);
+        supported |= reduction.isSupportedBy(collNet) ? reduction.bit() : 0;
       }
     }
     return supported;
@@ -48,5 +44,14 @@ record Reduction(int type, int op) {
 
   long bit() {
     return 1L << (type * OPS.size() + op);
+  }
+
+  private boolean isSupportedBy(CollNetPlugin collNet) {
+    try {
+      return collNet.supports(type, op);
+    } catch (PlatformException e) {
+      // A plugin may be older than a type, and call it an error.
+      return false;
+    }
   }
 }
