@@ -11,7 +11,7 @@ import java.util.Locale;
 
 /** One rank under mpirun: times the node barrier as barrier.c does, and a get beside a copy. */
 public final class NodeBench {
-  private static final int BATCHES = 4_000;
+  private static final int BATCHES = 1_000;
   private static final int BATCH = 200;
   private static final int COPIES = 41;
   private static final long BYTES = 64 << 20;

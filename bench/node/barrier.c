@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { kBatches = 4000, kBatch = 200, kWarmUp = kBatches / 2 };
+enum { kBatches = 1000, kBatch = 200, kWarmUp = kBatches / 2 };
 
 static int ascending(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);

@@ -13,15 +13,24 @@ import picocli.CommandLine.Option;
 
 /** The flags that have the ranks share a node's memory in place of an all-reduce, as a mixin. */
 public final class WindowFlags {
+  private static final String AUTO = "auto";
+
   /** What the flags chose. */
   public record Choice(
-      Window.Kind kind, WindowOptions.HugePages hugePages, Window.Passing passing) {
+      Optional<Window.Kind> kind, WindowOptions.HugePages hugePages, Window.Passing passing) {
     WindowOptions toOptions() {
-      return WindowOptions.defaults().kind(kind).hugePages(hugePages).passing(passing);
+      WindowOptions options = WindowOptions.defaults().hugePages(hugePages).passing(passing);
+      return kind.map(options::kind).orElse(options);
     }
 
     List<String> toArguments() {
-      return Stream.of("--window", kind, "--huge-pages", hugePages, "--passing", passing)
+      return Stream.of(
+              "--window",
+              kind.map(Window.Kind::name).orElse(AUTO),
+              "--huge-pages",
+              hugePages,
+              "--passing",
+              passing)
           .map(word -> word.toString().toLowerCase(Locale.ROOT))
           .toList();
     }
@@ -31,8 +40,8 @@ public final class WindowFlags {
       names = "--window",
       paramLabel = "KIND",
       description =
-          "Check a window and shared objects instead: anonymous, memfd, posix, system_v, hugetlbfs, device_ipc or device_cumem.")
-  private Window.@Nullable Kind kind;
+          "Check a window and shared objects instead: auto, anonymous, memfd, posix, system_v, hugetlbfs, device_ipc or device_cumem.")
+  private @Nullable String kind;
 
   @Option(
       names = "--huge-pages",
@@ -56,8 +65,20 @@ public final class WindowFlags {
         .map(
             chosen ->
                 new Choice(
-                    chosen,
+                    kindNamed(chosen),
                     Objects.requireNonNullElse(hugePages, usual.hugePages()),
                     Objects.requireNonNullElse(passing, usual.passing())));
+  }
+
+  private static Optional<Window.Kind> kindNamed(String name) {
+    Optional<Window.Kind> known =
+        Stream.of(Window.Kind.values())
+            .filter(each -> each.name().equalsIgnoreCase(name))
+            .findFirst();
+    if (known.isEmpty() && !name.equalsIgnoreCase(AUTO)) {
+      throw new WrongCall(
+          "--window is '" + name + "'. Give auto or one of " + List.of(Window.Kind.values()) + ".");
+    }
+    return known;
   }
 }

@@ -33,7 +33,9 @@ class WindowSweepsTest {
   })
   void everyKindSurvivesFaults(
       Window.Kind kind, WindowOptions.HugePages huge, Window.Passing passing, int perProcess) {
-    WindowOptions options = WindowOptions.defaults().kind(kind).hugePages(huge).passing(passing);
+    WindowOptions usual = WindowOptions.defaults().hugePages(huge).passing(passing);
+    // cuMem is the default here. A fault can turn it off, and asking for it is then a wrong call.
+    WindowOptions options = kind == Window.Kind.DEVICE_CUMEM ? usual : usual.kind(kind);
     Scenario scenario =
         Scenario.of(new WindowJob(256, options))
             .machine(MACHINE)
