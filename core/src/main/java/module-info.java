@@ -4,4 +4,5 @@ module dev.muster.core {
   requires transitive dev.muster;
 
   exports dev.muster.core;
+  exports dev.muster.core.grid;
 }

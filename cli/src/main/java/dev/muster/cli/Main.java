@@ -12,6 +12,7 @@ import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.cli.doctor.DoctorCommand;
+import dev.muster.cli.grid.GridCommand;
 import dev.muster.cli.join.IdCommand;
 import dev.muster.cli.join.JoinCommand;
 import dev.muster.cli.run.RunCommand;
@@ -60,6 +61,7 @@ public final class Main {
     all.put("conform", ConformCommand.class);
     all.put("topo", TopoCommand.class);
     all.put("doctor", DoctorCommand.class);
+    all.put("grid", GridCommand.class);
     all.put("completion", CompletionCommand.class);
     return all;
   }
