@@ -68,7 +68,7 @@ class StencilTest {
     command.addAll(List.of("host", "2,1,2"));
     List<Process> ranks = new ArrayList<>();
     try (Backend backend = HostBackend.open()) {
-      String id = backend.newId().toString();
+      String id = backend.newId().text();
       for (int rank = 0; rank < RANKS; rank++) {
         ProcessBuilder builder = new ProcessBuilder(place.apply(rank, command)).redirectError(ProcessBuilder.Redirect.INHERIT);
         builder.environment().putAll(variables);
