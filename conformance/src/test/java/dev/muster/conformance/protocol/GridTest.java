@@ -144,8 +144,9 @@ class GridTest {
     SimulatedJob job = new ClusterJob(2, 1).ranks(numbers(hosts), _ -> true, (world, platform) -> {
       try (Grid grid = Grid.of(world, platform, Extents.of(2)); Halo halo = grid.halo(8)) {
         if (world.rank() == 1) {
-          platform.tasks().sleep(Duration.ofSeconds(20).toNanos());
-          assertThat(grid.communicator().failure()).isPresent();
+          while (grid.communicator().failure().isEmpty()) {
+            platform.tasks().sleep(500_000_000);
+          }
           return;
         }
         halo.start();

@@ -10,7 +10,6 @@ import java.util.stream.IntStream;
 import java.util.List;
 import dev.muster.MusterException;
 import org.junit.jupiter.params.ParameterizedTest;
-import dev.muster.core.device.Placement;
 import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
