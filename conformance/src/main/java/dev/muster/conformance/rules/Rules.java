@@ -34,7 +34,9 @@ public final class Rules {
             ContainerRules.all(),
             NetworkRules.all(),
             HostRules.all(),
-            WindowRules.all())
+            WindowRules.all(),
+            SplitRules.all(),
+            GridRules.all())
         .flatMap(List::stream)
         .map(rule -> OF_ONE_HOST.contains(rule.id()) ? rule.needing(Need.ONE_HOST) : rule)
         .toList();

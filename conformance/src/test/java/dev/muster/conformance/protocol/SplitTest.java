@@ -142,7 +142,9 @@ class SplitTest {
     SimulatedJob job =
         new SimulatedJob("dgx-a100", 1)
             .ranks(numbers("0 1 2 3"), 1, shrinkingWithout(List.of(1, 2, 3), (_, _) -> {}));
-    assertThat(job.stories()).containsExactly("TIMEOUT", "killed", "killed", "killed");
+    assertThat(job.stories()).endsWith("killed", "killed", "killed");
+    assertThat(job.endings.getFirst().story()).matches("TIMEOUT@[123]");
+    assertThat(job.endings.getFirst().thrown()).hasMessageContaining("ranks 1, 2, 3 did not");
   }
 
   @Test

@@ -45,6 +45,13 @@ public final class Survivors {
   private static final String STEP = "shrinking";
   private static final String DOOR = "door";
 
+  /** The ranks that came, ascending, and whether they may go on. */
+  private record Count(List<Integer> ranks, boolean isEnough) {
+    static Count read(WireReader in) {
+      return new Count(Arrays.stream(in.getInts()).boxed().toList(), in.getFlag());
+    }
+  }
+
   private final Job job;
   private final Secret secret;
   private final Optional<Cluster> cluster;
@@ -70,22 +77,14 @@ public final class Survivors {
     try {
       Poller poller = job.openBell(owner);
       for (int node = 0; node < cluster.map(old -> old.roster().nodes()).orElse(1); node++) {
-        Optional<List<Integer>> survivors = isLost(node) ? Optional.empty() : meetAt(node, poller);
-        if (survivors.isPresent() && survivors.get().isEmpty()) {
-          break;
-        } else if (survivors.isPresent()) {
-          return survivors.get();
+        Optional<Count> count = isLost(node) ? Optional.empty() : meetAt(node, poller);
+        if (count.isPresent() && count.get().isEnough()) {
+          return count.get().ranks();
+        } else if (count.isPresent()) {
+          throw tooFew(count.get().ranks());
         }
       }
-      throw new MusterException(
-          Result.TIMEOUT,
-          STEP,
-          "too few of the "
-              + total
-              + " ranks came within "
-              + Phrases.of(patience)
-              + " to be sure that no others go on without them",
-          "Wait longer, or restart the job with the next generation.");
+      throw tooFew(List.of(self));
     } catch (PlatformException e) {
       throw new MusterException(Failures.of(e, OptionalInt.of(self), STEP), e);
     } finally {
@@ -93,25 +92,35 @@ public final class Survivors {
     }
   }
 
+  /** Names a rank whose absence is news, if there is one. */
+  private MusterException tooFew(List<Integer> came) {
+    BitSet absent = new BitSet();
+    absent.set(0, total);
+    came.forEach(absent::clear);
+    OptionalInt news = absent.stream().filter(rank -> rank != known.culprit().orElse(self)).findFirst();
+    return new MusterException(new Failure(Result.TIMEOUT, news.isPresent() ? news : known.culprit(), STEP,
+        "too few of the " + total + " ranks came within " + Phrases.of(patience) + " to be sure that no others go on without them: " + Phrases.ranks(absent) + " did not",
+        Optional.empty(), "Wait longer, or restart the job with the next generation."), null);
+  }
+
   private boolean isLost(int node) {
     return cluster.isPresent()
         && cluster.get().roster().members(node).equals(known.culprit().stream().boxed().toList());
   }
 
-  /** The list, which is empty if too few came, or nothing if nobody in the node answers. */
-  private Optional<List<Integer>> meetAt(int node, Poller poller) {
+  /** Nothing if nobody in the node answers. */
+  private Optional<Count> meetAt(int node, Poller poller) {
     boolean home = cluster.map(old -> old.roster().nodeOf(self) == node).orElse(true);
     Deadline deadline = job.after(patience);
     do {
       try (Owner.Part door = owner.part();
           Owner.Part call = owner.part()) {
         int listener = home ? listen(node, door) : Sockets.NONE;
-        Optional<List<Integer>> list =
+        Optional<Count> count =
             listener != Sockets.NONE
                 ? Optional.of(host(listener, door, poller, call.owner()))
                 : call(node, call.owner()).flatMap(channel -> visit(channel, deadline, poller));
-        if (list.isPresent()) {
-          return list;
+        if (count.isPresent()) { return count;
         }
       }
       poller.pause(slice(deadline).remainingNanos());
@@ -119,7 +128,7 @@ public final class Survivors {
     return Optional.empty();
   }
 
-  private List<Integer> host(int listener, Owner.Part door, Poller poller, Owner channels) {
+  private Count host(int listener, Owner.Part door, Poller poller, Owner channels) {
     Doorkeeper keeper = new Doorkeeper(job, poller, secret, listener, self);
     channels.push(keeper::drop);
     NavigableMap<Integer, Channel> guests = new TreeMap<>();
@@ -148,12 +157,13 @@ public final class Survivors {
         IntStream.concat(IntStream.of(self), guests.keySet().stream().mapToInt(Integer::intValue))
             .sorted()
             .toArray();
-    int[] list = accounted.cardinality() == total || 2 * ranks.length > total ? ranks : new int[0];
-    poller.dismiss(guests.values(), new Message.Places(new WireWriter().putInts(list).toBytes()));
-    return Arrays.stream(list).boxed().toList();
+    boolean enough = accounted.cardinality() == total || 2 * ranks.length > total;
+    byte[] count = new WireWriter().putInts(ranks).putFlag(enough).toBytes();
+    poller.dismiss(guests.values(), new Message.Places(count));
+    return Count.read(new WireReader(count));
   }
 
-  private Optional<List<Integer>> visit(Channel channel, Deadline deadline, Poller poller) {
+  private Optional<Count> visit(Channel channel, Deadline deadline, Poller poller) {
     Introduction introduction = new Introduction(job, secret, channel);
     Optional<Message.Challenge> challenge =
         next(channel, deadline.plus(Job.ANSWER_TIME), poller).flatMap(introduction::proven);
@@ -167,7 +177,7 @@ public final class Survivors {
                     poller)
                 .orElse(null)
             instanceof Message.Places places
-        ? Optional.of(Arrays.stream(new WireReader(places.roster()).getInts()).boxed().toList())
+        ? Optional.of(Count.read(new WireReader(places.roster())))
         : Optional.empty();
   }
 

@@ -12,6 +12,7 @@ import dev.muster.core.cluster.Survivors;
 import dev.muster.core.control.Job;
 import dev.muster.core.rendezvous.Secret;
 import dev.muster.core.settings.Settings;
+import dev.muster.core.support.Failures;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -65,7 +66,12 @@ record Shrinker(Session session, Joiner joiner) {
             Settings.read(job.platform(), options, job.settings().cpu()),
             root,
             Optional.empty());
-    return joiner.join(ticket, Optional.empty(), _ -> {});
+    try {
+      return joiner.join(ticket, Optional.empty(), _ -> {});
+    } catch (MusterException e) {
+      // The caller has not been told the new numbers.
+      throw new MusterException(Failures.among(survivors, e.failure(), STEP), e);
+    }
   }
 
   private static MusterException misuse(String detail, String remedy) {

@@ -13,7 +13,7 @@ import dev.muster.core.link.Heritage;
 import dev.muster.core.link.Links;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Owner;
-import dev.muster.core.support.Phrases;
+import dev.muster.core.support.Failures;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
 import dev.muster.platform.Endpoint;
@@ -162,13 +162,6 @@ final class Splitter {
   }
 
   private static Failure inParent(Failure failure, List<Integer> ranks) {
-    OptionalInt culprit = failure.culprit().stream().map(ranks::get).findFirst();
-    return new Failure(
-        failure.code(),
-        culprit,
-        "splitting",
-        "in the part with ranks " + Phrases.list(ranks) + ", numbered from 0: " + failure.detail(),
-        failure.nativeCall(),
-        failure.remedy());
+    return Failures.among(ranks, failure, "splitting");
   }
 }
