@@ -1,15 +1,17 @@
 package dev.muster.cli.grid;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Locale;
 import dev.muster.cli.console.Table;
 import dev.muster.core.grid.Extents;
 import dev.muster.core.grid.Placement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
-/** A placement in text: planes of the last two axes, with a line wherever a link leaves its node. */
+/**
+ * A placement in text: planes of the last two axes, with a line wherever a link leaves its node.
+ */
 record GridPicture(Placement placement, List<String> hosts) {
   private static final int MAX_DRAWN = 1024;
   private static final int WIDTH = 100;
@@ -20,12 +22,15 @@ record GridPicture(Placement placement, List<String> hosts) {
     Table facts = new Table("l");
     facts.add("grid", extents + " (" + extents.volume() + " ranks)");
     facts.add("block", placement.block() + " (" + reason + ")");
-    facts.add("nodes", placement.nodeGrid() + (placement.hypercubeAddresses().isEmpty() ? "" : hypercube()));
+    facts.add(
+        "nodes",
+        placement.nodeGrid() + (placement.hypercubeAddresses().isEmpty() ? "" : hypercube()));
     facts.add("links", placement.offNodeLinks() + " of " + placement.links() + " leave their node");
     List<String> lines = new ArrayList<>(facts.lines());
     lines.add("");
     if (extents.volume() > MAX_DRAWN) {
-      lines.add("Grids of more than " + MAX_DRAWN + " ranks are not drawn. --json lists every new rank.");
+      lines.add(
+          "Grids of more than " + MAX_DRAWN + " ranks are not drawn. --json lists every new rank.");
     } else {
       lines.addAll(planes());
       lines.addAll(hostTable());
@@ -35,8 +40,11 @@ record GridPicture(Placement placement, List<String> hosts) {
 
   private String hypercube() {
     List<Integer> addresses = placement.hypercubeAddresses();
-    return " (a hypercube from address " + addresses.getFirst()
-        + (addresses.getFirst() % addresses.size() == 0 ? "; neighbours are one hop apart)" : ", no multiple of " + addresses.size() + ", so steps may take several hops)");
+    return " (a hypercube from address "
+        + addresses.getFirst()
+        + (addresses.getFirst() % addresses.size() == 0
+            ? "; neighbours are one hop apart)"
+            : ", no multiple of " + addresses.size() + ", so steps may take several hops)");
   }
 
   private List<String> planes() {
@@ -46,15 +54,26 @@ record GridPicture(Placement placement, List<String> hosts) {
       oldRanks[placement.newRanks().get(rank)] = rank;
     }
     int area = fromEnd(extents, 1) * fromEnd(extents, 2);
-    List<List<String>> planes = IntStream.range(0, oldRanks.length / area).mapToObj(plane -> plane(plane * area, oldRanks)).toList();
+    List<List<String>> planes =
+        IntStream.range(0, oldRanks.length / area)
+            .mapToObj(plane -> plane(plane * area, oldRanks))
+            .toList();
     int width = planes.stream().flatMap(List::stream).mapToInt(String::length).max().orElseThrow();
     int abreast = Math.clamp(WIDTH / (width + GAP.length()), 1, fromEnd(extents, 3));
-    List<String> lines = new ArrayList<>(List.of("The old rank at each position, with lines between nodes. New ranks count along the rows.", ""));
+    List<String> lines =
+        new ArrayList<>(
+            List.of(
+                "The old rank at each position, with lines between nodes. New ranks count along the rows.",
+                ""));
     for (int first = 0; first < planes.size(); first += abreast) {
       List<List<String>> band = planes.subList(first, Math.min(first + abreast, planes.size()));
       for (int line = 0; line < band.getFirst().size(); line++) {
         int at = line;
-        lines.add(band.stream().map(plane -> ("%-" + width + "s").formatted(plane.get(at))).collect(Collectors.joining(GAP)).stripTrailing());
+        lines.add(
+            band.stream()
+                .map(plane -> ("%-" + width + "s").formatted(plane.get(at)))
+                .collect(Collectors.joining(GAP))
+                .stripTrailing());
       }
       lines.add("");
     }
@@ -65,7 +84,12 @@ record GridPicture(Placement placement, List<String> hosts) {
     Extents extents = placement.extents();
     List<String> lines = new ArrayList<>();
     if (extents.axes() > 2) {
-      lines.add(extents.coordinatesOf(first).stream().limit(extents.axes() - 2).map(each -> each + ",").collect(Collectors.joining()) + "*,*");
+      lines.add(
+          extents.coordinatesOf(first).stream()
+                  .limit(extents.axes() - 2)
+                  .map(each -> each + ",")
+                  .collect(Collectors.joining())
+              + "*,*");
     }
     String cell = "%" + Integer.toString(oldRanks.length - 1).length() + "d";
     int columns = fromEnd(extents, 1);
@@ -88,8 +112,13 @@ record GridPicture(Placement placement, List<String> hosts) {
     int size = placement.block().volume();
     for (int node = 0; node < hosts.size(); node++) {
       int first = node * size;
-      table.add(hosts.get(node), size == 1 ? "rank " + first : "ranks " + first + "-" + (first + size - 1),
-          "from " + placement.extents().coordinatesOf(placement.newRanks().get(first)).stream().map(String::valueOf).collect(Collectors.joining(",")));
+      table.add(
+          hosts.get(node),
+          size == 1 ? "rank " + first : "ranks " + first + "-" + (first + size - 1),
+          "from "
+              + placement.extents().coordinatesOf(placement.newRanks().get(first)).stream()
+                  .map(String::valueOf)
+                  .collect(Collectors.joining(",")));
     }
     return table.lines();
   }

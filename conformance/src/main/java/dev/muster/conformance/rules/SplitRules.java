@@ -1,15 +1,15 @@
 package dev.muster.conformance.rules;
 
 import dev.muster.Communicator;
-import java.util.Comparator;
-import dev.muster.conformance.lab.Lab;
-import java.util.List;
-import java.util.Random;
 import dev.muster.Result;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.Lab;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Random;
 
 /** Section 15: communicators that are made from another. */
 final class SplitRules {
@@ -27,79 +27,108 @@ final class SplitRules {
   static void expectSurvivors(Run run, int victim) {
     Expect.promisesKept(run);
     for (Outcome outcome : run.outcomes()) {
-      Expect.that(outcome.succeeded() == (outcome.rank() != victim), "only rank " + victim + " to die\n" + run);
+      Expect.that(
+          outcome.succeeded() == (outcome.rank() != victim),
+          "only rank " + victim + " to die\n" + run);
     }
   }
 
   private static void partsFollowColoursAndKeys(Lab lab, Job job, int seed) {
-    lab.pass(job, rank -> {
-      Random random = new Random(seed);
-      int[] colours = random.ints(rank.count(), -1, 2).toArray();
-      int[] keys = random.ints(rank.count(), -1, 2).toArray();
-      int colour = colours[rank.index()];
-      try (Communicator comm = rank.join(); Communicator part = comm.split(colour, keys[rank.index()])) {
-        Expect.equal("the part", oldRanks(rank, part),
-            Scripts.ranksBelow(comm.size()).stream().filter(each -> colours[each] == colour).sorted(Comparator.comparingInt(each -> keys[each])).toList());
-        Expect.equal("the device", part.device(), comm.device());
-        Scripts.reduce(part);
-        Scripts.reduce(comm);
-      }
-    });
+    lab.pass(
+        job,
+        rank -> {
+          Random random = new Random(seed);
+          int[] colours = random.ints(rank.count(), -1, 2).toArray();
+          int[] keys = random.ints(rank.count(), -1, 2).toArray();
+          int colour = colours[rank.index()];
+          try (Communicator comm = rank.join();
+              Communicator part = comm.split(colour, keys[rank.index()])) {
+            Expect.equal(
+                "the part",
+                oldRanks(rank, part),
+                Scripts.ranksBelow(comm.size()).stream()
+                    .filter(each -> colours[each] == colour)
+                    .sorted(Comparator.comparingInt(each -> keys[each]))
+                    .toList());
+            Expect.equal("the device", part.device(), comm.device());
+            Scripts.reduce(part);
+            Scripts.reduce(comm);
+          }
+        });
   }
 
   private static void aPartIsAJobOfItsOwn(Lab lab, Job job) {
-    lab.pass(job, rank -> {
-      Communicator heir;
-      try (Communicator comm = rank.join()) {
-        try (Communicator doomed = comm.split(0, 0)) {
-          comm.barrier();
-          doomed.abort();
-        }
-        Scripts.reduce(comm);
-        heir = comm.split(0, -comm.rank());
-      }
-      try (heir) {
-        Scripts.reduce(heir);
-      }
-    });
+    lab.pass(
+        job,
+        rank -> {
+          Communicator heir;
+          try (Communicator comm = rank.join()) {
+            try (Communicator doomed = comm.split(0, 0)) {
+              comm.barrier();
+              doomed.abort();
+            }
+            Scripts.reduce(comm);
+            heir = comm.split(0, -comm.rank());
+          }
+          try (heir) {
+            Scripts.reduce(heir);
+          }
+        });
   }
 
   private static void survivorsCarryOn(Lab lab, Job job) {
     int victim = FailureRules.victimOf(job);
-    Run run = lab.run(job.asProcesses().faulting(victim, "@working=kill"), rank -> {
-      try (Communicator comm = rank.join()) {
-        FailureRules.barrierUnlessFailed(comm);
-        rank.point("working");
-        Expect.blames(Expect.fails(Result.REMOTE_ERROR, () -> Scripts.reduce(comm)), victim);
-        try (Communicator smaller = comm.shrink(Job.TIMEOUT)) {
-          Expect.equal("the survivors", oldRanks(rank, smaller), Scripts.ranksBelow(comm.size()).stream().filter(each -> each != victim).toList());
-          Scripts.reduce(smaller);
-        }
-      }
-    });
+    Run run =
+        lab.run(
+            job.asProcesses().faulting(victim, "@working=kill"),
+            rank -> {
+              try (Communicator comm = rank.join()) {
+                FailureRules.barrierUnlessFailed(comm);
+                rank.point("working");
+                Expect.blames(
+                    Expect.fails(Result.REMOTE_ERROR, () -> Scripts.reduce(comm)), victim);
+                try (Communicator smaller = comm.shrink(Job.TIMEOUT)) {
+                  Expect.equal(
+                      "the survivors",
+                      oldRanks(rank, smaller),
+                      Scripts.ranksBelow(comm.size()).stream()
+                          .filter(each -> each != victim)
+                          .toList());
+                  Scripts.reduce(smaller);
+                }
+              }
+            });
     expectSurvivors(run, victim);
   }
 
   private static void onlySurvivorsOfAFailureShrink(Lab lab, Job job) {
     int victim = FailureRules.victimOf(job);
-    lab.pass(job, rank -> {
-      try (Communicator comm = rank.join()) {
-        Expect.says(Expect.fails(Result.INVALID_USAGE, () -> comm.shrink(Job.TIMEOUT).close()).detail(), "has not failed");
-        FailureRules.barrierUnlessFailed(comm);
-        if (comm.rank() == victim) {
-          comm.abort();
-          Expect.blames(Expect.fails(Result.INVALID_USAGE, () -> comm.shrink(Job.TIMEOUT).close()), victim);
-          return;
-        }
-        Expect.blames(Scripts.awaitFailure(rank, comm), victim);
-        try (Communicator smaller = comm.shrink(Job.TIMEOUT)) {
-          Expect.equal("the size", smaller.size(), comm.size() - 1);
-        }
-      }
-    });
+    lab.pass(
+        job,
+        rank -> {
+          try (Communicator comm = rank.join()) {
+            Expect.says(
+                Expect.fails(Result.INVALID_USAGE, () -> comm.shrink(Job.TIMEOUT).close()).detail(),
+                "has not failed");
+            FailureRules.barrierUnlessFailed(comm);
+            if (comm.rank() == victim) {
+              comm.abort();
+              Expect.blames(
+                  Expect.fails(Result.INVALID_USAGE, () -> comm.shrink(Job.TIMEOUT).close()),
+                  victim);
+              return;
+            }
+            Expect.blames(Scripts.awaitFailure(rank, comm), victim);
+            try (Communicator smaller = comm.shrink(Job.TIMEOUT)) {
+              Expect.equal("the size", smaller.size(), comm.size() - 1);
+            }
+          }
+        });
   }
 
   private static List<Integer> oldRanks(Rank rank, Communicator comm) {
-    return comm.allGather(new byte[] {(byte) rank.index()}).stream().map(value -> (int) value[0]).toList();
+    return comm.allGather(new byte[] {(byte) rank.index()}).stream()
+        .map(value -> (int) value[0])
+        .toList();
   }
 }

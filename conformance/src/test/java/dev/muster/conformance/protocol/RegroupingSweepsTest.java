@@ -1,6 +1,5 @@
 package dev.muster.conformance.protocol;
 
-import static dev.muster.harness.RunAssert.assertThatRun;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -28,7 +27,10 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Sweeps of split, shrink and the exchange of faces. They are thin unless {@code -Dstride=1} is given. */
+/**
+ * Sweeps of split, shrink and the exchange of faces. They are thin unless {@code -Dstride=1} is
+ * given.
+ */
 class RegroupingSweepsTest {
   private static final int STRIDE = Integer.getInteger("stride", 151);
   private static final Duration PATIENCE = Duration.ofSeconds(1);
@@ -42,7 +44,9 @@ class RegroupingSweepsTest {
   @ParameterizedTest
   @CsvSource({"3, 1, false", "4, 2, true"})
   void shrink(int ranks, int hosts, boolean onCpus) {
-    requireClean(Sweep.of(scenario(RegroupingSweepsTest::outliveRankZero, ranks, hosts, onCpus)).always(List.of(Fault.parse("0:@working=kill"))));
+    requireClean(
+        Sweep.of(scenario(RegroupingSweepsTest::outliveRankZero, ranks, hosts, onCpus))
+            .always(List.of(Fault.parse("0:@working=kill"))));
   }
 
   @ParameterizedTest
@@ -53,7 +57,8 @@ class RegroupingSweepsTest {
 
   static void useAPart(Rank rank) {
     try (Communicator comm = rank.join()) {
-      reduceAndClose(comm.split(comm.rank() % 2, 0), ranks(rank, each -> each % 2 == rank.index() % 2));
+      reduceAndClose(
+          comm.split(comm.rank() % 2, 0), ranks(rank, each -> each % 2 == rank.index() % 2));
     }
   }
 
@@ -63,7 +68,8 @@ class RegroupingSweepsTest {
       assertThatThrownBy(comm::barrier).isInstanceOf(MusterException.class);
       try (Communicator smaller = comm.shrink(PATIENCE)) {
         rank.point("shrunk");
-        if (smaller.size() == comm.size() - 1 && comm.failure().orElseThrow().culprit().orElse(-1) == 0) {
+        if (smaller.size() == comm.size() - 1
+            && comm.failure().orElseThrow().culprit().orElse(-1) == 0) {
           reduceAndClose(smaller, ranks(rank, each -> each > 0));
         }
       }
@@ -71,20 +77,26 @@ class RegroupingSweepsTest {
   }
 
   static void exchangeFaces(Rank rank) {
-    try (Communicator world = rank.join(); Grid grid = Grid.of(world, rank.platform(), Extents.of(rank.count()));
+    try (Communicator world = rank.join();
+        Grid grid = Grid.of(world, rank.platform(), Extents.of(rank.count()));
         Halo halo = GridTest.halo(grid, WindowOptions.defaults())) {
       GridTest.exchange(grid, halo, 2);
     }
   }
 
   static Scenario scenario(RankCode code, int ranks, int hosts, boolean onCpus) {
-    Scenario scenario = Scenario.of(code).machine(Machine.preset("dgx-a100").withHosts(hosts)).layout(Layout.processes(ranks).onHosts(hosts)).options(Options.defaults().bufferSize(1 << 16));
+    Scenario scenario =
+        Scenario.of(code)
+            .machine(Machine.preset("dgx-a100").withHosts(hosts))
+            .layout(Layout.processes(ranks).onHosts(hosts))
+            .options(Options.defaults().bufferSize(1 << 16));
     return onCpus ? scenario.cpuRanks() : scenario;
   }
 
   /** The harness knows ranks by their first numbers, so a part's culprit is given that. */
   private static void reduceAndClose(Communicator part, List<Integer> oldRanks) {
-    try (part; Buffer buffer = part.allocate(64)) {
+    try (part;
+        Buffer buffer = part.allocate(64)) {
       StandardJob.allReduce(part, buffer, 0);
     } catch (MusterException e) {
       throw new MusterException(Failures.among(oldRanks, e.failure(), e.failure().step()), e);
@@ -96,6 +108,14 @@ class RegroupingSweepsTest {
   }
 
   private static void requireClean(Sweep sweep) {
-    assertThat(sweep.stride(STRIDE).secondFaults(1000 / STRIDE).explore(1000 / STRIDE).run().requireClean().runs()).isGreaterThan(10);
+    assertThat(
+            sweep
+                .stride(STRIDE)
+                .secondFaults(1000 / STRIDE)
+                .explore(1000 / STRIDE)
+                .run()
+                .requireClean()
+                .runs())
+        .isGreaterThan(10);
   }
 }

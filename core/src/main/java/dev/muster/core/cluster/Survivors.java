@@ -97,10 +97,23 @@ public final class Survivors {
     BitSet absent = new BitSet();
     absent.set(0, total);
     came.forEach(absent::clear);
-    OptionalInt news = absent.stream().filter(rank -> rank != known.culprit().orElse(self)).findFirst();
-    return new MusterException(new Failure(Result.TIMEOUT, news.isPresent() ? news : known.culprit(), STEP,
-        "too few of the " + total + " ranks came within " + Phrases.of(patience) + " to be sure that no others go on without them: " + Phrases.ranks(absent) + " did not",
-        Optional.empty(), "Wait longer, or restart the job with the next generation."), null);
+    OptionalInt news =
+        absent.stream().filter(rank -> rank != known.culprit().orElse(self)).findFirst();
+    return new MusterException(
+        new Failure(
+            Result.TIMEOUT,
+            news.isPresent() ? news : known.culprit(),
+            STEP,
+            "too few of the "
+                + total
+                + " ranks came within "
+                + Phrases.of(patience)
+                + " to be sure that no others go on without them: "
+                + Phrases.ranks(absent)
+                + " did not",
+            Optional.empty(),
+            "Wait longer, or restart the job with the next generation."),
+        null);
   }
 
   private boolean isLost(int node) {
@@ -120,7 +133,8 @@ public final class Survivors {
             listener != Sockets.NONE
                 ? Optional.of(host(listener, door, poller, call.owner()))
                 : call(node, call.owner()).flatMap(channel -> visit(channel, deadline, poller));
-        if (count.isPresent()) { return count;
+        if (count.isPresent()) {
+          return count;
         }
       }
       poller.pause(slice(deadline).remainingNanos());

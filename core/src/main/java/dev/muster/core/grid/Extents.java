@@ -1,11 +1,11 @@
 package dev.muster.core.grid;
 
+import dev.muster.Result;
 import java.util.Arrays;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.regex.Pattern;
-import dev.muster.Result;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -20,7 +20,8 @@ public record Extents(List<Integer> sizes) {
   public static final int MAX_VOLUME = 1 << 20;
 
   // A sign is no separator, or 2,-2 would pass for 2,2. A dash between digits is.
-  private static final Pattern SEPARATOR = Pattern.compile("\\h*[\\p{Punct}x\u00d7&&[^-+]]\\h*|(?<=\\d)[-+]|\\h+");
+  private static final Pattern SEPARATOR =
+      Pattern.compile("\\h*[\\p{Punct}x\u00d7&&[^-+]]\\h*|(?<=\\d)[-+]|\\h+");
 
   /**
    * Checks the sizes.
@@ -30,15 +31,19 @@ public record Extents(List<Integer> sizes) {
   public Extents {
     sizes = List.copyOf(sizes);
     if (sizes.isEmpty() || sizes.size() > MAX_AXES) {
-      throw Problems.impossible("there are " + sizes.size() + " axes", "Give from 1 to " + MAX_AXES + " extents.");
+      throw Problems.impossible(
+          "there are " + sizes.size() + " axes", "Give from 1 to " + MAX_AXES + " extents.");
     }
     long volume = 1;
     for (int size : sizes) {
       volume *= size;
       if (size < 1) {
-        throw Problems.impossible("one of the extents " + join(sizes) + " is " + size, "Give extents of 1 or more.");
+        throw Problems.impossible(
+            "one of the extents " + join(sizes) + " is " + size, "Give extents of 1 or more.");
       } else if (volume > MAX_VOLUME) {
-        throw Problems.impossible("the extents " + join(sizes) + " make more than " + MAX_VOLUME + " positions", "Count ranks along each axis, not lattice sites.");
+        throw Problems.impossible(
+            "the extents " + join(sizes) + " make more than " + MAX_VOLUME + " positions",
+            "Count ranks along each axis, not lattice sites.");
       }
     }
   }
@@ -58,7 +63,9 @@ public record Extents(List<Integer> sizes) {
     try {
       return new Extents(Stream.of(SEPARATOR.split(bare, -1)).map(Integer::valueOf).toList());
     } catch (NumberFormatException e) {
-      throw Problems.impossible(Problems.quote(text) + " is not a list of extents", "Give numbers from 1 to " + MAX_VOLUME + ", such as 4,4,2 or 4.4.2.");
+      throw Problems.impossible(
+          Problems.quote(text) + " is not a list of extents",
+          "Give numbers from 1 to " + MAX_VOLUME + ", such as 4,4,2 or 4.4.2.");
     }
   }
 
@@ -70,7 +77,10 @@ public record Extents(List<Integer> sizes) {
   /** The size along one axis. */
   public int along(int axis) {
     if (axis < 0 || axis >= axes()) {
-      throw Problems.misuse(Result.INVALID_ARGUMENT, "the grid " + this + " has no axis " + axis, "Pass an axis from 0 to " + (axes() - 1) + ".");
+      throw Problems.misuse(
+          Result.INVALID_ARGUMENT,
+          "the grid " + this + " has no axis " + axis,
+          "Pass an axis from 0 to " + (axes() - 1) + ".");
     }
     return sizes.get(axis);
   }
@@ -83,7 +93,10 @@ public record Extents(List<Integer> sizes) {
   /** The number of a position. Coordinates wrap round. */
   public int indexOf(List<Integer> coordinates) {
     if (coordinates.size() != axes()) {
-      throw Problems.misuse(Result.INVALID_ARGUMENT, "there are " + coordinates.size() + " coordinates for the grid " + this, "Pass one for each axis.");
+      throw Problems.misuse(
+          Result.INVALID_ARGUMENT,
+          "there are " + coordinates.size() + " coordinates for the grid " + this,
+          "Pass one for each axis.");
     }
     int index = 0;
     for (int axis = 0; axis < axes(); axis++) {
@@ -95,7 +108,10 @@ public record Extents(List<Integer> sizes) {
   /** The coordinates of the position with this number. */
   public List<Integer> coordinatesOf(int index) {
     if (index < 0 || index >= volume()) {
-      throw Problems.misuse(Result.INVALID_RANK, "the grid " + this + " has no rank " + index, "Pass a rank from 0 to " + (volume() - 1) + ".");
+      throw Problems.misuse(
+          Result.INVALID_RANK,
+          "the grid " + this + " has no rank " + index,
+          "Pass a rank from 0 to " + (volume() - 1) + ".");
     }
     return IntStream.range(0, axes()).mapToObj(axis -> index / stride(axis) % along(axis)).toList();
   }

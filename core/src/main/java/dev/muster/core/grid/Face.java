@@ -1,6 +1,5 @@
 package dev.muster.core.grid;
 
-
 /** One of a position's two sides along an axis. Each has one neighbour beyond it. */
 public record Face(int axis, Side side) {
   /** Which way a face looks. */

@@ -1,14 +1,14 @@
 package dev.muster.core.grid;
 
-import java.util.ArrayList;
 import dev.muster.Communicator;
-import java.util.stream.IntStream;
-import java.util.List;
+import dev.muster.Node;
+import dev.muster.WindowOptions;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import dev.muster.WindowOptions;
-import dev.muster.Node;
 
 /**
  * One rank's place on a periodic grid, with a communicator whose ranks are numbered by position.
@@ -49,14 +49,28 @@ public final class Grid implements AutoCloseable {
    *     variable, or as {@link Placement#of(Extents, List, List, GridOptions)} does: those are the
    *     same on every rank, and do {@code world} no harm. Or as {@link Communicator#split} does
    */
-  public static Grid of(Communicator world, Platform platform, Extents extents, GridOptions options) {
+  public static Grid of(
+      Communicator world, Platform platform, Extents extents, GridOptions options) {
     String name = GridOptions.variable(extents.axes());
-    String value = options.block().isPresent() ? "" : platform.self().environment(name).orElse("").strip();
-    Problems.requireAgreement(world, "the grid " + extents + " (" + options + (value.isEmpty() ? "" : ", " + name + "=" + Problems.quote(value)) + ")",
+    String value =
+        options.block().isPresent() ? "" : platform.self().environment(name).orElse("").strip();
+    Problems.requireAgreement(
+        world,
+        "the grid "
+            + extents
+            + " ("
+            + options
+            + (value.isEmpty() ? "" : ", " + name + "=" + Problems.quote(value))
+            + ")",
         "Give every rank the same extents, options and " + name + ".");
     Node node = world.node();
     List<String> hosts = options.hypercube() ? hostNames(world, platform) : List.of();
-    Placement placement = Placement.of(extents, IntStream.range(0, world.size()).mapToObj(node::numberOf).toList(), hosts, options.withVariable(extents, value));
+    Placement placement =
+        Placement.of(
+            extents,
+            IntStream.range(0, world.size()).mapToObj(node::numberOf).toList(),
+            hosts,
+            options.withVariable(extents, value));
     return new Grid(world.split(0, placement.newRanks().get(world.rank())), platform, placement);
   }
 
@@ -82,10 +96,16 @@ public final class Grid implements AutoCloseable {
 
   /** The lower and the upper face of axis 0, then those of axis 1, and on. */
   public List<Face> faces() {
-    return IntStream.range(0, extents().axes()).boxed().flatMap(axis -> Stream.of(Face.lower(axis), Face.upper(axis))).toList();
+    return IntStream.range(0, extents().axes())
+        .boxed()
+        .flatMap(axis -> Stream.of(Face.lower(axis), Face.upper(axis)))
+        .toList();
   }
 
-  /** The rank beyond a face. On an axis of 2 both faces have the same, and on one of 1 it is this rank. */
+  /**
+   * The rank beyond a face. On an axis of 2 both faces have the same, and on one of 1 it is this
+   * rank.
+   */
   public int neighbour(Face face) {
     return extents().neighbourOf(comm.rank(), face);
   }
@@ -100,9 +120,10 @@ public final class Grid implements AutoCloseable {
    * axis.
    *
    * @param faceBytes for each axis, the size of its faces; 0 leaves the axis out
-   * @throws MusterException {@code RANK_MISMATCH} if ranks differ in sizes, {@code INVALID_ARGUMENT}
-   *     for wrong sizes or if a GPU's rank would have to send from a host window: those are the same
-   *     on every rank, and do the grid no harm. Or as {@link Node#createWindow} does
+   * @throws MusterException {@code RANK_MISMATCH} if ranks differ in sizes, {@code
+   *     INVALID_ARGUMENT} for wrong sizes or if a GPU's rank would have to send from a host window:
+   *     those are the same on every rank, and do the grid no harm. Or as {@link Node#createWindow}
+   *     does
    */
   public Halo halo(WindowOptions options, long... faceBytes) {
     Halo halo = Halo.open(this, platform.tasks(), options, faceBytes.clone());
@@ -120,7 +141,8 @@ public final class Grid implements AutoCloseable {
   }
 
   private static List<String> hostNames(Communicator world, Platform platform) {
-    List<String> names = Problems.gatherText(world, world.node().localRank() == 0 ? hostName(platform) : "");
+    List<String> names =
+        Problems.gatherText(world, world.node().localRank() == 0 ? hostName(platform) : "");
     return world.node().leaders().stream().map(names::get).toList();
   }
 

@@ -1,22 +1,22 @@
 package dev.muster.core.grid;
 
 import dev.muster.MusterException;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** How ranks are placed, alike on all ranks. Immutable: each setter returns a copy. */
 public final class GridOptions {
   /** How the block, which is one node's part of the grid, is chosen when none is given. */
   public enum BlockRule {
     /**
-     * Of all blocks, one that cuts the fewest links. A tie goes to the {@link #ROUND_ROBIN} block if
-     * that is in it, and else to the first in dictionary order.
+     * Of all blocks, one that cuts the fewest links. A tie goes to the {@link #ROUND_ROBIN} block
+     * if that is in it, and else to the first in dictionary order.
      */
     FEWEST_LINKS,
     /**
-     * The Grid library's: the axes take turns to grow by the least of 2, 3 and 5 that fits. It fails
-     * for a node size with a larger prime factor.
+     * The Grid library's: the axes take turns to grow by the least of 2, 3 and 5 that fits. It
+     * fails for a node size with a larger prime factor.
      */
     ROUND_ROBIN
   }
@@ -84,13 +84,17 @@ public final class GridOptions {
     try {
       return block(Blocks.tiling(extents, Extents.parse(value)));
     } catch (MusterException e) {
-      throw Problems.impossible("in " + variable(extents.axes()) + ", " + e.failure().detail(), e.failure().remedy());
+      throw Problems.impossible(
+          "in " + variable(extents.axes()) + ", " + e.failure().detail(), e.failure().remedy());
     }
   }
 
   @Override
   public boolean equals(@Nullable Object other) {
-    return other instanceof GridOptions that && rule == that.rule && Objects.equals(block, that.block) && hypercube == that.hypercube;
+    return other instanceof GridOptions that
+        && rule == that.rule
+        && Objects.equals(block, that.block)
+        && hypercube == that.hypercube;
   }
 
   @Override

@@ -1,12 +1,12 @@
 package dev.muster.core.grid;
 
 import dev.muster.Communicator;
-import java.lang.foreign.MemorySegment;
 import dev.muster.MusterException;
 import dev.muster.Result;
-import dev.muster.platform.Tasks;
 import dev.muster.Window;
 import dev.muster.WindowOptions;
+import dev.muster.platform.Tasks;
+import java.lang.foreign.MemorySegment;
 
 /**
  * Exchanges faces with a rank's neighbours on a {@link Grid}: through a window within the node, and
@@ -22,8 +22,8 @@ import dev.muster.WindowOptions;
  *
  * <p>All ranks make the same exchanges, one thread at a time. From {@link #start} to {@link #await}
  * the halo has the grid's communicator to itself; one that was split from it may be used meanwhile.
- * A call out of turn throws {@code INVALID_USAGE} and changes nothing. Other failures end the job, as
- * on the {@link Communicator}.
+ * A call out of turn throws {@code INVALID_USAGE} and changes nothing. Other failures end the job,
+ * as on the {@link Communicator}.
  */
 public final class Halo implements AutoCloseable {
   private enum State {
@@ -62,7 +62,8 @@ public final class Halo implements AutoCloseable {
     Slots slots = new Slots(grid.extents(), faceBytes);
     Window window = comm.node().createWindow(slots.windowBytes(), options);
     try {
-      return new Halo(comm.rank(), window, slots, Routes.agree(grid, window, slots), new Porter(comm, tasks));
+      return new Halo(
+          comm.rank(), window, slots, Routes.agree(grid, window, slots), new Porter(comm, tasks));
     } catch (MusterException e) {
       try (window) {
         throw e;
@@ -81,7 +82,9 @@ public final class Halo implements AutoCloseable {
     window.put(rank, slots.outgoing(face), whole(face, source));
   }
 
-  /** Gives what the last exchange brought from the neighbour beyond a face; before the first, zeros. */
+  /**
+   * Gives what the last exchange brought from the neighbour beyond a face; before the first, zeros.
+   */
   public void read(Face face, MemorySegment target) {
     require(State.IDLE);
     window.get(rank, slots.incoming(face, exchanges), whole(face, target));
@@ -95,19 +98,28 @@ public final class Halo implements AutoCloseable {
     return window.address(rank).orElseThrow() + slots.outgoing(face);
   }
 
-  /** Where a kernel finds a face, in place of {@link #read}. It is good until the next {@link #start}. */
+  /**
+   * Where a kernel finds a face, in place of {@link #read}. It is good until the next {@link
+   * #start}.
+   */
   public long incoming(Face face) {
     require(State.IDLE);
     return window.address(rank).orElseThrow() + slots.incoming(face, exchanges);
   }
 
-  /** Sends every face on its way. It waits for this rank's copies within the node, and for no peer. */
+  /**
+   * Sends every face on its way. It waits for this rank's copies within the node, and for no peer.
+   */
   public void start() {
     require(State.IDLE);
     exchanges++;
     for (Routes.Put put : routes.puts()) {
       Face face = put.face();
-      window.put(put.rank(), slots.incoming(face.opposite(), exchanges), slots.outgoing(face), slots.bytes(face));
+      window.put(
+          put.rank(),
+          slots.incoming(face.opposite(), exchanges),
+          slots.outgoing(face),
+          slots.bytes(face));
       window.signal(put.rank());
     }
     if (routes.needsTransfers()) {
@@ -145,7 +157,14 @@ public final class Halo implements AutoCloseable {
 
   private MemorySegment whole(Face face, MemorySegment segment) {
     if (segment.byteSize() != slots.bytes(face)) {
-      throw Problems.misuse(Result.INVALID_ARGUMENT, "the segment has " + segment.byteSize() + " bytes, but a face on axis " + face.axis() + " has " + slots.bytes(face),
+      throw Problems.misuse(
+          Result.INVALID_ARGUMENT,
+          "the segment has "
+              + segment.byteSize()
+              + " bytes, but a face on axis "
+              + face.axis()
+              + " has "
+              + slots.bytes(face),
           "Pass a segment of the face's size.");
     }
     return segment;

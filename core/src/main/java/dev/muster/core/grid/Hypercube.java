@@ -3,8 +3,8 @@ package dev.muster.core.grid;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
-import java.util.regex.Matcher;
 import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -20,18 +20,30 @@ final class Hypercube {
   /** Each node's address, or none if no name has the form. */
   static List<Integer> addresses(List<String> hosts) {
     List<String> inside = hosts.stream().filter(host -> NAME.matcher(host).lookingAt()).toList();
-    Optional<String> outside = hosts.stream().filter(host -> !NAME.matcher(host).lookingAt()).findFirst();
+    Optional<String> outside =
+        hosts.stream().filter(host -> !NAME.matcher(host).lookingAt()).findFirst();
     if (!inside.isEmpty() && outside.isPresent()) {
-      throw Problems.impossible("the host names are mixed: " + Problems.quote(inside.getFirst()) + " is a place in a hypercube, but " + Problems.quote(outside.get()) + " is not",
+      throw Problems.impossible(
+          "the host names are mixed: "
+              + Problems.quote(inside.getFirst())
+              + " is a place in a hypercube, but "
+              + Problems.quote(outside.get())
+              + " is not",
           "Use hosts of one kind" + OR_TURN_OFF);
     }
     return inside.stream().map(Hypercube::address).toList();
   }
 
   /** For each node, the number of its position in the node grid. */
-  static List<Integer> positions(List<String> hosts, List<Integer> addresses, Extents nodeGrid, int nodeSize) {
+  static List<Integer> positions(
+      List<String> hosts, List<Integer> addresses, Extents nodeGrid, int nodeSize) {
     if (Integer.bitCount(nodeGrid.volume() * nodeSize) != 1) {
-      throw Problems.impossible("a hypercube needs powers of two, but the nodes form the grid " + nodeGrid + " and have " + nodeSize + " ranks each",
+      throw Problems.impossible(
+          "a hypercube needs powers of two, but the nodes form the grid "
+              + nodeGrid
+              + " and have "
+              + nodeSize
+              + " ranks each",
           "Change the extents" + OR_TURN_OFF);
     }
     BitSet taken = new BitSet();
@@ -39,8 +51,19 @@ final class Hypercube {
     for (int node = 0; node < addresses.size(); node++) {
       int offset = addresses.get(node) - addresses.getFirst();
       if (offset < 0 || offset >= addresses.size() || taken.get(offset)) {
-        throw Problems.impossible("the " + addresses.size() + " nodes need the hypercube addresses " + addresses.getFirst() + " to " + (addresses.getFirst() + addresses.size() - 1)
-            + ", one each, but node " + node + " (" + Problems.quote(hosts.get(node)) + ") has " + addresses.get(node),
+        throw Problems.impossible(
+            "the "
+                + addresses.size()
+                + " nodes need the hypercube addresses "
+                + addresses.getFirst()
+                + " to "
+                + (addresses.getFirst() + addresses.size() - 1)
+                + ", one each, but node "
+                + node
+                + " ("
+                + Problems.quote(hosts.get(node))
+                + ") has "
+                + addresses.get(node),
             "Use consecutive hosts with rank 0 on the first" + OR_TURN_OFF);
       }
       taken.set(offset);
@@ -72,7 +95,10 @@ final class Hypercube {
     int unit = number(name.group(2));
     int slot = number(name.group(3));
     if (rack > 3 || unit > 7 || slot > 34 || slot % 9 == 8) {
-      throw Problems.impossible("the host name " + Problems.quote(host) + " is outside the hypercube, where r is 0 to 3, i is 0 to 7, and n is 0 to 34 but not 8, 17 or 26",
+      throw Problems.impossible(
+          "the host name "
+              + Problems.quote(host)
+              + " is outside the hypercube, where r is 0 to 3, i is 0 to 7, and n is 0 to 34 but not 8, 17 or 26",
           "Check the name" + OR_TURN_OFF);
     }
     return 256 * rack + 32 * unit + 8 * (slot / 9) + slot % 9;

@@ -1,18 +1,20 @@
 package dev.muster.core.grid;
 
 import dev.muster.Communicator;
+import dev.muster.MusterException;
+import dev.muster.Result;
+import dev.muster.Transfer;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Interrupts;
-import java.util.List;
-import dev.muster.MusterException;
-import org.jspecify.annotations.Nullable;
-import java.util.OptionalInt;
 import dev.muster.platform.PlatformException;
-import dev.muster.Result;
 import dev.muster.platform.Tasks;
-import dev.muster.Transfer;
+import java.util.List;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
 
-/** A thread that makes a halo's sends and receives, since those hold up whoever drives the network. */
+/**
+ * A thread that makes a halo's sends and receives, since those hold up whoever drives the network.
+ */
 final class Porter {
   private static final String STEP = "exchanging faces";
   private static final long GRACE_NANOS = 1_000_000_000;
@@ -55,7 +57,10 @@ final class Porter {
       }
     } catch (InterruptedException e) {
       Interrupts.restore();
-      thrown = endJob(new MusterException(Result.INVALID_USAGE, STEP, "the rank was interrupted", "Close the grid."));
+      thrown =
+          endJob(
+              new MusterException(
+                  Result.INVALID_USAGE, STEP, "the rank was interrupted", "Close the grid."));
       throw thrown;
     } finally {
       monitor.unlock();

@@ -1,10 +1,10 @@
 package dev.muster.core.grid;
 
 import dev.muster.Communicator;
-import java.util.List;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 
 /** The errors of grids. None of them ends a job. */
 final class Problems {
@@ -30,12 +30,22 @@ final class Problems {
     List<String> wishes = gatherText(comm, wish);
     for (int rank = 1; rank < wishes.size(); rank++) {
       if (!wishes.get(rank).equals(wishes.getFirst())) {
-        throw misuse(Result.RANK_MISMATCH, "rank 0 asks for " + wishes.getFirst() + " but rank " + rank + " for " + wishes.get(rank), remedy);
+        throw misuse(
+            Result.RANK_MISMATCH,
+            "rank 0 asks for "
+                + wishes.getFirst()
+                + " but rank "
+                + rank
+                + " for "
+                + wishes.get(rank),
+            remedy);
       }
     }
   }
 
   static List<String> gatherText(Communicator comm, String text) {
-    return comm.allGather(text.getBytes(StandardCharsets.UTF_8)).stream().map(bytes -> new String(bytes, StandardCharsets.UTF_8)).toList();
+    return comm.allGather(text.getBytes(StandardCharsets.UTF_8)).stream()
+        .map(bytes -> new String(bytes, StandardCharsets.UTF_8))
+        .toList();
   }
 }

@@ -1,13 +1,13 @@
 package dev.muster.core.grid;
 
-import java.util.ArrayList;
-import java.util.BitSet;
 import dev.muster.Communicator;
 import dev.muster.DataType;
-import java.util.List;
 import dev.muster.Result;
 import dev.muster.Transfer;
 import dev.muster.Window;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
 
 /**
  * How each face travels.
@@ -28,11 +28,19 @@ record Routes(List<Put> puts, List<Integer> signallers, List<List<Transfer>> tra
       reached.set(i, window.address(grid.neighbour(faces.get(i))).isPresent());
     }
     int stranded = faces.size();
-    reached.set(stranded, reached.cardinality() < faces.size() && comm.device().isPresent() && !window.kind().isOnDevice());
+    reached.set(
+        stranded,
+        reached.cardinality() < faces.size()
+            && comm.device().isPresent()
+            && !window.kind().isOnDevice());
     List<BitSet> all = comm.allGather(reached.toByteArray()).stream().map(BitSet::valueOf).toList();
     for (int rank = 0; rank < all.size(); rank++) {
       if (all.get(rank).get(stranded)) {
-        throw Problems.misuse(Result.INVALID_ARGUMENT, "rank " + rank + " is on a GPU, and cannot send to other nodes from a window in host memory",
+        throw Problems.misuse(
+            Result.INVALID_ARGUMENT,
+            "rank "
+                + rank
+                + " is on a GPU, and cannot send to other nodes from a window in host memory",
             "Use a device window, with only GPU ranks in that node, or use CPU ranks.");
       }
     }
@@ -43,8 +51,11 @@ record Routes(List<Put> puts, List<Integer> signallers, List<List<Transfer>> tra
     return !transfers.getFirst().isEmpty();
   }
 
-  /** Receives are in the order of the senders' faces, since on an axis of 2 both come from one rank. */
-  private static Routes of(Grid grid, List<Face> faces, List<BitSet> reached, long segment, Slots slots) {
+  /**
+   * Receives are in the order of the senders' faces, since on an axis of 2 both come from one rank.
+   */
+  private static Routes of(
+      Grid grid, List<Face> faces, List<BitSet> reached, long segment, Slots slots) {
     List<Put> puts = new ArrayList<>();
     List<Integer> signallers = new ArrayList<>();
     List<List<Transfer>> transfers = List.of(new ArrayList<>(), new ArrayList<>());
@@ -55,14 +66,22 @@ record Routes(List<Put> puts, List<Integer> signallers, List<List<Transfer>> tra
       if (reached.get(grid.communicator().rank()).get(i)) {
         puts.add(new Put(face, to));
       } else {
-        Transfer send = Transfer.send(segment + slots.outgoing(face), slots.bytes(face), DataType.UINT8, to);
+        Transfer send =
+            Transfer.send(segment + slots.outgoing(face), slots.bytes(face), DataType.UINT8, to);
         transfers.forEach(list -> list.add(send));
       }
       if (reached.get(from).get(i)) {
         signallers.add(from);
       } else {
         for (int turn = 0; turn < transfers.size(); turn++) {
-          transfers.get(turn).add(Transfer.receive(segment + slots.incoming(face.opposite(), turn), slots.bytes(face), DataType.UINT8, from));
+          transfers
+              .get(turn)
+              .add(
+                  Transfer.receive(
+                      segment + slots.incoming(face.opposite(), turn),
+                      slots.bytes(face),
+                      DataType.UINT8,
+                      from));
         }
       }
     }

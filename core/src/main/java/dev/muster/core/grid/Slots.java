@@ -1,8 +1,8 @@
 package dev.muster.core.grid;
 
-import java.util.Arrays;
 import dev.muster.Result;
 import dev.muster.Window;
+import java.util.Arrays;
 
 /**
  * Where faces lie in a rank's segment. Each has one outgoing slot and two incoming ones, which take
@@ -17,8 +17,12 @@ final class Slots {
   private final long[] starts;
 
   Slots(Extents extents, long[] faceBytes) {
-    if (faceBytes.length != extents.axes() || Arrays.stream(faceBytes).anyMatch(size -> size < 0 || size > MAX_FACE_BYTES)) {
-      throw Problems.misuse(Result.INVALID_ARGUMENT, "the grid " + extents + " cannot have " + describe(faceBytes), "Give one size for each axis, from 0 to 2^40 bytes.");
+    if (faceBytes.length != extents.axes()
+        || Arrays.stream(faceBytes).anyMatch(size -> size < 0 || size > MAX_FACE_BYTES)) {
+      throw Problems.misuse(
+          Result.INVALID_ARGUMENT,
+          "the grid " + extents + " cannot have " + describe(faceBytes),
+          "Give one size for each axis, from 0 to 2^40 bytes.");
     }
     this.extents = extents;
     this.bytes = faceBytes;
@@ -29,7 +33,9 @@ final class Slots {
   }
 
   static String describe(long[] faceBytes) {
-    return faceBytes.length > Extents.MAX_AXES ? "faces on " + faceBytes.length + " axes" : "faces of " + Arrays.toString(faceBytes) + " bytes";
+    return faceBytes.length > Extents.MAX_AXES
+        ? "faces on " + faceBytes.length + " axes"
+        : "faces of " + Arrays.toString(faceBytes) + " bytes";
   }
 
   long windowBytes() {
@@ -51,7 +57,8 @@ final class Slots {
 
   private long slot(Face face, long slot) {
     var _ = extents.along(face.axis());
-    return starts[face.axis()] + (face.side() == Face.Side.LOWER ? slot : PER_FACE + slot) * padded(face.axis());
+    return starts[face.axis()]
+        + (face.side() == Face.Side.LOWER ? slot : PER_FACE + slot) * padded(face.axis());
   }
 
   private long padded(int axis) {

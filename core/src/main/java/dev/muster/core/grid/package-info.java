@@ -1,4 +1,7 @@
-/** Places ranks on a periodic grid so that most neighbours share a node, and exchanges faces between them. */
+/**
+ * Places ranks on a periodic grid so that most neighbours share a node, and exchanges faces between
+ * them.
+ */
 @NullMarked
 package dev.muster.core.grid;
 

@@ -96,8 +96,13 @@ public final class Failures {
 
   /** The failure of a job that was being made of these ranks, with the culprit's old number. */
   public static Failure among(List<Integer> ranks, Failure failure, String step) {
-    return new Failure(failure.code(), failure.culprit().stream().map(ranks::get).findFirst(), step,
-        "in the part with ranks " + Phrases.list(ranks) + ", numbered from 0: " + failure.detail(), failure.nativeCall(), failure.remedy());
+    return new Failure(
+        failure.code(),
+        failure.culprit().stream().map(ranks::get).findFirst(),
+        step,
+        "in the part with ranks " + Phrases.list(ranks) + ", numbered from 0: " + failure.detail(),
+        failure.nativeCall(),
+        failure.remedy());
   }
 
   /** Throws the first refused release, if there is one, with the others suppressed. */

@@ -22,7 +22,12 @@ final class Box {
     next = new double[now.length];
     interior = cells().filter(cell -> depth(cell) > 1).toArray();
     surface = cells().filter(cell -> depth(cell) == 1).toArray();
-    cells().forEach(cell -> now[cell] = initial(corner[0] + at(cell, 0), corner[1] + at(cell, 1), corner[2] + at(cell, 2)));
+    cells()
+        .forEach(
+            cell ->
+                now[cell] =
+                    initial(
+                        corner[0] + at(cell, 0), corner[1] + at(cell, 1), corner[2] + at(cell, 2)));
   }
 
   /** The cells that touch a face. */
@@ -33,7 +38,9 @@ final class Box {
 
   /** The ghosts beyond a face, in the order of its {@link #edge}. */
   int[] ghosts(Face face) {
-    return IntStream.of(edge(face)).map(cell -> cell + face.side().step() * strides[face.axis()]).toArray();
+    return IntStream.of(edge(face))
+        .map(cell -> cell + face.side().step() * strides[face.axis()])
+        .toArray();
   }
 
   double[] get(int[] cells) {
@@ -61,7 +68,16 @@ final class Box {
 
   /** The values from {@code corner} on, in a box of these sides. */
   double[] values(int[] corner, int[] within) {
-    return get(cells().filter(cell -> IntStream.range(0, 3).allMatch(axis -> at(cell, axis) >= corner[axis] && at(cell, axis) < corner[axis] + within[axis])).toArray());
+    return get(
+        cells()
+            .filter(
+                cell ->
+                    IntStream.range(0, 3)
+                        .allMatch(
+                            axis ->
+                                at(cell, axis) >= corner[axis]
+                                    && at(cell, axis) < corner[axis] + within[axis]))
+            .toArray());
   }
 
   private void diffuse(int[] cells) {
@@ -80,7 +96,10 @@ final class Box {
 
   /** 0 for a ghost, and 1 on the surface. */
   private int depth(int cell) {
-    return IntStream.range(0, 3).map(axis -> Math.min(at(cell, axis) + 1, sides[axis] - at(cell, axis))).min().orElseThrow();
+    return IntStream.range(0, 3)
+        .map(axis -> Math.min(at(cell, axis) + 1, sides[axis] - at(cell, axis)))
+        .min()
+        .orElseThrow();
   }
 
   private int at(int cell, int axis) {

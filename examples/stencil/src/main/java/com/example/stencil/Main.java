@@ -11,7 +11,9 @@ import dev.muster.cuda.HostBackend;
 import dev.muster.cuda.Launcher;
 import java.util.Arrays;
 
-/** One rank of a job that {@code mpirun}, {@code srun}, {@code torchrun} or a script has launched. */
+/**
+ * One rank of a job that {@code mpirun}, {@code srun}, {@code torchrun} or a script has launched.
+ */
 public final class Main {
   private static final int STEPS = 20;
 
@@ -36,7 +38,15 @@ public final class Main {
         Communicator world = Launcher.detect().join(backend, Options.defaults());
         Grid grid = Grid.of(world, backend.platform(), Extents.parse(args[1]))) {
       boolean equal = Arrays.equals(Stencil.run(grid, STEPS), Stencil.runAlone(grid, STEPS));
-      System.out.println("rank " + world.rank() + " at " + grid.coordinates() + " on node " + world.node().number() + (equal ? " equals" : " DIFFERS FROM") + " the single-rank result");
+      System.out.println(
+          "rank "
+              + world.rank()
+              + " at "
+              + grid.coordinates()
+              + " on node "
+              + world.node().number()
+              + (equal ? " equals" : " DIFFERS FROM")
+              + " the single-rank result");
       return equal ? 0 : 1;
     }
   }

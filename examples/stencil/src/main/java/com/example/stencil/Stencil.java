@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * A seven-point stencil, with a box of cells for each rank. It knows no backend: on a GPU's rank the
- * faces travel through device memory, and the arithmetic stays in Java.
+ * A seven-point stencil, with a box of cells for each rank. It knows no backend: on a GPU's rank
+ * the faces travel through device memory, and the arithmetic stays in Java.
  */
 public final class Stencil {
   private static final int[] SIDES = {8, 10, 12};
@@ -25,10 +25,14 @@ public final class Stencil {
   public static double[] run(Grid grid, int steps) {
     Box box = new Box(SIDES, corner(grid));
     List<Border> borders = borders(box, grid);
-    long[] faceBytes = IntStream.range(0, 3).mapToLong(axis -> (long) Double.BYTES * box.edge(Face.lower(axis)).length).toArray();
+    long[] faceBytes =
+        IntStream.range(0, 3)
+            .mapToLong(axis -> (long) Double.BYTES * box.edge(Face.lower(axis)).length)
+            .toArray();
     try (Halo halo = grid.halo(faceBytes)) {
       for (int step = 0; step < steps; step++) {
-        borders.forEach(border -> halo.write(border.face, MemorySegment.ofArray(box.get(border.edge))));
+        borders.forEach(
+            border -> halo.write(border.face, MemorySegment.ofArray(box.get(border.edge))));
         halo.start();
         box.beginStep();
         halo.await();
@@ -49,7 +53,9 @@ public final class Stencil {
     List<Border> borders = borders(whole, grid);
     for (int step = 0; step < steps; step++) {
       for (Border border : borders) {
-        whole.set(border.ghosts, whole.get(borders.get(grid.faces().indexOf(border.face.opposite())).edge));
+        whole.set(
+            border.ghosts,
+            whole.get(borders.get(grid.faces().indexOf(border.face.opposite())).edge));
       }
       whole.beginStep();
       whole.finishStep();
@@ -58,7 +64,9 @@ public final class Stencil {
   }
 
   private static List<Border> borders(Box box, Grid grid) {
-    return grid.faces().stream().map(face -> new Border(face, box.edge(face), box.ghosts(face))).toList();
+    return grid.faces().stream()
+        .map(face -> new Border(face, box.edge(face), box.ghosts(face)))
+        .toList();
   }
 
   private static int[] corner(Grid grid) {
