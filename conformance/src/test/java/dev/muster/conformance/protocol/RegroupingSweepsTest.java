@@ -64,8 +64,13 @@ class RegroupingSweepsTest {
 
   static void outliveRankZero(Rank rank) {
     try (Communicator comm = rank.join()) {
-      rank.point("working");
-      assertThatThrownBy(comm::barrier).isInstanceOf(MusterException.class);
+      assertThatThrownBy(
+              () -> {
+                comm.barrier();
+                rank.point("working");
+                comm.barrier();
+              })
+          .isInstanceOf(MusterException.class);
       try (Communicator smaller = comm.shrink(PATIENCE)) {
         rank.point("shrunk");
         if (smaller.size() == comm.size() - 1

@@ -92,17 +92,16 @@ public final class Survivors {
     }
   }
 
-  /** Names a rank whose absence is news, if there is one. */
+  /** The old culprit is still to blame: its failure may be what kept the others from coming. */
   private MusterException tooFew(List<Integer> came) {
     BitSet absent = new BitSet();
     absent.set(0, total);
     came.forEach(absent::clear);
-    OptionalInt news =
-        absent.stream().filter(rank -> rank != known.culprit().orElse(self)).findFirst();
+
     return new MusterException(
         new Failure(
             Result.TIMEOUT,
-            news.isPresent() ? news : known.culprit(),
+            known.culprit().isPresent() ? known.culprit() : absent.stream().findFirst(),
             STEP,
             "too few of the "
                 + total
