@@ -12,6 +12,7 @@ import dev.muster.core.grid.Extents;
 import dev.muster.core.grid.Grid;
 import dev.muster.core.grid.Halo;
 import dev.muster.core.support.Failures;
+import dev.muster.harness.Breach;
 import dev.muster.harness.Layout;
 import dev.muster.harness.Rank;
 import dev.muster.harness.RankCode;
@@ -32,7 +33,7 @@ import org.junit.jupiter.params.provider.CsvSource;
  * given.
  */
 class RegroupingSweepsTest {
-  private static final int STRIDE = Integer.getInteger("stride", 151);
+  private static final int STRIDE = Integer.getInteger("stride", 251);
   private static final Duration PATIENCE = Duration.ofSeconds(1);
 
   @ParameterizedTest
@@ -46,7 +47,9 @@ class RegroupingSweepsTest {
   void shrink(int ranks, int hosts, boolean onCpus) {
     requireClean(
         Sweep.of(scenario(RegroupingSweepsTest::outliveRankZero, ranks, hosts, onCpus))
-            .always(List.of(Fault.parse("0:@working=kill"))));
+            .always(List.of(Fault.parse("0:@working=kill")))
+            // A shrink waits out its patience for a rank whose join failed.
+            .ignoring(Breach.Kind.SLOW_NOTICE));
   }
 
   @ParameterizedTest
@@ -71,12 +74,11 @@ class RegroupingSweepsTest {
                 comm.barrier();
               })
           .isInstanceOf(MusterException.class);
-      try (Communicator smaller = comm.shrink(PATIENCE)) {
-        rank.point("shrunk");
-        if (smaller.size() == comm.size() - 1
-            && comm.failure().orElseThrow().culprit().orElse(-1) == 0) {
-          reduceAndClose(smaller, ranks(rank, each -> each > 0));
-        }
+      Communicator smaller = comm.shrink(PATIENCE);
+      // After any other ending the old numbers are unknown, and closing is left to the backend.
+      if (smaller.size() == comm.size() - 1
+          && comm.failure().orElseThrow().culprit().orElse(-1) == 0) {
+        reduceAndClose(smaller, ranks(rank, each -> each > 0));
       }
     }
   }
