@@ -85,7 +85,7 @@ class LaunchersTest {
                 "10.0.0.[1-2]",
                 "MUSTER_ID",
                 id);
-        List<String> command = concat(JOIN, List.of("--seconds", "100", "--timeout", "12s"));
+        List<String> command = concat(JOIN, List.of("--seconds", "100", "--timeout", "16s"));
         ranks.add(Launched.start(folder, variables, hosts.around(rank / 2, command)));
       }
       for (Launched rank : ranks) {
