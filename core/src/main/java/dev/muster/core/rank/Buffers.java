@@ -7,9 +7,11 @@ import dev.muster.core.link.Links;
 import dev.muster.core.link.Loan;
 import dev.muster.core.memory.Backing;
 import dev.muster.core.plan.Tier;
+import dev.muster.core.support.Guard;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -34,6 +36,11 @@ final class Buffers {
   private final boolean shareable;
   private final NavigableMap<Long, Allocation> open = new TreeMap<>();
   private final NavigableMap<Long, Allocation> closed = new TreeMap<>();
+  private final Guard guard;
+
+  /** Closed while another thread was in a call. The guard protects these. */
+  private final List<Allocation> closing = new ArrayList<>();
+
   private long made;
 
   /**
@@ -53,9 +60,16 @@ final class Buffers {
     this.holdings = holdings;
     this.exchange = exchange;
     this.shareable = links.reachEverywhere();
+    this.guard = new Guard(holdings.job().platform().tasks());
   }
 
+  /** No enqueued work may still use the buffers that have been closed. */
   Allocation allocate(long bytes) {
+    guard.change(
+        () -> {
+          closing.forEach(this::close);
+          closing.clear();
+        });
     agreeAndFree(bytes);
     Backing backing = holdings.backing(Tier.DEVICE);
     List<Integer> peers = shareable ? holdings.plan().linkOrder(holdings.job().rank()) : List.of();
@@ -85,11 +99,15 @@ final class Buffers {
     return allocation;
   }
 
-  /** Lets go of the peers' buffers. No enqueued work may still use them. */
+  /** Refuses the buffer to further calls. Enqueued work may use it until the next allocation. */
   void close(Allocation allocation) {
     open.remove(allocation.address());
     closed.put(allocation.number(), allocation);
-    allocation.imports().close();
+  }
+
+  /** Has the next allocation close the buffer. Any thread may call this. */
+  void closeLater(Allocation allocation) {
+    guard.change(() -> closing.add(allocation));
   }
 
   /** What an address stands for, or nothing if the range is not one that a collective may use. */
@@ -128,6 +146,7 @@ final class Buffers {
 
   private void agreeAndFree(long bytes) {
     List<Long> numbers = closed.keySet().stream().limit(MAX_REPORTED).toList();
+    numbers.forEach(number -> Objects.requireNonNull(closed.get(number)).imports().close());
     WireWriter news = new WireWriter().putInt(numbers.size());
     numbers.forEach(news::putLong);
     exchange.post("an allocation of " + bytes + " bytes", news.toBytes());

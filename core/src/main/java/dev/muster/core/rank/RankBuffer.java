@@ -4,6 +4,7 @@ import dev.muster.Buffer;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 
 /** A user's handle on one allocation. */
 final class RankBuffer implements Buffer {
@@ -73,7 +74,22 @@ final class RankBuffer implements Buffer {
           "using a buffer",
           other.byteSize() + " bytes at offset " + offset + " do not fit a buffer of " + size(),
           "Stay within the buffer.");
+    } else if (other.byteSize() > 0 && !isUsable(other)) {
+      throw new MusterException(
+          Result.INVALID_ARGUMENT,
+          "using a buffer",
+          "the segment's arena is closed, or confined to another thread",
+          "Pass a segment that this thread can use, such as one of an open Arena.ofShared().");
     }
     return start + offset;
+  }
+
+  private static boolean isUsable(MemorySegment segment) {
+    try {
+      var _ = segment.get(ValueLayout.JAVA_BYTE, 0);
+      return true;
+    } catch (IllegalStateException | WrongThreadException e) {
+      return false;
+    }
   }
 }

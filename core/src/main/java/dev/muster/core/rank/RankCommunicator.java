@@ -269,17 +269,16 @@ final class RankCommunicator extends StreamCalls implements Communicator {
         });
   }
 
-  /** If this cannot be done now, the communicator's close releases the buffer with all the rest. */
   void release(Buffers.Allocation allocation) {
-    if (!job.hasFailed() && !isInGroup() && session.tryEnter()) {
-      try {
-        if (engine.endsBy(job.after(Job.ANSWER_TIME))) {
-          forgetCalls();
-          buffers.close(allocation);
-        }
-      } finally {
-        session.exit();
-      }
+    if (!session.tryEnter()) {
+      buffers.closeLater(allocation);
+      return;
+    }
+    try {
+      forgetCalls();
+      buffers.close(allocation);
+    } finally {
+      session.exit();
     }
   }
 
