@@ -90,6 +90,9 @@ final class BackgroundJoin implements PendingJoin {
       }
     } catch (RuntimeException e) {
       guard.change(() -> failure = e);
+    } catch (VirtualMachineError | LinkageError e) {
+      guard.change(
+          () -> failure = new MusterException(Failures.of(e, OptionalInt.empty(), "joining"), e));
     }
   }
 

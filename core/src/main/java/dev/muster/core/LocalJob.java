@@ -54,7 +54,7 @@ final class LocalJob implements LocalRanks {
             backend.open(settings.get(rank), Members.all(rank, settings.size()), deadline));
       }
       job.bringUp();
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | VirtualMachineError | LinkageError e) {
       MusterException failure = job.cause(e);
       job.sessions.forEach(session -> session.job().fail(failure.failure()));
       job.sessions.forEach(Session::exit);
@@ -142,7 +142,7 @@ final class LocalJob implements LocalRanks {
   }
 
   /** The caller acts for every rank, so it gets the culprit's own code and not a peer's view. */
-  private MusterException cause(RuntimeException e) {
+  private MusterException cause(Throwable e) {
     Failure failure =
         sessions.stream()
             .flatMap(session -> session.job().origin().stream())

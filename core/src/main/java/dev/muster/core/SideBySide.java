@@ -9,6 +9,7 @@ import dev.muster.core.support.Guard;
 import dev.muster.core.support.Interrupts;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Tasks;
+import java.lang.reflect.UndeclaredThrowableException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -66,6 +67,9 @@ final class SideBySide<T extends @Nullable Object> {
       guard.change(() -> results.put(rank.rank(), result));
     } catch (RuntimeException | Error e) {
       fail(rank, e);
+    } catch (Exception e) {
+      // Scala and Kotlin throw checked exceptions without declaring them.
+      fail(rank, new UndeclaredThrowableException(e));
     }
   }
 

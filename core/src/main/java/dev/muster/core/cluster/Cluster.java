@@ -164,7 +164,7 @@ public final class Cluster implements Courier {
                 job.announce(() -> roster = complete);
                 new Tree(this, branches, exchange, complete).serve();
               });
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | VirtualMachineError | LinkageError e) {
       var _ = job.fail(e);
     }
     if (job.hasFailed()) {

@@ -54,7 +54,7 @@ public final class Mesh {
     while (!stopping && !job.hasFailed()) {
       try {
         serveOnce();
-      } catch (RuntimeException e) {
+      } catch (RuntimeException | VirtualMachineError | LinkageError e) {
         var _ = job.fail(e);
       }
     }

@@ -59,7 +59,7 @@ public record Joiner(Platform platform, Sessions sessions) {
       while (communicator.isEmpty()) {
         communicator = bringUp.advance();
       }
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | VirtualMachineError | LinkageError e) {
       MusterException failure = job.fail(e);
       session.exit();
       session.close().forEach(failure::addSuppressed);

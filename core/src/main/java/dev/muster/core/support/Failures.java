@@ -76,7 +76,9 @@ public final class Failures {
         step,
         e.toString(),
         Optional.empty(),
-        "Report it to Muster, with the stack trace.");
+        e instanceof OutOfMemoryError
+            ? "Give the JVM more memory (-Xmx)."
+            : "Report it to Muster, with the stack trace.");
   }
 
   /** A rank's own failure keeps its code; to its peers it is a remote error. */
