@@ -71,6 +71,7 @@ public final class Session {
   private volatile Optional<Cluster> cluster = Optional.empty();
   private @Nullable Board board;
   private boolean inUse;
+  private boolean takenDownByCloser;
   private volatile Optional<UniqueId> id = Optional.empty();
 
   /** A bit for each annex of the link buffers that a child is using. */
@@ -199,9 +200,15 @@ public final class Session {
 
   /** The first half of close, which several ranks can go through before any waits. */
   public void beginClose() {
-    if (!guard.get(this::markClosing)) {
-      return;
+    if (guard.get(this::markClosing)) {
+      handOver();
     }
+    if (guard.get(this::claimTakeDown)) {
+      takeDown();
+    }
+  }
+
+  private void handOver() {
     Engine running = engine;
     if (guard.get(() -> inUse)) {
       job.cancel("closed while another thread was using it");
@@ -212,9 +219,6 @@ public final class Session {
     Mesh.stop(job);
     cluster.ifPresent(Cluster::leave);
     guard.change(() -> state = State.HANDED_OVER);
-    if (task == null && !guard.get(() -> inUse)) {
-      takeDown();
-    }
   }
 
   /** Waits, for a bounded time, until the rank has left, and gives the releases refused so far. */
@@ -270,10 +274,17 @@ public final class Session {
     return wasOpen;
   }
 
+  /** With no control task it falls to one closer, and only after the bring-up has given up. */
+  private boolean claimTakeDown() {
+    boolean due = state == State.HANDED_OVER && !inUse && task == null && !takenDownByCloser;
+    takenDownByCloser |= due;
+    return due;
+  }
+
   private void control(Poller poller, Function<Poller, Optional<Wiring>> meet) {
     try {
       meet.apply(poller).ifPresent(wiring -> serve(poller, wiring));
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | VirtualMachineError | LinkageError e) {
       var _ = job.fail(e);
     }
     takeDown();
