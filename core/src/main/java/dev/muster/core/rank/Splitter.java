@@ -62,7 +62,14 @@ final class Splitter {
       child = join(ticket(ranks, options.bufferSize(bufferSize), listener), ranks, heritage);
     }
     try {
-      var _ = world.gather("the end of a split", new byte[0]);
+      // A rank still joining its part looks idle from here. Only the part knows for whom it waits.
+      session
+          .waits()
+          .allowing(
+              Job.ANSWER_TIME.multipliedBy(3),
+              () -> {
+                var _ = world.gather("the end of a split", new byte[0]);
+              });
       return child;
     } catch (MusterException e) {
       child.abort();
