@@ -36,7 +36,7 @@ public interface CuMem {
   @Releases(Resource.CUMEM_HANDLE)
   void release(long handle);
 
-  /** A new descriptor, closed on exec, that stands for the allocation. */
+  /** A new descriptor, closed on exec, for the allocation. An imported handle is refused. */
   @Call(
       value = "cuMemExportToShareableHandle",
       cuda = {OPERATING_SYSTEM, NOT_PERMITTED})

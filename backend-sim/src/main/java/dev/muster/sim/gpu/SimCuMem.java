@@ -24,7 +24,7 @@ final class SimCuMem implements CuMem {
   private static final long GRANULARITY = 2L << 20;
   private static final int HOST_MEMORY_SINCE = 12020;
 
-  private record Handle(Block block, Account.Entry entry) {}
+  private record Handle(Block block, boolean imported, Account.Entry entry) {}
 
   private record Reservation(long bytes, Account.Entry entry) {}
 
@@ -71,8 +71,8 @@ final class SimCuMem implements CuMem {
   @Override
   public long create(long bytes, Location location) {
     session.begin("cuMemCreate");
-    Device device = deviceAt(location, CudaError.INVALID_DEVICE);
     checkSize(bytes);
+    Device device = deviceAt(location, CudaError.INVALID_DEVICE);
     if (device == null) {
       client.require(hostBehaviour() != Gpu.CuMemHost.CREATE_REFUSED, CudaError.NOT_PERMITTED);
     } else {
@@ -82,7 +82,7 @@ final class SimCuMem implements CuMem {
               && device.supports(DeviceAttribute.HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED),
           CudaError.NOT_SUPPORTED);
     }
-    return newHandle(Block.allocate(session, device, bytes, GRANULARITY));
+    return newHandle(Block.allocate(session, device, bytes, GRANULARITY), false);
   }
 
   @Override
@@ -97,9 +97,10 @@ final class SimCuMem implements CuMem {
   @Override
   public int exportDescriptor(long handle) {
     session.begin("cuMemExportToShareableHandle");
-    Block block = held(handle).block;
+    Handle held = held(handle);
+    client.require(!held.imported, CudaError.INVALID_VALUE);
     client.require(table.hasRoom(1), CudaError.OPERATING_SYSTEM);
-    return table.install(new Exported(block));
+    return table.install(new Exported(held.block));
   }
 
   @Override
@@ -115,7 +116,7 @@ final class SimCuMem implements CuMem {
       client.require(hostBehaviour() != Gpu.CuMemHost.IMPORT_REFUSED, CudaError.OPERATING_SYSTEM);
     }
     block.retain();
-    return newHandle(block);
+    return newHandle(block, true);
   }
 
   @Override
@@ -144,9 +145,9 @@ final class SimCuMem implements CuMem {
   public void map(long address, long bytes, long handle) {
     session.begin("cuMemMap");
     Block block = held(handle).block;
-    checkSize(bytes);
+    client.require(address != 0 && bytes != 0, CudaError.INVALID_VALUE);
     client.require(bytes == block.size(), CudaError.NOT_SUPPORTED);
-    client.require(isVacant(address, bytes), CudaError.INVALID_VALUE);
+    client.require(isReserved(address, bytes) && !space.overlaps(address, bytes), CudaError.INVALID_VALUE);
     space.add(
         new CuMemMapping(
             address, block, client.acquire(Resource.CUMEM_MAPPING, address, bytes, "")));
@@ -155,15 +156,27 @@ final class SimCuMem implements CuMem {
   @Override
   public void unmap(long address, long bytes) {
     session.begin("cuMemUnmap");
-    if (!isVacant(address, bytes)) {
-      wholeMappings(address, bytes).forEach(mapping -> mapping.destroy(space));
+    client.require(isReserved(address, bytes), CudaError.INVALID_VALUE);
+    // Gaps are skipped, but no mapping is split.
+    var inside = new ArrayList<CuMemMapping>();
+    for (Mapping mapping : space.all()) {
+      if (mapping instanceof CuMemMapping virtual
+          && mapping.end() > address
+          && mapping.address() < address + bytes) {
+        client.require(
+            mapping.address() >= address && mapping.end() <= address + bytes,
+            CudaError.INVALID_VALUE);
+        inside.add(virtual);
+      }
     }
+    inside.forEach(mapping -> mapping.destroy(space));
   }
 
   @Override
   public void allowAccess(long address, long bytes, Location user) {
     session.begin("cuMemSetAccess");
-    Device device = deviceAt(user, CudaError.INVALID_VALUE);
+    // The driver does not look at the number of a host's node here.
+    Device device = user instanceof OnHost ? null : deviceAt(user, CudaError.INVALID_VALUE);
     for (CuMemMapping mapping : wholeMappings(address, bytes)) {
       Device home = mapping.block.device;
       if (device == null) {
@@ -187,14 +200,13 @@ final class SimCuMem implements CuMem {
     }
   }
 
-  /** Whether a range is aligned, reserved and not mapped. */
-  private boolean isVacant(long address, long bytes) {
+  /** Whether a range is aligned, and lies in one reservation. */
+  private boolean isReserved(long address, long bytes) {
     var range = reservations.floorEntry(address);
     return range != null
         && (address | bytes) % GRANULARITY == 0
         && bytes > 0
-        && bytes <= range.getKey() + range.getValue().bytes - address
-        && !space.overlaps(address, bytes);
+        && bytes <= range.getKey() + range.getValue().bytes - address;
   }
 
   private List<CuMemMapping> wholeMappings(long address, long bytes) {
@@ -244,10 +256,10 @@ final class SimCuMem implements CuMem {
     return client.found(handles.get(handle), CudaError.INVALID_VALUE);
   }
 
-  private long newHandle(Block block) {
+  private long newHandle(Block block, boolean imported) {
     long handle = session.newHandle();
     handles.put(
-        handle, new Handle(block, client.acquire(Resource.CUMEM_HANDLE, handle, block.size(), "")));
+        handle, new Handle(block, imported, client.acquire(Resource.CUMEM_HANDLE, handle, block.size(), "")));
     return handle;
   }
 }

@@ -87,7 +87,7 @@ final class SimDeviceMemory implements DeviceMemory {
   public void write(long address, MemorySegment source) {
     Context context = session.beginInContext("cuMemcpyHtoD");
     long bytes = source.byteSize();
-    checkCopy(context, address, bytes);
+    checkTransfer(context, address, bytes);
     var stream = new SimStream(context);
     // The driver synchronises the stream before it stages a copy from pageable memory.
     context.engine.await(stream);
@@ -102,7 +102,7 @@ final class SimDeviceMemory implements DeviceMemory {
   @Override
   public void read(long address, MemorySegment target) {
     Context context = session.beginInContext("cuMemcpyDtoH");
-    checkCopy(context, address, target.byteSize());
+    checkTransfer(context, address, target.byteSize());
     // The bytes move on the caller's thread, to which the target may be confined.
     Work turn = Work.of(new SimStream(context), "a copy", () -> {});
     context.engine.enqueue(turn);
@@ -111,7 +111,21 @@ final class SimDeviceMemory implements DeviceMemory {
     context.bus.read(address, target, DeviceBus.By.COPY);
   }
 
+  private void checkTransfer(Context context, long address, long bytes) {
+    if (bytes > 0
+        && space.find(address) instanceof CuMemMapping mapping
+        && mapping.block.device == null
+        && !mapping.isOnHost()
+        && !mapping.hasDeviceUsers()
+        && bytes <= mapping.end() - address) {
+      client.undefined("copied to or from cuMem host memory to which nothing has access");
+    }
+    checkCopy(context, address, bytes);
+  }
+
   private void checkCopy(Context context, long address, long bytes) {
+    Registration pinned = session.registrationAt(address);
+    client.require(pinned == null || bytes <= pinned.end() - address, CudaError.INVALID_VALUE);
     try {
       context.bus.check(address, bytes, DeviceBus.By.COPY);
     } catch (BadAccess e) {
@@ -135,7 +149,7 @@ final class SimDeviceMemory implements DeviceMemory {
     Allocation source = client.found(session.devices.find(handle), CudaError.INVALID_VALUE);
     Session exporter = source.context.session;
     client.require(exporter != session, CudaError.INVALID_CONTEXT);
-    client.require(!exporter.hasEnded(), CudaError.INVALID_HANDLE);
+    client.require(!(exporter.hasEnded() && source.isFreed()), CudaError.INVALID_HANDLE);
     IpcImport open =
         source.imports.stream()
             .filter(each -> each.context == context)
@@ -147,6 +161,7 @@ final class SimDeviceMemory implements DeviceMemory {
 
   private IpcImport newImport(Context context, Allocation source) {
     Session exporter = source.context.session;
+    client.require(!exporter.hasEnded(), CudaError.INVALID_HANDLE);
     Device home = source.context.device;
     if (source.isFreed()) {
       client.report(
@@ -200,9 +215,10 @@ final class SimDeviceMemory implements DeviceMemory {
   @Override
   public long hostOnDevice(long address) {
     session.beginInContext("cuMemHostGetDevicePointer");
-    boolean cuMemHost =
-        space.find(address) instanceof CuMemMapping mapping && mapping.block.device == null;
-    client.require(cuMemHost || session.registrationAt(address) != null, CudaError.INVALID_VALUE);
+    if (space.find(address) instanceof CuMemMapping mapping && mapping.hasDeviceUsers()) {
+      return mapping.address();
+    }
+    client.require(session.registrationAt(address) != null, CudaError.INVALID_VALUE);
     return address;
   }
 

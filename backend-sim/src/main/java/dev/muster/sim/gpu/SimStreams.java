@@ -2,6 +2,7 @@ package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
+import dev.muster.platform.PlatformException;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Streams;
 import dev.muster.sim.memory.BadAccess;
@@ -86,6 +87,13 @@ final class SimStreams implements Streams {
   @Override
   public void synchronizeAll() {
     Context context = session.beginInContext("cuCtxSynchronize");
+    List<PlatformException> spoiled =
+        context.captures.values().stream()
+            .map(capture -> capture.spoil(CudaError.STREAM_CAPTURE_UNSUPPORTED))
+            .toList();
+    if (!spoiled.isEmpty()) {
+      throw spoiled.getFirst();
+    }
     context.engine.awaitAll();
     context.healthy();
   }

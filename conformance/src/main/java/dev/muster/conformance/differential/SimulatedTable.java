@@ -31,12 +31,17 @@ final class SimulatedTable {
   SimulatedTable(Machine machine) {
     this.busIds = busIds(machine);
     this.simulations =
-        Simulation.on(machine)
+        Simulation.on(withoutMadeUpSymbol(machine))
             .timeLimit(Duration.ofDays(1))
             .plugin(PluginMoves.LIBRARY, ScriptedPlugin.version(0))
             .kernel(
                 StreamMoves.KERNEL,
                 launch -> launch.setLong(launch.argument(0), launch.argument(1)));
+  }
+
+  /** The simulator believes in any function named like the driver's, unless told otherwise. */
+  private static Machine withoutMadeUpSymbol(Machine machine) {
+    return machine.withDriver(machine.driver().without(Move.MADE_UP_SYMBOL));
   }
 
   /** The PCI address of each device that a process sees. */

@@ -1,6 +1,10 @@
 package dev.muster.conformance.differential;
 
+import dev.muster.conformance.differential.play.Move;
+import dev.muster.conformance.differential.play.Player;
 import dev.muster.conformance.differential.play.Sequence;
+import dev.muster.sim.Violation;
+import java.util.stream.IntStream;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -83,11 +87,27 @@ final class Tally {
     List<String> simulated = simulator.play(sequence);
     for (int i = 0; i < real.size(); i++) {
       if (!simulated.get(i).equals(real.get(i))) {
+        if (isForetoldCrash(sequence.moves(), simulated, real, i)) {
+          break;
+        }
         Kind kind = new Kind(sequence.moves().get(i).action(), simulated.get(i), real.get(i));
         return Optional.of(new Case(kind, number, sequence, i));
       }
     }
     return Optional.empty();
+  }
+
+  /**
+   * Whether the real process died where the simulator reports an undefined use. A death takes with
+   * it the answers to all moves since the process's turn began.
+   */
+  private static boolean isForetoldCrash(
+      List<Move> moves, List<String> simulated, List<String> real, int first) {
+    int process = moves.get(first).process();
+    return real.get(first).equals(Player.DEAD)
+        && IntStream.range(first, moves.size())
+            .takeWhile(i -> moves.get(i).process() == process)
+            .anyMatch(i -> simulated.get(i).contains(Violation.Kind.UNDEFINED_USE.name()));
   }
 
   private Comparison.Difference explain(Case example) {

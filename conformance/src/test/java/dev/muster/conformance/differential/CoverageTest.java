@@ -78,7 +78,9 @@ class CoverageTest {
     String kinds =
         Stream.of(Violation.Kind.values()).map(Object::toString).collect(Collectors.joining("|"));
     Pattern trouble = Pattern.compile("\\b(" + kinds + "|leak|hang|uncaught)\\b");
-    assertThat(ANSWERS.stream().filter(trouble.asPredicate())).isEmpty();
+    assertThat(ANSWERS.stream().filter(trouble.asPredicate()))
+        .as("only the copies that are meant to crash the driver")
+        .allMatch(answer -> answer.endsWith("INVALID_VALUE UNDEFINED_USE"));
   }
 
   private static boolean isCovered() {

@@ -3,9 +3,7 @@ package dev.muster.conformance.differential;
 import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import java.nio.file.Files;
 
 /** Holds the simulator to what a real driver and NVML answered. It needs no GPU. */
 class GpuAgreementTest {
@@ -13,10 +11,8 @@ class GpuAgreementTest {
 
   @Test
   void theSimulatorAnswersAsTheDriverDid() throws Exception {
-    assumeTrue(
-        Files.exists(RECORDING),
-        "no GPU has been recorded: on one, run muster conform --record conformance/" + RECORDING);
     Comparison comparison = Differential.against(Recording.read(RECORDING));
+    assertThat(comparison.sequences()).isGreaterThanOrEqualTo(10_000);
     assertThat(comparison.agreeing()).as(comparison.toString()).isEqualTo(comparison.sequences());
   }
 }

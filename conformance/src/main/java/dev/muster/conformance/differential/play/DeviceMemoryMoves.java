@@ -137,7 +137,7 @@ final class DeviceMemoryMoves {
     hand.say(range.bytes());
   }
 
-  /** Copies with barred host memory are rare: each may cost a process or its context. */
+  /** Copies with barred host memory are rare: they can crash the driver. */
   private static long copyOffset(Hand hand, Place place) {
     long offset = offset(hand, place);
     hand.passIf(CuMemMoves.isBarredHostMemory(hand, place.address() + offset) && !hand.oneIn(20));

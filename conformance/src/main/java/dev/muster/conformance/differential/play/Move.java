@@ -8,6 +8,9 @@ public record Move(int process, String action, int salt) {
   /** The action that is done to a process, not by it: {@code SIGKILL}. */
   public static final String KILL = "kill";
 
+  /** A function that moves ask for, and that no driver has. */
+  public static final String MADE_UP_SYMBOL = "cuNone";
+
   static final String ABORT = "abort";
 
   /** Whether it ends its process. */
