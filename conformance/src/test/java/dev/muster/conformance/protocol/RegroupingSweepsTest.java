@@ -1,5 +1,6 @@
 package dev.muster.conformance.protocol;
 
+import static dev.muster.harness.RunAssert.assertThatRun;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -25,6 +26,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -56,6 +58,14 @@ class RegroupingSweepsTest {
   @CsvSource({"2, 1, false", "2, 2, false", "4, 2, true"})
   void exchange(int ranks, int hosts, boolean onCpus) {
     requireClean(Sweep.of(scenario(RegroupingSweepsTest::exchangeFaces, ranks, hosts, onCpus)));
+  }
+
+  @Test
+  void aRankThatWaitsInItsPartIsNotBlamedForTheOneItWaitsFor() {
+    Scenario scenario = scenario(RegroupingSweepsTest::useAPart, 3, 1, false);
+    assertThatRun(scenario.rerun("--seed 3 --fault 2:close:5=delay:8s"))
+        .keptEveryPromise()
+        .blamed(2);
   }
 
   static void useAPart(Rank rank) {
