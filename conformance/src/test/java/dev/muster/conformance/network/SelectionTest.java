@@ -50,8 +50,7 @@ import org.mockito.InOrder;
 /** The choice of a network, with a scripted loader on a simulated process. */
 class SelectionTest {
   private static final long LIBRARY = 7;
-  private static final PlatformException FAILS =
-      new PlatformException("call", NetError.SYSTEM_ERROR);
+  private final PlatformException fails = new PlatformException("call", NetError.SYSTEM_ERROR);
 
   private final Plugins loader = mock();
   private final NetPlugin net = table(NetPlugin.class, "Fast", 6);
@@ -114,7 +113,7 @@ class SelectionTest {
               call.<Plugin.Logger>getArgument(0).log(Plugin.Logger.INFO, "ib.c", 11, "looking");
               call.<Plugin.Logger>getArgument(0)
                   .log(Plugin.Logger.WARN, "ib.c", 12, "no port is up");
-              throw FAILS;
+              throw fails;
             })
         .when(net)
         .init(any());
@@ -130,7 +129,7 @@ class SelectionTest {
     doAnswer(
             call -> {
               call.<Plugin.Logger>getArgument(0).log(Plugin.Logger.WARN, "sharp.c", 1, "no switch");
-              throw FAILS;
+              throw fails;
             })
         .when(collNet)
         .init(any());
@@ -140,7 +139,7 @@ class SelectionTest {
 
   @Test
   void aCollNetMayNotKnowOfAType() {
-    when(collNet.supports(anyInt(), anyInt())).thenThrow(FAILS);
+    when(collNet.supports(anyInt(), anyInt())).thenThrow(fails);
     assertThat(choose().description()).endsWith("with CollNet");
   }
 
@@ -216,7 +215,7 @@ class SelectionTest {
   @ValueSource(booleans = {true, false})
   void f25_aProcessStartsItsPluginOnceAndEveryRankChoosesAlike(boolean starts) {
     if (!starts) {
-      doThrow(FAILS).doNothing().when(net).init(any());
+      doThrow(fails).doNothing().when(net).init(any());
     }
     chooseOn(4);
     assertThat(reports).hasSize(8).containsOnly(reports.getFirst());
