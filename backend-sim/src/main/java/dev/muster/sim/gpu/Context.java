@@ -6,6 +6,8 @@ import dev.muster.sim.machine.Gpu;
 import dev.muster.sim.memory.Pages;
 import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.sched.WaitQueue;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.LinkedHashMap;
@@ -34,6 +36,8 @@ final class Context {
   private final Deque<Account.Entry> references = new ArrayDeque<>();
   private final Set<Owned> owned = new LinkedHashSet<>();
   private final Map<Context, Account.Entry> peers = new LinkedHashMap<>();
+  private final WaitQueue releaseEnded = new WaitQueue();
+  private int waitingReleases;
   private boolean active;
   private @Nullable CudaError failure;
 
@@ -126,10 +130,24 @@ final class Context {
 
   /** Releases something once all work is done. A failed context does so too, and then says so. */
   void releaseWhenIdle(Owned thing, Runnable release, CudaError ifGone) {
-    engine.awaitAll();
+    waitingReleases++;
+    try {
+      engine.awaitAll();
+    } finally {
+      waitingReleases--;
+    }
+    releaseEnded.wakeAll();
     client.require(owned.contains(thing), ifGone);
     release.run();
     healthy();
+  }
+
+  /** Holds up a launch for as long as another thread's release waits for work. */
+  void awaitReleases() {
+    while (waitingReleases > 0) {
+      releaseEnded.add(client.thread());
+      client.thread().await(Scheduler.NEVER, () -> "another thread's release in the context");
+    }
   }
 
   boolean hasPeer(Context other) {

@@ -132,6 +132,7 @@ final class SimKernels implements Kernels {
   private SimStream beginLaunch(long handle) {
     session.begin("cuLaunchKernel");
     SimStream stream = SimStream.of(session, handle);
+    stream.context.awaitReleases();
     stream.context.healthy();
     return stream;
   }

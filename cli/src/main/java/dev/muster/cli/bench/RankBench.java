@@ -21,6 +21,7 @@ import java.util.stream.Stream;
 /** One rank's part in the benchmark. All ranks take the same steps, and rank 0's clock counts. */
 final class RankBench {
   private static final long FIRST_BYTES = 128;
+  private static final long LARGEST_WARM_UP = 1 << 20;
   private static final int BATCHES = 5;
   private static final int MIN_CALLS = 2;
   private static final int WARM_UP_CALLS = 400_000;
@@ -120,11 +121,19 @@ final class RankBench {
 
   private void timeAllReduces(String name, Calls calls) {
     long start = System.nanoTime();
-    long smallest = Math.min(FIRST_BYTES, Collections.min(plan.sizes()));
+    // Each size takes its own path, and the first call on a new one throws compiled code away.
+    List<Long> quick =
+        Stream.concat(Stream.of(FIRST_BYTES), plan.sizes().stream())
+            .filter(bytes -> bytes <= LARGEST_WARM_UP)
+            .distinct()
+            .toList();
     for (int done = 0;
         done < WARM_UP_CALLS && sharedTimeSince(start) < plan.warmUp().toNanos();
         done += plan.calls()) {
-      calls.batch(smallest, plan.calls());
+      for (long bytes : quick) {
+        boolean slow = bytes > FIRST_BYTES && !plan.job().onGpus();
+        calls.batch(bytes, slow ? MIN_CALLS : plan.calls());
+      }
     }
     for (long bytes : plan.sizes()) {
       calls.batch(bytes, 1);

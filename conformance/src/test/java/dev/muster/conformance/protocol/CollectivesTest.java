@@ -23,6 +23,7 @@ import dev.muster.platform.Kernels;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Step;
 import dev.muster.platform.StepList;
+import dev.muster.platform.Tasks;
 import dev.muster.sim.Violation;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -329,6 +330,31 @@ class CollectivesTest {
                     comm.await(comm.stream());
                   });
       assertThat(job.stories()).containsOnly("RANK_MISMATCH");
+    }
+  }
+
+  /** The driver holds up launches while a release waits for a kernel, here a sibling's. */
+  @Test
+  void releasingOneCommunicatorDoesNotDeadlockAnother() {
+    for (int seed = 0; seed < 12; seed++) {
+      new SimulatedJob("dgx-a100", seed)
+          .process(
+              backend -> {
+                try (LocalRanks busy = backend.initAll(numbers("0 0 0"), OPTIONS)) {
+                  LocalRanks old = backend.initAll(numbers("0 0 0"), OPTIONS);
+                  Tasks.Task closer = backend.platform().tasks().start("closer", old::close);
+                  busy.each(
+                      comm -> {
+                        for (int call = 0; call < 20; call++) {
+                          comm.allReduce(0, 0, 0, FLOAT32, SUM, comm.stream());
+                        }
+                        comm.await(comm.stream());
+                        return true;
+                      });
+                  assertThat(closer.join(1_000_000_000)).isTrue();
+                }
+              })
+          .succeed();
     }
   }
 

@@ -47,6 +47,10 @@ final class Crowd {
     this.pairMeetings = new long[job.size()];
   }
 
+  boolean isGreeting() {
+    return greeted;
+  }
+
   /** Meets at the start of a collective, and says whether all have come. */
   boolean greet(long signature, long stream, boolean mayWait) {
     if (isEmpty()) {
@@ -114,7 +118,7 @@ final class Crowd {
     return isEmpty() ? new int[0] : peers;
   }
 
-  private boolean isEmpty() {
+  boolean isEmpty() {
     return members.length < 2;
   }
 

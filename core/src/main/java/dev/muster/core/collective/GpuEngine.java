@@ -17,6 +17,7 @@ import dev.muster.platform.Streams;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +42,8 @@ public final class GpuEngine extends Engine {
   private final Launcher launcher;
   private final Runnable checkStream = this::checkStream;
   private final LongConsumer countLaunch = this::countLaunch;
+  private final BooleanSupplier isExposed = this::isExposed;
+  private volatile boolean exposed;
   private @Nullable Links links;
   private long issued;
   private long finished;
@@ -82,6 +85,7 @@ public final class GpuEngine extends Engine {
   @Override
   public void connect(Links connected) {
     links = connected;
+    gpu.gate().watch(isExposed);
   }
 
   @Override
@@ -113,6 +117,7 @@ public final class GpuEngine extends Engine {
 
   @Override
   public void settle() {
+    gpu.gate().forget(isExposed);
     try {
       while (!endsBy(job.after(Job.ANSWER_TIME))) {
         // Throws if the context is lost, and with it all that was enqueued.
@@ -120,7 +125,7 @@ public final class GpuEngine extends Engine {
       }
       if (hasCaptured) {
         job.board().halt(job.rank());
-        gpu.run(() -> job.platform().streams().synchronizeAll());
+        gpu.release(() -> job.platform().streams().synchronizeAll());
       }
     } catch (PlatformException lost) {
       job.log().info("no longer waiting for the GPU: " + lost.getMessage());
@@ -144,6 +149,9 @@ public final class GpuEngine extends Engine {
       lastStream = next;
     }
     stream = next;
+    if (program.party == Program.Party.ALL && !letsReleasesGoFirst(mayWait)) {
+      return null;
+    }
     if (program.party == Program.Party.ALL
         && !crowd.greet(captured ? -program.signature : program.signature, next, mayWait)) {
       return null;
@@ -169,11 +177,54 @@ public final class GpuEngine extends Engine {
       } else if (!launch.held().isEmpty()) {
         crowd.addMeeting(actions, 1);
       }
+      boolean exposes = mode == Mode.SPINNING && launch.waits() > 0 && !crowd.isEmpty();
+      if (exposes) {
+        actions.add(this::expose);
+      }
       actions.add(mayWait -> enqueue(launch, mode, mayWait));
       // Nothing may be queued behind a spinning kernel before those that it waits for.
       crowd.addMeeting(actions, mode.spins ? launch.waits() : 0);
+      if (exposes) {
+        actions.add(_ -> cover());
+      }
     }
     return actions;
+  }
+
+  /** Before the greeting, since from then on other ranks may be exposed until this one launches. */
+  private boolean letsReleasesGoFirst(boolean mayWait) {
+    if (crowd.isEmpty() || crowd.isGreeting() || !gpu.gate().isWanted()) {
+      return true;
+    } else if (mayWait) {
+      waits.until(() -> !gpu.gate().isWanted());
+    }
+    return mayWait;
+  }
+
+  private boolean expose(boolean mayWait) {
+    boolean passed = tryExpose();
+    if (!passed && mayWait) {
+      waits.until(this::tryExpose);
+    }
+    return passed || mayWait;
+  }
+
+  private boolean tryExpose() {
+    exposed = true;
+    if (gpu.gate().isShut()) {
+      exposed = false;
+    }
+    return exposed;
+  }
+
+  private boolean cover() {
+    exposed = false;
+    return true;
+  }
+
+  /** A failed rank's kernels wait for nobody. */
+  private boolean isExposed() {
+    return exposed && !job.hasFailed();
   }
 
   private void allowCapture(Program program) {

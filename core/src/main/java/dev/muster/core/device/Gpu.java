@@ -8,6 +8,7 @@ import dev.muster.core.support.Owner;
 import dev.muster.core.support.Patience;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceMemory;
+import dev.muster.platform.Kernels;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.StepList;
@@ -44,17 +45,24 @@ public final class Gpu implements Processor {
   private final Platform platform;
   private final Identity identity;
   private final long context;
+  private final LaunchGate gate;
   private long module;
 
   Gpu(Platform platform, Identity identity, long context) {
     this.platform = platform;
     this.identity = identity;
     this.context = context;
+    this.gate = LaunchGate.of(platform);
   }
 
   /** Loading can wait for running kernels, so it comes before any of this backend's can wait. */
   void loadKernel(Owner owner) {
-    module = acquire(owner, platform.kernels()::loadSteps, platform.kernels()::unload);
+    Kernels kernels = platform.kernels();
+    gate.pass(() -> module = acquire(owner, kernels::loadSteps, kernels::unload));
+  }
+
+  public LaunchGate gate() {
+    return gate;
   }
 
   public Platform platform() {
@@ -95,6 +103,10 @@ public final class Gpu implements Processor {
 
   /** Releases in the context. Most releases need none, so one is tried even if it cannot be set. */
   public void release(Runnable release) {
+    gate.pass(() -> releaseNow(release));
+  }
+
+  private void releaseNow(Runnable release) {
     long previous;
     try {
       previous = enter();
