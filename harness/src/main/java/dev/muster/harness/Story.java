@@ -116,11 +116,13 @@ final class Story {
     }
     long lag = outcome.endedNanos() - harms.getLast().nanos();
     // The only ranks that it had answered may have been threads beside it. And across hosts,
-    // latecomers have nobody to ask but rank 0.
+    // latecomers have nobody to ask but rank 0, which a lasting error may keep from answering.
     Fault first = harms.getFirst().fault();
+    boolean dies =
+        first.effect() instanceof Effect.Kill || first.effect() instanceof Effect.Terminate;
+    boolean ofRoot = first.rank() == 0 && run.layout().hostCount() > 1;
     boolean mayBeUnknown =
-        (first.effect() instanceof Effect.Kill || first.effect() instanceof Effect.Terminate)
-            && (victimsOf(first).size() > 1 || (first.rank() == 0 && run.layout().hostCount() > 1))
+        ((dies && victimsOf(first).size() > 1) || (ofRoot && (dies || first.lasting())))
             && outcome.failure().orElseThrow().step().equals("joining");
     if (harms.size() == 1
         && !mayBeUnknown
