@@ -61,7 +61,6 @@ public final class Job {
   private volatile long progress;
 
   private volatile boolean waiting;
-  private volatile @Nullable Job errand;
   private volatile long askingSince = NEVER;
   private volatile String step = "joining";
 
@@ -261,14 +260,7 @@ public final class Job {
     // A waiter that has asked the driver and had no answer is the one that holds the job up.
     Poller poller = control;
     boolean stuck = isLongAgo(askingSince) || (poller != null && isLongAgo(poller.owedSince()));
-    Job other = errand;
-    boolean waits = waiting || (other != null && other.presence().waiting());
-    return new Message.Present(progress, waits && !stuck);
-  }
-
-  /** Has this rank's waits in another job count as waits in this one, or with null no longer. */
-  public void waitsIn(@Nullable Job other) {
-    errand = other;
+    return new Message.Present(progress, waiting && !stuck);
   }
 
   /** Names the poller of the control task. */
@@ -281,15 +273,6 @@ public final class Job {
     Poller poller = control;
     if (waiting && poller != null) {
       wake(poller::expectTurn);
-    }
-    nudgeErrand();
-  }
-
-  /** No roll call of this job reaches the control task of the one that the rank waits in. */
-  void nudgeErrand() {
-    Job other = errand;
-    if (other != null) {
-      other.nudgeControlTask();
     }
   }
 

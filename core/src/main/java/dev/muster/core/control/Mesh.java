@@ -97,7 +97,6 @@ public final class Mesh {
   private void tick() {
     nextTick = job.after(Job.TICK);
     job.noticeMismatch();
-    job.nudgeErrand();
     for (int rank = watched.nextSetBit(0); rank >= 0; rank = watched.nextSetBit(rank + 1)) {
       if (present.get(rank) && wiring.board().hasDied(rank)) {
         // It may have said goodbye, or named another, just before.

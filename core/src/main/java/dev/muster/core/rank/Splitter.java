@@ -152,14 +152,12 @@ final class Splitter {
       throw job.exception();
     } finally {
       job.whenFailed(() -> {});
-      job.waitsIn(null);
       children.forEach(child -> child.whenFailed(() -> {}));
     }
   }
 
   /** Until the child is up, the failure of either is that of both. */
   private void tie(Job child, List<Integer> ranks) {
-    job.waitsIn(child);
     child.whenFailed(
         () ->
             child
