@@ -141,7 +141,8 @@ final class RankCommunicator extends StreamCalls implements Communicator {
 
   @Override
   public long stream() {
-    if (stream != Streams.DEFAULT && isOpen()) {
+    boolean needsNone = !(holdings.processor() instanceof Gpu) && !job.hasFailed();
+    if ((stream != Streams.DEFAULT || needsNone) && isOpen()) {
       return stream;
     }
     return call(
