@@ -46,7 +46,7 @@ class CorePurityTest {
               "java\\.util\\.concurrent\\.(?!TimeUnit$|ConcurrentHashMap|atomic\\.).*",
               "java\\.security\\.SecureRandom",
               "java\\.lang\\.(Runtime|Process.*|ThreadLocal|InheritableThreadLocal|ref\\..*)",
-              "java\\.lang\\.foreign\\.(?!MemorySegment$|ValueLayout).*",
+              "java\\.lang\\.foreign\\.(?!MemorySegment(\\$Scope)?$|ValueLayout).*",
               "java\\.io\\.(File.*|RandomAccessFile|Console)",
               "java\\.nio\\.(file|channels)\\..*",
               "java\\.net\\..*"));

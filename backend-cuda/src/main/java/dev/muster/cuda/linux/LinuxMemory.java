@@ -52,6 +52,7 @@ public final class LinuxMemory implements Memory {
   }
 
   @Override
+  @SuppressWarnings("MustBeClosedChecker") // The scope closes it.
   public Scope newScope() {
     return new ArenaScope(Arena.ofShared());
   }

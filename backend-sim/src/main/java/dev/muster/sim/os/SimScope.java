@@ -31,7 +31,8 @@ final class SimScope implements Memory.Scope {
     closed = true;
   }
 
-  @SuppressWarnings({"restricted", "MustBeClosedChecker"}) // The scope closes it.
+  // The scope closes the arena, and the fence is there only to hold the reference.
+  @SuppressWarnings({"restricted", "MustBeClosedChecker", "ReachabilityFenceUsage"})
   private synchronized MemorySegment confine(MemorySegment bytes) {
     requireOpen();
     arena = arena == null ? Arena.ofShared() : arena;

@@ -305,6 +305,7 @@ final class WindowRules {
     }
   }
 
+  @SuppressWarnings("try") // Closing before opening is what is tried.
   private static void sharesObjects(Rank rank) {
     String name = HexFormat.of().toHexDigits(Arrays.hashCode(rank.id().bytes()));
     try (Communicator comm = rank.join();

@@ -135,7 +135,7 @@ class CollectivesTest {
             Collections.nCopies(ranks, 0),
             ranks,
             (comm, _) -> {
-              Buffer buffer = comm.allocate(4 * ranks);
+              Buffer buffer = comm.allocate(4L * ranks);
               buffer.write(new float[] {comm.rank()});
               comm.exchange(
                   comm.rank() > 0

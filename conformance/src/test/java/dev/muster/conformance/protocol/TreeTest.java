@@ -81,7 +81,7 @@ class TreeTest {
         cluster.process(
             rank,
             late(
-                rank * 10,
+                rank * 10L,
                 join(rank, RANKS, rank == 11 ? CPU.timeout(Duration.ofSeconds(3)) : CPU, BARRIER)));
       }
     }
@@ -131,7 +131,7 @@ class TreeTest {
     for (int rank = 0; rank < RANKS; rank++) {
       cluster.process(
           rank,
-          late(rank * 10, join(rank, RANKS, rank == culprit ? ROOTED.device(9) : CPU, BARRIER)));
+          late(rank * 10L, join(rank, RANKS, rank == culprit ? ROOTED.device(9) : CPU, BARRIER)));
     }
     assertStory(cluster, culprit, "INVALID_DEVICE_INDEX@" + culprit, "REMOTE_ERROR", 2);
   }

@@ -104,7 +104,7 @@ class WindowTest {
             3,
             (comm, platform) -> {
               Window window = comm.node().createWindow(1);
-              platform.tasks().sleep(comm.rank() * comm.rank() * 4_000_000_000L);
+              platform.tasks().sleep(4_000_000_000L * comm.rank() * comm.rank());
               window.awaitSignal((comm.rank() + 1) % 3);
             }),
         "TIMEOUT@2",

@@ -125,7 +125,7 @@ record Room(Platform platform) {
         long page =
             line.group(2) == null
                 ? hugePageBytes()
-                : Long.parseLong(line.group(2)) << 10 * (1 + "KMG".indexOf(line.group(3)));
+                : Long.parseLong(line.group(2)) << (10 * (1 + "KMG".indexOf(line.group(3))));
         return Optional.of(new Mount(path, page));
       }
     }
