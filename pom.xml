@@ -17,7 +17,6 @@
   </licenses>
 
   <modules>
-    <module>bom</module>
     <module>spec</module>
     <module>core</module>
     <module>backend-cuda</module>
@@ -28,6 +27,7 @@
     <module>spark</module>
     <module>ci</module>
     <module>examples</module>
+    <module>bom</module>
   </modules>
 
   <properties>
