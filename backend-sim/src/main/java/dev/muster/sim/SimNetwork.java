@@ -1,10 +1,10 @@
 package dev.muster.sim;
 
-import java.time.Duration;
 import dev.muster.platform.Endpoint;
 import dev.muster.sim.os.Internet;
-import java.util.List;
 import dev.muster.sim.sched.Scheduler;
+import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 
 /** Lets code outside the simulated world see and change its network. */

@@ -1,7 +1,7 @@
 package dev.muster.sim;
 
-import java.time.Duration;
 import dev.muster.platform.Endpoint;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 

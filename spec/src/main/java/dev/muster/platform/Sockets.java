@@ -1,6 +1,5 @@
 package dev.muster.platform;
 
-import java.util.List;
 import static dev.muster.platform.Errno.EACCES;
 import static dev.muster.platform.Errno.EAGAIN;
 import static dev.muster.platform.Errno.ECONNABORTED;
@@ -10,6 +9,7 @@ import static dev.muster.platform.Errno.ENOBUFS;
 import static dev.muster.platform.Errno.ENOMEM;
 
 import java.nio.ByteBuffer;
+import java.util.List;
 
 /**
  * Stream sockets, Unix and TCP. None blocks, and none raises {@code SIGPIPE}. Only Unix sockets

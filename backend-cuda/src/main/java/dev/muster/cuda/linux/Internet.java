@@ -1,17 +1,5 @@
 package dev.muster.cuda.linux;
 
-import dev.muster.cuda.ffi.AddressSpace;
-import java.util.ArrayList;
-import dev.muster.platform.Endpoint;
-import dev.muster.platform.Errno;
-import dev.muster.cuda.ffi.Frame;
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Optional;
-import dev.muster.platform.PlatformException;
-import java.util.Set;
-import dev.muster.platform.Sockets;
-import java.lang.foreign.ValueLayout;
 import static dev.muster.cuda.linux.LinuxAbi.ADDRINFO_ADDRESS;
 import static dev.muster.cuda.linux.LinuxAbi.ADDRINFO_BYTES;
 import static dev.muster.cuda.linux.LinuxAbi.ADDRINFO_NEXT;
@@ -38,6 +26,19 @@ import static dev.muster.cuda.linux.LinuxAbi.SOCK_STREAM;
 import static dev.muster.cuda.linux.LinuxAbi.SOL_SOCKET;
 import static dev.muster.cuda.linux.LinuxAbi.SO_REUSEADDR;
 import static dev.muster.cuda.linux.LinuxAbi.TCP_NODELAY;
+
+import dev.muster.cuda.ffi.AddressSpace;
+import dev.muster.cuda.ffi.Frame;
+import dev.muster.platform.Endpoint;
+import dev.muster.platform.Errno;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Sockets;
+import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 
 /**
  * TCP's addresses, names and interfaces. Names go straight to the C library, because the JDK would

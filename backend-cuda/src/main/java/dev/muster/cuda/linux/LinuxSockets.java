@@ -1,9 +1,5 @@
 package dev.muster.cuda.linux;
 
-import java.nio.ReadOnlyBufferException;
-import java.lang.foreign.MemorySegment;
-import java.lang.ref.Reference;
-import java.util.List;
 import static dev.muster.cuda.linux.LinuxAbi.AF_UNIX;
 import static dev.muster.cuda.linux.LinuxAbi.CMSG_LEVEL;
 import static dev.muster.cuda.linux.LinuxAbi.CMSG_ONE_DESCRIPTOR;
@@ -33,8 +29,12 @@ import dev.muster.cuda.ffi.Frame;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Sockets;
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
+import java.nio.ReadOnlyBufferException;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 
 /** Stream sockets. Bytes in native memory are sent and received where they lie. */
 public final class LinuxSockets implements Sockets {

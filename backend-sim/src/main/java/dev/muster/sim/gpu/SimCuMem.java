@@ -147,7 +147,8 @@ final class SimCuMem implements CuMem {
     Block block = held(handle).block;
     client.require(address != 0 && bytes != 0, CudaError.INVALID_VALUE);
     client.require(bytes == block.size(), CudaError.NOT_SUPPORTED);
-    client.require(isReserved(address, bytes) && !space.overlaps(address, bytes), CudaError.INVALID_VALUE);
+    client.require(
+        isReserved(address, bytes) && !space.overlaps(address, bytes), CudaError.INVALID_VALUE);
     space.add(
         new CuMemMapping(
             address, block, client.acquire(Resource.CUMEM_MAPPING, address, bytes, "")));
@@ -259,7 +260,9 @@ final class SimCuMem implements CuMem {
   private long newHandle(Block block, boolean imported) {
     long handle = session.newHandle();
     handles.put(
-        handle, new Handle(block, imported, client.acquire(Resource.CUMEM_HANDLE, handle, block.size(), "")));
+        handle,
+        new Handle(
+            block, imported, client.acquire(Resource.CUMEM_HANDLE, handle, block.size(), "")));
     return handle;
   }
 }

@@ -1,15 +1,15 @@
 package dev.muster.sim.os;
 
+import dev.muster.platform.Endpoint;
+import dev.muster.sim.machine.Container;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.sched.Scheduler;
 import java.util.ArrayList;
 import java.util.BitSet;
-import dev.muster.sim.machine.Container;
-import dev.muster.platform.Endpoint;
 import java.util.HashMap;
 import java.util.List;
-import dev.muster.sim.machine.Machine;
 import java.util.Map;
 import java.util.Optional;
-import dev.muster.sim.sched.Scheduler;
 import java.util.Set;
 import java.util.stream.Stream;
 

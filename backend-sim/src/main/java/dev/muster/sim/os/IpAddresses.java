@@ -1,10 +1,10 @@
 package dev.muster.sim.os;
 
+import java.net.Inet4Address;
+import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.regex.Pattern;
-import java.net.Inet4Address;
-import java.net.InetAddress;
 
 /** Addresses as text. Each {@code eth0} has a number, from which both of its addresses follow. */
 final class IpAddresses {
@@ -44,9 +44,7 @@ final class IpAddresses {
       return text.contains("[") || text.contains("%")
           ? Optional.empty()
           : Optional.of(
-              address instanceof Inet4Address
-                  ? full
-                  : ZEROS.matcher(full).replaceFirst("::"));
+              address instanceof Inet4Address ? full : ZEROS.matcher(full).replaceFirst("::"));
     } catch (IllegalArgumentException notNumeric) {
       return Optional.empty();
     }

@@ -1,14 +1,14 @@
 package dev.muster.sim.os;
 
-import java.util.ArrayList;
 import dev.muster.platform.Endpoint;
+import dev.muster.platform.Sockets;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.OptionalInt;
-import dev.muster.platform.Sockets;
-import java.util.stream.Stream;
 import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One network namespace: its interfaces and its ports. */
 final class IpStack {

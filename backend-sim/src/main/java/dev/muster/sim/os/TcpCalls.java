@@ -1,11 +1,11 @@
 package dev.muster.sim.os;
 
-import java.nio.ByteBuffer;
-import dev.muster.sim.process.Client;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Sockets;
 import dev.muster.sim.os.TcpSocket.State;
+import dev.muster.sim.process.Client;
+import java.nio.ByteBuffer;
 
 /** One process's calls on TCP sockets, each of which has already begun. */
 record TcpCalls(Client client, DescriptorTable table, IpStack stack) {

@@ -4,13 +4,13 @@ import dev.muster.conformance.differential.play.Move;
 import dev.muster.conformance.differential.play.Player;
 import dev.muster.conformance.differential.play.Sequence;
 import dev.muster.sim.Violation;
-import java.util.stream.IntStream;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** Compares real answers with the simulator's, and keeps the shortest case of each difference. */
 final class Tally {

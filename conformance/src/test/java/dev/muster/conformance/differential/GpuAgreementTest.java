@@ -1,9 +1,9 @@
 package dev.muster.conformance.differential;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
-
 
 /** Holds the simulator to what a real driver and NVML answered. It needs no GPU. */
 class GpuAgreementTest {

@@ -1,26 +1,27 @@
 package dev.muster.conformance.network;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.time.Duration;
+
+import dev.muster.Options;
+import dev.muster.core.network.Piece;
+import dev.muster.core.support.Failures;
 import dev.muster.platform.Endpoint;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Sockets;
+import dev.muster.platform.Tasks;
+import dev.muster.sim.Report;
+import dev.muster.sim.SimulatedProcess;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.muster.Options;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.muster.platform.Platform;
 import java.util.Set;
-import dev.muster.platform.Sockets;
-import dev.muster.platform.Tasks;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import dev.muster.core.network.Piece;
-import dev.muster.core.support.Failures;
-import dev.muster.sim.Report;
-import dev.muster.sim.SimulatedProcess;
 
 class SocketNetworkTest {
   static final int[] SIZES = {0, 1, 8191, 8192, 8193, 0, 1_300_001, 5};
@@ -90,8 +91,13 @@ class SocketNetworkTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"16,16,1,differ in the operation", "16,20,0,sent 16 bytes where rank 1 expected 20",
-    "20,16,0,sent 20 bytes", "9000,16,0,sent 9000 bytes", "0,9000,0,sent 0 bytes"})
+  @CsvSource({
+    "16,16,1,differ in the operation",
+    "16,20,0,sent 16 bytes where rank 1 expected 20",
+    "20,16,0,sent 20 bytes",
+    "9000,16,0,sent 9000 bytes",
+    "0,9000,0,sent 0 bytes"
+  })
   void aPieceThatDiffersIsAMismatch(int sent, int expected, int signature, String words) {
     var job = new SimulatedPeers(2, 0);
     List<String> stories =
@@ -163,7 +169,8 @@ class SocketNetworkTest {
     var job = new SimulatedPeers(2, 0);
     job.peers.options = Options.defaults().timeout(Duration.ofSeconds(1));
     job.simulation.network().delay(Duration.ofMillis(200));
-    job.simulation.after(Duration.ofMillis(1100), () -> job.simulation.network().partition(Set.of(0)));
+    job.simulation.after(
+        Duration.ofMillis(1100), () -> job.simulation.network().partition(Set.of(0)));
     job.simulation.after(Duration.ofMillis(1700), () -> job.simulation.network().repair());
     job.succeed(peer -> peer.swap(peer.others(), 6 << 20));
     assertThat(job.simulation.nanoTime()).isGreaterThan(2_000_000_000L);

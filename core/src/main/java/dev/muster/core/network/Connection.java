@@ -1,12 +1,12 @@
 package dev.muster.core.network;
 
-import java.util.ArrayDeque;
-import java.nio.ByteBuffer;
-import java.util.Deque;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Memory;
-import org.jspecify.annotations.Nullable;
 import dev.muster.platform.PlatformException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.jspecify.annotations.Nullable;
 
 /** The pieces on their way to and from one peer, over one TCP connection. */
 final class Connection {

@@ -1,18 +1,18 @@
 package dev.muster.core.network;
 
-import java.util.ArrayDeque;
-import java.nio.ByteBuffer;
-import java.util.Deque;
+import dev.muster.core.support.Owner;
+import dev.muster.core.support.Retry;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
+import dev.muster.platform.PlatformException;
+import dev.muster.platform.Sockets;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
-import java.security.MessageDigest;
 import org.jspecify.annotations.Nullable;
-import dev.muster.core.support.Owner;
-import dev.muster.platform.PlatformException;
-import dev.muster.core.support.Retry;
-import dev.muster.platform.Sockets;
 
 /** Lets invited peers in. Its port is open only while one is expected. */
 final class Doorway {
@@ -46,7 +46,8 @@ final class Doorway {
   void invite(Connection connection) {
     Door open = door != null ? door : open();
     door = open;
-    var invitation = new Invitation(open.at(), site.platform().self().random(Invitation.NONCE_BYTES));
+    var invitation =
+        new Invitation(open.at(), site.platform().self().random(Invitation.NONCE_BYTES));
     expected.put(connection.peer(), new Guest(connection, invitation));
     site.mailbox().send(connection.peer(), Mailbox.Subject.CONNECTION, invitation.toBytes());
   }

@@ -1,15 +1,15 @@
 package dev.muster.core.network;
 
+import dev.muster.MusterException;
+import dev.muster.Result;
+import dev.muster.core.settings.Variables;
+import dev.muster.platform.Endpoint;
+import dev.muster.platform.Platform;
+import dev.muster.platform.Sockets;
 import java.util.Arrays;
 import java.util.Comparator;
-import dev.muster.platform.Endpoint;
 import java.util.List;
-import dev.muster.MusterException;
 import java.util.Optional;
-import dev.muster.platform.Platform;
-import dev.muster.Result;
-import dev.muster.platform.Sockets;
-import dev.muster.core.settings.Variables;
 
 /** Chooses the address at which this rank can be reached. */
 public final class Interfaces {
@@ -30,14 +30,17 @@ public final class Interfaces {
     return all.stream()
         .filter(each -> names.isEmpty() || allows(names.get().value(), each.name()))
         .min(
-            Comparator.<Sockets.Interface, Boolean>comparing(each -> !usual.equals(Optional.of(each.ip())))
+            Comparator.<Sockets.Interface, Boolean>comparing(
+                    each -> !usual.equals(Optional.of(each.ip())))
                 .thenComparingInt(Interfaces::remoteness)
                 .thenComparing(each -> isIpv6(each.ip()) != ipv6))
         .orElseThrow(() -> none(names, all))
         .ip();
   }
 
-  /** NCCL's syntax: prefixes between commas, after {@code ^} to exclude and {@code =} to be exact. */
+  /**
+   * NCCL's syntax: prefixes between commas, after {@code ^} to exclude and {@code =} to be exact.
+   */
   static boolean allows(String filter, String name) {
     String text = filter.strip();
     boolean excludes = text.startsWith("^");
@@ -46,7 +49,8 @@ public final class Interfaces {
     return excludes
         != Arrays.stream(rest.substring(exact ? 1 : 0).split(",", -1))
             .map(String::strip)
-            .anyMatch(each -> !each.isEmpty() && (exact ? name.equals(each) : name.startsWith(each)));
+            .anyMatch(
+                each -> !each.isEmpty() && (exact ? name.equals(each) : name.startsWith(each)));
   }
 
   /** How unlikely an interface is to be the one that joins a cluster. */

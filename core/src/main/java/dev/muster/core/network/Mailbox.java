@@ -1,12 +1,12 @@
 package dev.muster.core.network;
 
+import dev.muster.core.support.WireReader;
+import dev.muster.core.support.WireWriter;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import dev.muster.core.support.WireReader;
-import dev.muster.core.support.WireWriter;
 
 /** Sorts what the courier brings by subject. One thread uses it at a time. */
 final class Mailbox {

@@ -1,9 +1,9 @@
 package dev.muster.core.network;
 
-import java.nio.ByteBuffer;
+import dev.muster.MusterException;
 import dev.muster.core.support.Failures;
 import dev.muster.platform.Memory;
-import dev.muster.MusterException;
+import java.nio.ByteBuffer;
 
 /**
  * One message of an exchange.
@@ -43,8 +43,19 @@ public record Piece(int rank, long address, long bytes, int signature) {
           Failures.mismatch(
               "",
               sent != bytes
-                  ? "rank " + rank + " sent " + sent + " bytes where rank " + receiver + " expected " + bytes
-                  : "rank " + rank + " and rank " + receiver + " differ in the operation that they call, or in its arguments",
+                  ? "rank "
+                      + rank
+                      + " sent "
+                      + sent
+                      + " bytes where rank "
+                      + receiver
+                      + " expected "
+                      + bytes
+                  : "rank "
+                      + rank
+                      + " and rank "
+                      + receiver
+                      + " differ in the operation that they call, or in its arguments",
               "Make the same calls in the same order on every rank."),
           null);
     }

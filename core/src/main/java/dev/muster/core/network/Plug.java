@@ -1,10 +1,10 @@
 package dev.muster.core.network;
 
-import java.nio.ByteBuffer;
 import dev.muster.core.support.Owner;
-import dev.muster.platform.Platform;
 import dev.muster.core.support.Retry;
+import dev.muster.platform.Platform;
 import dev.muster.platform.Sockets;
+import java.nio.ByteBuffer;
 
 /** An open TCP socket, which its owner closes unless {@link #close} has. */
 record Plug(Sockets sockets, int socket, Owner.Part part) {

@@ -1,8 +1,8 @@
 package dev.muster.core.network;
 
 import dev.muster.core.control.Job;
-import dev.muster.platform.Platform;
 import dev.muster.core.control.Waits;
+import dev.muster.platform.Platform;
 
 /** What a network needs of the rank that opens it. */
 record Site(Job job, Waits waits, Mailbox mailbox) {

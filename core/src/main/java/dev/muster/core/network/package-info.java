@@ -1,4 +1,6 @@
-/** Moves bytes between hosts: over TCP, one of NCCL's network plugins, or a network written in Java. */
+/**
+ * Moves bytes between hosts: over TCP, one of NCCL's network plugins, or a network written in Java.
+ */
 @NullMarked
 package dev.muster.core.network;
 

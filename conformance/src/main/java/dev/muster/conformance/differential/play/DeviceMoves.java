@@ -89,7 +89,8 @@ final class DeviceMoves {
   private static void library(Hand hand) {
     hand.say(driver(hand).load().contains("libcuda"));
     hand.say(driver(hand).version());
-    List<String> symbols = List.of("cuInit", "cuMemCreate", "cuStreamBatchMemOp", Move.MADE_UP_SYMBOL, "");
+    List<String> symbols =
+        List.of("cuInit", "cuMemCreate", "cuStreamBatchMemOp", Move.MADE_UP_SYMBOL, "");
     hand.say(driver(hand).has(hand.pick(symbols)));
   }
 
