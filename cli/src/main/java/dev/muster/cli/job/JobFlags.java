@@ -16,6 +16,7 @@ import dev.muster.sim.machine.file.Machines;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
@@ -170,6 +171,9 @@ public final class JobFlags {
     words.addAll(cpu ? List.of("--cpu") : List.of());
     words.addAll(script.restart() ? List.of("--restart") : List.of());
     script.window().ifPresent(window -> words.addAll(window.toArguments()));
+    script
+        .regroup()
+        .ifPresent(how -> words.addAll(List.of("--regroup", how.name().toLowerCase(Locale.ROOT))));
     words.addAll(settings.toArguments());
     environment.forEach((name, value) -> words.addAll(List.of("--env", name + "=" + value)));
     for (Fault fault : trial.faults()) {

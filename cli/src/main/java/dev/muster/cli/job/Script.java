@@ -1,7 +1,9 @@
 package dev.muster.cli.job;
 
+import dev.muster.cli.console.WrongCall;
 import dev.muster.harness.Rank;
 import dev.muster.harness.RankCode;
+import dev.muster.harness.RegroupJob;
 import dev.muster.harness.StandardJob;
 import dev.muster.harness.WindowJob;
 import java.util.Optional;
@@ -12,9 +14,24 @@ import java.util.Optional;
  * @param rounds how often it brings up, all-reduces and closes, on one backend
  * @param restart whether a killed process is started again, and survivors join it
  * @param window the window that is checked in place of the all-reduce, if any
+ * @param regroup how the ranks make a second communicator to all-reduce in, if they do
  */
-public record Script(int rounds, boolean restart, Optional<WindowFlags.Choice> window) {
+public record Script(
+    int rounds,
+    boolean restart,
+    Optional<WindowFlags.Choice> window,
+    Optional<RegroupJob> regroup) {
+  /** One round of the standard job. */
+  public static final Script PLAIN = new Script(1, false, Optional.empty(), Optional.empty());
+
   private static final int REJOINS = 1;
+
+  /** Refuses what cannot go together. */
+  public Script {
+    if (regroup.isPresent() && (window.isPresent() || restart)) {
+      throw new WrongCall("--regroup goes with neither --window nor --restart. Leave one out.");
+    }
+  }
 
   /**
    * The ranks' code. With several rounds a warm-up round comes first, and {@code pause} runs after
@@ -24,7 +41,7 @@ public record Script(int rounds, boolean restart, Optional<WindowFlags.Choice> w
     RankCode job =
         window.isPresent()
             ? new WindowJob(bytes, window.get().toOptions())
-            : new StandardJob(bytes);
+            : regroup.map(how -> how.code(bytes)).orElseGet(() -> new StandardJob(bytes));
     if (restart) {
       return job.rejoining(REJOINS);
     }

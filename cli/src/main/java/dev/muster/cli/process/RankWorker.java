@@ -30,7 +30,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.concurrent.BlockingQueue;
@@ -69,7 +68,7 @@ public final class RankWorker {
   /** Does in this process what a worker does, so that a start-up cache can learn of it. */
   public static void rehearse(Job job) throws InterruptedException {
     BlockingQueue<String> sent = new LinkedBlockingQueue<>();
-    Setup setup = new Setup(job, 0, new Script(1, false, Optional.empty()), false);
+    Setup setup = new Setup(job, 0, Script.PLAIN, false);
     Order order = new Order(Ids.random().text(), 0, 0, List.of(), Detail.STACKS);
     new RankWorker(sent::add, Wire.read(Wire.write(setup), Setup.class))
         .start(Wire.read(Wire.write(order), Order.class));

@@ -11,6 +11,7 @@ import dev.muster.cli.console.WrongCall;
 import dev.muster.cli.job.FaultFlags;
 import dev.muster.cli.job.Job;
 import dev.muster.cli.job.JobFlags;
+import dev.muster.cli.job.RegroupFlag;
 import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Simulations;
 import dev.muster.cli.job.WindowFlags;
@@ -49,6 +50,7 @@ public final class RunCommand extends Subcommand {
   @Mixin private JobFlags flags = new JobFlags();
   @Mixin private FaultFlags faults = new FaultFlags();
   @Mixin private WindowFlags window = new WindowFlags();
+  @Mixin private RegroupFlag regroup = new RegroupFlag();
 
   @Option(
       names = "--rounds",
@@ -68,7 +70,7 @@ public final class RunCommand extends Subcommand {
     }
     Job job = flags.resolve(console, DEFAULT_BYTES);
     List<Fault> planned = faults.resolve(job);
-    Script script = new Script(rounds, faults.restart(), window.resolve());
+    Script script = new Script(rounds, faults.restart(), window.resolve(), regroup.resolve());
     // Recording takes memory for every call.
     Detail detail =
         (rounds == 1 && job.ranks() <= Backend.MAX_RANKS) || trace != null

@@ -14,6 +14,7 @@ import dev.muster.cli.console.WrongCall;
 import dev.muster.cli.job.FaultFlags;
 import dev.muster.cli.job.Job;
 import dev.muster.cli.job.JobFlags;
+import dev.muster.cli.job.RegroupFlag;
 import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Simulations;
 import dev.muster.cli.job.WindowFlags;
@@ -61,6 +62,7 @@ public final class SweepCommand extends Subcommand {
   @Mixin private JobFlags flags = new JobFlags();
   @Mixin private FaultFlags faults = new FaultFlags();
   @Mixin private WindowFlags window = new WindowFlags();
+  @Mixin private RegroupFlag regroup = new RegroupFlag();
 
   @Option(
       names = "--schedules",
@@ -103,7 +105,7 @@ public final class SweepCommand extends Subcommand {
   public Report execute(Console console) {
     Job job = flags.resolve(console, DEFAULT_BYTES);
     List<Fault> always = faults.resolve(job);
-    Script script = new Script(1, faults.restart(), window.resolve());
+    Script script = new Script(1, faults.restart(), window.resolve(), regroup.resolve());
     SweepReport report;
     if (job.backend() == BackendKind.SIM) {
       job.settings().timeoutByDefault(Scenario.DEFAULT_TIMEOUT);

@@ -16,7 +16,6 @@ import dev.muster.harness.fault.Fault;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -116,7 +115,7 @@ class HostProcessesTest {
   private static ProcessRunner runner(int ranks, Settings settings) {
     Job job =
         new Job(BackendKind.HOST, Mode.PROCESSES, 1, ranks, List.of(), settings, 1024, Map.of());
-    return new ProcessRunner(job, new Script(1, false, Optional.empty()), Trial::toString);
+    return new ProcessRunner(job, Script.PLAIN, Trial::toString);
   }
 
   private static Invocation host(String flags) {

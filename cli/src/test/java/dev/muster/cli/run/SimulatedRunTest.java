@@ -24,7 +24,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -171,7 +170,7 @@ class SimulatedRunTest {
         .parseArgs(given);
     PrintWriter nowhere = new PrintWriter(Writer.nullWriter());
     Job job = flags.resolve(new Console(nowhere, nowhere, Style.PLAIN), 4);
-    Script script = new Script(1, false, Optional.empty());
+    Script script = Script.PLAIN;
     Trial trial = Trial.of(3, List.of(Fault.parse("2:@reducing=stall")));
 
     String line = flags.replay(job, script, trial).replaceFirst("^muster ", "") + " --json";
