@@ -64,7 +64,13 @@ class ProcessLifeTest {
   void whatAProcessHoldsAtExitIsALeakAndGoesBack() {
     Report report = check(simulation, ProcessLifeTest::takeOneOfEach);
     assertThat(report.leaks().stream().map(Held::kind))
-        .hasSameElementsAs(EnumSet.complementOf(EnumSet.of(Resource.NAME, Resource.IPC_MAPPING)));
+        .hasSameElementsAs(
+            EnumSet.complementOf(
+                EnumSet.of(
+                    Resource.NAME,
+                    Resource.IPC_MAPPING,
+                    Resource.NET_COMM,
+                    Resource.NET_REGISTRATION)));
     assertThat(report.leaks().toString())
         .contains("1048576 bytes from cuMemAlloc on main of process 0");
     assertThat(report.names()).extracting(Held::detail).containsExactly("/dev/shm/left");

@@ -75,9 +75,11 @@ final class Recruit {
   }
 
   private boolean claimAt(Channel toRoot) {
+    // A firewall may drop calls to one of the root's addresses, and let another through.
+    Deadline nextAddress = job.after(job.settings().timeout().dividedBy(4));
     Introduction introduction = new Introduction(job, branches.secret, toRoot);
     Optional<Message.Challenge> challenge =
-        next(toRoot, branches::deadline).flatMap(introduction::proven);
+        next(toRoot, () -> nextAddress.orSooner(branches.deadline())).flatMap(introduction::proven);
     if (challenge.isPresent()) {
       Optional<Message.Whereabouts> whereabouts =
           job.hasFailed() ? Optional.empty() : Optional.of(openDoor(toRoot.localEndpoint().ip()));

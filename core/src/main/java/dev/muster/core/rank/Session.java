@@ -221,19 +221,21 @@ public final class Session {
     guard.change(() -> state = State.HANDED_OVER);
   }
 
-  /** Waits, for a bounded time, until the rank has left, and gives the releases refused so far. */
-  public List<RuntimeException> endClose(Deadline deadline) {
+  /** Waits, for a bounded time, until the rank has left. */
+  private void awaitLeft(Deadline deadline) {
     if (guard.awaitUninterruptibly(() -> state.compareTo(State.LEFT) >= 0, deadline)
         && state == State.RELEASED) {
       var _ = Interrupts.deferred(() -> awaitReleased(deadline));
     }
-    return takeRefusals();
   }
 
   /** Closes, and gives the releases refused so far. */
   public List<RuntimeException> close() {
+    boolean first = isOpen();
     beginClose();
-    return endClose(job.after(CLOSE_TIME));
+    awaitLeft(job.after(CLOSE_TIME));
+    // What is refused after the first close is the backend's to report.
+    return first ? takeRefusals() : List.of();
   }
 
   /** Whether, by the deadline, the session is either still open or gone with its task. */

@@ -73,7 +73,10 @@ final class Host {
     while (!expected.isEmpty() && !leaving && !job.isCancelled()) {
       if (job.hasFailed()) {
         dismissGuests(leavesEarly());
-        job.origin().orElseThrow().culprit().ifPresent(expected::clear);
+        job.origin().orElseThrow().culprit().stream()
+            .map(job.members()::indexOf)
+            .filter(index -> index >= 0)
+            .forEach(expected::clear);
         if (expected.isEmpty()) {
           return;
         }
