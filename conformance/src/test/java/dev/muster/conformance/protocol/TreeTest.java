@@ -53,6 +53,19 @@ class TreeTest {
       };
 
   @Test
+  void aRootThatIsCancelledStillTellsThoseWhoComeJustAfter() {
+    ClusterJob cluster = new ClusterJob(2, 1);
+    cluster.process(
+        0,
+        backend -> {
+          Thread.currentThread().interrupt();
+          join(0, 2, CPU, BARRIER).run(backend);
+        });
+    cluster.process(1, late(100, join(1, 2, CPU, BARRIER)));
+    assertThat(cluster.job.stories()).containsExactly("INVALID_USAGE@0", "REMOTE_ERROR@0");
+  }
+
+  @Test
   void noRankHoldsAConnectionToEveryOther() {
     ClusterJob cluster = ClusterJob.spread(100, 1, BARRIER);
     cluster.job.succeed();

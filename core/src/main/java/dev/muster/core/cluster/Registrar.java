@@ -81,7 +81,8 @@ final class Registrar {
   }
 
   private void gather() {
-    while (!leaving && !job.isCancelled()) {
+    // Even a cancelled root lingers a little, since latecomers have nobody else to ask.
+    while (!leaving) {
       if (job.hasFailed()) {
         tell();
       }

@@ -280,7 +280,8 @@ public final class Job {
     return since != NEVER && platform.tasks().nanoTime() - since > settings.timeout().toNanos() / 2;
   }
 
-  boolean isWired() {
+  /** Whether all ranks of the node have met. */
+  public boolean isWired() {
     return board != null;
   }
 

@@ -23,7 +23,6 @@ public final class Waits implements Patience {
 
   private final Job job;
   private @Nullable Deadline joinDeadline;
-  private Duration extra = Duration.ZERO;
 
   /** Until {@link #joined}, all waits share one deadline. */
   public Waits(Job job, Deadline joinDeadline) {
@@ -33,18 +32,6 @@ public final class Waits implements Patience {
 
   public void joined() {
     joinDeadline = null;
-  }
-
-  /**
-   * Gives the waits of some work more time, in which a peer's own time-out can find the culprit.
-   */
-  public void allowing(Duration more, Runnable work) {
-    extra = more;
-    try {
-      work.run();
-    } finally {
-      extra = Duration.ZERO;
-    }
   }
 
   /** Waits for the rendezvous, which keeps to the deadline by itself and knows who is missing. */
@@ -161,7 +148,7 @@ public final class Waits implements Patience {
   }
 
   private Deadline deadline() {
-    return joinDeadline != null ? joinDeadline : job.after(job.settings().timeout().plus(extra));
+    return joinDeadline != null ? joinDeadline : job.after(job.settings().timeout());
   }
 
   /** The rank that this one waits for may itself be waiting, so a roll call finds the culprit. */

@@ -57,25 +57,9 @@ final class Splitter {
                     rank -> job.members().indexOf(ranks.get(rank))));
     long bufferSize =
         heritage.isPresent() ? links.layout().annexSize() : job.settings().bufferSize();
-    Communicator child;
+    // Nothing of the parent's follows: a rank held up there would look late to its part.
     try (Owner.Part listener = session.borrowed().part()) {
-      child = join(ticket(ranks, options.bufferSize(bufferSize), listener), ranks, heritage);
-    }
-    try {
-      // A rank still joining its part looks idle from here. Only the part knows for whom it waits.
-      session
-          .waits()
-          .allowing(
-              Job.ANSWER_TIME.multipliedBy(3),
-              () -> {
-                var _ = world.gather("the end of a split", new byte[0]);
-              });
-      return child;
-    } catch (MusterException e) {
-      child.abort();
-      try (child) {
-        throw e;
-      }
+      return join(ticket(ranks, options.bufferSize(bufferSize), listener), ranks, heritage);
     }
   }
 
@@ -140,8 +124,8 @@ final class Splitter {
             tie(child.job(), ranks);
           });
     } catch (MusterException e) {
-      // The parent hears of a death, or of a peer's own failure, in its own numbering.
-      session.waits().forFailure(Job.ANSWER_TIME);
+      // The parent may know better: a rank that never came may be held up there by another.
+      session.waits().forFailure(Job.ANSWER_TIME.multipliedBy(3));
       job.fail(
           inParent(
               children.stream()
@@ -164,8 +148,26 @@ final class Splitter {
                 .origin()
                 .filter(failure -> failure.culprit().equals(OptionalInt.of(child.members().self())))
                 .ifPresent(own -> job.fail(inParent(own, ranks))));
-    job.whenFailed(
-        () -> child.cancel("called off, since the communicator that was being split failed"));
+    job.whenFailed(() -> callOff(child, ranks, job.origin().orElseThrow()));
+  }
+
+  /**
+   * Once all its ranks have met, some may have finished, so a part fails only by a rank of its own.
+   */
+  private static void callOff(Job child, List<Integer> ranks, Failure failure) {
+    int culprit = ranks.indexOf(failure.culprit().orElse(-1));
+    if (culprit >= 0) {
+      child.fail(
+          new Failure(
+              failure.code(),
+              OptionalInt.of(culprit),
+              "splitting",
+              "in the parent's numbers, " + failure.detail(),
+              failure.nativeCall(),
+              failure.remedy()));
+    } else if (!child.isWired()) {
+      child.cancel("called off, since the communicator that was being split failed");
+    }
   }
 
   private static Failure inParent(Failure failure, List<Integer> ranks) {
