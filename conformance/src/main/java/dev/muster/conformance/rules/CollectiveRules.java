@@ -115,11 +115,12 @@ final class CollectiveRules {
     lab.pass(
         job,
         rank -> {
-          try (Communicator comm = rank.join();
-              Buffer buffer = comm.allocate(40_000)) {
+          try (Communicator comm = rank.join()) {
             Expect.fails(
                 Result.RANK_MISMATCH,
                 () -> {
+                  // A slow rank can hear of the mismatch before its allocation has returned.
+                  Buffer buffer = comm.allocate(40_000);
                   if (rank.index() == odd) {
                     callOddly(comm, buffer, difference);
                   } else {
