@@ -25,6 +25,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -67,6 +68,11 @@ final class PlatformBackend implements Backend {
   @Override
   public Communicator join(Bootstrap bootstrap, Options options) {
     requirePresent(bootstrap, options);
+    return introduceAndJoin(bootstrap, options, joiner::join);
+  }
+
+  private Communicator introduceAndJoin(
+      Bootstrap bootstrap, Options options, Function<Ticket, Communicator> join) {
     Settings settings = Settings.read(platform, options, cpuByDefault);
     check(settings, bootstrap.rank(), bootstrap.size(), MAX_RANKS_ACROSS_HOSTS);
     Owner listener = new Owner();
@@ -78,7 +84,7 @@ final class PlatformBackend implements Backend {
           bootstrap.rank(),
           bootstrap.size(),
           meeting.root().isPresent() ? MAX_RANKS_ACROSS_HOSTS : MAX_RANKS);
-      return joiner.join(
+      return join.apply(
           new Ticket(
               meeting.id(),
               bootstrap.rank(),
@@ -97,7 +103,9 @@ final class PlatformBackend implements Backend {
   private Communicator joinOverLoopback(UniqueId id, int rank, int ranks, Options options) {
     try (Communicator local =
         join(id, rank, ranks, options.forceNetwork(false).cpu(true).bufferSize(1))) {
-      return join(new Gatherer(local), options);
+      // Until the tree stands, only that job can tell of a death.
+      return introduceAndJoin(
+          new Gatherer(local), options, ticket -> joiner.joinBeside(local, ticket));
     }
   }
 

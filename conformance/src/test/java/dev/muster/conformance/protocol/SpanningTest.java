@@ -14,8 +14,14 @@ import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.Link;
 import dev.muster.LinkKind;
+import dev.muster.Options;
 import dev.muster.Transfer;
+import dev.muster.harness.Layout;
+import dev.muster.harness.RunAssert;
+import dev.muster.harness.Scenario;
+import dev.muster.harness.StandardJob;
 import dev.muster.platform.Streams;
+import dev.muster.sim.machine.Machine;
 import java.lang.foreign.MemorySegment;
 import java.util.Collections;
 import java.util.List;
@@ -87,6 +93,29 @@ class SpanningTest {
             })
         .job
         .succeed();
+  }
+
+  @Test
+  void aDeathOnTheWayToAForcedNetworkIsNoticedAtOnce() {
+    Scenario forced =
+        Scenario.of(new StandardJob(256))
+            .layout(Layout.processes(2))
+            .cpuRanks()
+            .options(Options.defaults().forceNetwork(true).bufferSize(4096));
+    RunAssert.assertThatRun(forced.rerun("--seed 1 --fault 1:memfd_create:1=term:300us"))
+        .keptEveryPromise()
+        .blamed(1);
+  }
+
+  @Test
+  void aRankThatStallsInTheDriverWhileChoosingANetworkIsNamed() {
+    Scenario apart =
+        Scenario.of(new StandardJob(256))
+            .machine(Machine.preset("dgx-a100").withHosts(2))
+            .layout(Layout.processes(2).onHosts(2));
+    RunAssert.assertThatRun(apart.rerun("--seed 2 --fault 0:cuCtxSetCurrent:31=delay:8s"))
+        .keptEveryPromise()
+        .blamed(0);
   }
 
   @Test

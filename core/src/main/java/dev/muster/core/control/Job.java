@@ -256,6 +256,16 @@ public final class Job {
     }
   }
 
+  /** Within a question, runs a part of it that may rightly wait for a peer. */
+  public void pauseAsking(Runnable work) {
+    askingSince = NEVER;
+    try {
+      work.run();
+    } finally {
+      askingSince = platform.tasks().nanoTime();
+    }
+  }
+
   public Message.Present presence() {
     // A waiter that has asked the driver and had no answer is the one that holds the job up.
     Poller poller = control;

@@ -136,7 +136,12 @@ final class Errands {
   /** Runs with the rank's GPU current, which is how a plugin learns of it. */
   void inContext(Runnable work) {
     if (processor instanceof Gpu gpu) {
-      gpu.run(work);
+      var _ =
+          asking(
+              () -> {
+                gpu.run(() -> site.job().pauseAsking(work));
+                return true;
+              });
     } else {
       work.run();
     }

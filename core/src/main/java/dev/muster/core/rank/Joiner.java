@@ -21,6 +21,23 @@ public record Joiner(Platform platform, Sessions sessions) {
     return join(ticket, Optional.empty(), _ -> {});
   }
 
+  /** Joins with the same ranks as {@code companion}, a job of this backend that shares its fate. */
+  public Communicator joinBeside(Communicator companion, Ticket ticket) {
+    Job other = ((RankCommunicator) companion).session().job();
+    try {
+      return join(
+          ticket,
+          Optional.empty(),
+          session -> {
+            Job job = session.job();
+            job.whenFailed(() -> job.origin().ifPresent(other::fail));
+            other.whenFailed(() -> other.origin().ifPresent(job::fail));
+          });
+    } finally {
+      other.whenFailed(() -> {});
+    }
+  }
+
   /** {@code prepare} sees the session before anything can fail in it. */
   Communicator join(Ticket ticket, Optional<Heritage> heritage, Consumer<Session> prepare) {
     Settings settings = ticket.settings();
