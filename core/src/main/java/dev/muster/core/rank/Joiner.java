@@ -31,7 +31,8 @@ public record Joiner(Platform platform, Sessions sessions) {
           session -> {
             Job job = session.job();
             job.whenFailed(() -> job.origin().ifPresent(other::fail));
-            other.whenFailed(() -> other.origin().ifPresent(job::fail));
+            // Once it is wired the job hears for itself, and others may be closing the companion.
+            other.whenFailed(() -> other.origin().filter(_ -> !job.isWired()).ifPresent(job::fail));
           });
     } finally {
       other.whenFailed(() -> {});
