@@ -49,7 +49,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- Spark stays on loopback, and asks no name server. -->
-          <argLine>@{argLine} --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -Djdk.net.hosts.file=${project.basedir}/src/test/resources/hosts</argLine>
+          <argLine>@{argLine} --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 "-Djdk.net.hosts.file=${project.basedir}/src/test/resources/hosts"</argLine>
           <environmentVariables>
             <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
             <SPARK_LOCAL_HOSTNAME>localhost</SPARK_LOCAL_HOSTNAME>

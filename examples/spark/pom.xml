@@ -10,7 +10,7 @@
   <properties>
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <argLine>--enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -Djdk.net.hosts.file=${project.basedir}/src/test/resources/hosts</argLine>
+    <argLine>--enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 "-Djdk.net.hosts.file=${project.basedir}/src/test/resources/hosts"</argLine>
   </properties>
 
   <dependencyManagement>

@@ -82,8 +82,9 @@ class LocalClusterTest {
         .set("spark.executor.extraClassPath", System.getProperty("java.class.path"))
         .set(
             "spark.executor.extraJavaOptions",
-            "--enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -Djdk.net.hosts.file="
-                + System.getProperty("jdk.net.hosts.file"));
+            "--enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 \"-Djdk.net.hosts.file="
+                + System.getProperty("jdk.net.hosts.file")
+                + "\"");
   }
 
   private record Task(boolean overNetwork)
