@@ -29,7 +29,8 @@ public record NetworkReport(String name, String description, List<String> notes)
   /**
    * Chooses as joining does, which starts a plugin if there is one. It connects to nothing.
    *
-   * @throws MusterException if no network can be used, or a plugin blocks past the time-out
+   * @throws dev.muster.MusterException if no network can be used, or a plugin blocks past the
+   *     time-out
    */
   public static NetworkReport of(Platform platform, Options options) {
     Job job = new Job(platform, Settings.read(platform, options, true), Members.alone(0, 1));

@@ -14,7 +14,7 @@ import java.util.OptionalInt;
  *
  * @param rank which
  * @param ending how
- * @param failure Muster's account, if a {@link MusterException} is behind it
+ * @param failure Muster's account, if a {@link dev.muster.MusterException} is behind it
  * @param message the cause in words, or an empty string
  * @param endedNanos when its code returned or threw, by the platform's clock
  * @param joined what its last {@link Rank#join} gave, if one succeeded

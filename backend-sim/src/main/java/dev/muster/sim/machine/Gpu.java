@@ -192,7 +192,7 @@ public record Gpu(
     return edit(draft -> draft.cuMemHost = cuMemHost);
   }
 
-  /** A copy that gives this answer for one of {@link DeviceAttribute}. */
+  /** A copy that gives this answer for one of {@link dev.muster.platform.DeviceAttribute}. */
   public Gpu withAttribute(int attribute, int value) {
     return edit(draft -> draft.attributes = Require.put(attributes, attribute, value));
   }

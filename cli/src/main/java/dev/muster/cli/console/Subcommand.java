@@ -6,8 +6,8 @@ import picocli.CommandLine.Option;
 
 /**
  * One verb of {@code muster}. It returns a {@link Report} and never prints one itself. It may throw
- * {@link WrongCall}, {@link MusterException} or an {@link java.io.IOException}, each of which
- * becomes a one-line message, or a JSON object, and an exit status.
+ * {@link WrongCall}, {@link dev.muster.MusterException} or an {@link java.io.IOException}, each of
+ * which becomes a one-line message, or a JSON object, and an exit status.
  */
 @Command(
     sortOptions = false,

@@ -18,7 +18,7 @@ import java.util.stream.Stream;
  * Where a job's ranks run, and what happens to them.
  *
  * @param seats by rank
- * @param faults as {@link Fault#parse} reads them
+ * @param faults as {@link dev.muster.harness.fault.Fault#parse} reads them
  * @param variables by process, those that the driver reads as it starts
  * @param seed picks the schedule, where the lab has one to pick
  */

@@ -26,7 +26,8 @@ public record Extents(List<Integer> sizes) {
   /**
    * Checks the sizes.
    *
-   * @throws MusterException {@code INVALID_ARGUMENT} for a size below 1, or beyond a limit
+   * @throws dev.muster.MusterException {@code INVALID_ARGUMENT} for a size below 1, or beyond a
+   *     limit
    */
   public Extents {
     sizes = List.copyOf(sizes);
@@ -56,7 +57,7 @@ public record Extents(List<Integer> sizes) {
   /**
    * Reads numbers between punctuation, such as {@code 4,4,2}, {@code 4.4.2} or {@code 4x4x2}.
    *
-   * @throws MusterException {@code INVALID_ARGUMENT} for any other text
+   * @throws dev.muster.MusterException {@code INVALID_ARGUMENT} for any other text
    */
   public static Extents parse(String text) {
     String bare = text.strip().replaceFirst("^[\"'(\\[]\\h*(.*\\d)\\h*[\"')\\]]$", "$1");

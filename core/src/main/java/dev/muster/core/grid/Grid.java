@@ -45,9 +45,9 @@ public final class Grid implements AutoCloseable {
    * gives the block, unless the options do. A node's host name is its leader's.
    *
    * @param platform that of the communicator's backend
-   * @throws MusterException {@code RANK_MISMATCH} if ranks differ in extents, options or the
-   *     variable, or as {@link Placement#of(Extents, List, List, GridOptions)} does: those are the
-   *     same on every rank, and do {@code world} no harm. Or as {@link Communicator#split} does
+   * @throws dev.muster.MusterException {@code RANK_MISMATCH} if ranks differ in extents, options or
+   *     the variable, or as {@link Placement#of(Extents, List, List, GridOptions)} does: those are
+   *     the same on every rank, and do {@code world} no harm. Or as {@link Communicator#split} does
    */
   public static Grid of(
       Communicator world, Platform platform, Extents extents, GridOptions options) {
@@ -120,7 +120,7 @@ public final class Grid implements AutoCloseable {
    * axis.
    *
    * @param faceBytes for each axis, the size of its faces; 0 leaves the axis out
-   * @throws MusterException {@code RANK_MISMATCH} if ranks differ in sizes, {@code
+   * @throws dev.muster.MusterException {@code RANK_MISMATCH} if ranks differ in sizes, {@code
    *     INVALID_ARGUMENT} for wrong sizes or if a GPU's rank would have to send from a host window:
    *     those are the same on every rank, and do the grid no harm. Or as {@link Node#createWindow}
    *     does

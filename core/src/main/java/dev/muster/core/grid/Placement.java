@@ -50,9 +50,9 @@ public record Placement(
    * @param nodeOfRank each rank's node. Nodes are numbered from 0 by their lowest ranks, and their
    *     ranks need not be consecutive
    * @param hosts each node's host name, or none
-   * @throws MusterException {@code INVALID_ARGUMENT} if the grid does not have one position for
-   *     each rank, nodes are unequal, the block does not fit, or some host names are a hypercube's
-   *     and the hosts do not form one
+   * @throws dev.muster.MusterException {@code INVALID_ARGUMENT} if the grid does not have one
+   *     position for each rank, nodes are unequal, the block does not fit, or some host names are a
+   *     hypercube's and the hosts do not form one
    */
   public static Placement of(
       Extents extents, List<Integer> nodeOfRank, List<String> hosts, GridOptions options) {

@@ -13,8 +13,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
  * Makes a method a test that runs as every rank of a simulated job, many times over, and fails if
- * any run breaks a promise. The method takes a {@link Rank}, and any parameters that JUnit
- * resolves.
+ * any run breaks a promise. The method takes a {@link dev.muster.harness.Rank}, and any parameters
+ * that JUnit resolves.
  *
  * {@snippet :
  * @Simulated(topology = "dgx-h100", ranks = 8, faults = EVERY_CALL)
@@ -47,7 +47,10 @@ public @interface Simulated {
   /** The kinds of fault to try; if none are given, all. */
   FaultKind[] kinds() default {};
 
-  /** Faults for every run, as {@link Fault#parse} reads them. Each must strike. */
+  /**
+   * Faults for every run, as {@link dev.muster.harness.fault.Fault#parse} reads them. Each must
+   * strike.
+   */
   String[] inject() default {};
 
   /** The seed from which all runs follow. */
@@ -67,7 +70,7 @@ public @interface Simulated {
 
   /**
    * The name of a method of the test that takes the {@link Scenario} and returns another: for
-   * options, kernels' stand-ins, restarts and checks on each {@link Run}.
+   * options, kernels' stand-ins, restarts and checks on each {@link dev.muster.harness.Run}.
    */
   String with() default "";
 

@@ -5,8 +5,8 @@ package dev.muster.harness.probe;
  *
  * @param rank whose it is
  * @param thread the name of the task that made it, or an empty string on the rank's own thread
- * @param point as in {@link Fault#point}
- * @param nth as in {@link Fault#nth}
+ * @param point as in {@link dev.muster.harness.fault.Fault#point}
+ * @param nth as in {@link dev.muster.harness.fault.Fault#nth}
  * @param startNanos when it began, by the platform's clock
  * @param endNanos when it ended; for a call that never did, when it began
  * @param result {@link #DONE}, {@link #IDLE}, {@link #UNFINISHED} or an error's message

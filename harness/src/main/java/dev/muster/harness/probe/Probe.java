@@ -27,12 +27,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Stands between one process and its platform, real or simulated: numbers each rank's calls, lets
- * faults strike them, and keeps the ledger. It knows a call by its {@link Call}, {@link Acquires}
- * and {@link Releases} alone. Thread-safe.
+ * faults strike them, and keeps the ledger. It knows a call by its {@link
+ * dev.muster.platform.Call}, {@link dev.muster.platform.Acquires} and {@link
+ * dev.muster.platform.Releases} alone. Thread-safe.
  *
  * <p>A call belongs to the rank that its thread {@linkplain #actAs acts as}. A thread inherits that
- * from the one that started it. {@link Self#once} starts afresh in each probe, so one real process
- * can stand for many.
+ * from the one that started it. {@link dev.muster.platform.Self#once} starts afresh in each probe,
+ * so one real process can stand for many.
  */
 public final class Probe {
   private record Actor(int rank, String thread) {}
