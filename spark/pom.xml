@@ -10,6 +10,11 @@
   <artifactId>muster-spark</artifactId>
   <description>Communicators for the tasks of Spark's barrier stages.</description>
 
+  <properties>
+    <!-- Spark's jars cannot be modules, so Javadoc must use the class path. -->
+    <legacyMode>true</legacyMode>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.muster</groupId>

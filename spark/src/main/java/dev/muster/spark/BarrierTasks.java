@@ -32,8 +32,9 @@ public final class BarrierTasks {
    * Joins, once all tasks of the stage have called. Unless the options name a device or the CPU,
    * the rank takes the first GPU that Spark assigned to the task, if there is one.
    *
-   * @throws MusterException as {@link Backend#join(Bootstrap, Options)} does; {@code TIMEOUT} if a
-   *     task does not call; {@code INVALID_DEVICE_INDEX} if the process cannot see its GPU
+   * @throws dev.muster.MusterException as {@link Backend#join(Bootstrap, Options)} does; {@code
+   *     TIMEOUT} if a task does not call; {@code INVALID_DEVICE_INDEX} if the process cannot see
+   *     its GPU
    */
   public static Communicator join(BarrierTaskContext task, Backend backend, Options options) {
     Platform platform = backend.platform();
