@@ -50,7 +50,7 @@
     <profile>
       <id>mutation</id>
       <properties>
-        <mutated>dev.muster.core.*</mutated>
+        <mutated>dev.muster.core.*,dev.muster.grid.*</mutated>
       </properties>
       <build>
         <plugins>
@@ -87,6 +87,7 @@
               </additionalClasspathElements>
               <targetTests>
                 <param>dev.muster.core.*</param>
+                <param>dev.muster.grid.*</param>
                 <param>dev.muster.conformance.SimConformanceTest</param>
                 <param>dev.muster.conformance.protocol.*</param>
                 <param>dev.muster.conformance.network.*</param>

@@ -1,7 +1,8 @@
 /** The simulator and the machines that it runs. */
 module dev.muster.sim {
   requires static org.jspecify;
-  requires transitive dev.muster.core;
+  requires transitive dev.muster;
+  requires dev.muster.core;
   requires com.google.common.jimfs;
   requires com.google.gson;
   requires java.xml;

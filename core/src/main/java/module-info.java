@@ -3,6 +3,9 @@ module dev.muster.core {
   requires static org.jspecify;
   requires transitive dev.muster;
 
-  exports dev.muster.core;
-  exports dev.muster.core.grid;
+  exports dev.muster.grid;
+  exports dev.muster.core to
+      dev.muster.cuda,
+      dev.muster.harness,
+      dev.muster.sim;
 }

@@ -11,10 +11,13 @@ module dev.muster.harness {
   exports dev.muster.harness;
   exports dev.muster.harness.fault;
   exports dev.muster.harness.junit;
-  exports dev.muster.harness.probe;
   exports dev.muster.harness.sweep;
 
   opens dev.muster.harness to
+      com.google.gson;
+  opens dev.muster.harness.probe to
+      com.google.gson;
+  opens dev.muster.harness.process to
       com.google.gson;
   opens dev.muster.harness.junit to
       org.junit.platform.commons;

@@ -4,4 +4,7 @@ module dev.muster {
 
   exports dev.muster;
   exports dev.muster.platform;
+  exports dev.muster.platform.internal to
+      dev.muster.core,
+      dev.muster.sim;
 }

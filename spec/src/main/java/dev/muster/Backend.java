@@ -20,6 +20,13 @@ public interface Backend extends AutoCloseable {
   /** The platform beneath, for code that wants to run wherever Muster does. */
   Platform platform();
 
+  /**
+   * The time-out that a rank with these options has, for a {@link Bootstrap} to keep to.
+   *
+   * @throws MusterException {@code INVALID_ARGUMENT} if a variable is mangled
+   */
+  Duration timeout(Options options);
+
   /** A new id, for all ranks of one job. */
   UniqueId newId();
 

@@ -13,7 +13,7 @@ import dev.muster.platform.Resource;
  * @param detail the path of a name, the name of a task, what a descriptor is, or an empty string
  */
 public record Held(
-    Resource kind,
+    Resource resource,
     String process,
     String thread,
     String call,
@@ -22,7 +22,7 @@ public record Held(
     String detail) {
   @Override
   public String toString() {
-    return kind
+    return resource
         + (handle == 0 ? "" : handle < 1 << 20 ? " " + handle : " 0x" + Long.toHexString(handle))
         + (bytes == 0 ? "" : " of " + bytes + " bytes")
         + (detail.isEmpty() ? "" : " (" + detail + ")")

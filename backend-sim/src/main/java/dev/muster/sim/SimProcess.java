@@ -1,5 +1,7 @@
 package dev.muster.sim;
 
+import dev.muster.Backend;
+import dev.muster.core.Backends;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
 import dev.muster.sim.gpu.GpuProcess;
@@ -57,6 +59,16 @@ final class SimProcess implements SimulatedProcess {
   @Override
   public int index() {
     return index;
+  }
+
+  @Override
+  public Backend openCudaBackend() {
+    return Backends.onGpus(platform);
+  }
+
+  @Override
+  public Backend openHostBackend() {
+    return Backends.onCpus(platform);
   }
 
   @Override

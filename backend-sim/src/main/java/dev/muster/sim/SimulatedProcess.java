@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import dev.muster.Backend;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
 import java.util.List;
@@ -46,6 +47,12 @@ public interface SimulatedProcess {
 
   /** Its view of the machine, for its own threads only. */
   Platform platform();
+
+  /** Opens a backend, as {@code CudaBackend.open} does. For its own threads only. */
+  Backend openCudaBackend();
+
+  /** Opens a backend, as {@code HostBackend.open} does. For its own threads only. */
+  Backend openHostBackend();
 
   /** Where it is in its life. */
   State state();

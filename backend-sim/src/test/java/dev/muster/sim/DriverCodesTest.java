@@ -222,7 +222,7 @@ class DriverCodesTest {
         .extracting(Violation::kind)
         .containsExactly(Violation.Kind.FREED_WHILE_OPEN);
     assertThat(report.leaks())
-        .extracting(Held::kind)
+        .extracting(Held::resource)
         .containsExactly(Resource.CONTEXT, Resource.IPC_MAPPING);
   }
 

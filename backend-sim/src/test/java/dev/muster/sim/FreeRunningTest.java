@@ -42,7 +42,9 @@ class FreeRunningTest {
       }
     }
     assertThat(p.words().load(word)).isEqualTo(400);
-    assertThat(simulation.run().leaks()).extracting(Held::kind).containsExactly(Resource.MAPPING);
+    assertThat(simulation.run().leaks())
+        .extracting(Held::resource)
+        .containsExactly(Resource.MAPPING);
   }
 
   @Test

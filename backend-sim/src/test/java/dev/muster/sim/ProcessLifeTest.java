@@ -63,7 +63,7 @@ class ProcessLifeTest {
   @Test
   void whatAProcessHoldsAtExitIsALeakAndGoesBack() {
     Report report = check(simulation, ProcessLifeTest::takeOneOfEach);
-    assertThat(report.leaks().stream().map(Held::kind))
+    assertThat(report.leaks().stream().map(Held::resource))
         .hasSameElementsAs(
             EnumSet.complementOf(
                 EnumSet.of(

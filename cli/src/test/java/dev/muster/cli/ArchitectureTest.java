@@ -27,6 +27,7 @@ class ArchitectureTest {
 
   private static final List<String> SPEC = List.of("dev.muster", "dev.muster.platform..");
   private static final String CORE = "dev.muster.core..";
+  private static final String GRID = "dev.muster.grid";
   private static final String CUDA = "dev.muster.cuda..";
   private static final String SIM = "dev.muster.sim..";
   private static final String HARNESS = "dev.muster.harness..";
@@ -37,10 +38,11 @@ class ArchitectureTest {
         Arguments.of("dev.muster", List.of()),
         Arguments.of("dev.muster.platform..", List.of()),
         Arguments.of(CORE, List.of()),
+        Arguments.of(GRID, List.of(CORE)),
         Arguments.of(CUDA, List.of("dev.muster.core")),
         Arguments.of(SIM, List.of("dev.muster.core")),
         Arguments.of(HARNESS, List.of("dev.muster.core", SIM)),
-        Arguments.of(CONFORMANCE, List.of(CORE, SIM, HARNESS, CUDA)));
+        Arguments.of(CONFORMANCE, List.of(CORE, GRID, SIM, HARNESS, CUDA)));
   }
 
   @ParameterizedTest
@@ -61,7 +63,7 @@ class ArchitectureTest {
   void theRealBackendNeedsNoThirdPartyJar() {
     classes()
         .that()
-        .resideInAnyPackage("dev.muster", "dev.muster.platform..", CORE, CUDA)
+        .resideInAnyPackage("dev.muster", "dev.muster.platform..", CORE, GRID, CUDA)
         .should()
         .onlyDependOnClassesThat()
         .resideInAnyPackage("dev.muster..", "java..", "javax.crypto..", "org.jspecify..")

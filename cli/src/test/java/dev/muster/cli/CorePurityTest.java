@@ -96,7 +96,8 @@ class CorePurityTest {
   @Test
   void coreIsPure() {
     RULE.check(
-        ArchitectureTest.MUSTER.that(JavaClass.Predicates.resideInAPackage("dev.muster.core..")));
+        ArchitectureTest.MUSTER.that(
+            JavaClass.Predicates.resideInAnyPackage("dev.muster.core..", "dev.muster.grid")));
   }
 
   @ParameterizedTest

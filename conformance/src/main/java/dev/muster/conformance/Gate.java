@@ -11,7 +11,7 @@ import dev.muster.conformance.lab.SimLab;
 import dev.muster.conformance.lab.Surroundings;
 import dev.muster.conformance.rules.Rule;
 import dev.muster.harness.Run;
-import dev.muster.harness.StandardJob;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.Machine;
 import java.time.Duration;

@@ -1,10 +1,7 @@
 package dev.muster.core;
 
 import dev.muster.Backend;
-import dev.muster.Options;
-import dev.muster.core.settings.Settings;
 import dev.muster.platform.Platform;
-import java.time.Duration;
 
 /** Runs the protocol on a platform: a real one, a simulated one, or a wrapper round either. */
 public final class Backends {
@@ -18,12 +15,5 @@ public final class Backends {
   /** A backend whose ranks run on the CPU unless their options name a device. */
   public static Backend onCpus(Platform platform) {
     return new PlatformBackend(platform, true);
-  }
-
-  /**
-   * The time-out that a rank with these options has, for a {@link dev.muster.Bootstrap} to keep to.
-   */
-  public static Duration timeout(Platform platform, Options options) {
-    return Settings.read(platform, options, false).timeout();
   }
 }

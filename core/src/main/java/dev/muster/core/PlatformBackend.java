@@ -49,6 +49,11 @@ final class PlatformBackend implements Backend {
   }
 
   @Override
+  public Duration timeout(Options options) {
+    return Settings.read(platform, options, cpuByDefault).timeout();
+  }
+
+  @Override
   public UniqueId newId() {
     return UniqueId.withSecret(platform.self().random(UniqueId.SECRET_BYTES));
   }

@@ -1,5 +1,6 @@
 package dev.muster.harness;
 
+import dev.muster.harness.process.ProcessReport;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

@@ -1,9 +1,10 @@
 package dev.muster.harness;
 
 import dev.muster.harness.fault.Fault;
-import dev.muster.harness.probe.Held;
 import dev.muster.harness.probe.Passage;
 import dev.muster.harness.probe.Strike;
+import dev.muster.harness.process.Audit;
+import dev.muster.harness.process.ProcessReport;
 import dev.muster.platform.Resource;
 import java.io.IOException;
 import java.io.Writer;
@@ -50,17 +51,17 @@ public record Run(
   }
 
   /** What is still held although nobody tried to release it, nor was killed. */
-  public List<Held> leaks() {
+  public List<LedgerEntry> leaks() {
     return remaining(false).filter(held -> !held.isRefused()).toList();
   }
 
   /** What is still held because the system refused to release it. */
-  public List<Held> refused() {
-    return remaining(false).filter(Held::isRefused).toList();
+  public List<LedgerEntry> refused() {
+    return remaining(false).filter(LedgerEntry::isRefused).toList();
   }
 
   /** The names that killed processes left, which the next job is to remove. */
-  public List<Held> orphans() {
+  public List<LedgerEntry> orphans() {
     return remaining(true).toList();
   }
 
@@ -78,6 +79,11 @@ public record Run(
   /** The recorded calls and named points, process by process. */
   public List<Passage> passages() {
     return all(ProcessReport::passages).toList();
+  }
+
+  /** On the simulator, a digest of all that happened, which one seed repeats; else empty. */
+  public String traceHash() {
+    return audit.traceHash();
   }
 
   /** The promises that the run broke; none if all is well, even if ranks failed. */
@@ -98,7 +104,7 @@ public record Run(
         .collect(Collectors.joining("\n"));
   }
 
-  private Stream<Held> remaining(boolean ofKilled) {
+  private Stream<LedgerEntry> remaining(boolean ofKilled) {
     return processes.stream()
         .filter(process -> process.wasKilled() == ofKilled)
         .flatMap(process -> process.held().stream())

@@ -1,7 +1,6 @@
 package dev.muster.harness;
 
 import dev.muster.Result;
-import dev.muster.harness.probe.Held;
 import java.util.Arrays;
 import java.util.List;
 import java.util.OptionalInt;
@@ -65,7 +64,7 @@ public final class RunAssert {
 
   /** The ledgers are empty: there is no leak, no refused release and no name of a killed rank. */
   public RunAssert holdsNothing() {
-    List<Held> left =
+    List<LedgerEntry> left =
         Stream.of(run.leaks(), run.refused(), run.orphans()).flatMap(List::stream).toList();
     return require(left.isEmpty(), "nothing to be held, but there is " + left);
   }

@@ -4,17 +4,15 @@ import dev.muster.Backend;
 import dev.muster.Options;
 import dev.muster.core.Backends;
 import dev.muster.harness.fault.Fault;
-import dev.muster.harness.fault.FaultKind;
+import dev.muster.harness.process.Runner;
 import dev.muster.platform.Platform;
 import dev.muster.sim.KernelStandIn;
 import dev.muster.sim.ScriptedPlugin;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.file.Machines;
 import java.time.Duration;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -31,7 +29,7 @@ import java.util.function.IntFunction;
  *
  * <p>An even seed picks evenly among the threads that can run, and an odd one schedules by PCT.
  */
-public final class Scenario implements Runner {
+public final class Scenario {
   /** The machine, unless another is given. */
   public static final String DEFAULT_TOPOLOGY = "dgx-a100";
 
@@ -79,7 +77,7 @@ public final class Scenario implements Runner {
     return with(copy -> copy.layout = layout);
   }
 
-  @Override
+  /** The ranks and their processes. */
   public Layout layout() {
     return settings.layout;
   }
@@ -147,8 +145,8 @@ public final class Scenario implements Runner {
   }
 
   /** Calls a thread blocked after this much real time without a platform call. By default 30 s. */
-  public Scenario patience(Duration wallTime) {
-    return with(copy -> copy.patience = wallTime);
+  public Scenario watchdog(Duration wallTime) {
+    return with(copy -> copy.watchdog = wallTime);
   }
 
   /** Also holds every run to this. Its {@link AssertionError} is a breach like any other. */
@@ -171,7 +169,7 @@ public final class Scenario implements Runner {
     return run(Trial.of(0, Fault.parseAll(faults)));
   }
 
-  @Override
+  /** Runs once. It returns even if the job hangs. */
   public Run run(Trial trial) {
     trial.requireRanksBelow(layout().ranks());
     if (!settings.devices.isEmpty() && settings.devices.size() < layout().ranks()) {
@@ -199,12 +197,12 @@ public final class Scenario implements Runner {
     return ReplayLine.format(layout().ranks(), trial);
   }
 
-  @Override
+  /** A line that a person can use to see this trial again. */
   public String replay(Trial trial) {
     return settings.replay.apply(this, trial);
   }
 
-  @Override
+  /** The job's time-out. */
   public Duration timeout() {
     return settings
         .options
@@ -213,33 +211,9 @@ public final class Scenario implements Runner {
         .orElse(settings.freeRunning ? FREE_RUNNING_TIMEOUT : DEFAULT_TIMEOUT);
   }
 
-  @Override
-  public Set<FaultKind> faultKinds() {
-    if (settings.restartAfter.isPresent()) {
-      // After any other failure nobody is replaced, so the next generation has no promise to keep.
-      return EnumSet.of(FaultKind.KILL, FaultKind.TERMINATE, FaultKind.SHORT, FaultKind.DELAY);
-    }
-    Set<FaultKind> kinds = EnumSet.copyOf(Runner.super.faultKinds());
-    if (!settings.cpuRanks) {
-      kinds.add(FaultKind.GPU_LOSS);
-    }
-    if (layout().hostCount() > 1) {
-      kinds.addAll(Set.of(FaultKind.RESET, FaultKind.PARTITION, FaultKind.HOST_LOSS));
-    }
-    return kinds;
-  }
-
-  @Override
-  public boolean isSimulated() {
-    return !settings.freeRunning;
-  }
-
-  @Override
-  public Optional<Runner> withRanks(int ranks) {
-    // A check speaks of particular ranks, and fewer ranks would be dealt to hosts differently.
-    return settings.checks.isEmpty() && layout().hostCount() == 1
-        ? Optional.of(layout(layout().first(ranks)))
-        : Optional.empty();
+  /** The job as a sweep drives it. */
+  public Runner runner() {
+    return new ScenarioRunner(this, settings);
   }
 
   private Scenario with(Consumer<ScenarioSettings> change) {

@@ -36,7 +36,7 @@ final class ScenarioSettings {
   Optional<ScriptedPlugin> plugin = Optional.empty();
   boolean freeRunning;
   Optional<Duration> timeLimit = Optional.empty();
-  Duration patience = Duration.ofSeconds(30);
+  Duration watchdog = Duration.ofSeconds(30);
   BiFunction<Scenario, Trial, String> replay = Scenario::flags;
 
   ScenarioSettings(RankCode code, Machine machine) {
@@ -58,7 +58,7 @@ final class ScenarioSettings {
     copy.plugin = plugin;
     copy.freeRunning = freeRunning;
     copy.timeLimit = timeLimit;
-    copy.patience = patience;
+    copy.watchdog = watchdog;
     copy.replay = replay;
     return copy;
   }

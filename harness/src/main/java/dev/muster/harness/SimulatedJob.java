@@ -6,6 +6,9 @@ import dev.muster.UniqueId;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.probe.Fate;
+import dev.muster.harness.process.Assignment;
+import dev.muster.harness.process.ProcessReport;
+import dev.muster.harness.process.RankHost;
 import dev.muster.platform.Platform;
 import dev.muster.sim.ProcessKilled;
 import dev.muster.sim.Report;
@@ -62,7 +65,7 @@ final class SimulatedJob {
             .seed(trial.seed())
             .schedule(trial.seed() % 2 == 0 ? Schedule.uniform() : pct(random, settings.layout))
             .timeLimit(settings.timeLimit.orElseGet(() -> timeLimit(timeout, trial)))
-            .watchdog(settings.patience)
+            .watchdog(settings.watchdog)
             .freeRunning(settings.freeRunning);
     settings.kernels.forEach(builder::kernel);
     settings.plugin.ifPresent(plugin -> builder.plugin("libnccl-net.so", plugin));

@@ -1,5 +1,7 @@
 package dev.muster.harness;
 
+import dev.muster.harness.process.Audit;
+import dev.muster.harness.process.ProcessReport;
 import dev.muster.harness.support.Frames;
 import dev.muster.platform.Resource;
 import dev.muster.sim.Hang;
@@ -79,7 +81,7 @@ final class SimulatorAudit {
     List<Resource> listed = new ArrayList<>();
     process.held().forEach(entry -> listed.add(entry.resource()));
     for (Held held : Stream.concat(report.leaks().stream(), report.names().stream()).toList()) {
-      if (held.process().equals(name) && !listed.remove(held.kind())) {
+      if (held.process().equals(name) && !listed.remove(held.resource())) {
         breaches.add(new Breach(Breach.Kind.LEAK, held + ", which no ledger lists"));
       }
     }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.Options;
 import dev.muster.harness.fault.Fault;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
 import java.util.List;
 import org.junit.jupiter.api.Test;

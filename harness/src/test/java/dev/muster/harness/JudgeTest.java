@@ -8,6 +8,8 @@ import dev.muster.harness.Breach.Kind;
 import dev.muster.harness.Outcome.Ending;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.probe.Strike;
+import dev.muster.harness.process.Audit;
+import dev.muster.harness.process.ProcessReport;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

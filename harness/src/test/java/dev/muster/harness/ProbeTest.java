@@ -8,7 +8,8 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.muster.harness.fault.Fault;
-import dev.muster.harness.probe.Held;
+import dev.muster.harness.jobs.StandardJob;
+import dev.muster.harness.process.ProcessReport;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Memory;
@@ -130,7 +131,9 @@ class ProbeTest {
                 })
             .run();
 
-    assertThat(run.leaks()).map(Held::handle).containsExactly("/dev/shm/a", "/dev/shm/b", "stuck");
+    assertThat(run.leaks())
+        .map(LedgerEntry::handle)
+        .containsExactly("/dev/shm/a", "/dev/shm/b", "stuck");
   }
 
   @Test
@@ -152,7 +155,7 @@ class ProbeTest {
     assertThatRun(scenario.run()).keptEveryPromise().holdsNothing();
     Run killed = scenario.run("0:close=kill, 1=absent");
     assertThatRun(killed).keptEveryPromise();
-    assertThat(killed.orphans()).map(Held::handle).containsExactly("/dev/shm/a");
+    assertThat(killed.orphans()).map(LedgerEntry::handle).containsExactly("/dev/shm/a");
   }
 
   @Test

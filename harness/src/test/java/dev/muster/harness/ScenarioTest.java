@@ -14,7 +14,9 @@ import dev.muster.ReduceOp;
 import dev.muster.Result;
 import dev.muster.harness.Breach.Kind;
 import dev.muster.harness.fault.Fault;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
+import dev.muster.harness.process.ProcessReport;
 import dev.muster.harness.sweep.Finding;
 import dev.muster.harness.sweep.Sweep;
 import dev.muster.harness.sweep.SweepReport;
@@ -72,7 +74,7 @@ class ScenarioTest {
     Set<String> hashes = new HashSet<>();
     for (long seed = 0; seed < 4; seed++) {
       for (Detail detail : Detail.values()) {
-        hashes.add(scenario.run(new Trial(seed, faults, detail)).audit().traceHash());
+        hashes.add(scenario.run(new Trial(seed, faults, detail)).traceHash());
       }
     }
 
@@ -162,7 +164,7 @@ class ScenarioTest {
     CountDownLatch never = new CountDownLatch(1);
     try {
       SweepReport report =
-          Sweep.of(Scenario.of(_ -> never.await()).ranks(1).patience(Duration.ofMillis(300)))
+          Sweep.of(Scenario.of(_ -> never.await()).ranks(1).watchdog(Duration.ofMillis(300)))
               .threads(1)
               .run();
 

@@ -3,7 +3,6 @@ package dev.muster.spark;
 import dev.muster.Backend;
 import dev.muster.Communicator;
 import dev.muster.Options;
-import dev.muster.core.Backends;
 import dev.muster.platform.Platform;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.resource.ResourceInformation;
@@ -41,7 +40,7 @@ public final class BarrierTasks {
     ResourceInformation gpus = task.resourcesJMap().get(GPU);
     boolean placed = options.device().isPresent() || options.cpu().orElse(false);
     return backend.join(
-        new StageBootstrap(task, Backends.timeout(platform, options)),
+        new StageBootstrap(task, backend.timeout(options)),
         placed || gpus == null || gpus.addresses().length == 0
             ? options
             : options.device(GpuAddress.ordinalOf(gpus.addresses()[0], platform)));

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.ArgumentMatchers.eq;
 import static org.mockito.Mockito.RETURNS_DEEP_STUBS;
-import static org.mockito.Mockito.doAnswer;
 import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.verify;
 import static org.mockito.Mockito.when;
@@ -13,13 +12,11 @@ import dev.muster.Backend;
 import dev.muster.Options;
 import dev.muster.cuda.HostBackend;
 import dev.muster.platform.Platform;
-import dev.muster.platform.Self;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
-import java.util.function.Supplier;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.resource.ResourceInformation;
 import org.jspecify.annotations.Nullable;
@@ -74,13 +71,10 @@ class BarrierTasksTest {
   private void assign(String address, @Nullable String visible) {
     when(task.resourcesJMap())
         .thenReturn(Map.of("gpu", new ResourceInformation("gpu", new String[] {address})));
+    when(backend.timeout(any())).thenReturn(Duration.ofMinutes(1));
     Platform platform = backend.platform();
-    Self self = platform.self();
-    when(platform.self().environment(any())).thenReturn(Optional.empty());
     when(platform.self().environment("CUDA_VISIBLE_DEVICES"))
         .thenReturn(Optional.ofNullable(visible));
-    doAnswer(call -> call.<Supplier<?>>getArgument(1).get()).when(self).once(any(), any());
-    when(platform.storage().readText(any())).thenReturn(Optional.empty());
     when(platform.driver().deviceCount()).thenReturn(2);
     when(platform.driver().uuid(0)).thenReturn(new UUID(0, 0));
     when(platform.driver().uuid(1)).thenReturn(UUID.fromString(SECOND));

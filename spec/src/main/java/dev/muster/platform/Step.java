@@ -33,7 +33,7 @@ public sealed interface Step {
 
   /**
    * Combines the sources element by element, from first to last and in their accumulator type,
-   * divides, and stores the result in every target. {@link Reducer} is the definition. A target may
+   * divides, and stores the result in every target. {@code Reducer} is the definition. A target may
    * be one of the sources, if their types are the same.
    *
    * @param source the type of the sources

@@ -5,7 +5,6 @@ import dev.muster.Communicator;
 import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.UniqueId;
-import dev.muster.core.Backends;
 import dev.muster.platform.Driver;
 import dev.muster.platform.PlatformException;
 import java.nio.file.Path;
@@ -26,7 +25,7 @@ public record Arrival(Variables variables, Placing placing) {
     if (id.isPresent() && (rooted || !needsExchange())) {
       return backend.join(id.get(), placing.rank(), placing.size(), options);
     } else if (placing.pmix()) {
-      Duration timeout = Backends.timeout(backend.platform(), options);
+      Duration timeout = backend.timeout(options);
       return backend.join(new PmixBootstrap(placing.rank(), placing.size(), timeout), options);
     }
     String job = placing.job().orElseThrow(Arrival::noId);

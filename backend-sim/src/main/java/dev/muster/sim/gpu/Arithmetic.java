@@ -1,7 +1,7 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.platform.Reducer;
 import dev.muster.platform.Step;
+import dev.muster.platform.internal.Reducer;
 import dev.muster.sim.memory.BadAccess;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;

@@ -1,7 +1,7 @@
 package dev.muster.sim.gpu;
 
 import dev.muster.platform.IpcHandle;
-import dev.muster.platform.Reducer;
+import dev.muster.platform.internal.Reducer;
 import dev.muster.sim.machine.Machine;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

@@ -2,8 +2,8 @@ package dev.muster.bench;
 
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
-import dev.muster.harness.StandardJob;
 import dev.muster.harness.Trial;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
 import dev.muster.platform.Platform;
 import dev.muster.sim.Schedule;

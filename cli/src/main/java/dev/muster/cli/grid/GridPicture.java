@@ -1,8 +1,8 @@
 package dev.muster.cli.grid;
 
 import dev.muster.cli.console.Table;
-import dev.muster.core.grid.Extents;
-import dev.muster.core.grid.Placement;
+import dev.muster.grid.Extents;
+import dev.muster.grid.Placement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;

@@ -1,6 +1,6 @@
 package dev.muster.cli.job;
 
-import dev.muster.harness.RegroupJob;
+import dev.muster.harness.jobs.RegroupJob;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;

@@ -3,9 +3,9 @@ package dev.muster.cli.job;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.harness.Rank;
 import dev.muster.harness.RankCode;
-import dev.muster.harness.RegroupJob;
-import dev.muster.harness.StandardJob;
-import dev.muster.harness.WindowJob;
+import dev.muster.harness.jobs.RegroupJob;
+import dev.muster.harness.jobs.StandardJob;
+import dev.muster.harness.jobs.WindowJob;
 import java.util.Optional;
 
 /**

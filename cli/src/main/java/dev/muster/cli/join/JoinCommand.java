@@ -20,7 +20,7 @@ import dev.muster.cli.job.JobFlags;
 import dev.muster.cli.job.RealBackends;
 import dev.muster.cli.job.Settings;
 import dev.muster.cuda.Launcher;
-import dev.muster.harness.StandardJob;
+import dev.muster.harness.jobs.StandardJob;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;

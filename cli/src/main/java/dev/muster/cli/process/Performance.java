@@ -8,15 +8,15 @@ import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Wire;
 import dev.muster.cli.process.Message.Kind;
 import dev.muster.conformance.worker.Census;
-import dev.muster.harness.Audit;
 import dev.muster.harness.Breach;
+import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Outcome;
-import dev.muster.harness.ProcessReport;
 import dev.muster.harness.Run;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
-import dev.muster.harness.probe.Held;
+import dev.muster.harness.process.Audit;
+import dev.muster.harness.process.ProcessReport;
 import dev.muster.platform.Resource;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -110,7 +110,7 @@ final class Performance {
   }
 
   private Set<Integer> stillHolding() {
-    return living((_, report) -> !report.held().stream().allMatch(Held::isRefused));
+    return living((_, report) -> !report.held().stream().allMatch(LedgerEntry::isRefused));
   }
 
   private Set<Integer> living(BiPredicate<Integer, ProcessReport> wanted) {
@@ -178,7 +178,7 @@ final class Performance {
 
   private static boolean isFit(ProcessReport report) {
     return report.outcomes().stream().noneMatch(rank -> rank.ending() == Outcome.Ending.UNFINISHED)
-        && report.held().stream().map(Held::resource).allMatch(HARMLESS::contains);
+        && report.held().stream().map(LedgerEntry::resource).allMatch(HARMLESS::contains);
   }
 
   private void died(int process, ProcessReport last) throws InterruptedException {
@@ -239,7 +239,7 @@ final class Performance {
     return reports.stream()
         .flatMap(report -> report.held().stream())
         .filter(held -> held.resource() == Resource.NAME)
-        .map(Held::handle)
+        .map(LedgerEntry::handle)
         .filter(name -> Files.exists(Path.of(name)))
         .collect(Collectors.toSet());
   }

@@ -7,9 +7,9 @@ import dev.muster.Result;
 import dev.muster.cli.console.Json;
 import dev.muster.conformance.worker.Census;
 import dev.muster.harness.Breach;
+import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
-import dev.muster.harness.probe.Held;
 import java.util.List;
 
 /** A run, for scripts. */
@@ -52,7 +52,7 @@ final class RunJson {
                   .with("before", before.counts().get(after.getKey()))
                   .with("after", after.getValue()));
     }
-    String hash = run.audit().traceHash();
+    String hash = run.traceHash();
     return (hash.isEmpty() ? json : json.with("traceHash", hash).with("calls", run.audit().calls()))
         .build();
   }
@@ -82,7 +82,7 @@ final class RunJson {
     return new Json().with("name", phase.name()).with("ms", phase.time().toNanos() / 1e6);
   }
 
-  private static Json held(Held held) {
+  private static Json held(LedgerEntry held) {
     return new Json()
         .with("rank", held.rank())
         .with("resource", held.resource().name())

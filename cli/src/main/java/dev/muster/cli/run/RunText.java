@@ -224,7 +224,7 @@ final class RunText {
   }
 
   private String verdict() {
-    String hash = run.audit().traceHash();
+    String hash = run.traceHash();
     String trace =
         hash.isEmpty() ? "" : style.dim("  Seed " + run.trial().seed() + ", trace " + hash + ".");
     if (!summary.isOk()) {

@@ -20,11 +20,11 @@ import dev.muster.cli.job.Simulations;
 import dev.muster.cli.job.WindowFlags;
 import dev.muster.cli.process.ProcessRunner;
 import dev.muster.harness.Outcome;
-import dev.muster.harness.Runner;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
+import dev.muster.harness.process.Runner;
 import dev.muster.harness.sweep.Finding;
 import dev.muster.harness.sweep.Progress;
 import dev.muster.harness.sweep.Sweep;
@@ -109,7 +109,7 @@ public final class SweepCommand extends Subcommand {
     SweepReport report;
     if (job.backend() == BackendKind.SIM) {
       job.settings().timeoutByDefault(Scenario.DEFAULT_TIMEOUT);
-      report = sweep(Simulations.of(flags, job, script), always, console);
+      report = sweep(Simulations.of(flags, job, script).runner(), always, console);
     } else {
       // Real time passes while ranks wait for one that never comes.
       job.settings().timeoutByDefault(script.restart() ? RESTART_TIMEOUT : REAL_TIMEOUT);
@@ -127,7 +127,7 @@ public final class SweepCommand extends Subcommand {
   }
 
   private SweepReport sweep(Runner runner, List<Fault> always, Console console) {
-    Sweep sweep = Sweep.of(runner).seed(flags.seed()).always(always);
+    Sweep sweep = Sweep.over(runner).seed(flags.seed()).always(always);
     try {
       sweep = sweep.schedules(schedules).stride(stride);
       sweep = exhaustive ? sweep.exhaustive() : sweep;

@@ -175,7 +175,7 @@ class SimulatedRunTest {
 
     String line = flags.replay(job, script, trial).replaceFirst("^muster ", "") + " --json";
     assertThat(muster(line.split(" ", -1)).json().get("traceHash").getAsString())
-        .isEqualTo(Simulations.of(flags, job, script).run(trial).audit().traceHash());
+        .isEqualTo(Simulations.of(flags, job, script).run(trial).traceHash());
   }
 
   @Test

@@ -4,12 +4,12 @@ import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Order;
 import dev.muster.conformance.lab.Played;
-import dev.muster.harness.Audit;
 import dev.muster.harness.Breach;
+import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Outcome;
-import dev.muster.harness.ProcessReport;
 import dev.muster.harness.Run;
-import dev.muster.harness.probe.Held;
+import dev.muster.harness.process.Audit;
+import dev.muster.harness.process.ProcessReport;
 import dev.muster.platform.Resource;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -117,7 +117,7 @@ final class Take<T> {
     return reports.values().stream()
         .flatMap(report -> report.held().stream())
         .filter(held -> held.resource() == Resource.NAME && Files.exists(Path.of(held.handle())))
-        .map(Held::handle)
+        .map(LedgerEntry::handle)
         .collect(Collectors.toSet());
   }
 

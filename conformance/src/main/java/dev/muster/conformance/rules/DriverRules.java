@@ -14,9 +14,9 @@ import dev.muster.conformance.lab.Played;
 import dev.muster.conformance.lab.Question;
 import dev.muster.conformance.lab.Surroundings;
 import dev.muster.core.DriverReport;
+import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
-import dev.muster.harness.probe.Held;
 import dev.muster.platform.CuMem;
 import dev.muster.platform.DeviceAttribute;
 import dev.muster.platform.Driver;
@@ -237,7 +237,7 @@ final class DriverRules {
             long devices =
                 rank.held().stream()
                     .filter(held -> held.resource() == Resource.CONTEXT)
-                    .map(Held::handle)
+                    .map(LedgerEntry::handle)
                     .distinct()
                     .count();
             boolean all = host && (version == 12020 || version == 12030);

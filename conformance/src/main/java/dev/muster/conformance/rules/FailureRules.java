@@ -14,7 +14,7 @@ import dev.muster.conformance.lab.Lab;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
-import dev.muster.harness.StandardJob;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Errno;
 import dev.muster.platform.NativeError;

@@ -1,10 +1,10 @@
 package dev.muster.conformance.rules;
 
 import dev.muster.WindowOptions;
-import dev.muster.core.grid.Extents;
-import dev.muster.core.grid.Face;
-import dev.muster.core.grid.Grid;
-import dev.muster.core.grid.Halo;
+import dev.muster.grid.Extents;
+import dev.muster.grid.Face;
+import dev.muster.grid.Grid;
+import dev.muster.grid.Halo;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;

@@ -7,7 +7,7 @@ import dev.muster.ReduceOp;
 import dev.muster.Result;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
-import dev.muster.harness.StandardJob;
+import dev.muster.harness.jobs.StandardJob;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;

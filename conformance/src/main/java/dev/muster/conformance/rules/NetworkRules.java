@@ -10,7 +10,7 @@ import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Surroundings;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
-import dev.muster.harness.StandardJob;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Sockets;

@@ -1,9 +1,9 @@
 package dev.muster.conformance.rules;
 
-import dev.muster.core.grid.Extents;
-import dev.muster.core.grid.Face;
-import dev.muster.core.grid.GridOptions;
-import dev.muster.core.grid.Placement;
+import dev.muster.grid.Extents;
+import dev.muster.grid.Face;
+import dev.muster.grid.GridOptions;
+import dev.muster.grid.Placement;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

@@ -10,10 +10,10 @@ import dev.muster.ReduceOp;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Seat;
+import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
-import dev.muster.harness.StandardJob;
-import dev.muster.harness.probe.Held;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Passage;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Resource;
@@ -88,7 +88,8 @@ final class Scripts {
   /** The rank holds nothing, once its peers have let go, but what a backend keeps. */
   static void expectReleased(Rank rank) throws InterruptedException {
     Expect.that(rank.backend().awaitReleased(Job.TIMEOUT), "everything to be released in time");
-    List<Held> left = rank.held().stream().filter(held -> !KEPT.contains(held.resource())).toList();
+    List<LedgerEntry> left =
+        rank.held().stream().filter(held -> !KEPT.contains(held.resource())).toList();
     Expect.equal("what is still held", left, List.of());
   }
 

@@ -10,7 +10,7 @@ import dev.muster.Result;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.harness.Rank;
-import dev.muster.harness.StandardJob;
+import dev.muster.harness.jobs.StandardJob;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;

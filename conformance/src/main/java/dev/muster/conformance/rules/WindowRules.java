@@ -15,7 +15,7 @@ import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
-import dev.muster.harness.WindowJob;
+import dev.muster.harness.jobs.WindowJob;
 import dev.muster.platform.IpcHandle;
 import dev.muster.platform.Resource;
 import dev.muster.sim.machine.Limits;

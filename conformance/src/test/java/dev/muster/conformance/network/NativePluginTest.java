@@ -11,7 +11,7 @@ import dev.muster.UniqueId;
 import dev.muster.core.Backends;
 import dev.muster.core.NetworkReport;
 import dev.muster.cuda.HostBackend;
-import dev.muster.harness.StandardJob;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.platform.NetPlugin;
 import dev.muster.platform.Network;
 import dev.muster.platform.Platform;

@@ -19,7 +19,7 @@ import dev.muster.Transfer;
 import dev.muster.harness.Layout;
 import dev.muster.harness.RunAssert;
 import dev.muster.harness.Scenario;
-import dev.muster.harness.StandardJob;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.platform.Streams;
 import dev.muster.sim.machine.Machine;
 import java.lang.foreign.MemorySegment;

@@ -64,7 +64,7 @@ class SplitTest {
               LongSupplier mappings =
                   () ->
                       job.simulation.processes().get(comm.rank()).held().stream()
-                          .filter(held -> held.kind() == Resource.CUMEM_MAPPING)
+                          .filter(held -> held.resource() == Resource.CUMEM_MAPPING)
                           .count();
               List<Communicator> parts = new ArrayList<>();
               for (int i = 0; i < 5; i++) {

@@ -60,7 +60,7 @@ class BuggyEngineTest {
 
     Run replayed = scenario.rerun(finding.replay());
     assertThat(replayed.breaches()).extracting(Breach::kind).contains(kind);
-    assertThat(replayed.audit().traceHash()).isEqualTo(finding.run().audit().traceHash());
+    assertThat(replayed.traceHash()).isEqualTo(finding.run().traceHash());
     return finding;
   }
 }

@@ -1,6 +1,6 @@
 package com.example.stencil;
 
-import dev.muster.core.grid.Face;
+import dev.muster.grid.Face;
 import java.util.stream.IntStream;
 
 /** A box of cells, wrapped in one layer of ghost cells that mirror what lies beyond each face. */

@@ -4,11 +4,11 @@ import dev.muster.Backend;
 import dev.muster.Communicator;
 import dev.muster.MusterException;
 import dev.muster.Options;
-import dev.muster.core.grid.Extents;
-import dev.muster.core.grid.Grid;
 import dev.muster.cuda.CudaBackend;
 import dev.muster.cuda.HostBackend;
 import dev.muster.cuda.Launcher;
+import dev.muster.grid.Extents;
+import dev.muster.grid.Grid;
 import java.util.Arrays;
 
 /**

@@ -1,8 +1,8 @@
 package com.example.stencil;
 
-import dev.muster.core.grid.Face;
-import dev.muster.core.grid.Grid;
-import dev.muster.core.grid.Halo;
+import dev.muster.grid.Face;
+import dev.muster.grid.Grid;
+import dev.muster.grid.Halo;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;

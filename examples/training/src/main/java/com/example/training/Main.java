@@ -3,7 +3,6 @@ package com.example.training;
 import dev.muster.Backend;
 import dev.muster.LocalRanks;
 import dev.muster.Options;
-import dev.muster.core.Backends;
 import dev.muster.cuda.CudaBackend;
 import dev.muster.cuda.HostBackend;
 import dev.muster.sim.SimulatedProcess;
@@ -64,7 +63,7 @@ public final class Main {
     process.start(
         "main",
         () -> {
-          try (Backend sim = Backends.onGpus(process.platform())) {
+          try (Backend sim = process.openCudaBackend()) {
             result.add(train(sim.initAll(ranks, Options.defaults())));
           }
         });

@@ -67,7 +67,7 @@ final class SimulatedExtension implements ParameterResolver, InvocationIntercept
         Sweep.of(scenario)
             .seed(test.seed())
             .ignoring(test.ignoring())
-            .explore(scenario.isSimulated() ? test.runs() : 0)
+            .explore(scenario.runner().isSimulated() ? test.runs() : 0)
             .stopAtFirstFailure();
     if (test.kinds().length > 0) {
       sweep = sweep.kinds(Set.copyOf(List.of(test.kinds())));

@@ -1,5 +1,6 @@
 package dev.muster.harness.probe;
 
+import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.Intrusion;
@@ -143,7 +144,7 @@ final class Injector {
           fate.outsider(),
           ledger.held().stream()
               .filter(held -> held.resource() == Resource.NAME)
-              .map(Held::handle)
+              .map(LedgerEntry::handle)
               .toList());
     } else if (target != null) {
       Intruder.meddle(fate.outsider(), how, target, () -> over);

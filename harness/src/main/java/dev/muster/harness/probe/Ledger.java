@@ -1,5 +1,6 @@
 package dev.muster.harness.probe;
 
+import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.support.Frames;
 import dev.muster.platform.Resource;
 import java.util.ArrayList;
@@ -49,7 +50,7 @@ final class Ledger {
     }
   }
 
-  synchronized List<Held> held() {
+  synchronized List<LedgerEntry> held() {
     return entries.stream().map(Ledger::describe).toList();
   }
 
@@ -71,10 +72,10 @@ final class Ledger {
     return found;
   }
 
-  private static Held describe(Entry entry) {
+  private static LedgerEntry describe(Entry entry) {
     Object handle = entry.key().handle();
     Site site = entry.site();
-    return new Held(
+    return new LedgerEntry(
         site.rank(),
         entry.key().resource(),
         handle instanceof Long address ? "0x" + Long.toHexString(address) : handle.toString(),

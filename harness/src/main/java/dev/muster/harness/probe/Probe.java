@@ -1,5 +1,6 @@
 package dev.muster.harness.probe;
 
+import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.platform.CollNetPlugin;
@@ -122,7 +123,7 @@ public final class Probe {
   }
 
   /** What the process holds now, oldest first. Another process may have removed a name in it. */
-  public List<Held> held() {
+  public List<LedgerEntry> held() {
     return ledger.held();
   }
 

@@ -8,9 +8,9 @@ import java.util.regex.Pattern;
 public final class Frames {
   private static final Pattern PLUMBING =
       Pattern.compile(
-          "(dev\\.muster\\.sim|dev\\.muster\\.harness\\.(probe|concurrent)|java\\.lang|jdk"
-              + "|java\\.util\\.concurrent\\.locks|org\\.junit|org\\.assertj)\\..*"
-              + "|dev\\.muster\\.harness\\.(RankHost|SimulatedJob|junit\\.SimulatedExtension).*"
+          "(dev\\.muster\\.sim|dev\\.muster\\.harness\\.(probe|process|concurrent)"
+              + "|java\\.lang|jdk|java\\.util\\.concurrent\\.locks|org\\.junit|org\\.assertj)\\..*"
+              + "|dev\\.muster\\.harness\\.(SimulatedJob|junit\\.SimulatedExtension).*"
               + "|.*\\$Proxy\\d+");
 
   private Frames() {}

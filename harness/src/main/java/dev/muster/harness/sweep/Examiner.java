@@ -2,9 +2,9 @@ package dev.muster.harness.sweep;
 
 import dev.muster.harness.Breach;
 import dev.muster.harness.Run;
-import dev.muster.harness.Runner;
 import dev.muster.harness.Trial;
 import dev.muster.harness.probe.Passage;
+import dev.muster.harness.process.Runner;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -30,8 +30,7 @@ record Examiner(Runner runner, Set<Breach.Kind> ignored) {
       return verdict;
     }
     Run again = runner.run(run.trial());
-    if (again.audit().traceHash().equals(run.audit().traceHash())
-        && endings(again).equals(endings(run))) {
+    if (again.traceHash().equals(run.traceHash()) && endings(again).equals(endings(run))) {
       return verdict;
     }
     return new Verdict(

@@ -1,10 +1,11 @@
 package dev.muster.harness.sweep;
 
 import dev.muster.harness.Breach;
-import dev.muster.harness.Runner;
+import dev.muster.harness.Scenario;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
+import dev.muster.harness.process.Runner;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
@@ -40,7 +41,12 @@ public final class Sweep {
   /**
    * The default sweep of a job: all of its kinds of fault, and the last two stages if simulated.
    */
-  public static Sweep of(Runner runner) {
+  public static Sweep of(Scenario scenario) {
+    return over(scenario.runner());
+  }
+
+  /** As {@link #of}, for a job that may be of real processes. */
+  public static Sweep over(Runner runner) {
     SweepSettings settings = new SweepSettings(runner);
     if (runner.isSimulated()) {
       settings.secondFaults = DEFAULT_SIMULATED_EXTRA_RUNS;

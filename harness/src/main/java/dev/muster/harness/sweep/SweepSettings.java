@@ -1,9 +1,9 @@
 package dev.muster.harness.sweep;
 
 import dev.muster.harness.Breach;
-import dev.muster.harness.Runner;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
+import dev.muster.harness.process.Runner;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;

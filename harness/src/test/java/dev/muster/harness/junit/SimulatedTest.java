@@ -10,7 +10,7 @@ import dev.muster.LinkKind;
 import dev.muster.Result;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Scenario;
-import dev.muster.harness.StandardJob;
+import dev.muster.harness.jobs.StandardJob;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

@@ -14,17 +14,17 @@ import dev.muster.UniqueId;
 import dev.muster.core.Backends;
 import dev.muster.harness.Breach;
 import dev.muster.harness.Layout;
+import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Rank;
 import dev.muster.harness.RankCode;
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
-import dev.muster.harness.StandardJob;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
-import dev.muster.harness.probe.Held;
 import dev.muster.harness.sweep.Sweep;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Platform;
@@ -430,7 +430,7 @@ class FieldConditionsTest {
             JOB.run(rank);
             assertThat(rank.backend().awaitReleased(Duration.ofSeconds(1))).isTrue();
             rank.sleep(Duration.ofMillis(1));
-            held.add(rank.held().stream().map(Held::toString).toList());
+            held.add(rank.held().stream().map(LedgerEntry::toString).toList());
           }
           assertThat(held).hasSize(1);
         };

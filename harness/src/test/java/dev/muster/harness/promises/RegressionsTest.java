@@ -4,14 +4,14 @@ import static dev.muster.harness.RunAssert.assertThatRun;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.Options;
+import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
-import dev.muster.harness.StandardJob;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
-import dev.muster.harness.probe.Held;
 import dev.muster.platform.Resource;
 import java.util.List;
 import java.util.OptionalInt;
@@ -54,7 +54,7 @@ class RegressionsTest {
 
     assertThatRun(run).keptEveryPromise();
     assertThat(run.refused())
-        .map(Held::resource)
+        .map(LedgerEntry::resource)
         .containsExactly(Resource.MAPPING, Resource.HOST_REGISTRATION);
   }
 

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.Options;
 import dev.muster.harness.Layout;
 import dev.muster.harness.Scenario;
-import dev.muster.harness.StandardJob;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.sweep.Sweep;
 import dev.muster.harness.sweep.SweepReport;
 import org.junit.jupiter.api.Test;

@@ -7,7 +7,7 @@ import dev.muster.Window;
 import dev.muster.WindowOptions;
 import dev.muster.harness.Layout;
 import dev.muster.harness.Scenario;
-import dev.muster.harness.WindowJob;
+import dev.muster.harness.jobs.WindowJob;
 import dev.muster.harness.sweep.Sweep;
 import dev.muster.sim.machine.Limits;
 import dev.muster.sim.machine.Machine;

@@ -91,7 +91,7 @@ class SweepTest {
   }
 
   private static Finding shrunk(Scenario scenario, String faults) {
-    Examiner examiner = new Examiner(scenario, Set.of());
+    Examiner examiner = new Examiner(scenario.runner(), Set.of());
     return Shrinker.shrink(examiner, List.of(), examiner.judge(scenario.run(faults)), 1);
   }
 

@@ -1,8 +1,0 @@
-/**
- * Places ranks on a periodic grid so that most neighbours share a node, and exchanges faces between
- * them.
- */
-@NullMarked
-package dev.muster.core.grid;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,51 @@
+package dev.muster.grid;
+
+import dev.muster.Communicator;
+import dev.muster.MusterException;
+import dev.muster.Result;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+
+/** The errors of grids. None of them ends a job. */
+final class Problems {
+  private static final String PLACING = "placing ranks on a grid";
+  private static final int MAX_QUOTED = 100;
+
+  private Problems() {}
+
+  static MusterException impossible(String detail, String remedy) {
+    return new MusterException(Result.INVALID_ARGUMENT, PLACING, detail, remedy);
+  }
+
+  static MusterException misuse(Result code, String detail, String remedy) {
+    return new MusterException(code, "using a grid", detail, remedy);
+  }
+
+  static String quote(String text) {
+    return "'" + (text.length() > MAX_QUOTED ? text.substring(0, MAX_QUOTED) + "..." : text) + "'";
+  }
+
+  /** Throws the same error on every rank, unless all of them ask for the same. */
+  static void requireAgreement(Communicator comm, String wish, String remedy) {
+    List<String> wishes = gatherText(comm, wish);
+    for (int rank = 1; rank < wishes.size(); rank++) {
+      if (!wishes.get(rank).equals(wishes.getFirst())) {
+        throw misuse(
+            Result.RANK_MISMATCH,
+            "rank 0 asks for "
+                + wishes.getFirst()
+                + " but rank "
+                + rank
+                + " for "
+                + wishes.get(rank),
+            remedy);
+      }
+    }
+  }
+
+  static List<String> gatherText(Communicator comm, String text) {
+    return comm.allGather(text.getBytes(StandardCharsets.UTF_8)).stream()
+        .map(bytes -> new String(bytes, StandardCharsets.UTF_8))
+        .toList();
+  }
+}

@@ -1,0 +1,41 @@
+package dev.muster.harness.process;
+
+import dev.muster.harness.Layout;
+import dev.muster.harness.Run;
+import dev.muster.harness.Trial;
+import dev.muster.harness.fault.FaultKind;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.Optional;
+import java.util.Set;
+
+/** Runs one job again and again: on the simulator, or as real processes. Sweeps work over this. */
+public interface Runner {
+  /** The job's ranks and processes. */
+  Layout layout();
+
+  /** The job's time-out. */
+  Duration timeout();
+
+  /** Runs the job once. It returns even if the job hangs. */
+  Run run(Trial trial);
+
+  /** A line that a person can use to see this trial again. */
+  String replay(Trial trial);
+
+  /** The faults that can happen to it. */
+  default Set<FaultKind> faultKinds() {
+    return EnumSet.complementOf(
+        EnumSet.of(FaultKind.GPU_LOSS, FaultKind.RESET, FaultKind.PARTITION, FaultKind.HOST_LOSS));
+  }
+
+  /** Whether a trial always gives the same run, and {@link #run} may be called side by side. */
+  default boolean isSimulated() {
+    return false;
+  }
+
+  /** The same job with only its first so many ranks, if that can be had. */
+  default Optional<Runner> withRanks(int ranks) {
+    return Optional.empty();
+  }
+}
