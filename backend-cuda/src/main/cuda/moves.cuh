@@ -11,7 +11,7 @@ using i64 = long long;
 constexpr int kThreads = 512;
 
 // A sum of floats is the reduction that has a path of its own.
-enum Kind : u32 { kCopy, kSumOfFloats, kReduce, kSignal, kWait };
+enum Kind : u32 { kCopy, kSumOfFloats, kReduce, kSignal, kWait, kSwap };
 enum Type : u32 { kI8, kU8, kI32, kU32, kI64, kU64, kF16, kBf16, kF32, kF64 };
 enum Op : u32 { kSum, kProduct, kMin, kMax };
 
@@ -213,9 +213,29 @@ __device__ void reduceElement(Step step, u64 index) {
   for (u32 t = 0; t < step.targets(); t++) storeBits(step.target(t) + index * targetSize, targetSize, total);
 }
 
+// Exchanges the target's bytes with the source's.
+__device__ void swapRanges(Step step, u32 thread) {
+  const u64 bytes = step.bytes(), threads = u64(gridDim.x) * kThreads;
+  const u64 vectors = step.alignment() == 16 ? bytes & ~15ull : 0;
+#pragma unroll 1
+  for (u64 at = u64(thread) * 16; at < vectors; at += threads * 16) {
+    const uint4 one = loadVector(step.target(0) + at), other = loadVector(step.source(0) + at);
+    storeVector(step.target(0) + at, other);
+    storeVector(step.source(0) + at, one);
+  }
+  const u32 lowBits = step.alignment() | u32(bytes) | 8, size = lowBits & -lowBits;
+#pragma unroll 1
+  for (u64 at = vectors + u64(thread) * size; at < bytes; at += threads * size) {
+    const u64 one = loadBits(step.target(0) + at, size), other = loadBits(step.source(0) + at, size);
+    storeBits(step.target(0) + at, size, other);
+    storeBits(step.source(0) + at, size, one);
+  }
+}
+
 // All that the fast path leaves, from byte `start` on. Not inlined, so it costs that path nothing.
 __device__ __noinline__ void moveRest(Step step, u64 start, u32 thread) {
   const u64 bytes = step.bytes(), threads = u64(gridDim.x) * kThreads;
+  if (step.kind() == kSwap) return swapRanges(step, thread);
   if (step.kind() == kCopy) {
     const u32 lowBits = step.alignment() | u32(bytes) | 8, size = lowBits & -lowBits;
 #pragma unroll 1
@@ -250,7 +270,7 @@ constexpr u32 kRow = kThreads * sizeof(uint4);
 
 // The bytes that the fast path takes.
 __device__ u64 vectorBytes(Step step) {
-  return step.kind() != kReduce && step.alignment() == 16 ? step.bytes() & ~15ull : 0;
+  return step.kind() <= kSumOfFloats && step.alignment() == 16 ? step.bytes() & ~15ull : 0;
 }
 
 // Those of them that go two rows to a block. Where there are blocks enough, one row each ends sooner.
@@ -258,7 +278,7 @@ __device__ u64 pairedBytes(Step step) {
   return step.bytes() <= gridDim.x * kRow ? 0 : vectorBytes(step) & ~u64(2 * kRow - 1);
 }
 
-// Runs a copy or a reduction as block number `block`. Returns this block's number for the next one,
+// Runs a move as block number `block`. Returns this block's number for the next one,
 // so that small steps go to different blocks. Bounds are worked out anew, to spare registers.
 __device__ u32 move(Step step, u32 block) {
 #pragma unroll 1

@@ -106,6 +106,15 @@ class MovesTest {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1, 2, 4, 8})
+  void aSwapTakesEachByteOnce(int skew) throws Throwable {
+    for (int bytes : List.of(1, 16, 24, 8195, 40_002)) {
+      long one = actual.address();
+      check(3, new Step.Swap(one, one + ROOM + skew, bytes));
+    }
+  }
+
   private Step reduce(
       int sources, int count, DataType from, DataType to, ReduceOp op, int divisor, int skew) {
     return new Step.Reduce(
@@ -130,6 +139,10 @@ class MovesTest {
     for (Step step : steps) {
       if (step instanceof Step.Reduce reduce) {
         new Reducer().reduce(reduce, mirror(reduce.to()), mirror(reduce.from()), reduce.count());
+      } else if (step instanceof Step.Swap swap) {
+        MemorySegment[] both = mirror(List.of(swap.one(), swap.other()));
+        MemorySegment.copy(noise, swap.other() - actual.address(), both[0], 0, swap.bytes());
+        MemorySegment.copy(noise, swap.one() - actual.address(), both[1], 0, swap.bytes());
       } else if (step instanceof Step.Copy copy) {
         for (MemorySegment to : mirror(copy.to())) {
           MemorySegment.copy(mirror(List.of(copy.from()))[0], 0, to, 0, copy.bytes());

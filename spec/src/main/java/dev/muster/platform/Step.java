@@ -7,14 +7,20 @@ import java.util.List;
 /**
  * One step of a collective. Addresses are as the device that runs it sees them.
  *
- * <p>Copies and reductions with no {@link Wait} between them may run in any order.
+ * <p>Moves with no {@link Wait} between them may run in any order.
  */
 public sealed interface Step {
   /** The number of addresses in the step. */
   int addresses();
 
+  /** A step that moves data. */
+  sealed interface Move extends Step {
+    /** The size of each source. */
+    long bytes();
+  }
+
   /** Copies {@code bytes} to every target. It is fastest if all addresses are 16-aligned. */
-  record Copy(List<Long> to, long from, long bytes) implements Step {
+  record Copy(List<Long> to, long from, long bytes) implements Move {
     /** Copies the list. */
     public Copy {
       to = List.copyOf(to);
@@ -49,7 +55,7 @@ public sealed interface Step {
       DataType target,
       ReduceOp op,
       int divisor)
-      implements Step {
+      implements Move {
     /** Copies the lists, and checks the types and the divisor. */
     public Reduce {
       to = List.copyOf(to);
@@ -65,8 +71,21 @@ public sealed interface Step {
     }
 
     @Override
+    public long bytes() {
+      return count * source.bytes();
+    }
+
+    @Override
     public int addresses() {
       return to.size() + from.size();
+    }
+  }
+
+  /** Exchanges the contents of two ranges that are apart. */
+  record Swap(long one, long other, long bytes) implements Move {
+    @Override
+    public int addresses() {
+      return 2;
     }
   }
 
@@ -89,7 +108,7 @@ public sealed interface Step {
   /**
    * Spins until the low half of each 64-bit word is not 0, and sets that half back to 0. The list
    * halts if a word held anything but {@code value}, or if the status is set while one is still 0.
-   * A wait does not directly follow a copy or a reduction.
+   * A wait does not directly follow a move.
    */
   record Wait(List<Long> words, int value) implements Step {
     /** Copies the list. */

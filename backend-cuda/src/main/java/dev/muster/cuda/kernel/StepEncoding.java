@@ -28,6 +28,7 @@ public final class StepEncoding {
   private static final long REDUCE = 2;
   private static final long SIGNAL = 3;
   private static final long WAIT = 4;
+  private static final long SWAP = 5;
   private static final long MOVES_LATER = 1 << 3;
   private static final int OP = 4;
   private static final int ALIGNMENT = 6;
@@ -58,9 +59,7 @@ public final class StepEncoding {
   public static int encode(StepList list, long ticket, long[] words) {
     List<Step> steps = list.steps();
     int lastMove = steps.size() - 1;
-    while (lastMove >= 0
-        && !(steps.get(lastMove) instanceof Step.Copy
-            || steps.get(lastMove) instanceof Step.Reduce)) {
+    while (lastMove >= 0 && !(steps.get(lastMove) instanceof Step.Move)) {
       lastMove--;
     }
     int length = HEADER_WORDS;
@@ -86,6 +85,11 @@ public final class StepEncoding {
       words[at + 2 + targets] = copy.from();
     } else if (step instanceof Step.Reduce reduce) {
       encode(reduce, words, at);
+    } else if (step instanceof Step.Swap swap) {
+      words[at] = head(SWAP | alignment(swap.one() | swap.other()), 1, 1, 1);
+      words[at + 1] = swap.bytes() << BYTES;
+      words[at + 2] = swap.one();
+      words[at + 3] = swap.other();
     } else if (step instanceof Step.Signal signal) {
       words[at] = head(SIGNAL, signal.addresses(), 0, signal.value());
       words[at + 1] = 0;
@@ -113,9 +117,7 @@ public final class StepEncoding {
     long kind = floats && op == 0 && reduce.divisor() == 1 && sources > 1 ? SUM_OF_FLOATS : REDUCE;
     words[at] = head(kind | op << OP | alignment(bits), targets, sources, reduce.divisor());
     words[at + 1] =
-        (reduce.count() * reduce.source().bytes()) << BYTES
-            | code(reduce.target()) << TARGET_TYPE
-            | code(reduce.source());
+        reduce.bytes() << BYTES | code(reduce.target()) << TARGET_TYPE | code(reduce.source());
   }
 
   private static long code(DataType type) {

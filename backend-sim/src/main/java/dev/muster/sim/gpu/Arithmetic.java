@@ -23,6 +23,18 @@ final class Arithmetic {
     }
   }
 
+  static void swap(DeviceBus bus, Step.Swap swap) {
+    for (long done = 0; done < swap.bytes(); done += CHUNK) {
+      int bytes = (int) Math.min(CHUNK, swap.bytes() - done);
+      var one = MemorySegment.ofArray(new byte[bytes]);
+      var other = MemorySegment.ofArray(new byte[bytes]);
+      bus.read(swap.one() + done, one, DeviceBus.By.KERNEL);
+      bus.read(swap.other() + done, other, DeviceBus.By.KERNEL);
+      bus.write(swap.one() + done, other, DeviceBus.By.KERNEL);
+      bus.write(swap.other() + done, one, DeviceBus.By.KERNEL);
+    }
+  }
+
   static void reduce(DeviceBus bus, Reducer reducer, Step.Reduce reduce) {
     int in = reduce.source().bytes();
     int out = reduce.target().bytes();

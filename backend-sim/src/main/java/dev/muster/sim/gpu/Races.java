@@ -130,6 +130,11 @@ final class Races {
       copy.to().forEach(address -> check(copy, address, copy.bytes(), true));
     }
 
+    void check(Step.Swap swap) {
+      check(swap, swap.one(), swap.bytes(), true);
+      check(swap, swap.other(), swap.bytes(), true);
+    }
+
     void check(Step.Reduce reduce) {
       long read = reduce.count() * reduce.source().bytes();
       long written = reduce.count() * reduce.target().bytes();

@@ -49,8 +49,10 @@ final class StepKernel extends Work {
           switch (step) {
             case Step.Copy copy -> copy.bytes() >= 0;
             case Step.Reduce reduce -> reduce.count() >= 0 && !reduce.from().isEmpty();
+            case Step.Swap swap ->
+                swap.bytes() >= 0 && Math.abs(swap.one() - swap.other()) >= swap.bytes();
             case Step.Signal signal -> signal.value() != 0;
-            case Step.Wait _ -> !(previous instanceof Step.Copy || previous instanceof Step.Reduce);
+            case Step.Wait _ -> !(previous instanceof Step.Move);
           };
       if (!allowed) {
         return Optional.of("launched a list whose " + step + " breaks the rules of Step");
@@ -64,7 +66,7 @@ final class StepKernel extends Work {
     boolean waited = false;
     for (Step step : list.steps()) {
       waited |= step instanceof Step.Wait;
-      if (waited && (step instanceof Step.Copy || step instanceof Step.Reduce)) {
+      if (waited && step instanceof Step.Move) {
         return true;
       }
     }
@@ -128,7 +130,7 @@ final class StepKernel extends Work {
     return false;
   }
 
-  /** Any copy or reduction may go next, but a signal only when nothing is left before it. */
+  /** Any move may go next, but a signal only when nothing is left before it. */
   private void runOne() {
     int pick = context.session.client.scheduler().random().index(open.size());
     switch (open.remove(open.get(pick) instanceof Step.Signal ? 0 : pick)) {
@@ -139,6 +141,10 @@ final class StepKernel extends Work {
       case Step.Reduce reduce -> {
         watch.check(reduce);
         Arithmetic.reduce(context.bus, context.session.devices.reducer, reduce);
+      }
+      case Step.Swap swap -> {
+        watch.check(swap);
+        Arithmetic.swap(context.bus, swap);
       }
       case Step.Signal(List<Long> words, int value) -> {
         BadAccess.checkAligned(words.getFirst(), 8);

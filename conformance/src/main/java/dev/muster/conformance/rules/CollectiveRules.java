@@ -193,11 +193,11 @@ final class CollectiveRules {
         job.alone(),
         rank -> {
           try (LocalRanks local = Scripts.initAll(rank, devices)) {
-            List<Buffer> buffers = local.each(comm -> filled(comm, workout));
+            List<Buffer> buffers = local.each(comm -> workout.allocate(comm));
             local.group(
                 comm -> workout.enqueue(comm, buffers.get(comm.rank()).address(), comm.stream()));
             Expect.fails(Result.INVALID_USAGE, () -> local.group(Communicator::barrier));
-            local.communicators().forEach(comm -> check(comm, workout, buffers.get(comm.rank())));
+            local.communicators().forEach(comm -> workout.check(comm, buffers.get(comm.rank())));
           }
         });
   }
@@ -210,7 +210,7 @@ final class CollectiveRules {
         job,
         rank -> {
           try (Communicator comm = rank.join();
-              Buffer buffer = filled(comm, workout)) {
+              Buffer buffer = workout.allocate(comm)) {
             Runnable captured = () -> workout.enqueue(comm, buffer.address(), comm.stream());
             withGraph(
                 rank,
@@ -224,7 +224,7 @@ final class CollectiveRules {
                     replay.run();
                     comm.await(comm.stream());
                     comm.barrier();
-                    check(comm, workout, buffer);
+                    workout.check(comm, buffer);
                   }
                 });
           }
@@ -284,19 +284,5 @@ final class CollectiveRules {
             streams.destroyGraph(graph);
           }
         });
-  }
-
-  private static Buffer filled(Communicator comm, Workout workout) {
-    byte[] image = workout.input(comm.rank(), comm.size());
-    Buffer buffer = comm.allocate(image.length);
-    buffer.write(0, MemorySegment.ofArray(image));
-    return buffer;
-  }
-
-  private static void check(Communicator comm, Workout workout, Buffer buffer) {
-    comm.await(comm.stream());
-    byte[] image = new byte[(int) buffer.size()];
-    buffer.read(0, MemorySegment.ofArray(image));
-    workout.check(image, comm.rank(), comm.size());
   }
 }

@@ -1,5 +1,6 @@
 package dev.muster.conformance.rules;
 
+import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.DataType;
 import dev.muster.ReduceOp;
@@ -71,6 +72,22 @@ public record Workout(List<Exercise> exercises) implements Serializable {
       }
       at = end;
     }
+  }
+
+  /** Allocates a buffer with this rank's input. */
+  public Buffer allocate(Communicator comm) {
+    byte[] image = input(comm.rank(), comm.size());
+    Buffer buffer = comm.allocate(image.length);
+    buffer.write(0, MemorySegment.ofArray(image));
+    return buffer;
+  }
+
+  /** Awaits the communicator's stream, and checks such a buffer. */
+  public void check(Communicator comm, Buffer buffer) {
+    comm.await(comm.stream());
+    byte[] image = new byte[(int) buffer.size()];
+    buffer.read(0, MemorySegment.ofArray(image));
+    check(image, comm.rank(), comm.size());
   }
 
   /** Runs and checks it, in a buffer or in memory that is not Muster's. */

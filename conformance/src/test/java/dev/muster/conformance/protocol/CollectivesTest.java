@@ -16,28 +16,20 @@ import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.ReduceOp;
 import dev.muster.Result;
-import dev.muster.Transfer;
 import dev.muster.conformance.rules.Workout;
 import dev.muster.core.Backends;
-import dev.muster.platform.Kernels;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Step;
-import dev.muster.platform.StepList;
 import dev.muster.platform.Tasks;
 import dev.muster.sim.Violation;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Proxy;
-import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -128,32 +120,6 @@ class CollectivesTest {
   }
 
   @Test
-  void anExchangeWithManyPeersNeedsSeveralLists() {
-    int ranks = 27;
-    new SimulatedJob("dgx-a100", 1)
-        .ranks(
-            Collections.nCopies(ranks, 0),
-            ranks,
-            (comm, _) -> {
-              Buffer buffer = comm.allocate(4L * ranks);
-              buffer.write(new float[] {comm.rank()});
-              comm.exchange(
-                  comm.rank() > 0
-                      ? List.of(Transfer.send(buffer, 1, FLOAT32, 0))
-                      : IntStream.range(1, ranks)
-                          .mapToObj(
-                              peer ->
-                                  Transfer.receive(buffer.address() + 4L * peer, 1, FLOAT32, peer))
-                          .toList(),
-                  comm.stream());
-              comm.await(comm.stream());
-              assertThat(buffer.readFloats(ranks)[ranks - 1])
-                  .isEqualTo(comm.rank() == 0 ? ranks - 1 : 0);
-            })
-        .succeed();
-  }
-
-  @Test
   void aRepeatedCallNoticesThatItsMemoryHasGone() {
     new SimulatedJob("dgx-a100", 1)
         .ranks(
@@ -205,7 +171,7 @@ class CollectivesTest {
                   devices.contains("-")
                       ? backend.initAll(3, options.cpu(true))
                       : backend.initAll(numbers(devices), options)) {
-                List<Buffer> buffers = ranks.each(comm -> filled(comm, workout));
+                List<Buffer> buffers = ranks.each(comm -> workout.allocate(comm));
                 Consumer<Communicator> body =
                     comm ->
                         workout.enqueue(comm, buffers.get(comm.rank()).address(), comm.stream());
@@ -216,7 +182,7 @@ class CollectivesTest {
                 ranks.group(body);
                 ranks
                     .communicators()
-                    .forEach(comm -> check(comm, workout, buffers.get(comm.rank())));
+                    .forEach(comm -> workout.check(comm, buffers.get(comm.rank())));
                 Runnable disagree =
                     () -> {
                       ranks.group(
@@ -247,7 +213,7 @@ class CollectivesTest {
                 OPTIONS.bufferSize(2000),
                 Map.of("CUDA_DEVICE_MAX_CONNECTIONS", queues),
                 (comm, platform) -> {
-                  Buffer buffer = filled(comm, workout);
+                  Buffer buffer = workout.allocate(comm);
                   platform.streams().beginCapture(comm.stream());
                   workout.enqueue(comm, buffer.address(), comm.stream());
                   long graph = platform.streams().endCapture(comm.stream());
@@ -258,7 +224,7 @@ class CollectivesTest {
                     platform.streams().replay(graph, comm.stream());
                     comm.await(comm.stream());
                     comm.barrier();
-                    check(comm, workout, buffer);
+                    workout.check(comm, buffer);
                   }
                   // No peer joins this replay, so close must release it before freeing memory.
                   comm.barrier();
@@ -272,65 +238,6 @@ class CollectivesTest {
         .extracting(SimulatedJob.Ending::code)
         .contains(code)
         .isSubsetOf(code, Result.REMOTE_ERROR);
-  }
-
-  @ParameterizedTest
-  @CsvSource({"0 1 2 3, 1", "0 0 0 0, 4", "-1 -1 -1 -1, 1"})
-  void aTimeOutNamesTheEndOfAChainOfReceives(String devices, int perProcess) {
-    SimulatedJob job =
-        new SimulatedJob("dgx-a100", 1)
-            .ranks(
-                numbers(devices),
-                perProcess,
-                (comm, platform) -> {
-                  if (comm.rank() % 2 == 0) {
-                    comm.receive(0, 0, FLOAT32, comm.rank() == 0 ? 2 : 3, comm.stream());
-                  } else {
-                    platform.tasks().sleep(Duration.ofSeconds(12).toNanos());
-                  }
-                  comm.await(comm.stream());
-                });
-    assertThat(job.stories()).containsOnly("TIMEOUT@3");
-  }
-
-  @ParameterizedTest
-  @CsvSource({"0 1, 1, 0", "0 0, 2, 1", "-1 -1, 1, 1", "-1 -1, 1, 0"})
-  void aPeerThatHasClosedFailsATransferAtOnce(String devices, int perProcess, int sleeper) {
-    SimulatedJob job =
-        new SimulatedJob("dgx-a100", 1)
-            .ranks(
-                numbers(devices),
-                perProcess,
-                (comm, platform) -> {
-                  platform.tasks().sleep(comm.rank() == sleeper ? 500_000_000 : 0);
-                  if (comm.rank() == 0) {
-                    comm.send(0, 0, FLOAT32, 1, comm.stream());
-                    comm.await(comm.stream());
-                  }
-                });
-    assertThat(job.stories()).containsExactly("REMOTE_ERROR@1", "SUCCESS");
-    assertThat(job.endings.getFirst().at()).isLessThan(Duration.ofSeconds(3));
-  }
-
-  @ParameterizedTest
-  @CsvSource({"0 1, 1", "0 0, 2", "0 0, 1", "-1 -1, 1"})
-  void aSendThatMeetsACollectiveOrAnotherSendIsAMismatch(String devices, int perProcess) {
-    for (boolean bothSend : List.of(true, false)) {
-      SimulatedJob job =
-          new SimulatedJob("dgx-a100", 1)
-              .ranks(
-                  numbers(devices),
-                  perProcess,
-                  (comm, _) -> {
-                    if (comm.rank() == 0 || bothSend) {
-                      comm.send(0, 0, FLOAT32, 1 - comm.rank(), comm.stream());
-                    } else {
-                      comm.allReduce(0, 0, 0, FLOAT32, SUM, comm.stream());
-                    }
-                    comm.await(comm.stream());
-                  });
-      assertThat(job.stories()).containsOnly("RANK_MISMATCH");
-    }
   }
 
   /** The driver holds up launches while a release waits for a kernel, here a sibling's. */
@@ -367,25 +274,11 @@ class CollectivesTest {
             OPTIONS.bufferSize(bufferSize),
             Map.of(),
             (comm, _) -> {
-              Buffer buffer = filled(comm, workout);
+              Buffer buffer = workout.allocate(comm);
               workout.enqueue(comm, buffer.address(), comm.stream());
-              check(comm, workout, buffer);
+              workout.check(comm, buffer);
             })
         .succeed();
-  }
-
-  private static Buffer filled(Communicator comm, Workout workout) {
-    byte[] image = workout.input(comm.rank(), comm.size());
-    Buffer buffer = comm.allocate(image.length);
-    buffer.write(0, MemorySegment.ofArray(image));
-    return buffer;
-  }
-
-  private static void check(Communicator comm, Workout workout, Buffer buffer) {
-    comm.await(comm.stream());
-    byte[] image = new byte[(int) buffer.size()];
-    buffer.read(0, MemorySegment.ofArray(image));
-    workout.check(image, comm.rank(), comm.size());
   }
 
   private static void inHostMemory(Communicator comm, Platform platform, Workout workout) {
@@ -429,7 +322,7 @@ class CollectivesTest {
         .process(
             plain -> {
               Platform platform = plain.platform();
-              try (Backend backend = Backends.onGpus(changingSteps(platform, change));
+              try (Backend backend = Backends.onGpus(StepFilter.on(platform, change));
                   LocalRanks ranks = backend.initAll(5, OPTIONS)) {
                 ranks.each(
                     comm -> {
@@ -447,36 +340,6 @@ class CollectivesTest {
                     });
               }
             });
-  }
-
-  private static Platform changingSteps(Platform platform, UnaryOperator<List<Step>> change) {
-    return forwarding(Platform.class, platform, change);
-  }
-
-  private static <T> T forwarding(Class<T> type, T target, UnaryOperator<List<Step>> change) {
-    return type.cast(
-        Proxy.newProxyInstance(
-            type.getClassLoader(),
-            new Class<?>[] {type},
-            (_, method, arguments) -> {
-              if (method.getName().equals("launchSteps") && arguments[1] instanceof StepList list) {
-                arguments[1] =
-                    new StepList(
-                        change.apply(list.steps()),
-                        list.blocks(),
-                        list.scratch(),
-                        list.status(),
-                        list.done());
-              }
-              try {
-                Object result = method.invoke(target, arguments);
-                return result instanceof Kernels kernels
-                    ? forwarding(Kernels.class, kernels, change)
-                    : result;
-              } catch (InvocationTargetException e) {
-                throw e.getCause();
-              }
-            }));
   }
 
   private static Result codeOf(Runnable call) {

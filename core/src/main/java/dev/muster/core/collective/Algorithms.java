@@ -1,19 +1,41 @@
 package dev.muster.core.collective;
 
+import dev.muster.Transfer;
+import dev.muster.core.control.Job;
 import dev.muster.core.link.LinkBuffer;
 import dev.muster.core.link.Links;
 import dev.muster.platform.Step;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Chooses an algorithm by size and links. Whether ranks share a GPU plays no part. */
 final class Algorithms {
   /** Up to this many bytes pushed by a rank, saving a barrier is worth a copy. */
-  private static final long SMALL_IN_BUFFERS = 16 << 10;
+  static final long SMALL_IN_BUFFERS = 16 << 10;
 
   /** Up to this many, it is worth moving every byte to every rank. */
   private static final long SMALL = 256 << 10;
 
   private Algorithms() {}
+
+  static Algorithm choose(Call.Transfers call, Job job, Links links, SharedBuffers buffers) {
+    List<Pair> pairs = new ArrayList<>();
+    List<Step> toSelf = new ArrayList<>();
+    for (Pair pair : Pair.among(call.transfers(), job.rank())) {
+      if (pair.peer() != job.rank()) {
+        pairs.add(pair);
+        continue;
+      }
+      for (int i = 0; i < pair.sends().size(); i++) {
+        Transfer send = pair.sends().get(i);
+        toSelf.add(
+            new Step.Copy(pair.receives().get(i).address(), send.address(), Pair.bytes(send)));
+      }
+    }
+    Pairwise staged = new Pairwise(pairs, toSelf, List.of(), links.layout().slotBytes());
+    Admission admission = new Admission(job, buffers, staged);
+    return !buffers.isEmpty() && admission.isNeeded() ? admission : staged;
+  }
 
   static Algorithm choose(Shape shape, Links links, List<Integer> ring) {
     LinkBuffer layout = links.layout();

@@ -23,6 +23,10 @@ public final class CpuEngine extends Engine {
   private final Words words;
   private final Crowd crowd;
   private final Reducer reducer = new Reducer();
+
+  /** Holds a piece of one side of a swap, within the first-level cache. */
+  private final MemorySegment hand = MemorySegment.ofArray(new long[512]);
+
   private @Nullable Barriers barriers;
 
   public CpuEngine(Job job, Waits waits, Turns turns) {
@@ -89,8 +93,12 @@ public final class CpuEngine extends Engine {
         }
       } else if (step instanceof Step.Reduce reduce) {
         MemorySegment[] to = views(reduce.to(), reduce.count() * reduce.target().bytes());
-        MemorySegment[] from = views(reduce.from(), reduce.count() * reduce.source().bytes());
+        MemorySegment[] from = views(reduce.from(), reduce.bytes());
         actions.add(_ -> reduce(reduce, to, from));
+      } else if (step instanceof Step.Swap swap) {
+        MemorySegment one = memory.view(swap.one(), swap.bytes());
+        MemorySegment other = memory.view(swap.other(), swap.bytes());
+        actions.add(_ -> swap(one, other));
       } else if (step instanceof Step.Signal signal) {
         for (long word : signal.words()) {
           actions.add(_ -> set(word, signal.value()));
@@ -120,6 +128,16 @@ public final class CpuEngine extends Engine {
     return true;
   }
 
+  private boolean swap(MemorySegment one, MemorySegment other) {
+    for (long at = 0; at < one.byteSize(); at += hand.byteSize()) {
+      long bytes = Math.min(hand.byteSize(), one.byteSize() - at);
+      MemorySegment.copy(one, at, hand, 0, bytes);
+      MemorySegment.copy(other, at, one, at, bytes);
+      MemorySegment.copy(hand, 0, other, at, bytes);
+    }
+    return true;
+  }
+
   private boolean reduce(Step.Reduce step, MemorySegment[] to, MemorySegment[] from) {
     reducer.reduce(step, to, from, step.count());
     return true;
@@ -131,14 +149,12 @@ public final class CpuEngine extends Engine {
   }
 
   private boolean take(long word, int expected, boolean mayWait) {
-    long seen =
-        mayWait ? waits.forChange(word - job.board().address(), 0, () -> {}) : words.load(word);
+    long seen = mayWait ? waits.forChange(word - job.board().address(), 0) : words.load(word);
     if (seen == 0) {
       return false;
     } else if ((int) seen != expected) {
       // Without a value, it was this rank's own failure that changed the word.
-      job.failWithMismatch();
-      throw job.exception();
+      throw job.mismatch();
     }
     words.storeInt(word, 0);
     return true;

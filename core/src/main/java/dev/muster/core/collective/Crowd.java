@@ -66,8 +66,7 @@ final class Crowd {
     greeted = false;
     for (int i = 0; i < members.length; i++) {
       if (words.load(word(members[i], SIGNATURE)) != signature) {
-        job.failWithMismatch();
-        throw job.exception();
+        throw job.mismatch();
       }
       streams[i] = words.load(word(members[i], STREAM));
     }
@@ -152,8 +151,7 @@ final class Crowd {
     for (int member : members) {
       if (job.pairings().isAhead(member, job.rank())
           && words.load(word(member, COUNT)) < meetings) {
-        job.failWithMismatch();
-        throw job.exception();
+        throw job.mismatch();
       }
     }
   }

@@ -1,5 +1,6 @@
 package dev.muster.core.collective;
 
+import dev.muster.platform.Step;
 import java.util.List;
 
 /**
@@ -40,8 +41,14 @@ record Direct(Shape shape) implements Algorithm {
       case ALL_TO_ALL -> {
         script.copy(receive.address() + ownBlock, send.address() + ownBlock, bytes);
         for (int peer : script.peers()) {
-          script.copy(
-              receive.everywhere().get(peer) + ownBlock, send.address() + peer * bytes, bytes);
+          long to = receive.everywhere().get(peer) + ownBlock;
+          long from = send.address() + peer * bytes;
+          if (shape.swaps()) {
+            Span half = new Span(0, bytes).slice(script.rank() < peer ? 0 : 1, 2);
+            script.add(new Step.Swap(to + half.start(), from + half.start(), half.bytes()));
+          } else {
+            script.copy(to, from, bytes);
+          }
         }
       }
     }

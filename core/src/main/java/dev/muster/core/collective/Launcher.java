@@ -87,10 +87,8 @@ record Launcher(
     long most = 0;
     long blocks = 0;
     for (Step step : steps) {
-      if (step instanceof Step.Copy copy) {
-        blocks += Math.ceilDiv(copy.bytes(), BLOCK_BYTES);
-      } else if (step instanceof Step.Reduce reduce) {
-        blocks += Math.ceilDiv(reduce.count() * reduce.source().bytes(), BLOCK_BYTES);
+      if (step instanceof Step.Move move) {
+        blocks += Math.ceilDiv(move.bytes(), BLOCK_BYTES);
       } else if (step instanceof Step.Wait) {
         blocks = 0;
       }

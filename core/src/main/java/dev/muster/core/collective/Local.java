@@ -6,6 +6,11 @@ import java.util.List;
 /** Steps that involve no other rank. */
 record Local(List<Step> steps) implements Algorithm {
   @Override
+  public Program.Party party() {
+    return Program.Party.ALONE;
+  }
+
+  @Override
   public long rounds() {
     return 1;
   }

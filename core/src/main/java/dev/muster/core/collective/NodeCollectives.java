@@ -1,9 +1,9 @@
 package dev.muster.core.collective;
 
 import dev.muster.core.control.Job;
+import dev.muster.core.control.Waits;
 import dev.muster.core.link.Links;
 import dev.muster.platform.Step;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -14,15 +14,11 @@ import org.jspecify.annotations.Nullable;
  * <p>An operation can be taken forward without waiting, so that one thread can drive several ranks.
  */
 public final class NodeCollectives implements Collectives {
-  /** Past this many pages of programs all are forgotten, so that memory stays bounded. */
-  private static final int MAX_KEPT_PAGES = 4096;
-
   private final Job job;
-  private final Links links;
-  private final List<Integer> ring;
   private final Engine engine;
-  private final IdentityHashMap<Call, Program> programs = new IdentityHashMap<>();
-  private int keptPages;
+  private final SharedBuffers buffers = new SharedBuffers();
+  private final Programs programs;
+  private final Program.Workshop workshop;
 
   /** That of the next barrier outside a graph. */
   private int phase;
@@ -38,11 +34,16 @@ public final class NodeCollectives implements Collectives {
   private long progress;
 
   /** Works over these links, with the node's ranks in this ring. */
-  public NodeCollectives(Job job, Links links, List<Integer> ring, Engine engine) {
+  public NodeCollectives(Job job, Waits waits, Links links, List<Integer> ring, Engine engine) {
     this.job = job;
-    this.links = links;
-    this.ring = ring;
     this.engine = engine;
+    this.programs = new Programs(job, links, ring, buffers);
+    this.workshop = new Program.Workshop(engine, links, new Mailboxes(job, waits));
+  }
+
+  /** The buffers from which transfers can be read where they lie. */
+  public SharedBuffers buffers() {
+    return buffers;
   }
 
   @Override
@@ -53,18 +54,13 @@ public final class NodeCollectives implements Collectives {
 
   /** Enqueues one part of a larger operation. Ranks that differ in {@code whole} get a mismatch. */
   public void enqueuePart(Call call, int whole, long stream) {
-    Shape shape = Shape.of(call);
-    start(
-        new Program(
-            Algorithms.choose(shape, links, ring),
-            Math.max(1, (shape.signature() ^ whole) & Integer.MAX_VALUE)),
-        stream);
+    start(programs.of(Shape.of(call), whole), stream);
     var _ = advance(true);
   }
 
   /** Enqueues copies and reductions, which run in any order, after all that was enqueued before. */
   public void local(List<Step> steps, long stream) {
-    start(new Program(new Local(steps), 1), stream);
+    start(programs.of(new Local(steps)), stream);
     var _ = advance(true);
   }
 
@@ -80,8 +76,7 @@ public final class NodeCollectives implements Collectives {
 
   /** Makes a call the current operation, for {@link #advance}. */
   public void start(Call call, long stream) {
-    Program known = programs.get(call);
-    start(known != null ? known : remember(call), stream);
+    start(programs.of(call), stream);
   }
 
   /** Whether the current operation is all enqueued. If it may wait, it always is. */
@@ -102,11 +97,15 @@ public final class NodeCollectives implements Collectives {
           return false;
         }
       }
-      if (nextPage == current.pages()) {
+      if (nextPage == current.pages() && current.admission != null) {
+        current = programs.after(current, current.admission);
+        program = current;
+        nextPage = 0;
+      } else if (nextPage == current.pages()) {
         phase = how.captured ? phase : pagePhase;
         return true;
       }
-      Program.Page page = current.page(nextPage++, pagePhase, how, engine, links);
+      Program.Page page = current.page(nextPage++, pagePhase, how, workshop);
       actions = page.actions();
       pagePhase = page.phase();
       nextAction = 0;
@@ -127,22 +126,5 @@ public final class NodeCollectives implements Collectives {
     nextAction = 0;
     progress++;
     job.pairings().begin(next.partners);
-  }
-
-  private Program remember(Call call) {
-    Program made;
-    if (call instanceof Call.Transfers pairs) {
-      made = new Program(new Pairwise(pairs.transfers(), job.rank(), links.layout()), 1);
-    } else {
-      Shape shape = Shape.of(call);
-      made = new Program(Algorithms.choose(shape, links, ring), shape.signature());
-    }
-    if (keptPages > MAX_KEPT_PAGES) {
-      programs.clear();
-      keptPages = 0;
-    }
-    keptPages += Math.max(1, made.keptPages());
-    programs.put(call, made);
-    return made;
   }
 }

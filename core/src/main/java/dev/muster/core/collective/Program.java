@@ -21,6 +21,9 @@ final class Program {
   /** Some rounds, and the phase in which they end. */
   record Page(List<Action> actions, int phase) {}
 
+  /** What pages are built with. */
+  record Workshop(Engine engine, Links links, Mailboxes mailboxes) {}
+
   /** Rounds in one page can share a launch. */
   private static final int ROUNDS_PER_PAGE = 4;
 
@@ -30,11 +33,15 @@ final class Program {
   private static final int OPENING_PHASE = 2;
   private static final int CLOSING_PHASE = 3;
 
+  final long number;
   final Party party;
   final int signature;
 
   /** The other ranks, where they take part in pairs. */
   final int[] partners;
+
+  /** The algorithm, if it has a second half. */
+  final @Nullable Admission admission;
 
   private final Algorithm algorithm;
   private final long rounds;
@@ -42,15 +49,14 @@ final class Program {
   /** By mode and starting phase, and then by number. */
   private final @Nullable Page[] @Nullable [] kept = new Page[2 * Mode.values().length][];
 
-  Program(Algorithm algorithm, int signature) {
+  Program(long number, Algorithm algorithm, int signature) {
+    this.number = number;
     this.algorithm = algorithm;
     this.signature = signature;
     this.rounds = algorithm.rounds();
-    this.partners = algorithm instanceof Pairwise pairs ? pairs.peers() : new int[0];
-    this.party =
-        algorithm instanceof Pairwise
-            ? Party.PAIRS
-            : algorithm instanceof Local ? Party.ALONE : Party.ALL;
+    this.partners = algorithm.partners();
+    this.party = algorithm.party();
+    this.admission = algorithm instanceof Admission first ? first : null;
   }
 
   long pages() {
@@ -61,9 +67,9 @@ final class Program {
     return pages() <= MAX_KEPT_PAGES ? (int) pages() : 0;
   }
 
-  Page page(long number, int phase, Mode mode, Engine engine, Links links) {
+  Page page(long index, int phase, Mode mode, Workshop workshop) {
     if (keptPages() == 0) {
-      return build(number, phase, mode, engine, links);
+      return build(index, phase, mode, workshop);
     }
     int variant = (mode.captured ? 4 : 0) + (mode.spins ? 2 : 0) + phase;
     @Nullable Page[] pages = kept[variant];
@@ -71,33 +77,38 @@ final class Program {
       pages = new Page[keptPages()];
       kept[variant] = pages;
     }
-    Page page = pages[(int) number];
+    Page page = pages[(int) index];
     if (page == null) {
-      page = build(number, phase, mode, engine, links);
-      pages[(int) number] = page;
+      page = build(index, phase, mode, workshop);
+      pages[(int) index] = page;
     }
     return page;
   }
 
-  private Page build(long number, int phase, Mode mode, Engine engine, Links links) {
-    Script script = new Script(links, engine.barriers(mode), signature, phase);
+  private Page build(long index, int phase, Mode mode, Workshop workshop) {
+    Script script =
+        new Script(workshop.links(), workshop.engine().barriers(mode), signature, phase);
     if (mode.captured && algorithm instanceof Direct) {
       // It opens and closes with barriers anyway.
       script.phase(OPENING_PHASE);
       algorithm.write(0, script);
     } else {
-      if (mode.captured && number == 0) {
+      if (mode.captured && index == 0) {
         fence(script, OPENING_PHASE);
       }
-      long end = Math.min(rounds, (number + 1) * ROUNDS_PER_PAGE);
-      for (long round = number * ROUNDS_PER_PAGE; round < end; round++) {
+      long end = Math.min(rounds, (index + 1) * ROUNDS_PER_PAGE);
+      for (long round = index * ROUNDS_PER_PAGE; round < end; round++) {
         algorithm.write(round, script);
       }
       if (mode.captured && end == rounds) {
         fence(script, CLOSING_PHASE);
       }
     }
-    return new Page(engine.compile(script.steps(), mode, party), script.phase() % 2);
+    List<Action> actions = workshop.engine().compile(script.steps(), mode, party);
+    if (admission != null) {
+      actions.addAll(admission.correspondence(workshop.mailboxes()));
+    }
+    return new Page(actions, script.phase() % 2);
   }
 
   private void fence(Script script, int phase) {

@@ -15,8 +15,6 @@ import java.util.List;
  * nor areas need any other guard, and an operation can end without a closing barrier.
  */
 final class Script {
-  /** The other rank of a pair, and what both signal. */
-  record Partner(int rank, int signature) {}
 
   private final List<Step> steps = new ArrayList<>();
   private final Links links;
@@ -119,14 +117,12 @@ final class Script {
   }
 
   /** A barrier with each of some ranks. */
-  void barrier(List<Partner> partners) {
-    for (Partner partner : partners) {
-      steps.add(
-          new Step.Signal(List.of(barriers.toSet(phase, partner.rank())), partner.signature()));
+  void barrier(List<Pair> pairs) {
+    for (Pair pair : pairs) {
+      steps.add(new Step.Signal(List.of(barriers.toSet(phase, pair.peer())), pair.signature()));
     }
-    for (Partner partner : partners) {
-      steps.add(
-          new Step.Wait(List.of(barriers.toAwait(phase, partner.rank())), partner.signature()));
+    for (Pair pair : pairs) {
+      steps.add(new Step.Wait(List.of(barriers.toAwait(phase, pair.peer())), pair.signature()));
     }
     phase ^= 1;
   }
@@ -150,7 +146,7 @@ final class Script {
   }
 
   void add(Step step) {
-    if (!(step instanceof Step.Reduce reduce) || reduce.count() > 0) {
+    if (!(step instanceof Step.Move move) || move.bytes() > 0) {
       steps.add(step);
     }
   }

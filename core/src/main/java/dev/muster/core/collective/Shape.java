@@ -48,14 +48,18 @@ record Shape(
     return count * type.bytes();
   }
 
+  /** Whether it is an all-to-all in place, where each block goes where another comes from. */
+  boolean swaps() {
+    return kind == Kind.ALL_TO_ALL && send.address() == receive.address();
+  }
+
   /** The operands that peers could use where they lie; none if that cannot be done. */
   List<Operand> shared() {
     List<Operand> needed =
         switch (kind) {
-          case BROADCAST, ALL_GATHER -> List.of(receive);
+          case BROADCAST, ALL_GATHER, ALL_TO_ALL -> List.of(receive);
           case REDUCE, REDUCE_SCATTER -> List.of(send);
           case ALL_REDUCE -> List.of(send, receive);
-          case ALL_TO_ALL -> List.of(send.address() == receive.address() ? Operand.NONE : receive);
         };
     return needed.getFirst().isShared() && needed.getLast().isShared() ? needed : List.of();
   }
@@ -65,7 +69,7 @@ record Shape(
     WireWriter call =
         new WireWriter().putEnum(kind).putLong(count).putEnum(type).putEnum(op).putInt(root);
     for (Operand operand : shared()) {
-      call.putLong(operand.buffer()).putLong(operand.offset());
+      call.putLong(operand.buffer()).putLong(operand.offset()).putFlag(swaps());
     }
     return signatureOf(call);
   }

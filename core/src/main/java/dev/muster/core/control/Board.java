@@ -22,6 +22,7 @@ public final class Board {
   private static final int ARRIVALS = 320;
   private static final int SIGNALS = 384;
   private static final int PAIR_COUNTS = 2;
+  private static final int MAILBOX_WORDS = 2;
   private static final int LINE = 64;
   private static final int PAGE = 4096;
 
@@ -100,6 +101,11 @@ public final class Board {
     return signal(rank, PHASES + 1, peer);
   }
 
+  /** Two words that {@code from} fills and {@code to} empties. */
+  public long mailbox(int to, int from) {
+    return signal(to, PHASES + PAIR_COUNTS, MAILBOX_WORDS * from);
+  }
+
   /** Releases all of a rank's waits, for good. No kernel ever clears a word's high half. */
   public void halt(int rank) {
     platform.words().store(address + status(rank), HALTED);
@@ -142,7 +148,7 @@ public final class Board {
   }
 
   private static long rowBytes(int size) {
-    return SIGNALS + (PHASES + PAIR_COUNTS) * setBytes(size);
+    return SIGNALS + (PHASES + PAIR_COUNTS + MAILBOX_WORDS) * setBytes(size);
   }
 
   /**

@@ -215,6 +215,12 @@ public final class Job {
     }
   }
 
+  /** Fails the job because ranks differ in a call, and gives what to throw. */
+  public MusterException mismatch() {
+    failWithMismatch();
+    return exception();
+  }
+
   public void failWithMismatch() {
     fail(
         Failures.mismatch(

@@ -58,6 +58,11 @@ public final class Waits implements Patience {
     }
   }
 
+  /** Waits for a word of the board to change, and returns it. */
+  public long forChange(long offset, long seen) {
+    return forChange(offset, seen, () -> {});
+  }
+
   /**
    * Waits for a word of the board to change, and returns it.
    *

@@ -224,7 +224,7 @@ public final class BringUp {
             ring,
             links.isRingDirect(),
             links.describe(),
-            new NodeCollectives(job, links, ring.ranks(), engine));
+            new NodeCollectives(job, session.waits(), links, ring.ranks(), engine));
     World world =
         job.members().spansNodes()
             ? new ManyNodes(holdings, session.cluster().orElseThrow(), node)

@@ -1,6 +1,7 @@
 package dev.muster.core.rank;
 
 import dev.muster.core.collective.Operand;
+import dev.muster.core.collective.SharedBuffers;
 import dev.muster.core.control.Exchange;
 import dev.muster.core.link.Holdings;
 import dev.muster.core.link.Links;
@@ -33,6 +34,7 @@ final class Buffers {
 
   private final Holdings holdings;
   private final Exchange exchange;
+  private final SharedBuffers mapped;
   private final boolean shareable;
   private final NavigableMap<Long, Allocation> open = new TreeMap<>();
   private final NavigableMap<Long, Allocation> closed = new TreeMap<>();
@@ -56,7 +58,8 @@ final class Buffers {
       Owner.Part memory,
       Owner.Part imports) {}
 
-  Buffers(Holdings holdings, Exchange exchange, Links links) {
+  Buffers(Holdings holdings, Exchange exchange, Links links, SharedBuffers mapped) {
+    this.mapped = mapped;
     this.holdings = holdings;
     this.exchange = exchange;
     this.shareable = links.reachEverywhere();
@@ -96,6 +99,9 @@ final class Buffers {
         shared ? IntStream.range(0, peers.size()).mapToObj(loan::address).toList() : List.of();
     Allocation allocation = new Allocation(made++, address, bytes, everywhere, memory, imports);
     open.put(address, allocation);
+    if (shared) {
+      mapped.add(allocation.number(), address, bytes, everywhere);
+    }
     return allocation;
   }
 
@@ -153,8 +159,10 @@ final class Buffers {
     Set<Long> closedByAll = new TreeSet<>(numbers);
     for (byte[] answer : exchange.collect()) {
       WireReader in = new WireReader(answer);
-      closedByAll.retainAll(
-          IntStream.range(0, in.getInt()).mapToObj(_ -> in.getLong()).collect(Collectors.toSet()));
+      Set<Long> unmapped =
+          IntStream.range(0, in.getInt()).mapToObj(_ -> in.getLong()).collect(Collectors.toSet());
+      unmapped.forEach(mapped::remove);
+      closedByAll.retainAll(unmapped);
     }
     closedByAll.forEach(number -> Objects.requireNonNull(closed.remove(number)).memory().close());
   }

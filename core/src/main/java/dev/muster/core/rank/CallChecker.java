@@ -10,6 +10,7 @@ import dev.muster.core.collective.Call;
 import dev.muster.core.collective.Operand;
 import dev.muster.core.control.Members;
 import dev.muster.core.device.Processor;
+import dev.muster.core.support.Memo;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

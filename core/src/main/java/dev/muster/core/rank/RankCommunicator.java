@@ -58,7 +58,7 @@ final class RankCommunicator extends StreamCalls implements Communicator {
       World world,
       Joiner joiner,
       List<Phase> phases) {
-    Buffers buffers = new Buffers(holdings, session.exchange(), links);
+    Buffers buffers = new Buffers(holdings, session.exchange(), links, world.inNode().buffers());
     super(session, new CallChecker(buffers, holdings.processor(), session.job().members()), world);
     this.session = session;
     this.job = session.job();

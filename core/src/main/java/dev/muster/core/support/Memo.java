@@ -1,4 +1,4 @@
-package dev.muster.core.rank;
+package dev.muster.core.support;
 
 import java.util.Arrays;
 import java.util.HashMap;
@@ -6,7 +6,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Remembers values under keys of several numbers. Looking one up allocates nothing. */
-final class Memo<V> {
+public final class Memo<V> {
   /** Past this many words of keys all is forgotten, so that memory stays bounded. */
   private static final int MAX_WORDS = 1 << 15;
 
@@ -31,18 +31,18 @@ final class Memo<V> {
   private int words;
 
   /** Starts a new key. */
-  Memo<V> key() {
+  public Memo<V> key() {
     key.length = 0;
     key.hash = 0;
     return this;
   }
 
   @SuppressWarnings("EnumOrdinal") // Keys never leave the process.
-  Memo<V> and(Enum<?> constant) {
+  public Memo<V> and(Enum<?> constant) {
     return and(constant.ordinal());
   }
 
-  Memo<V> and(long word) {
+  public Memo<V> and(long word) {
     if (key.length == key.words.length) {
       key.words = Arrays.copyOf(key.words, 2 * key.length);
     }
@@ -51,11 +51,11 @@ final class Memo<V> {
     return this;
   }
 
-  @Nullable V get() {
+  public @Nullable V get() {
     return values.get(key);
   }
 
-  void put(V value) {
+  public void put(V value) {
     if (words > MAX_WORDS) {
       clear();
     }
@@ -64,7 +64,7 @@ final class Memo<V> {
     key = new Key();
   }
 
-  void clear() {
+  public void clear() {
     values.clear();
     words = 0;
   }
