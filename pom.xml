@@ -353,15 +353,14 @@
               </oldVersion>
               <parameter>
                 <includeExclusively>true</includeExclusively>
-                <!-- The packages that the module-info files export. -->
+                <!-- The packages that the module-info files export to all. ApiTest keeps it so. -->
                 <includes>
                   <include>dev.muster</include>
-                  <include>dev.muster.core</include>
                   <include>dev.muster.cuda</include>
+                  <include>dev.muster.grid</include>
                   <include>dev.muster.harness</include>
                   <include>dev.muster.harness.fault</include>
                   <include>dev.muster.harness.junit</include>
-                  <include>dev.muster.harness.probe</include>
                   <include>dev.muster.harness.sweep</include>
                   <include>dev.muster.platform</include>
                   <include>dev.muster.sim</include>
@@ -369,6 +368,9 @@
                   <include>dev.muster.sim.machine.file</include>
                   <include>dev.muster.spark</include>
                 </includes>
+                <excludes>
+                  <exclude>@dev.muster.Internal</exclude>
+                </excludes>
                 <onlyModified>true</onlyModified>
                 <ignoreMissingClasses>true</ignoreMissingClasses>
                 <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>

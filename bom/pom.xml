@@ -44,11 +44,6 @@
       </dependency>
       <dependency>
         <groupId>dev.muster</groupId>
-        <artifactId>muster-conformance</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>dev.muster</groupId>
         <artifactId>muster-spark</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -32,7 +32,14 @@
     </dependency>
     <dependency>
       <groupId>dev.muster</groupId>
+      <artifactId>muster-harness</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <!-- Not API, and so not in the BOM. One test borrows its hosts made of namespaces. -->
+    <dependency>
+      <groupId>dev.muster</groupId>
       <artifactId>muster-conformance</artifactId>
+      <version>0.1.0</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -8,7 +8,7 @@ import java.lang.foreign.MemorySegment;
  *
  * <p>Reading and writing wait for the communicator's enqueued collectives, and count as calls on
  * it. They fail with {@code INVALID_ARGUMENT} outside the buffer, and {@code INVALID_USAGE} once it
- * is closed.
+ * is closed. The address, the size and {@link #close} may be used from any thread.
  */
 public interface Buffer extends AutoCloseable {
   /** The address, for kernels and other libraries. */

@@ -14,7 +14,8 @@ import java.util.OptionalInt;
  * <p>A call with a wrong argument throws and changes nothing. Any other failure ends the job: this
  * and every later collective call, on every rank, throws a {@link MusterException} that names the
  * same culprit. Every wait ends at the time-out, and at an interrupt, which aborts the job and
- * stays set.
+ * stays set. After close, all but queries, {@link #abort} and {@link #close} throw {@code
+ * INVALID_USAGE}.
  */
 public interface Communicator extends StreamOperations, AutoCloseable {
   /** The largest value that {@link #allGather} takes. */
@@ -61,26 +62,38 @@ public interface Communicator extends StreamOperations, AutoCloseable {
   /** The job's health: why it failed, or nothing while it has not. Never waits. */
   Optional<Failure> failure();
 
-  /** A stream on this rank's device, made at the first call and destroyed at close. */
+  /**
+   * A stream on this rank's device, made at the first call and destroyed at close.
+   *
+   * @throws MusterException {@code UNHANDLED_CUDA_ERROR}, which ends the job, if it cannot be made
+   */
   long stream();
 
   /**
    * Allocates a buffer of the same size on every rank, and waits for them all.
    *
    * @throws MusterException {@code CUDA_MALLOC_FAILED}, or {@code SYSTEM_ERROR} on a CPU rank,
-   *     without memory; {@code RANK_MISMATCH} if sizes differ
+   *     without memory; {@code RANK_MISMATCH} if sizes differ; {@code INVALID_ARGUMENT} for a
+   *     negative size
    */
   Buffer allocate(long bytes);
 
   /** Waits until all ranks have called this. Streams are not involved. */
   void barrier();
 
-  /** Waits for a value from each rank, and returns them by rank. Sizes may differ. */
+  /**
+   * Waits for a value from each rank, and returns them by rank. Sizes may differ.
+   *
+   * @throws MusterException {@code INVALID_ARGUMENT} beyond {@link #MAX_GATHER_BYTES} or {@link
+   *     #MAX_GATHER_TOTAL_BYTES}
+   */
   List<byte[]> allGather(byte[] value);
 
   /**
    * Waits for all enqueued collectives and for the stream. Only this tells whether they succeeded:
    * a failed job lets the stream run on.
+   *
+   * @throws MusterException the job's failure, if it has failed or fails meanwhile
    */
   void await(long stream);
 
@@ -91,6 +104,8 @@ public interface Communicator extends StreamOperations, AutoCloseable {
    *
    * <p>The first four that are open at once use this one's links, with an eighth of its buffer
    * size. Further ones, and those split from a part, make links of their own.
+   *
+   * @throws MusterException as a join does, or the job's failure
    */
   Communicator split(int colour, int key);
 
@@ -103,7 +118,8 @@ public interface Communicator extends StreamOperations, AutoCloseable {
    * So two ranks that lose only the network between them both go on.
    *
    * @throws MusterException the job's failure on its culprit; {@code TIMEOUT} if too few come;
-   *     {@code INVALID_USAGE} before a failure and for ranks of an init-all; or as a join does
+   *     {@code INVALID_USAGE} before a failure and for ranks of an init-all; {@code
+   *     INVALID_ARGUMENT} for a negative time; or as a join does
    */
   Communicator shrink(Duration patience);
 

@@ -21,6 +21,10 @@ public record Failure(
     String detail,
     Optional<NativeCall> nativeCall,
     String remedy) {
+  /** It may gain components. */
+  @Internal
+  public Failure {}
+
   /**
    * A native call and its error.
    *
@@ -28,7 +32,11 @@ public record Failure(
    * @param source whose number {@code code} is
    * @param code the error number
    */
-  public record NativeCall(String name, NativeError.Source source, int code) {}
+  public record NativeCall(String name, NativeError.Source source, int code) {
+    /** It may gain components. */
+    @Internal
+    public NativeCall {}
+  }
 
   /** All of it, on one line. */
   public String message() {

@@ -9,4 +9,8 @@ package dev.muster;
  * @param cuMem whether the memory is from the driver's virtual memory management
  * @param reason why a faster way was not taken, or an empty string if none was passed over
  */
-public record Link(int from, int to, LinkKind kind, boolean cuMem, String reason) {}
+public record Link(int from, int to, LinkKind kind, boolean cuMem, String reason) {
+  /** It may gain components. */
+  @Internal
+  public Link {}
+}

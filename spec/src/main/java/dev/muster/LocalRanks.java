@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  * All ranks of a job, in this process.
  *
  * <p>One thread can enqueue an operation on all of them with {@link #group}. Calls that wait for
- * the other ranks need a thread each, which {@link #each} gives them.
+ * the other ranks need a thread each, which {@link #each} gives them. Call those two from one
+ * thread at a time, and the rest from any.
  */
 public interface LocalRanks extends AutoCloseable {
   /** The communicators, by rank. */
@@ -31,7 +32,11 @@ public interface LocalRanks extends AutoCloseable {
    */
   void group(Consumer<Communicator> body);
 
-  /** Closes all ranks and frees their memory. */
+  /**
+   * Closes all ranks and frees their memory. Closing twice is harmless.
+   *
+   * @throws MusterException if the system refused a release, after trying all the others
+   */
   @Override
   void close();
 }

@@ -13,13 +13,14 @@ public final class MusterException extends RuntimeException {
   private final Result code;
 
   /** A failure, with the exception behind it if there is one. */
+  @Internal
   public MusterException(Failure failure, @Nullable Throwable cause) {
     super(failure.message(), cause);
     this.failure = failure;
     this.code = failure.code();
   }
 
-  /** A failure that is no rank's in particular and involves no native call. */
+  /** A failure that is no rank's in particular and involves no native call: for a mock, say. */
   public MusterException(Result code, String step, String detail, String remedy) {
     this(new Failure(code, OptionalInt.empty(), step, detail, Optional.empty(), remedy), null);
   }

@@ -65,6 +65,7 @@ public interface Node {
    * {@linkplain SharedObject#open opened}.
    *
    * @param name up to 100 letters, digits, dots, dashes and underscores
+   * @throws MusterException {@code INVALID_ARGUMENT} for another name, or a size out of range
    */
   SharedObject.Array<Integer> sharedInts(String name, long bytes);
 

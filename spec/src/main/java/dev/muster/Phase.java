@@ -8,4 +8,8 @@ import java.time.Duration;
  * @param name {@code device}, {@code rendezvous}, {@code plan} or {@code links}
  * @param time how long it took, waiting for other ranks included
  */
-public record Phase(String name, Duration time) {}
+public record Phase(String name, Duration time) {
+  /** It may gain components. */
+  @Internal
+  public Phase {}
+}

@@ -9,7 +9,11 @@ import java.util.List;
  * @param ranks the rank at each position
  */
 public record Ring(List<Integer> ranks) {
-  /** Checks that each rank appears once. */
+  /**
+   * Checks that each rank appears once.
+   *
+   * @throws IllegalArgumentException if not
+   */
   public Ring {
     ranks = List.copyOf(ranks);
     BitSet seen = new BitSet();

@@ -13,9 +13,10 @@ import java.util.List;
  * that disagree on that, or on the operation, count, type, reduction or root, get {@code
  * RANK_MISMATCH}, at the latest from {@code await}.
  *
- * <p>A wrong call throws {@code INVALID_DEVICE_POINTER}, {@code INVALID_TYPE}, {@code
- * INVALID_OPERATION}, {@code INVALID_RANK} for a root or peer, or {@code INVALID_ARGUMENT} for a
- * negative count or ranges that overlap other than in place.
+ * <p>They are calls on the communicator, so one thread makes them at a time. A wrong call throws
+ * {@code INVALID_DEVICE_POINTER}, {@code INVALID_TYPE}, {@code INVALID_OPERATION}, {@code
+ * INVALID_RANK} for a root or peer, or {@code INVALID_ARGUMENT} for a negative count or ranges that
+ * overlap other than in place.
  *
  * <p>On one host, a stream that is capturing a CUDA graph records the operation. All ranks that
  * take part must capture it, and replay in the same order. Await replays before closing what they

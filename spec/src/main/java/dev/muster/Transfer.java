@@ -8,6 +8,10 @@ package dev.muster;
  * @param peer the rank at the other end, which may be this one
  */
 public record Transfer(Direction direction, long address, long count, DataType type, int peer) {
+  /** It may gain components. */
+  @Internal
+  public Transfer {}
+
   /** Which way the elements go. */
   public enum Direction {
     /** To the peer. */

@@ -68,7 +68,11 @@ public final class WindowOptions {
     return hugePages;
   }
 
-  /** Where a hugetlbfs window's files are made. By default on the first such mount. */
+  /**
+   * Where a hugetlbfs window's files are made. By default on the first such mount.
+   *
+   * @throws MusterException {@code INVALID_ARGUMENT} unless the path is absolute
+   */
   public WindowOptions directory(String path) {
     if (!path.startsWith("/") || path.indexOf(0) >= 0) {
       throw new MusterException(

@@ -1,6 +1,7 @@
 package dev.muster.cuda;
 
 import dev.muster.Backend;
+import dev.muster.Internal;
 import dev.muster.MusterException;
 import dev.muster.core.Backends;
 import dev.muster.cuda.ffi.Library;
@@ -31,6 +32,7 @@ public final class CudaBackend {
    *
    * @throws MusterException {@code SYSTEM_ERROR} on another system or without native access
    */
+  @Internal
   public static Platform platform() {
     return new RealPlatform(
         Library.Origin.configured("muster.libcuda", "MUSTER_LIBCUDA", "libcuda.so.1"),

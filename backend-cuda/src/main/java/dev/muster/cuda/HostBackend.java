@@ -1,6 +1,7 @@
 package dev.muster.cuda;
 
 import dev.muster.Backend;
+import dev.muster.Internal;
 import dev.muster.MusterException;
 import dev.muster.core.Backends;
 import dev.muster.cuda.ffi.Library;
@@ -29,6 +30,7 @@ public final class HostBackend {
    *
    * @throws MusterException {@code SYSTEM_ERROR} on another system or without native access
    */
+  @Internal
   public static Platform platform() {
     Library.Origin absent = new Library.Absent("the host backend uses no GPU");
     return new RealPlatform(absent, absent);

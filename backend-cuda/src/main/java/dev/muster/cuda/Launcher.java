@@ -14,7 +14,7 @@ import java.util.Optional;
 /**
  * The launcher that started this process: Open MPI's {@code mpirun}, Slurm's {@code srun}, {@code
  * torchrun}, a Kubernetes Indexed Job, or anything that sets {@code MUSTER_RANK} and {@code
- * MUSTER_RANKS}.
+ * MUSTER_RANKS}. Thread-safe.
  *
  * {@snippet :
  * try (Backend backend = CudaBackend.open();

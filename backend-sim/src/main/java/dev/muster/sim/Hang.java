@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import dev.muster.Internal;
 import java.util.List;
 
 /**
@@ -28,6 +29,7 @@ public record Hang(Kind kind, List<Waiter> waiters) {
   public record Waiter(
       String process, String name, String waitsFor, List<StackTraceElement> stack) {
     /** Copies the list. */
+    @Internal
     public Waiter {
       stack = List.copyOf(stack);
     }
@@ -41,6 +43,7 @@ public record Hang(Kind kind, List<Waiter> waiters) {
   private static final int FRAMES_SHOWN = 8;
 
   /** Copies the list. */
+  @Internal
   public Hang {
     waiters = List.copyOf(waiters);
   }

@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import dev.muster.Internal;
 import dev.muster.platform.Resource;
 
 /**
@@ -20,6 +21,10 @@ public record Held(
     long handle,
     long bytes,
     String detail) {
+  /** It may gain components. */
+  @Internal
+  public Held {}
+
   @Override
   public String toString() {
     return resource

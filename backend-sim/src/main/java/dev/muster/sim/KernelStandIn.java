@@ -4,7 +4,8 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * Java code that the simulator runs in place of a kernel, in stream order. It runs once for the
- * whole grid and in one step, so it must not wait or call the platform.
+ * whole grid and in one step, so it must not wait or call the platform. You may implement it, but
+ * not {@link Launch}.
  */
 @FunctionalInterface
 public interface KernelStandIn {

@@ -1,5 +1,7 @@
 package dev.muster.sim;
 
+import dev.muster.Internal;
+
 /**
  * Unwinds a thread whose simulated process has ended. Each further platform call throws another and
  * changes nothing. Let it pass.
@@ -8,6 +10,7 @@ public final class ProcessKilled extends Error {
   private static final long serialVersionUID = 1;
 
   /** For a thread of the process with this name. */
+  @Internal
   public ProcessKilled(String process) {
     super(process + " has ended", null, false, false);
   }

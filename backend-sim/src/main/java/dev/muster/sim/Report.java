@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import dev.muster.Internal;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,12 +29,21 @@ public record Report(
     List<LogLine> log) {
 
   /** What ended a thread, a kernel's stand-in or a timed action. */
-  public record Uncaught(String process, String thread, Throwable thrown) {}
+  public record Uncaught(String process, String thread, Throwable thrown) {
+    /** It may gain components. */
+    @Internal
+    public Uncaught {}
+  }
 
   /** A line given to a process's logger, at a virtual time. */
-  public record LogLine(String process, System.Logger.Level level, String message, long nanos) {}
+  public record LogLine(String process, System.Logger.Level level, String message, long nanos) {
+    /** It may gain components. */
+    @Internal
+    public LogLine {}
+  }
 
   /** Copies the lists. */
+  @Internal
   public Report {
     uncaught = List.copyOf(uncaught);
     violations = List.copyOf(violations);

@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import dev.muster.Internal;
 import dev.muster.platform.Platform;
 
 /**
@@ -24,7 +25,14 @@ public record ScriptedPlugin(
     int collNetVersion,
     int refusals,
     Script script) {
-  /** Makes a call fail, by throwing a {@code PlatformException}, or block, by sleeping. */
+  /** It may gain components. */
+  @Internal
+  public ScriptedPlugin {}
+
+  /**
+   * Makes a call fail, by throwing a {@code PlatformException}, or block, by sleeping. You may
+   * implement it.
+   */
   public interface Script {
     /**
      * Runs on the calling thread.

@@ -29,7 +29,7 @@ public interface SimulatedProcess {
     CRASHED
   }
 
-  /** What a thread does. What it throws goes into the report. */
+  /** What a thread does. What it throws goes into the report. You may implement it. */
   @FunctionalInterface
   interface Body {
     /** Runs on the simulated thread. */

@@ -31,7 +31,8 @@ import java.util.stream.Stream;
  * }
  *
  * <p>Call its methods before the run, after it, from a simulated thread or from a {@linkplain
- * #after timed action}; when free-running, from any thread. None of them lets another thread run.
+ * #after timed action}; when free-running, from any thread. None of them lets another thread run. A
+ * host or GPU that the machine lacks is an {@link IllegalArgumentException}.
  */
 public final class Simulation {
   private final World world;
@@ -240,7 +241,11 @@ public final class Simulation {
     return new Hang(hang.kind(), Stream.concat(hang.waiters().stream(), work).toList());
   }
 
-  /** The settings of a simulation. One builder can build many. */
+  /**
+   * The settings of a simulation. One builder can build many, but is not thread-safe. A setter
+   * throws {@link IllegalArgumentException} for a limit that is not positive or a path that is not
+   * absolute.
+   */
   public static final class Builder {
     private final Machine machine;
     private final Map<String, KernelStandIn> standIns = new HashMap<>();

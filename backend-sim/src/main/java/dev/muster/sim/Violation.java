@@ -1,5 +1,7 @@
 package dev.muster.sim;
 
+import dev.muster.Internal;
+
 /**
  * A use of the platform whose outcome on a real machine is a crash, or undefined.
  *
@@ -7,6 +9,10 @@ package dev.muster.sim;
  * @param nanos the virtual time
  */
 public record Violation(Kind kind, String process, String message, long nanos) {
+  /** It may gain components. */
+  @Internal
+  public Violation {}
+
   /** What was done. */
   public enum Kind {
     /** An address that the process never had, or that this processor cannot reach, was touched. */

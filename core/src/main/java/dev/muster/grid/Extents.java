@@ -10,7 +10,8 @@ import java.util.stream.Stream;
 
 /**
  * The size of a periodic grid along each axis. Positions are numbered row-major: the last axis
- * counts fastest.
+ * counts fastest. A query throws {@link dev.muster.MusterException}: {@code INVALID_ARGUMENT} for
+ * an axis that does not exist, and {@code INVALID_RANK} for such a position.
  */
 public record Extents(List<Integer> sizes) {
   /** The most axes. */

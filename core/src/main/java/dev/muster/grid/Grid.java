@@ -19,7 +19,8 @@ import java.util.stream.Stream;
  * }
  * }
  *
- * <p>Queries may come from any thread.
+ * <p>Queries may come from any thread, and fail as those of {@link Extents} do. The rest count as
+ * calls on the communicator.
  */
 public final class Grid implements AutoCloseable {
   private static final String HOST_NAME = "/proc/sys/kernel/hostname";

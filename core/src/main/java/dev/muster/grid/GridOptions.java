@@ -1,5 +1,6 @@
 package dev.muster.grid;
 
+import dev.muster.Internal;
 import dev.muster.MusterException;
 import java.util.Objects;
 import java.util.Optional;
@@ -37,6 +38,7 @@ public final class GridOptions {
   }
 
   /** The name of the variable that gives the block of grids with this many axes. */
+  @Internal
   public static String variable(int axes) {
     return "GRID_SHM_DIMS_" + axes;
   }
@@ -77,6 +79,7 @@ public final class GridOptions {
    *
    * @throws MusterException {@code INVALID_ARGUMENT} if the value is no block of these extents
    */
+  @Internal
   public GridOptions withVariable(Extents extents, String value) {
     if (block != null || value.isBlank()) {
       return this;

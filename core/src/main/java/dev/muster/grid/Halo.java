@@ -22,8 +22,9 @@ import java.lang.foreign.MemorySegment;
  *
  * <p>All ranks make the same exchanges, one thread at a time. From {@link #start} to {@link #await}
  * the halo has the grid's communicator to itself; one that was split from it may be used meanwhile.
- * A call out of turn throws {@code INVALID_USAGE} and changes nothing. Other failures end the job,
- * as on the {@link Communicator}.
+ * A call out of turn throws {@code INVALID_USAGE}, and one with a segment that is not the face's
+ * size {@code INVALID_ARGUMENT}; neither changes anything. Other failures end the job, as on the
+ * {@link Communicator}.
  */
 public final class Halo implements AutoCloseable {
   private enum State {

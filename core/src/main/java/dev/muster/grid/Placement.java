@@ -1,5 +1,6 @@
 package dev.muster.grid;
 
+import dev.muster.Internal;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -19,6 +20,7 @@ import java.util.stream.IntStream;
 public record Placement(
     Extents extents, Extents block, List<Integer> newRanks, List<Integer> hypercubeAddresses) {
   /** Copies the lists. */
+  @Internal
   public Placement {
     newRanks = List.copyOf(newRanks);
     hypercubeAddresses = List.copyOf(hypercubeAddresses);

@@ -1,5 +1,6 @@
 package dev.muster.harness;
 
+import dev.muster.Internal;
 import java.util.Locale;
 
 /**
@@ -9,6 +10,10 @@ import java.util.Locale;
  * @param detail how, for a person
  */
 public record Breach(Kind kind, String detail) {
+  /** It may gain components. */
+  @Internal
+  public Breach {}
+
   /** What can be wrong with a run, gravest first. */
   public enum Kind {
     /** A thread blocked where the simulator cannot see, so nothing more could be judged. */

@@ -1,6 +1,7 @@
 package dev.muster.harness;
 
 import dev.muster.Backend;
+import dev.muster.Internal;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -10,13 +11,15 @@ import java.util.TreeSet;
 import java.util.stream.IntStream;
 
 /**
- * Which ranks share a process, and which processes a host.
+ * Which ranks share a process, and which processes a host. A count out of range is an {@link
+ * IllegalArgumentException}.
  *
  * @param processOfRank for each rank, its process. Processes are numbered from 0 without a gap
  * @param hostOfProcess for each process, its simulated host; or none, to leave it to the machine
  */
 public record Layout(List<Integer> processOfRank, List<Integer> hostOfProcess) {
   /** Checks the numbers. */
+  @Internal
   public Layout {
     processOfRank = List.copyOf(processOfRank);
     hostOfProcess = List.copyOf(hostOfProcess);
@@ -83,6 +86,7 @@ public record Layout(List<Integer> processOfRank, List<Integer> hostOfProcess) {
   }
 
   /** The ranks on this rank's host, itself included. */
+  @Internal
   public List<Integer> ranksOnHostOf(int rank) {
     return IntStream.range(0, ranks()).filter(r -> hostOf(r) == hostOf(rank)).boxed().toList();
   }
@@ -106,11 +110,13 @@ public record Layout(List<Integer> processOfRank, List<Integer> hostOfProcess) {
   }
 
   /** The ranks in this rank's process, itself included. */
+  @Internal
   public List<Integer> ranksBeside(int rank) {
     return ranksIn(processOfRank.get(rank));
   }
 
   /** The layout of the first so many ranks. */
+  @Internal
   public Layout first(int ranks) {
     List<Integer> kept = processOfRank.subList(0, ranks);
     List<Integer> processes = kept.stream().distinct().toList();

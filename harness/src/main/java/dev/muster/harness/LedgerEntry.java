@@ -1,6 +1,6 @@
 package dev.muster.harness;
 
-import dev.muster.harness.probe.Detail;
+import dev.muster.Internal;
 import dev.muster.platform.Resource;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
  * @param handle its address, number or name
  * @param call the native call that acquired it
  * @param nth which of that rank's calls of that name it was
- * @param stack the frames of that call, under {@link Detail#STACKS}
+ * @param stack the frames of that call, unless the run was one of a sweep's quick ones
  * @param refusal the error of a release that the system refused, or an empty string
  */
 public record LedgerEntry(
@@ -25,6 +25,7 @@ public record LedgerEntry(
     List<String> stack,
     String refusal) {
   /** Copies the list. */
+  @Internal
   public LedgerEntry {
     stack = List.copyOf(stack);
   }

@@ -1,6 +1,7 @@
 package dev.muster.harness;
 
 import dev.muster.Failure;
+import dev.muster.Internal;
 import dev.muster.Link;
 import dev.muster.Phase;
 import dev.muster.Result;
@@ -26,6 +27,10 @@ public record Outcome(
     String message,
     long endedNanos,
     Optional<Joined> joined) {
+  /** It may gain components. */
+  @Internal
+  public Outcome {}
+
   /** The ways in which a rank ends. */
   public enum Ending {
     /** Its code returned. */
@@ -56,6 +61,7 @@ public record Outcome(
       List<Phase> phases,
       Optional<String> network) {
     /** Copies the lists. */
+    @Internal
     public Joined {
       links = List.copyOf(links);
       phases = List.copyOf(phases);
@@ -63,6 +69,7 @@ public record Outcome(
   }
 
   /** A rank whose code did not end by itself. */
+  @Internal
   public static Outcome cutShort(int rank, Ending ending) {
     return new Outcome(rank, ending, Optional.empty(), "", 0, Optional.empty());
   }

@@ -41,10 +41,18 @@ public interface Rank {
   /** Joins the job with {@link #options}. */
   Communicator join();
 
-  /** Joins the job, and notes the ring, links and phases for the {@link Outcome}. */
+  /**
+   * Joins the job, and notes the ring, links and phases for the {@link Outcome}.
+   *
+   * @throws dev.muster.MusterException as {@link Backend#join(UniqueId, int, int, Options)} does
+   */
   Communicator join(Options options);
 
-  /** Marks a place in the code, at which a fault can strike as {@code @name}. */
+  /**
+   * Marks a place in the code, at which a fault can strike as {@code @name}.
+   *
+   * @throws IllegalArgumentException for a name that a fault could not spell
+   */
   void point(String name);
 
   /** What this rank has acquired and not released so far, oldest first. */

@@ -2,7 +2,10 @@ package dev.muster.harness;
 
 import dev.muster.MusterException;
 
-/** What each rank of a job does. It may run many times, and several runs at once. */
+/**
+ * What each rank of a job does. It may run many times, and several runs at once. You may implement
+ * it.
+ */
 @FunctionalInterface
 public interface RankCode {
   /**

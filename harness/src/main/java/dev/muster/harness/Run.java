@@ -1,5 +1,6 @@
 package dev.muster.harness;
 
+import dev.muster.Internal;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.probe.Passage;
 import dev.muster.harness.probe.Strike;
@@ -27,8 +28,13 @@ import java.util.stream.Stream;
  * @param audit what the world beneath the ranks has to say
  */
 public record Run(
-    Trial trial, Layout layout, Duration timeout, List<ProcessReport> processes, Audit audit) {
+    Trial trial,
+    Layout layout,
+    Duration timeout,
+    @Internal List<ProcessReport> processes,
+    @Internal Audit audit) {
   /** Copies the list. */
+  @Internal
   public Run {
     processes = List.copyOf(processes);
   }
@@ -40,7 +46,11 @@ public record Run(
     return List.copyOf(last.values());
   }
 
-  /** How one rank ended. */
+  /**
+   * How one rank ended.
+   *
+   * @throws IndexOutOfBoundsException if the job has no such rank
+   */
   public Outcome outcome(int rank) {
     return outcomes().get(rank);
   }
@@ -66,6 +76,7 @@ public record Run(
   }
 
   /** The faults that struck, in order. */
+  @Internal
   public List<Strike> strikes() {
     return all(ProcessReport::strikes).sorted(Comparator.comparingLong(Strike::nanos)).toList();
   }
@@ -77,6 +88,7 @@ public record Run(
   }
 
   /** The recorded calls and named points, process by process. */
+  @Internal
   public List<Passage> passages() {
     return all(ProcessReport::passages).toList();
   }

@@ -1,6 +1,7 @@
 package dev.muster.harness;
 
 import dev.muster.Backend;
+import dev.muster.Internal;
 import dev.muster.Options;
 import dev.muster.core.Backends;
 import dev.muster.harness.fault.Fault;
@@ -19,7 +20,8 @@ import java.util.function.Function;
 import java.util.function.IntFunction;
 
 /**
- * A job on a simulated machine. Immutable: each setter returns a copy.
+ * A job on a simulated machine. Immutable: each setter returns a copy. Any number of threads may
+ * run it at once.
  *
  * {@snippet :
  * Scenario scenario = Scenario.of(rank -> MyEngine.start(rank.join()).close()).ranks(4);
@@ -49,7 +51,11 @@ public final class Scenario {
     return new Scenario(new ScenarioSettings(code, Machine.preset(DEFAULT_TOPOLOGY)));
   }
 
-  /** Runs on a preset, or on the machine that a file describes. */
+  /**
+   * Runs on a preset, or on the machine that a file describes.
+   *
+   * @throws dev.muster.sim.machine.file.MachineFileException if it cannot be read
+   */
   public Scenario topology(String presetOrPath) {
     return machine(Machines.load(presetOrPath).machine());
   }
@@ -64,7 +70,11 @@ public final class Scenario {
     return settings.machine;
   }
 
-  /** Has this many ranks, each a process. */
+  /**
+   * Has this many ranks, each a process.
+   *
+   * @throws IllegalArgumentException for a count out of range
+   */
   public Scenario ranks(int ranks) {
     return layout(Layout.processes(ranks));
   }
@@ -93,6 +103,7 @@ public final class Scenario {
   }
 
   /** Makes each process's backend with this, from its probed platform: to wrap either, say. */
+  @Internal
   public Scenario backend(Function<Platform, Backend> opener) {
     return with(copy -> copy.opener = Optional.of(opener));
   }
@@ -154,7 +165,8 @@ public final class Scenario {
     return with(copy -> copy.checks.add(check));
   }
 
-  /** Words replay lines for the program that shows them. By default they are {@link #flags}. */
+  /** Words replay lines for the program that shows them. By default: {@link #replayLine}. */
+  @Internal
   public Scenario replayedBy(BiFunction<Scenario, Trial, String> line) {
     return with(copy -> copy.replay = line);
   }
@@ -164,12 +176,21 @@ public final class Scenario {
     return run("");
   }
 
-  /** Runs once, with seed 0 and the faults that {@link Fault#parseAll} reads. */
+  /**
+   * Runs once, with seed 0 and the faults that {@link Fault#parseAll} reads.
+   *
+   * @throws IllegalArgumentException if they cannot be read, or as {@link #run(Trial)} does
+   */
   public Run run(String faults) {
     return run(Trial.of(0, Fault.parseAll(faults)));
   }
 
-  /** Runs once. It returns even if the job hangs. */
+  /**
+   * Runs once. It returns even if the job hangs.
+   *
+   * @throws IllegalArgumentException if a fault's rank does not exist, or too few devices were
+   *     given
+   */
   public Run run(Trial trial) {
     trial.requireRanksBelow(layout().ranks());
     if (!settings.devices.isEmpty() && settings.devices.size() < layout().ranks()) {
@@ -181,9 +202,13 @@ public final class Scenario {
     return new SimulatedJob(settings, opener, timeout(), trial).run();
   }
 
-  /** Makes the run that {@link #flags} stand for. */
-  public Run rerun(String flags) {
-    ReplayLine line = ReplayLine.parse(flags);
+  /**
+   * Makes the run that a {@link #replayLine} stands for.
+   *
+   * @throws IllegalArgumentException if it cannot be read, or asks for more ranks than the job has
+   */
+  public Run replay(String replayLine) {
+    ReplayLine line = ReplayLine.parse(replayLine);
     int ranks = line.ranks().orElse(layout().ranks());
     if (ranks < 1 || ranks > layout().ranks()) {
       throw new IllegalArgumentException(
@@ -193,13 +218,8 @@ public final class Scenario {
   }
 
   /** A trial of this job as {@code --ranks 2 --seed 5 --fault 1:mmap:2=ENOMEM}. */
-  public String flags(Trial trial) {
+  public String replayLine(Trial trial) {
     return ReplayLine.format(layout().ranks(), trial);
-  }
-
-  /** A line that a person can use to see this trial again. */
-  public String replay(Trial trial) {
-    return settings.replay.apply(this, trial);
   }
 
   /** The job's time-out. */
@@ -212,6 +232,7 @@ public final class Scenario {
   }
 
   /** The job as a sweep drives it. */
+  @Internal
   public Runner runner() {
     return new ScenarioRunner(this, settings);
   }

@@ -26,7 +26,7 @@ record ScenarioRunner(Scenario scenario, ScenarioSettings settings) implements R
 
   @Override
   public String replay(Trial trial) {
-    return scenario.replay(trial);
+    return settings.replay.apply(scenario, trial);
   }
 
   @Override

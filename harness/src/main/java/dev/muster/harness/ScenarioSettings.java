@@ -37,7 +37,7 @@ final class ScenarioSettings {
   boolean freeRunning;
   Optional<Duration> timeLimit = Optional.empty();
   Duration watchdog = Duration.ofSeconds(30);
-  BiFunction<Scenario, Trial, String> replay = Scenario::flags;
+  BiFunction<Scenario, Trial, String> replay = Scenario::replayLine;
 
   ScenarioSettings(RankCode code, Machine machine) {
     this.code = code;

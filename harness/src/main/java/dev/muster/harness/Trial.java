@@ -1,5 +1,6 @@
 package dev.muster.harness;
 
+import dev.muster.Internal;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.probe.Detail;
 import java.util.List;
@@ -11,8 +12,9 @@ import java.util.List;
  * @param faults what goes wrong
  * @param detail how much is recorded
  */
-public record Trial(long seed, List<Fault> faults, Detail detail) {
+public record Trial(long seed, List<Fault> faults, @Internal Detail detail) {
   /** Copies the list. */
+  @Internal
   public Trial {
     faults = List.copyOf(faults);
   }
@@ -27,6 +29,7 @@ public record Trial(long seed, List<Fault> faults, Detail detail) {
    *
    * @throws IllegalArgumentException if one does not
    */
+  @Internal
   public void requireRanksBelow(int ranks) {
     for (Fault fault : faults) {
       if (fault.rank() >= ranks) {

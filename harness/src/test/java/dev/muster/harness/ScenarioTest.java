@@ -222,11 +222,11 @@ class ScenarioTest {
   void aReplayLineReadsAsPasted() {
     Scenario scenario = Scenario.of(_ -> {}).ranks(4);
 
-    Run run = scenario.rerun("'--ranks=3 \\\n --seed -7 --fault \"2=absent\"'");
+    Run run = scenario.replay("'--ranks=3 \\\n --seed -7 --fault \"2=absent\"'");
 
     assertThat(run.outcomes()).map(Outcome::code).containsExactly("SUCCESS", "SUCCESS", "ABSENT");
     assertThat(run.trial().seed()).isEqualTo(-7);
-    assertThatThrownBy(() -> scenario.rerun("--seed x")).hasMessageContaining("whole number");
-    assertThatThrownBy(() -> scenario.rerun("--ranks 5")).hasMessageContaining("4 ranks");
+    assertThatThrownBy(() -> scenario.replay("--seed x")).hasMessageContaining("whole number");
+    assertThatThrownBy(() -> scenario.replay("--ranks 5")).hasMessageContaining("4 ranks");
   }
 }

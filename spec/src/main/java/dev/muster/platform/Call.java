@@ -1,5 +1,6 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
 import java.lang.annotation.Documented;
 import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
@@ -10,6 +11,7 @@ import java.lang.annotation.Target;
 @Documented
 @Retention(RetentionPolicy.RUNTIME)
 @Target(ElementType.METHOD)
+@Internal
 public @interface Call {
   /** The native function's name, without a version suffix. */
   String value();

@@ -1,11 +1,13 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
 import java.util.OptionalLong;
 
 /**
  * A plugin's {@code ncclCollNet_t}: reductions in the network. Types and operations are NCCL's
  * numbers.
  */
+@Internal
 public interface CollNetPlugin extends Plugin {
   /**
    * Joins a group, and may wait for all of it.

@@ -5,6 +5,8 @@ import static dev.muster.platform.CudaError.OUT_OF_MEMORY;
 import static dev.muster.platform.CudaError.UNKNOWN;
 import static dev.muster.platform.CudaError.UNSUPPORTED_PTX_VERSION;
 
+import dev.muster.Internal;
+
 /** Device code in the current context. Loading and unloading may wait for all work in it. */
 public interface Kernels {
   /** Compiles and loads PTX, and returns the module. */
@@ -19,6 +21,7 @@ public interface Kernels {
       value = "cuModuleLoadData",
       cuda = {OUT_OF_MEMORY, UNSUPPORTED_PTX_VERSION})
   @Acquires(Resource.MODULE)
+  @Internal
   long loadSteps();
 
   /** Unloads a module. */
@@ -44,5 +47,6 @@ public interface Kernels {
    * @param ticket stored in the list's {@code done} word when the kernel ends, halted or not
    */
   @Call(value = "cuLaunchKernel", cuda = LAUNCH_OUT_OF_RESOURCES)
+  @Internal
   void launchSteps(long module, StepList steps, long stream, long ticket);
 }

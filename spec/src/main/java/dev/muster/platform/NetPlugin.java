@@ -1,5 +1,6 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
 import java.util.List;
 import java.util.OptionalLong;
 
@@ -7,6 +8,7 @@ import java.util.OptionalLong;
  * A plugin's {@code ncclNet_t}: messages over connections that go one way. Where a call gives
  * nothing, make it again later.
  */
+@Internal
 public interface NetPlugin extends Plugin {
   /**
    * Connects to a listener. Version 4 may wait for the other end; later ones must not.

@@ -6,8 +6,9 @@ import java.nio.ByteBuffer;
 import java.util.Optional;
 
 /**
- * A network written in Java. Provide one through {@link java.util.ServiceLoader}; it is tried after
- * NCCL's plugin and before TCP, or alone if {@code NCCL_NET} names it.
+ * A network written in Java. You may implement it and the interfaces inside it. An {@link
+ * IOException} fails the job. Provide one through {@link java.util.ServiceLoader}; it is tried
+ * after NCCL's plugin and before TCP, or alone if {@code NCCL_NET} names it.
  *
  * <p>A process has one instance, which several threads may call at once. Each listener and
  * connection is used by one thread. No method should wait for a peer: Muster asks again. One that

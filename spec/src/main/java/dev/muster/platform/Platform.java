@@ -1,9 +1,11 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
+
 /**
  * One process's view of its machine.
  *
- * <p>Every method of every part is thread-safe. One marked {@link Call} throws {@link
+ * <p>Every method of every part is thread-safe. One that stands for a native call throws {@link
  * PlatformException} with the number that the real call gives. Addresses, handles and descriptors
  * mean something only in the process that got them.
  */
@@ -48,6 +50,7 @@ public interface Platform {
   Sockets sockets();
 
   /** Networks other than TCP. */
+  @Internal
   Plugins plugins();
 
   /** The process itself. */

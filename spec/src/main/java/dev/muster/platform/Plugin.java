@@ -1,5 +1,6 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
 import java.util.OptionalInt;
 
 /**
@@ -7,6 +8,7 @@ import java.util.OptionalInt;
  * is presented as version 5 is. Any call may block, deaf to interrupts, and is only as thread-safe
  * as the plugin: use each comm from one thread at a time.
  */
+@Internal
 public interface Plugin {
   /** The room that a handle needs. Version 4 uses half. */
   int HANDLE_BYTES = 128;

@@ -1,10 +1,12 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 
 /** Finds networks other than TCP: NCCL's plugins, and those written in Java. */
+@Internal
 public interface Plugins {
   /**
    * Loads a library from the usual search path, with all of its symbols bound and kept to itself.

@@ -1,6 +1,7 @@
 package dev.muster.platform;
 
 import dev.muster.DataType;
+import dev.muster.Internal;
 import dev.muster.ReduceOp;
 import java.util.List;
 
@@ -9,6 +10,7 @@ import java.util.List;
  *
  * <p>Moves with no {@link Wait} between them may run in any order.
  */
+@Internal
 public sealed interface Step {
   /** The number of addresses in the step. */
   int addresses();

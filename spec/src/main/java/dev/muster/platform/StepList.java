@@ -1,5 +1,6 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
 import java.util.List;
 
 /**
@@ -14,6 +15,7 @@ import java.util.List;
  *     that meets a wrong value stores {@link #MISMATCH} there
  * @param done a 64-bit word of pinned host memory for the launch's ticket, or 0 for none
  */
+@Internal
 public record StepList(List<Step> steps, int blocks, long scratch, long status, long done) {
   /** With {@link #MAX_ADDRESSES}, what fits the 4 KiB of a kernel's parameters. */
   public static final int MAX_STEPS = 48;

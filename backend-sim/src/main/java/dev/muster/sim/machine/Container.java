@@ -1,5 +1,6 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -35,6 +36,7 @@ public record Container(
   public static final String HOST = "host";
 
   /** Checks and copies. */
+  @Internal
   public Container {
     for (String part : List.of(name, networkNamespace, pidNamespace, ipcNamespace, shmVolume)) {
       Require.that(!part.isBlank(), "a container, namespace or volume needs a name");

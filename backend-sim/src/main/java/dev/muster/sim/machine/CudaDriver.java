@@ -1,5 +1,6 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -25,6 +26,7 @@ public record CudaDriver(State state, int version, String release, Set<String> m
   }
 
   /** Checks and copies. */
+  @Internal
   public CudaDriver {
     Require.within("the driver's version", version, 1000, 99_990);
     for (String symbol : missingSymbols) {

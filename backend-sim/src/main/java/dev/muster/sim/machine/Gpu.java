@@ -1,5 +1,6 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.Map;
@@ -80,6 +81,7 @@ public record Gpu(
   }
 
   /** Checks the ranges, and writes the PCI address in upper case, as the driver does. */
+  @Internal
   public Gpu {
     busId = busId.toUpperCase(Locale.ROOT);
     Require.that(

@@ -1,5 +1,7 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
+
 /**
  * What the operating system allows.
  *
@@ -16,6 +18,7 @@ public record Limits(int descriptors, long lockedBytes, int hugePages, long huge
   public static final Limits DEFAULTS = new Limits(1 << 20, UNLIMITED, 0, 2L << 20);
 
   /** Checks the ranges. */
+  @Internal
   public Limits {
     Require.within("the descriptor limit", descriptors, 3, Integer.MAX_VALUE);
     Require.within("the locked-memory limit", lockedBytes, 0, UNLIMITED);

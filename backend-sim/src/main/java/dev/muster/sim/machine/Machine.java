@@ -1,5 +1,6 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -61,6 +62,7 @@ public record Machine(
   public static final int MAX_HOSTS = 65_536;
 
   /** Checks that the parts agree. */
+  @Internal
   public Machine {
     hosts = List.copyOf(hosts);
     numaNodes = List.copyOf(numaNodes);
@@ -113,6 +115,7 @@ public record Machine(
   }
 
   /** What {@code cuDeviceGetAttribute} answers, or nothing if this driver does not know it. */
+  @Internal
   public OptionalInt attribute(int gpu, int attribute) {
     Integer stated = gpus.get(gpu).attributes().get(attribute);
     return stated != null
@@ -135,6 +138,7 @@ public record Machine(
   }
 
   /** A GPU's NVLinks, by link number. */
+  @Internal
   public List<NvLink> nvLinks(int gpu) {
     List<Connection> row = wiring.connections().rows().get(gpu);
     if (wiring.nvSwitch()) {
@@ -160,6 +164,7 @@ public record Machine(
   }
 
   /** What a process that is started so sees. */
+  @Internal
   public ProcessView view(ProcessSetup setup) {
     return ProcessView.of(this, setup);
   }

@@ -1,5 +1,7 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
+
 /** What lies between two PCIe devices, nearest first, in {@code nvidia-smi}'s words. */
 public enum PciePath {
   /** Nothing: they are one device. */
@@ -16,6 +18,7 @@ public enum PciePath {
   SYS;
 
   /** NVML's number for the common ancestor. */
+  @Internal
   public int nvmlLevel() {
     return switch (this) {
       case X -> 0;

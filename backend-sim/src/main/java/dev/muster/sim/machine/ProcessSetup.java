@@ -1,5 +1,6 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.OptionalInt;
@@ -18,6 +19,7 @@ public record ProcessSetup(String container, OptionalInt host, Map<String, Strin
       new ProcessSetup(Container.HOST, OptionalInt.empty(), Map.of());
 
   /** Checks and copies. */
+  @Internal
   public ProcessSetup {
     environment = Require.sorted(environment);
     for (String name : environment.keySet()) {

@@ -1,5 +1,6 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -15,6 +16,7 @@ import java.util.stream.IntStream;
  * @param cudaDevices the GPU behind each CUDA ordinal
  * @param nvmlDevices the GPU behind each NVML index, lost ones included; of MIG slices, the first
  */
+@Internal
 public record ProcessView(
     Container container,
     Map<String, String> environment,

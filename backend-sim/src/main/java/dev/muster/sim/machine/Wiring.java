@@ -1,5 +1,6 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
 import java.util.List;
 
 /**
@@ -16,6 +17,7 @@ public record Wiring(
     Matrix<PeerAccess> peerAccess,
     List<Nic> nics) {
   /** Checks that the parts agree. */
+  @Internal
   public Wiring {
     int gpus = connections.size();
     Require.that(peerAccess.size() == gpus, "peer access is not given for " + gpus + " GPUs");

@@ -63,7 +63,7 @@ class RegroupingSweepsTest {
   @Test
   void aRankThatWaitsInItsPartIsNotBlamedForTheOneItWaitsFor() {
     Scenario scenario = scenario(RegroupingSweepsTest::useAPart, 3, 1, false);
-    assertThatRun(scenario.rerun("--seed 3 --fault 2:close:5=delay:8s"))
+    assertThatRun(scenario.replay("--seed 3 --fault 2:close:5=delay:8s"))
         .keptEveryPromise()
         .blamed(2);
   }

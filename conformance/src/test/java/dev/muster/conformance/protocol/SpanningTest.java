@@ -102,7 +102,7 @@ class SpanningTest {
             .layout(Layout.processes(2))
             .cpuRanks()
             .options(Options.defaults().forceNetwork(true).bufferSize(4096));
-    RunAssert.assertThatRun(forced.rerun("--seed 1 --fault 1:memfd_create:1=term:300us"))
+    RunAssert.assertThatRun(forced.replay("--seed 1 --fault 1:memfd_create:1=term:300us"))
         .keptEveryPromise()
         .blamed(1);
   }
@@ -113,7 +113,7 @@ class SpanningTest {
         Scenario.of(new StandardJob(256))
             .machine(Machine.preset("dgx-a100").withHosts(2))
             .layout(Layout.processes(2).onHosts(2));
-    RunAssert.assertThatRun(apart.rerun("--seed 2 --fault 0:cuCtxSetCurrent:31=delay:8s"))
+    RunAssert.assertThatRun(apart.replay("--seed 2 --fault 0:cuCtxSetCurrent:31=delay:8s"))
         .keptEveryPromise()
         .blamed(0);
   }

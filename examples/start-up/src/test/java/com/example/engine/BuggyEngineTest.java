@@ -58,7 +58,7 @@ class BuggyEngineTest {
     Finding finding = sweep.only(kind).stopAtFirstFailure().run().findings().getFirst();
     System.out.println(finding + "\n");
 
-    Run replayed = scenario.rerun(finding.replay());
+    Run replayed = scenario.replay(finding.replay());
     assertThat(replayed.breaches()).extracting(Breach::kind).contains(kind);
     assertThat(replayed.traceHash()).isEqualTo(finding.run().traceHash());
     return finding;

@@ -8,13 +8,13 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.muster.Backend;
 import dev.muster.Communicator;
 import dev.muster.conformance.real.Hosts;
-import dev.muster.conformance.worker.WorkerJvm;
 import dev.muster.cuda.HostBackend;
 import dev.muster.grid.Extents;
 import dev.muster.grid.Grid;
 import dev.muster.harness.Layout;
 import dev.muster.harness.Scenario;
 import dev.muster.sim.machine.Machine;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -87,8 +87,15 @@ class StencilTest {
       Map<String, String> variables, BiFunction<Integer, List<String>, List<String>> place)
       throws Exception {
     List<String> command =
-        new ArrayList<>(WorkerJvm.command(Main.class, List.of("-XX:TieredStopAtLevel=1")));
-    command.addAll(List.of("host", "2,1,2"));
+        List.of(
+            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            "--enable-native-access=ALL-UNNAMED",
+            "-XX:TieredStopAtLevel=1",
+            "-cp",
+            System.getProperty("java.class.path"),
+            Main.class.getName(),
+            "host",
+            "2,1,2");
     List<Process> ranks = new ArrayList<>();
     try (Backend backend = HostBackend.open()) {
       String id = backend.newId().text();

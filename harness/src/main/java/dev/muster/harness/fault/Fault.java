@@ -1,5 +1,6 @@
 package dev.muster.harness.fault;
 
+import dev.muster.Internal;
 import dev.muster.platform.NativeError;
 import java.time.Duration;
 import java.util.List;
@@ -9,7 +10,8 @@ import java.util.List;
  * 2:cuMemAlloc:3=OUT_OF_MEMORY}.
  *
  * <p>Each rank counts each point by itself, from 1, over all threads that it started. So a fault
- * means the same under any schedule and on any backend.
+ * means the same under any schedule and on any backend. The factories throw {@link
+ * IllegalArgumentException} for an effect that cannot happen at that point.
  *
  * @param rank whom it strikes
  * @param point a native call's name, {@link #START}, {@link #ANY}, or {@code @} and a name that the
@@ -30,6 +32,7 @@ public record Fault(int rank, String point, int nth, boolean lasting, Effect eff
    *
    * @throws IllegalArgumentException with the cause and the remedy, if not
    */
+  @Internal
   public Fault {
     FaultRules.check(rank, point, nth, lasting, effect);
   }
@@ -68,12 +71,17 @@ public record Fault(int rank, String point, int nth, boolean lasting, Effect eff
     return FaultSyntax.parse(text);
   }
 
-  /** Reads faults with commas or white space between them. */
+  /**
+   * Reads faults with commas or white space between them.
+   *
+   * @throws IllegalArgumentException as {@link #parse} does
+   */
   public static List<Fault> parseAll(String text) {
     return FaultSyntax.parseAll(text);
   }
 
   /** The syntax, for a program's help. */
+  @Internal
   public static String syntax() {
     return FaultSyntax.HELP;
   }
@@ -83,6 +91,7 @@ public record Fault(int rank, String point, int nth, boolean lasting, Effect eff
    *
    * @throws IllegalArgumentException if they cannot
    */
+  @Internal
   public static void requirePoint(String point) {
     FaultRules.checkPoint(point);
   }

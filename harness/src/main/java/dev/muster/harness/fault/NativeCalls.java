@@ -1,5 +1,6 @@
 package dev.muster.harness.fault;
 
+import dev.muster.Internal;
 import dev.muster.platform.Call;
 import dev.muster.platform.CollNetPlugin;
 import dev.muster.platform.Errno;
@@ -17,6 +18,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 
 /** The native calls that {@link Platform} has, read from its annotations. */
+@Internal
 public final class NativeCalls {
   private static final Map<String, List<NativeError>> ERRORS = read();
 

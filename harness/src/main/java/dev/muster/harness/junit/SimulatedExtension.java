@@ -52,7 +52,7 @@ final class SimulatedExtension implements ParameterResolver, InvocationIntercept
             ? context.getConfigurationParameter(REPLAY_PROPERTY).orElse("")
             : test.replay();
     if (!replay.isBlank()) {
-      requireSound(scenario.rerun(replay), test);
+      requireSound(scenario.replay(replay), test);
       return;
     }
     List<Fault> injected = Fault.parseAll(String.join(",", test.inject()));
@@ -104,7 +104,7 @@ final class SimulatedExtension implements ParameterResolver, InvocationIntercept
                 })
             .topology(test.topology())
             .layout(Layout.packed(test.ranks(), test.ranksPerProcess()))
-            .replayedBy((job, trial) -> "@Simulated(replay = \"" + job.flags(trial) + "\")");
+            .replayedBy((job, trial) -> "@Simulated(replay = \"" + job.replayLine(trial) + "\")");
     return adjusted(test.freeRunning() ? scenario.freeRunning() : scenario, test.with(), target);
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.harness.sweep;
 
+import dev.muster.Internal;
 import dev.muster.harness.Breach;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
@@ -17,6 +18,7 @@ public record Finding(Run run, List<Breach> breaches, String replay, long occurr
   private static final int BREACHES_SHOWN = 4;
 
   /** Copies the list. */
+  @Internal
   public Finding {
     breaches = List.copyOf(breaches);
   }

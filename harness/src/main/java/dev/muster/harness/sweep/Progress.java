@@ -1,5 +1,7 @@
 package dev.muster.harness.sweep;
 
+import dev.muster.Internal;
+
 /**
  * How far a sweep has got.
  *
@@ -9,6 +11,10 @@ package dev.muster.harness.sweep;
  * @param failures those that broke a promise
  */
 public record Progress(String stage, double fraction, long runs, long failures) {
+  /** It may gain components. */
+  @Internal
+  public Progress {}
+
   @Override
   public String toString() {
     return "%s: %d%%, %d runs, %d failed".formatted(stage, (int) (100 * fraction), runs, failures);

@@ -1,5 +1,6 @@
 package dev.muster.harness.sweep;
 
+import dev.muster.Internal;
 import dev.muster.harness.Breach;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.Trial;
@@ -12,7 +13,8 @@ import java.util.Set;
 import java.util.function.Consumer;
 
 /**
- * Tries to make a job break a promise. Immutable: each setter returns a copy.
+ * Tries to make a job break a promise. Immutable: each setter returns a copy, or throws {@link
+ * IllegalArgumentException} for a number out of range or a fault on a rank that does not exist.
  *
  * <ol>
  *   <li>It records clean runs under several schedules.
@@ -46,6 +48,7 @@ public final class Sweep {
   }
 
   /** As {@link #of}, for a job that may be of real processes. */
+  @Internal
   public static Sweep over(Runner runner) {
     SweepSettings settings = new SweepSettings(runner);
     if (runner.isSimulated()) {

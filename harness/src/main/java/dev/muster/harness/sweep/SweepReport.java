@@ -1,5 +1,6 @@
 package dev.muster.harness.sweep;
 
+import dev.muster.Internal;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -27,6 +28,7 @@ public record SweepReport(
   public static final int MAX_FINDINGS = 20;
 
   /** Copies the list. */
+  @Internal
   public SweepReport {
     findings = List.copyOf(findings);
   }

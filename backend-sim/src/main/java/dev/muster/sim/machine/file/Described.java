@@ -1,5 +1,6 @@
 package dev.muster.sim.machine.file;
 
+import dev.muster.Internal;
 import dev.muster.sim.machine.Machine;
 import java.util.List;
 
@@ -11,6 +12,7 @@ import java.util.List;
  */
 public record Described(Machine machine, List<String> assumptions) {
   /** Copies the list. */
+  @Internal
   public Described {
     assumptions = List.copyOf(assumptions);
   }
