@@ -13,7 +13,10 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 
-/** Trains on one rank and on four, on {@code sim}, {@code host} or {@code cuda}, and compares. */
+/**
+ * Trains on one rank and on four, on {@code sim}, {@code host} or {@code cuda}, and compares. On
+ * {@code cuda} it also checks a {@link ForeignSum}.
+ */
 public final class Main {
   private Main() {}
 
@@ -28,6 +31,14 @@ public final class Main {
       // The sums are taken in another order, so the last bits may differ.
       if (!(Math.abs(alone[i] - together[i]) < 1e-12)) {
         throw new IllegalStateException("weight " + i + " differs");
+      }
+    }
+    if (backend.equals("cuda")) {
+      long wrong = ForeignSum.countWrong(4);
+      System.out.println(
+          "in pointers and on streams made outside Muster: " + wrong + " wrong elements");
+      if (wrong != 0) {
+        throw new IllegalStateException("the sum in foreign memory is wrong");
       }
     }
   }
