@@ -68,7 +68,12 @@ class ManualTest {
   void everyLinkLeadsSomewhere() throws Exception {
     List<Path> pages =
         new ArrayList<>(
-            Stream.of("README.md", "CONTRIBUTING.md", "spec/RULES.md", "bench/README.md")
+            Stream.of(
+                    "README.md",
+                    "CONTRIBUTING.md",
+                    "spec/RULES.md",
+                    "bench/README.md",
+                    "examples/README.md")
                 .map(ROOT::resolve)
                 .toList());
     try (Stream<Path> docs = Files.list(ROOT.resolve("docs"))) {
