@@ -32,8 +32,16 @@ final class SimNet extends SimPlugin implements NetPlugin {
 
   @Override
   public OptionalLong connect(int device, long handle) {
-    begin("netConnect");
     Dialing attempt = dialing.remove(handle);
+    try {
+      begin("netConnect");
+    } catch (PlatformException scripted) {
+      // The caller has no way to drop a connection that is half made.
+      if (attempt != null) {
+        attempt.pipe.close();
+      }
+      throw scripted;
+    }
     if (attempt == null) {
       Pipe pipe = dial(handle);
       attempt = new Dialing(pipe, pipe.receive(ByteBuffer.allocate(0)));

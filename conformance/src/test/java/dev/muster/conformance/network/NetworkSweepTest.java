@@ -12,13 +12,16 @@ import dev.muster.harness.Trial;
 import dev.muster.harness.fault.NativeCalls;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
+import dev.muster.platform.NetError;
 import dev.muster.platform.NetPlugin;
+import dev.muster.platform.PlatformException;
 import dev.muster.platform.Plugin;
 import dev.muster.platform.Plugins;
 import dev.muster.platform.Resource;
 import dev.muster.sim.ScriptedPlugin;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -42,6 +45,29 @@ class NetworkSweepTest {
         .keptEveryPromise()
         .blamed(1)
         .said("netIsend failed with ncclSystemError");
+  }
+
+  @Test
+  void aConnectThatFailsAtALaterTryLeavesNothing() {
+    Run run = over(6, 0).cpuRanks().run("1:netConnect:2=SYSTEM_ERROR");
+    assertThatRun(run).keptEveryPromise().blamed(1);
+    assertThat(run.outcome(1).message()).contains("netConnect failed with ncclSystemError");
+  }
+
+  @Test
+  void aScriptThatFailsALaterTryLeavesNothing() {
+    var tries = new AtomicInteger();
+    ScriptedPlugin plugin =
+        ScriptedPlugin.version(6)
+            .withScript(
+                (call, _) -> {
+                  if (call.equals("netConnect") && tries.incrementAndGet() == 3) {
+                    throw new PlatformException(call, NetError.SYSTEM_ERROR);
+                  }
+                });
+    Run run = over(0, 0).plugin(plugin).cpuRanks().run();
+    assertThatRun(run).said("netConnect failed with ncclSystemError");
+    assertThat(run.breaches()).extracting(Breach::kind).doesNotContain(Breach.Kind.LEAK);
   }
 
   @Test

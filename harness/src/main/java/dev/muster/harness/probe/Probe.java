@@ -62,6 +62,7 @@ public final class Probe {
   private final Map<Class<?>, Object> parts = new ConcurrentHashMap<>();
   private final Map<Class<?>, Object> singletons = new HashMap<>();
   private final Journal journal = new Journal();
+  private final Connects connects = new Connects();
   private final Platform beneath;
   private final Platform platform;
   private final Fate fate;
@@ -200,15 +201,23 @@ public final class Probe {
       injector.pass(new Site(site.rank(), Fault.ANY, journal.count(site.rank(), Fault.ANY)));
     }
     Effect effect = injector.pass(site);
-    if (effect instanceof Effect.Fail(NativeError error)) {
-      throw new PlatformException(site.point(), error.source(), error.code(), "injected");
+    Optional<PlatformException> injected =
+        effect instanceof Effect.Fail(NativeError error)
+            ? Optional.of(
+                new PlatformException(site.point(), error.source(), error.code(), "injected"))
+            : Optional.empty();
+    Object result;
+    if (part instanceof NetPlugin plugin && site.point().equals("netConnect")) {
+      result = connects.tryOnce(plugin, (int) arguments[0], (long) arguments[1], injected);
+    } else if (injected.isPresent()) {
+      throw injected.get();
     } else if (part instanceof Tasks tasks && site.point().equals("pthread_create")) {
       return start(tasks, (String) arguments[0], (Runnable) arguments[1], site);
+    } else if (effect instanceof Effect.Shorten(int bytes)) {
+      result = shortened(part, operation, arguments, bytes);
+    } else {
+      result = operation.invoke(part, arguments);
     }
-    Object result =
-        effect instanceof Effect.Shorten(int bytes)
-            ? shortened(part, operation, arguments, bytes)
-            : operation.invoke(part, arguments);
     operation.book(ledger, site, arguments, result);
     injector.noteResult(site, arguments, result);
     return result;
