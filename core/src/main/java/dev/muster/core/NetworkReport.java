@@ -48,7 +48,7 @@ public record NetworkReport(String name, String description, List<String> notes)
               owner);
       return new NetworkReport(transport.name(), transport.description(), transport.notes());
     } finally {
-      owner.unwind();
+      owner.unwind(job.log()::warn);
     }
   }
 

@@ -98,7 +98,7 @@ final class PlatformBackend implements Backend {
               meeting.root(),
               meeting.listener()));
     } finally {
-      listener.unwind();
+      listener.unwind(settings.log()::warn);
     }
   }
 

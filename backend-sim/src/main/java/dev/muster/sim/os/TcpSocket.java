@@ -14,6 +14,10 @@ import org.jspecify.annotations.Nullable;
 /** A TCP socket. All that one end learns of the other comes over a {@link Wire}. */
 final class TcpSocket extends OpenFile {
   private static final int WINDOW_BYTES = 1 << 20;
+
+  /** The part of the window that the receiver holds. The rest is still with the sender. */
+  private static final int RECEIVED_BYTES = 1 << 17;
+
   private static final long CONNECT_NANOS = 127_000_000_000L;
   private static final long RETRY_NANOS = 1_000_000_000;
 
@@ -248,8 +252,20 @@ final class TcpSocket extends OpenFile {
     if (state == State.CONNECTING) {
       fail(Errno.ECONNREFUSED);
     } else if (state == State.CONNECTED) {
+      dropUndelivered();
       fail(peerFinished ? Errno.EPIPE : Errno.ECONNRESET);
     }
+  }
+
+  /** A sender that resets the connection gives up what it still held, and its end with it. */
+  private void dropUndelivered() {
+    int room = RECEIVED_BYTES;
+    for (ByteBuffer segment : incoming) {
+      peerFinished &= segment.remaining() <= room;
+      segment.limit(segment.position() + Math.min(segment.remaining(), room));
+      room -= segment.remaining();
+    }
+    incoming.removeIf(segment -> !segment.hasRemaining());
   }
 
   private void fail(Errno why) {

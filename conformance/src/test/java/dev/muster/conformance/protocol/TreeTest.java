@@ -5,6 +5,7 @@ import static dev.muster.conformance.protocol.ClusterJob.join;
 import static dev.muster.conformance.protocol.SimulatedJob.OPTIONS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.Backend;
 import dev.muster.Bootstrap;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
@@ -12,6 +13,7 @@ import dev.muster.DataType;
 import dev.muster.Options;
 import dev.muster.conformance.protocol.SimulatedJob.RankScript;
 import dev.muster.conformance.protocol.SimulatedJob.Script;
+import dev.muster.core.Backends;
 import dev.muster.harness.Layout;
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
@@ -19,9 +21,15 @@ import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
+import dev.muster.platform.Descriptors;
 import dev.muster.platform.Endpoint;
+import dev.muster.platform.Errno;
 import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
 import dev.muster.platform.Sockets;
+import dev.muster.sim.Simulation;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -30,6 +38,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -218,6 +227,105 @@ class TreeTest {
             })
         .job
         .succeed();
+  }
+
+  /**
+   * Rank 1 pauses with the root's answer on its way. For some starts, its last heartbeat reaches
+   * the root after the root has passed on a death.
+   */
+  @Test
+  void aFailureThatIsRelayedBehindALargeMessageArrives() {
+    for (int millis = 2000; millis < 2700; millis += 100) {
+      Duration start = Duration.ofMillis(millis);
+      ClusterJob cluster =
+          ClusterJob.spread(
+              4,
+              1,
+              (comm, platform) -> {
+                platform.tasks().sleep(comm.rank() == 0 ? start.toNanos() : 0);
+                comm.allGather(new byte[Communicator.MAX_GATHER_BYTES]);
+                comm.barrier();
+              });
+      Simulation simulation = cluster.job.simulation;
+      simulation.after(
+          Duration.ofSeconds(1), () -> simulation.network().delay(Duration.ofMillis(100)));
+      simulation.after(start.minusMillis(50), simulation.processes().get(2)::kill);
+      simulation.after(start.plusMillis(90), simulation.processes().get(1)::stop);
+      simulation.after(start.plusMillis(400), simulation.processes().get(1)::resume);
+      assertThat(cluster.job.stories())
+          .containsExactly("REMOTE_ERROR@2", "REMOTE_ERROR@2", "killed", "REMOTE_ERROR@2");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1})
+  void aRefusedCloseOfAnySocketInTheTreeIsReported(int refuser) {
+    for (int nth = 0; nth < 2; nth++) {
+      ClusterJob cluster = new ClusterJob(2, 1);
+      int refused = nth;
+      for (int rank = 0; rank < 2; rank++) {
+        Script script = join(rank, 2, CPU, BARRIER);
+        cluster.process(
+            rank,
+            rank != refuser
+                ? late(10L * rank, script)
+                : late(
+                    10L * rank,
+                    backend -> {
+                      try (Backend own =
+                          Backends.onGpus(refusingInTheTree(backend.platform(), refused))) {
+                        script.run(own);
+                        own.awaitReleased(Duration.ofSeconds(5));
+                      }
+                    }));
+      }
+      cluster.job.run();
+      assertThat(cluster.job.endings.get(refuser).thrown())
+          .hasMessageContaining("close failed with EIO");
+    }
+  }
+
+  /** A platform on which the nth close by the tree's task takes effect, and reports an error. */
+  private static Platform refusingInTheTree(Platform platform, int nth) {
+    int[] closes = {0};
+    Descriptors descriptors =
+        after(
+            Descriptors.class,
+            platform.descriptors(),
+            (method, result) -> {
+              boolean inTree =
+                  method.equals("close")
+                      && StackWalker.getInstance()
+                          .walk(
+                              frames ->
+                                  frames.anyMatch(
+                                      frame ->
+                                          frame
+                                              .getClassName()
+                                              .startsWith("dev.muster.core.cluster.")));
+              if (inTree && closes[0]++ == nth) {
+                throw new PlatformException("close", Errno.EIO);
+              }
+              return result;
+            });
+    return after(
+        Platform.class,
+        platform,
+        (method, part) -> method.equals("descriptors") ? descriptors : part);
+  }
+
+  private static <T> T after(Class<T> type, T real, BiFunction<String, Object, Object> change) {
+    return type.cast(
+        Proxy.newProxyInstance(
+            type.getClassLoader(),
+            new Class<?>[] {type},
+            (_, method, arguments) -> {
+              try {
+                return change.apply(method.getName(), method.invoke(real, arguments));
+              } catch (InvocationTargetException e) {
+                throw e.getCause();
+              }
+            }));
   }
 
   @Test

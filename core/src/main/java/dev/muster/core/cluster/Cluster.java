@@ -130,6 +130,11 @@ public final class Cluster implements Courier {
     return Interrupts.deferred(() -> serving.join(deadline.remainingNanos()));
   }
 
+  /** The releases that were refused. Ask only once the task has ended. */
+  public List<RuntimeException> takeRefusals() {
+    return owner.takeRefusals();
+  }
+
   @Nullable Consumer<Tree> nextOrder() {
     return job.<@Nullable Consumer<Tree>>guarded(orders::poll);
   }
@@ -150,27 +155,30 @@ public final class Cluster implements Courier {
     try {
       new Assembly(branches, root, listener, door)
           .assemble()
-          .ifPresent(
-              complete -> {
-                Message.Places places =
-                    new Message.Places(
-                        branches.children.isEmpty() ? new byte[0] : complete.toBytes());
-                branches.children.values().forEach(child -> child.send(places));
-                job.seat(
-                    new Members(
-                        branches.self,
-                        job.members().total(),
-                        complete.members(complete.nodeOf(branches.self))));
-                job.announce(() -> roster = complete);
-                new Tree(this, branches, exchange, complete).serve();
-              });
+          .ifPresent(complete -> serve(branches, complete));
     } catch (RuntimeException | VirtualMachineError | LinkageError e) {
       var _ = job.fail(e);
     }
-    if (job.hasFailed()) {
-      branches.tellFailure();
-    }
-    branches.poller.flush(branches.all().values(), job.after(Job.ANSWER_TIME));
+    owner.release(
+        () -> {
+          if (job.hasFailed()) {
+            branches.relayFailure();
+          } else {
+            branches.poller.flush(branches.all().values(), job.after(Job.ANSWER_TIME));
+          }
+        });
     owner.unwind();
+  }
+
+  private void serve(Branches branches, Roster complete) {
+    if (!branches.children.isEmpty()) {
+      Message.Places places = new Message.Places(complete.toBytes());
+      branches.children.values().forEach(child -> child.send(places));
+    }
+    job.seat(
+        new Members(
+            branches.self, complete.ranks(), complete.members(complete.nodeOf(branches.self))));
+    job.announce(() -> roster = complete);
+    new Tree(this, branches, exchange, complete).serve();
   }
 }

@@ -88,7 +88,7 @@ public final class Survivors {
     } catch (PlatformException e) {
       throw new MusterException(Failures.of(e, OptionalInt.of(self), STEP), e);
     } finally {
-      owner.unwind();
+      owner.unwind(job.log()::warn);
     }
   }
 

@@ -327,6 +327,7 @@ public final class Session {
       guard.change(() -> state = State.LEFT);
       var _ = treeEndsWithin(Options.MAX_TIMEOUT);
     }
+    cluster.ifPresent(tree -> report(tree.takeRefusals()));
     guard.change(() -> state = State.RELEASED);
   }
 
@@ -348,7 +349,10 @@ public final class Session {
 
   private void unwind(Owner owner) {
     owner.unwind();
-    List<RuntimeException> refused = owner.takeRefusals();
+    report(owner.takeRefusals());
+  }
+
+  private void report(List<RuntimeException> refused) {
     guard.change(() -> refusals.addAll(refused));
     refused.forEach(e -> job.log().warn("a release was refused: " + e.getMessage()));
   }

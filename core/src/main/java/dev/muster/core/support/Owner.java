@@ -4,6 +4,9 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A stack of releases. Each acquisition pushes its own, and failure and close unwind the same
@@ -11,15 +14,10 @@ import java.util.List;
  */
 public final class Owner {
   private final Deque<Runnable> releases = new ArrayDeque<>();
-  private final List<RuntimeException> refusals;
+  private final List<RuntimeException> refusals = new ArrayList<>();
 
-  public Owner() {
-    this(new ArrayList<>());
-  }
-
-  private Owner(List<RuntimeException> refusals) {
-    this.refusals = refusals;
-  }
+  /** The owner that this is a part of, which keeps its refusals. */
+  private @Nullable Owner whole;
 
   public void push(Runnable release) {
     releases.push(release);
@@ -27,20 +25,34 @@ public final class Owner {
 
   /** A stack within this one, which may be unwound early. */
   public Part part() {
-    Part part = new Part(this, new Owner(refusals));
-    push(part.unwind);
+    Part part = new Part(this);
     return part;
   }
 
   /** Releases everything, newest first. What is refused is kept for {@link #takeRefusals}. */
   public void unwind() {
     while (!releases.isEmpty()) {
-      try {
-        releases.pop().run();
-      } catch (RuntimeException refused) {
-        refusals.add(refused);
-      }
+      release(releases.pop());
     }
+  }
+
+  /** Runs one release now, and keeps its refusal as {@link #unwind} does. */
+  public void release(Runnable release) {
+    try {
+      release.run();
+    } catch (RuntimeException refused) {
+      Owner keeper = this;
+      while (keeper.whole != null) {
+        keeper = keeper.whole;
+      }
+      keeper.refusals.add(refused);
+    }
+  }
+
+  /** Unwinds an owner that lives for one call, and warns of what was refused. */
+  public void unwind(Consumer<String> warn) {
+    unwind();
+    takeRefusals().forEach(e -> warn.accept("a release was refused: " + e.getMessage()));
   }
 
   /** The releases that failed, here or in a part, since this was last called. */
@@ -52,14 +64,11 @@ public final class Owner {
 
   /** Some of an owner's resources. */
   public static final class Part implements AutoCloseable {
-    private final Owner whole;
-    private final Owner owner;
-    private final Runnable unwind;
+    private final Owner owner = new Owner();
+    private final Runnable unwind = owner::unwind;
 
-    private Part(Owner whole, Owner owner) {
-      this.whole = whole;
-      this.owner = owner;
-      this.unwind = owner::unwind;
+    private Part(Owner whole) {
+      join(whole);
     }
 
     public Owner owner() {
@@ -68,14 +77,23 @@ public final class Owner {
 
     /** Makes these another owner's, whose thread may then be another. */
     public void handTo(Owner other) {
-      whole.releases.remove(unwind);
-      other.push(unwind);
+      leave();
+      join(other);
     }
 
     @Override
     public void close() {
-      whole.releases.remove(unwind);
+      leave();
       owner.unwind();
+    }
+
+    private void join(Owner whole) {
+      owner.whole = whole;
+      whole.push(unwind);
+    }
+
+    private void leave() {
+      Objects.requireNonNull(owner.whole).releases.remove(unwind);
     }
   }
 }

@@ -113,7 +113,7 @@ public record Leftovers(Holdings holdings) {
     } catch (PlatformException e) {
       return false;
     } finally {
-      briefly.unwind();
+      briefly.unwind(holdings.job().log()::warn);
     }
   }
 
@@ -131,7 +131,7 @@ public record Leftovers(Holdings holdings) {
     } catch (PlatformException e) {
       return e.is(Errno.ENOENT);
     } finally {
-      briefly.unwind();
+      briefly.unwind(holdings.job().log()::warn);
     }
   }
 

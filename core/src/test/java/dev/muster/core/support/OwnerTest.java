@@ -49,6 +49,24 @@ class OwnerTest {
   }
 
   @Test
+  void aPartThatIsHandedOnReportsToItsNewOwner() {
+    RuntimeException refusal = new PlatformException("close", Errno.EIO);
+    Owner heir = new Owner();
+    Owner.Part part = owner.part();
+    part.owner()
+        .part()
+        .owner()
+        .push(
+            () -> {
+              throw refusal;
+            });
+    part.handTo(heir);
+    heir.unwind();
+    assertThat(heir.takeRefusals()).containsExactly(refusal);
+    assertThat(owner.takeRefusals()).isEmpty();
+  }
+
+  @Test
   void laterRefusalsAreSuppressedByTheFirst() {
     RuntimeException first = new PlatformException("cuMemFree", CudaError.UNKNOWN);
     RuntimeException second = new PlatformException("close", Errno.EIO);
