@@ -6,7 +6,10 @@ import java.lang.foreign.MemorySegment;
 public interface Memory {
   /** Views that end together. Any thread may use them. */
   interface Scope {
-    /** As {@link Memory#view}, but using it after {@link #close} throws. */
+    /**
+     * As {@link Memory#view}, but using it after {@link #close} throws. The memory's first view, in
+     * any process, must be one of these: the simulator cannot otherwise make it.
+     */
     MemorySegment view(long address, long bytes);
 
     /**

@@ -9,6 +9,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The bytes of a file or an allocation, and those who wait for its words to change. It is backed a
@@ -34,6 +35,9 @@ public class Pages {
   private MemorySegment flat = MemorySegment.NULL;
 
   private long flatBytes;
+
+  /** What is behind {@link #flat}, if the first view was one that can end. */
+  private @Nullable SharedFile file;
 
   public Pages(long size, boolean zeroed) {
     this.size = size;
@@ -61,8 +65,11 @@ public class Pages {
   }
 
   /** Lets the JVM have the bytes back, once nothing can reach them. */
-  protected final void discard() {
+  public final void discard() {
     table.clear();
+    if (file != null) {
+      file.close();
+    }
   }
 
   /**
@@ -147,25 +154,47 @@ public class Pages {
   }
 
   /** The bytes themselves. The first view moves all of them into one block. */
-  @SuppressWarnings("ReferenceEquality") // A page that was never written is the blank one.
   public final MemorySegment view(long offset, long bytes) {
     if (flatBytes == 0) {
-      long whole = roundUp(size, PAGE);
-      flat = Arena.ofAuto().allocate(whole, 64);
-      for (long at = 0; at < whole; at += PAGE) {
-        byte[] page = table.toRead(at);
-        if (page != ZEROS) {
-          MemorySegment.copy(page, 0, flat, ValueLayout.JAVA_BYTE, at, PAGE);
-        }
-      }
-      flatBytes = whole;
-      wakeAll();
+      flatten(Arena.ofAuto().allocate(roundUp(size, PAGE), 64));
     }
-    if (offset + bytes > flatBytes) {
+    requireFlat(offset + bytes);
+    return flat.asSlice(offset, bytes);
+  }
+
+  /**
+   * A view that ends with {@code arena}. It costs a file, so only the first view decides on one.
+   */
+  public final MemorySegment view(long offset, long bytes, Arena arena) {
+    if (flatBytes == 0) {
+      file = new SharedFile();
+      flatten(file.map(0, roundUp(size, PAGE), Arena.ofAuto()));
+    } else if (file == null) {
+      throw new UnsupportedOperationException(
+          "the simulator cannot give a scope's view of memory whose first view had no scope");
+    }
+    requireFlat(offset + bytes);
+    return file.map(offset, bytes, arena);
+  }
+
+  @SuppressWarnings("ReferenceEquality") // A page that was never written is the blank one.
+  private void flatten(MemorySegment zeroed) {
+    for (long at = 0; at < zeroed.byteSize(); at += PAGE) {
+      byte[] page = table.toRead(at);
+      if (page != ZEROS) {
+        MemorySegment.copy(page, 0, zeroed, ValueLayout.JAVA_BYTE, at, PAGE);
+      }
+    }
+    flat = zeroed;
+    flatBytes = zeroed.byteSize();
+    wakeAll();
+  }
+
+  private void requireFlat(long end) {
+    if (end > flatBytes) {
       throw new UnsupportedOperationException(
           "the simulator cannot view the part of a file that was added after its first view");
     }
-    return flat.asSlice(offset, bytes);
   }
 
   /** Whether words can change without waking those who {@link #watch} them. */

@@ -55,6 +55,7 @@ final class Inode extends Pages {
   void release() {
     if (--references == 0) {
       dropPagesFrom(0);
+      discard();
     }
   }
 

@@ -14,7 +14,10 @@ import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Host memory and its control words. A bad access ends the process, as its signal would. */
@@ -25,6 +28,7 @@ final class SimMemory implements Memory, Words {
   private final AddressSpace space;
   private final DescriptorTable table;
   private final SimLifelines lifelines;
+  private final List<Arena> arenas = new ArrayList<>();
 
   SimMemory(Client client, AddressSpace space, DescriptorTable table) {
     this.client = client;
@@ -103,6 +107,14 @@ final class SimMemory implements Memory, Words {
   }
 
   void unmapAll() {
+    for (Arena arena : arenas) {
+      try {
+        arena.close();
+      } catch (IllegalStateException inUse) {
+        // A channel has one of its segments, so the mapping is left to the JVM's end.
+      }
+    }
+    arenas.clear();
     for (Mapping mapping : space.all()) {
       if (mapping instanceof HostMapping host) {
         remove(host);
@@ -115,6 +127,8 @@ final class SimMemory implements Memory, Words {
     mapping.entry.release();
     if (mapping.file != null) {
       mapping.file.release();
+    } else {
+      mapping.pages().discard();
     }
   }
 
@@ -138,7 +152,7 @@ final class SimMemory implements Memory, Words {
 
   @Override
   public Scope newScope() {
-    return new SimScope(client.scheduler().guard(Memory.class, this));
+    return client.scheduler().guard(Scope.class, new SimScope(client, this, arenas));
   }
 
   @Override

@@ -1,43 +1,53 @@
 package dev.muster.sim.os;
 
 import dev.muster.platform.Memory;
+import dev.muster.sim.memory.Place;
+import dev.muster.sim.process.Client;
+import dev.muster.sim.sched.Scheduler;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.ref.Reference;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Views that end together. Closing an arena stops every thread of the JVM, so it is made late. */
 final class SimScope implements Memory.Scope {
-  private final Memory memory;
+  private final Client client;
+  private final SimMemory memory;
+  private final List<Arena> open;
   private @Nullable Arena arena;
-  private volatile boolean closed;
+  private boolean closed;
 
-  SimScope(Memory memory) {
+  /** {@code open} lists the arenas that must close with the process. */
+  SimScope(Client client, SimMemory memory, List<Arena> open) {
+    this.open = open;
+    this.client = client;
     this.memory = memory;
   }
 
   @Override
+  @SuppressWarnings("MustBeClosedChecker") // The scope closes the arena.
   public MemorySegment view(long address, long bytes) {
+    client.ask("Memory.view", Scheduler.NEUTRAL);
     requireOpen();
-    return confine(memory.view(address, bytes));
+    if (arena == null) {
+      arena = Arena.ofShared();
+      open.add(arena);
+    }
+    if (bytes == 0) {
+      return arena.allocate(0);
+    }
+    Place place = memory.place(address, bytes, 1);
+    return place.pages().view(place.offset(), bytes, arena);
   }
 
   @Override
-  public synchronized void close() {
+  public void close() {
     requireOpen();
-    if (arena != null) {
+    if (arena != null && open.contains(arena)) {
       arena.close();
+      open.remove(arena);
     }
     closed = true;
-  }
-
-  // The scope closes the arena, and the fence is there only to hold the reference.
-  @SuppressWarnings({"restricted", "MustBeClosedChecker", "ReachabilityFenceUsage"})
-  private synchronized MemorySegment confine(MemorySegment bytes) {
-    requireOpen();
-    arena = arena == null ? Arena.ofShared() : arena;
-    // The garbage collector frees the bytes, so the view must keep them reachable.
-    return bytes.reinterpret(arena, _ -> Reference.reachabilityFence(bytes));
   }
 
   private void requireOpen() {

@@ -6,12 +6,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import dev.muster.Buffer;
+import dev.muster.DataType;
 import dev.muster.MusterException;
 import dev.muster.Node;
+import dev.muster.ReduceOp;
 import dev.muster.Result;
 import dev.muster.Window;
 import dev.muster.WindowOptions;
 import dev.muster.conformance.protocol.SimulatedJob.RankScript;
+import dev.muster.core.support.Interrupts;
 import dev.muster.platform.Tasks;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.Limits;
@@ -398,5 +402,51 @@ class WindowTest {
             }),
         "SYSTEM_ERROR@0",
         "does not hold what was written");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"in a call", "enqueued"})
+  void aWindowThatIsClosedWhileItsRankIsBusyMakesRoomForTheNext(String busy) {
+    new SimulatedJob(PLAIN, 1)
+        .ranks(
+            numbers("0 1"),
+            1,
+            (comm, platform) -> {
+              Buffer buffer = comm.allocate(4);
+              for (int round = 0; round < 4; round++) {
+                Window window = comm.node().createWindow(25L << 30);
+                Window view = comm.node().view(window, 64);
+                Runnable close =
+                    () -> {
+                      long start = platform.tasks().nanoTime();
+                      view.close();
+                      assertThat(window.available()).isEqualTo(window.size());
+                      window.close();
+                      assertThat(platform.tasks().nanoTime() - start).isLessThan(100_000_000);
+                    };
+                platform.tasks().sleep(comm.rank() * 1_000_000_000L);
+                switch (busy) {
+                  case "in a call" -> {
+                    Tasks.Task closer =
+                        platform
+                            .tasks()
+                            .start(
+                                "closer",
+                                () -> {
+                                  Interrupts.sleep(platform.tasks(), 100_000_000);
+                                  close.run();
+                                });
+                    comm.barrier();
+                    assertThat(closer.join(Long.MAX_VALUE)).isTrue();
+                  }
+
+                  default -> {
+                    comm.allReduce(buffer, buffer, 1, DataType.INT32, ReduceOp.SUM, comm.stream());
+                    close.run();
+                  }
+                }
+              }
+            })
+        .succeed();
   }
 }

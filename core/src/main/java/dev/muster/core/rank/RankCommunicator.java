@@ -327,12 +327,12 @@ final class RankCommunicator extends StreamCalls implements Communicator {
 
     @Override
     public boolean tryEnter() {
-      boolean entered = !isInGroup() && session.tryEnter();
-      if (entered) {
-        // Memory is about to go, and remembered calls may point into it.
-        forgetCalls();
-      }
-      return entered;
+      return !isInGroup() && session.tryEnter();
+    }
+
+    @Override
+    public void forgetOperands() {
+      forgetCalls();
     }
 
     @Override

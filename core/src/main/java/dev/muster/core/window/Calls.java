@@ -8,4 +8,7 @@ public interface Calls {
   boolean tryEnter();
 
   void exit();
+
+  /** Says, during a call, that memory is about to go, into which remembered calls may point. */
+  void forgetOperands();
 }

@@ -3,7 +3,6 @@ package dev.muster.core.window;
 import dev.muster.MusterException;
 import dev.muster.Window;
 import dev.muster.core.support.Guard;
-import dev.muster.core.support.Owner;
 import dev.muster.platform.Tasks;
 import java.util.NavigableSet;
 import java.util.TreeSet;
@@ -68,9 +67,9 @@ final class Heap {
     return guard.get(() -> ceded.isEmpty() ? end : ceded.first());
   }
 
-  /** Gives up all from this offset, which is below the limit, until {@code owner} unwinds. */
-  void cede(long from, Owner owner) {
+  /** Gives up all from this offset, which is below the limit, while a lease lasts. */
+  void cede(long from, Lease lease) {
     guard.change(() -> ceded.add(from));
-    owner.push(() -> guard.change(() -> ceded.remove(from)));
+    lease.atEnd(() -> guard.change(() -> ceded.remove(from)));
   }
 }

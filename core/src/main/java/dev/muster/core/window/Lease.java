@@ -8,9 +8,10 @@ import dev.muster.platform.Memory;
 import dev.muster.platform.Platform;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.Objects;
 
 /**
  * The time during which users may touch some mappings. It ends before they are unmapped, and ends
@@ -20,21 +21,28 @@ final class Lease {
   private final Job job;
   private final Guard guard;
   private final Memory.Scope scope;
-  private final Map<Long, MemorySegment> views = new ConcurrentHashMap<>();
+  private final Map<Long, MemorySegment> views = new HashMap<>();
+  private final List<Runnable> atEnd = new ArrayList<>();
   private final List<Lease> sublets = new ArrayList<>();
   private volatile boolean over;
 
-  /** A lease that ends, at the latest, when {@code owner} unwinds. */
-  Lease(Job job, Owner owner) {
+  /**
+   * A lease that ends, at the latest, when {@code owner} unwinds.
+   *
+   * @param mappings the addresses of those in host memory, each of {@code bytes}
+   */
+  Lease(Job job, List<Long> mappings, long bytes, Owner owner) {
     this.job = job;
     Platform platform = job.platform();
     this.guard = new Guard(platform.tasks());
     this.scope = platform.memory().newScope();
     owner.push(this::end);
+    // Before any address is given out, since a scope's view must be the memory's first.
+    mappings.forEach(address -> views.put(address, scope.view(address, bytes)));
   }
 
-  Lease sublet(Owner owner) {
-    Lease sublet = new Lease(job, owner);
+  Lease sublet(List<Long> mappings, long bytes, Owner owner) {
+    Lease sublet = new Lease(job, mappings, bytes, owner);
     guard.change(
         () -> {
           sublets.removeIf(Lease::isOver);
@@ -51,16 +59,20 @@ final class Lease {
   }
 
   /** The view of a whole mapping. */
-  MemorySegment view(long address, long bytes) {
-    MemorySegment known = views.get(address);
-    return known != null
-        ? known
-        : guard.get(
-            () -> {
-              MemorySegment view = scope.view(address, bytes);
-              views.put(address, view);
-              return view;
-            });
+  MemorySegment view(long address) {
+    return Objects.requireNonNull(views.get(address));
+  }
+
+  /** Has something run once, as the lease ends. */
+  void atEnd(Runnable action) {
+    guard.change(
+        () -> {
+          if (over) {
+            action.run();
+          } else {
+            atEnd.add(action);
+          }
+        });
   }
 
   void end() {
@@ -69,6 +81,7 @@ final class Lease {
           if (!over) {
             over = true;
             sublets.forEach(Lease::end);
+            atEnd.forEach(Runnable::run);
             closeScope();
           }
         });

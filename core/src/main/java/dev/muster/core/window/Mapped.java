@@ -16,4 +16,9 @@ record Mapped(
     long bytes,
     long pageSize,
     Optional<Window.Passing> passing,
-    List<Long> addresses) {}
+    List<Long> addresses) {
+  /** The segments that threads can touch. */
+  List<Long> onHost() {
+    return addresses.stream().filter(address -> address != 0 && !kind.isOnDevice()).toList();
+  }
+}

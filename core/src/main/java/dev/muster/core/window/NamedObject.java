@@ -79,7 +79,7 @@ abstract class NamedObject implements SharedObject {
 
   @Override
   public final Optional<MemorySegment> segment() {
-    return current().map(memory -> memory.lease().view(memory.address(), bytes));
+    return current().map(memory -> memory.lease().view(memory.address()));
   }
 
   @Override
@@ -120,6 +120,7 @@ abstract class NamedObject implements SharedObject {
   }
 
   private Open share() {
+    party.releaseClosed();
     long token =
         party.drawToken("the shared object " + name + " of " + bytes + " bytes of " + elements);
     Owner.Part part = party.holdings().borrowed().part();
@@ -141,7 +142,7 @@ abstract class NamedObject implements SharedObject {
     named.close();
     party.meeting().barrier();
     nameIsGone.run();
-    return new Open(address.getFirst(), new Lease(party.job(), part.owner()), part);
+    return new Open(address.getFirst(), new Lease(party.job(), address, bytes, part.owner()), part);
   }
 
   private Optional<Obstacle> create(long token, Owner owner, Owner named, LongConsumer mapped) {

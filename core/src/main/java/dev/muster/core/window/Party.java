@@ -12,6 +12,7 @@ import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
 import dev.muster.platform.Platform;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -21,7 +22,13 @@ import java.util.function.Supplier;
  * A rank among those of its node, and the frame of the calls that it makes with them. Those are
  * numbered on the board, apart from the communicator's, so that other nodes need not make them.
  */
-record Party(Holdings holdings, Exchange exchange, Engine engine, Calls calls, Meeting meeting) {
+record Party(
+    Holdings holdings,
+    Exchange exchange,
+    Engine engine,
+    Calls calls,
+    Meeting meeting,
+    Releases releases) {
   Job job() {
     return holdings.job();
   }
@@ -135,16 +142,24 @@ record Party(Holdings holdings, Exchange exchange, Engine engine, Calls calls, M
     return job().exception();
   }
 
-  /** Releases now if that cannot block. Otherwise the communicator's close does. */
+  /** Releases now if that cannot block, and else before the rank next maps anything on the node. */
   void release(boolean usesDriver, Runnable release) {
+    releases.add(usesDriver, release);
     if (calls.tryEnter()) {
       try {
-        if (!usesDriver || (!job().hasFailed() && engine.endsBy(job().after(Job.ANSWER_TIME)))) {
-          release.run();
-        }
+        releaseClosed();
       } finally {
         calls.exit();
       }
+    }
+  }
+
+  /** During a call, lets go of what has been closed. The driver's frees wait for enqueued work. */
+  void releaseClosed() {
+    for (Runnable release :
+        releases.takeDue(() -> !job().hasFailed() && engine.endsBy(job().after(Duration.ZERO)))) {
+      calls.forgetOperands();
+      release.run();
     }
   }
 }

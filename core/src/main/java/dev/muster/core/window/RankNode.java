@@ -36,7 +36,8 @@ public final class RankNode implements Node {
             exchange,
             engine,
             calls,
-            new Meeting(holdings.job(), holdings.waits(), exchange));
+            new Meeting(holdings.job(), holdings.waits(), exchange),
+            new Releases(holdings.job().platform().tasks()));
     this.windows = new Windows(party, links, numbers.applyAsInt(holdings.job().members().self()));
     this.leaders = leaders;
     this.numbers = numbers;

@@ -229,7 +229,7 @@ final class RankWindow implements Window {
   }
 
   MemorySegment view(long start) {
-    return own.lease().view(start, size());
+    return own.lease().view(start);
   }
 
   private void copy(int to, long toOffset, int from, long fromOffset, long bytes) {

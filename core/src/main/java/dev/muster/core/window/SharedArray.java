@@ -29,7 +29,7 @@ abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<
   private MemorySegment memory() {
     Open open = requireOpen();
     party.job().throwIfFailed();
-    return open.lease().view(open.address(), size());
+    return open.lease().view(open.address());
   }
 
   private static IpcHandle readHandle(MemorySegment memory, long offset) {

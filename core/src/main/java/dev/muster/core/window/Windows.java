@@ -50,6 +50,7 @@ final class Windows {
   private Window create(long bytes, WindowOptions options, Recipe recipe) {
     // The driver may wait for enqueued work as it allocates and frees, with no deadline.
     party.engine().drain();
+    party.releaseClosed();
     long token = party.drawToken("a window of " + bytes + " bytes with " + options);
     freeClosed();
     Owner.Part part = party.holdings().borrowed().part();
@@ -69,7 +70,7 @@ final class Windows {
         new RankWindow.Own(
             ownSeats(),
             heap(0, bytes),
-            new Lease(party.job(), part.owner()),
+            new Lease(party.job(), mapped.onHost(), bytes, part.owner()),
             signals,
             part.owner(),
             release);
@@ -88,6 +89,7 @@ final class Windows {
 
   /** Gives what to do outside the call, where a full heap does not end the job. */
   private Supplier<Window> view(RankWindow viewed, long heapBytes) {
+    party.releaseClosed();
     Heap whole = viewed.own().heap();
     List<Integer> seats = new ArrayList<>();
     long low = 0;
@@ -114,25 +116,23 @@ final class Windows {
     }
     long start = (high - heapBytes) & -Window.ALIGNMENT;
     Owner.Part part = party.holdings().borrowed().part();
+    Mapped mapped = viewed.mapped();
+    Lease lease = viewed.own().lease().sublet(mapped.onHost(), mapped.bytes(), part.owner());
     if (heapBytes > 0) {
-      whole.cede(start, part.owner());
+      whole.cede(start, lease);
     }
     Signals signals = Signals.open(party, part.owner());
     RankWindow.Own own =
         new RankWindow.Own(
-            seats,
-            heap(start, start + heapBytes),
-            viewed.own().lease().sublet(part.owner()),
-            signals,
-            part.owner(),
-            part::close);
-    Window view = new RankWindow(party, this, viewed.mapped(), own, false);
+            seats, heap(start, start + heapBytes), lease, signals, part.owner(), part::close);
+    Window view = new RankWindow(party, this, mapped, own, false);
     return () -> view;
   }
 
   /** Pinned host memory beside a device window, which goes when that does. */
   RankWindow staging(Mapped device, RankWindow.Own beside) {
     party.engine().drain();
+    party.releaseClosed();
     long bytes = device.bytes();
     Optional<Obstacle> obstacle =
         new Room(party.platform()).forOrdinaryPages(Window.Kind.ANONYMOUS, bytes, 1);
@@ -156,7 +156,7 @@ final class Windows {
         new RankWindow.Own(
             ownSeats(),
             heap(0, bytes),
-            beside.lease().sublet(part.owner()),
+            beside.lease().sublet(mapped.onHost(), bytes, part.owner()),
             beside.signals(),
             part.owner(),
             part::close);
