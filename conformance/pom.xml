@@ -92,7 +92,7 @@
                 <param>dev.muster.conformance.protocol.*</param>
                 <param>dev.muster.conformance.network.*</param>
                 <param>dev.muster.sim.machine.field.*</param>
-                <param>dev.muster.harness.promises.FieldConditionsTest</param>
+                <param>dev.muster.harness.promises.*ConditionsTest</param>
                 <param>dev.muster.harness.promises.RegressionsTest</param>
               </targetTests>
               <!-- Too slow to run for each mutant: real sockets, a C compiler, or whole sweeps. -->

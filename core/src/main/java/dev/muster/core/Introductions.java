@@ -16,7 +16,6 @@ import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
-import dev.muster.platform.Endpoint;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import java.util.Arrays;
@@ -78,10 +77,8 @@ final class Introductions {
         oneNode
             ? "127.0.0.1"
             : Interfaces.choose(platform, new Variables(platform), Optional.empty());
-    Owner.Part part = owner.part();
-    int socket = Tcp.listen(platform, new Endpoint.Inet(ip, 0), part);
-    listener = Optional.of(new Tcp.Listener(socket, part));
-    return new Root(ip, platform.sockets().localEndpoint(socket).port()).toString();
+    listener = Optional.of(Tcp.Listener.open(platform, ip, owner));
+    return listener.get().root().toString();
   }
 
   /** Every rank's words, or on every rank the failure of the lowest that had none. */

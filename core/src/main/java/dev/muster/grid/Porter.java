@@ -2,14 +2,18 @@ package dev.muster.grid;
 
 import dev.muster.Communicator;
 import dev.muster.MusterException;
+import dev.muster.Options;
 import dev.muster.Result;
 import dev.muster.Transfer;
+import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
+import dev.muster.core.support.Guard;
 import dev.muster.core.support.Interrupts;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Tasks;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,10 +25,10 @@ final class Porter {
 
   private final Communicator comm;
   private final Tasks tasks;
-  private final Tasks.Monitor monitor;
+  private final Guard guard;
   private Tasks.@Nullable Task task;
 
-  // Guarded by the monitor.
+  // The guard protects these.
   private @Nullable List<Transfer> load;
   private @Nullable RuntimeException thrown;
   private boolean dismissed;
@@ -32,7 +36,7 @@ final class Porter {
   Porter(Communicator comm, Tasks tasks) {
     this.comm = comm;
     this.tasks = tasks;
-    this.monitor = tasks.newMonitor();
+    this.guard = new Guard(tasks);
   }
 
   /** The thread starts with the first load. */
@@ -42,34 +46,31 @@ final class Porter {
     } catch (PlatformException e) {
       throw endJob(e);
     }
-    publish(() -> load = transfers);
+    guard.change(() -> load = transfers);
   }
 
   /** Every call on the communicator ends by its time-out, so this wait needs none. */
   void await() {
-    monitor.lock();
     try {
-      while (load != null) {
-        monitor.await(GRACE_NANOS);
-      }
-      if (thrown != null) {
-        throw thrown;
-      }
+      awaitForEver(() -> load == null);
     } catch (InterruptedException e) {
       Interrupts.restore();
-      thrown =
+      MusterException interrupted =
           endJob(
               new MusterException(
                   Result.INVALID_USAGE, STEP, "the rank was interrupted", "Close the grid."));
-      throw thrown;
-    } finally {
-      monitor.unlock();
+      guard.change(() -> thrown = interrupted);
+      throw interrupted;
+    }
+    RuntimeException failure = guard.<@Nullable RuntimeException>get(() -> thrown);
+    if (failure != null) {
+      throw failure;
     }
   }
 
   /** Transfers in progress get a second, and then the job is aborted. An interrupt stays set. */
   void dismiss() {
-    publish(() -> dismissed = true);
+    guard.change(() -> dismissed = true);
     Tasks.Task running = task;
     while (running != null && !Interrupts.deferred(() -> running.join(GRACE_NANOS))) {
       comm.abort();
@@ -84,42 +85,34 @@ final class Porter {
         comm.await(comm.stream());
       } catch (RuntimeException e) {
         RuntimeException failure = comm.failure().isPresent() ? e : endJob(e);
-        publish(() -> thrown = failure);
+        guard.change(() -> thrown = failure);
       } finally {
-        publish(() -> load = null);
+        guard.change(() -> load = null);
       }
     }
   }
 
   private @Nullable List<Transfer> next() {
-    monitor.lock();
-    try {
-      while (load == null && !dismissed) {
-        try {
-          monitor.await(Long.MAX_VALUE);
-        } catch (InterruptedException e) {
-          comm.abort();
-        }
+    while (true) {
+      try {
+        awaitForEver(() -> load != null || dismissed);
+        return guard.<@Nullable List<Transfer>>get(() -> load);
+      } catch (InterruptedException e) {
+        comm.abort();
       }
-      return load;
-    } finally {
-      monitor.unlock();
     }
+  }
+
+  private void awaitForEver(BooleanSupplier condition) throws InterruptedException {
+    boolean met;
+    do {
+      met = guard.await(condition, Deadline.after(tasks, Options.MAX_TIMEOUT));
+    } while (!met);
   }
 
   /** Neighbours must not wait for faces that will never come. */
   private MusterException endJob(RuntimeException cause) {
     comm.abort();
     return new MusterException(Failures.of(cause, OptionalInt.of(comm.rank()), STEP), cause);
-  }
-
-  private void publish(Runnable change) {
-    monitor.lock();
-    try {
-      change.run();
-      monitor.signalAll();
-    } finally {
-      monitor.unlock();
-    }
   }
 }

@@ -9,7 +9,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.TreeSet;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
@@ -41,16 +40,11 @@ public final class SeededScheduler extends Scheduler {
   private static final long BRIEF_NANOS = 1_000_000;
 
   private final ReadySet ready;
-  private final TreeSet<Actor> timers =
-      new TreeSet<>(
-          (a, b) ->
-              a.deadline != b.deadline
-                  ? Long.compare(a.deadline, b.deadline)
-                  : Integer.compare(a.id, b.id));
+  private final Timers timers = new Timers();
   private final Limits limits;
   private final Semaphore finished = new Semaphore(0);
   private long now;
-  private long nextTimer = NEVER;
+
   private long picks;
   private long nextLook;
   private int clockReads;
@@ -227,7 +221,7 @@ public final class SeededScheduler extends Scheduler {
 
   @Override
   void resume(Actor actor) {
-    setTimer(actor, NEVER);
+    timers.set(actor, NEVER);
     if (!(actor instanceof SimThread thread && thread.crew.stopped)) {
       ready.add(actor);
     }
@@ -235,21 +229,7 @@ public final class SeededScheduler extends Scheduler {
 
   private void setAside(Actor actor, long deadline) {
     ready.remove(actor);
-    setTimer(actor, deadline);
-  }
-
-  private void setTimer(Actor actor, long deadline) {
-    if (actor.deadline == deadline) {
-      return;
-    }
-    if (actor.deadline != NEVER) {
-      timers.remove(actor);
-    }
-    actor.deadline = deadline;
-    if (deadline != NEVER) {
-      timers.add(actor);
-    }
-    nextTimer = timers.isEmpty() ? NEVER : timers.first().deadline;
+    timers.set(actor, deadline);
   }
 
   private void live(SimThread self, SimulatedProcess.Body body) {
@@ -331,14 +311,12 @@ public final class SeededScheduler extends Scheduler {
       if (!unwinding && (now > limits.nanos || calls > limits.calls)) {
         return stop(now > limits.nanos ? Hang.Kind.TIME_LIMIT : Hang.Kind.CALL_LIMIT);
       }
-      while (nextTimer <= now) {
-        timers.first().wake();
-      }
+      timers.wakeDue(now);
       if (ready.isEmpty() && !noticeInterrupts()) {
-        if (nextTimer > limits.nanos) {
-          return stop(nextTimer == NEVER ? Hang.Kind.DEADLOCK : Hang.Kind.TIME_LIMIT);
+        if (timers.next() > limits.nanos) {
+          return stop(timers.next() == NEVER ? Hang.Kind.DEADLOCK : Hang.Kind.TIME_LIMIT);
         }
-        now = nextTimer;
+        now = timers.next();
         continue;
       }
       Actor actor =
@@ -370,7 +348,7 @@ public final class SeededScheduler extends Scheduler {
   /** Wakes the threads on which someone called {@link Thread#interrupt} behind our back. */
   private boolean noticeInterrupts() {
     // A crowd is idle thousands of times in each millisecond, too often to ask all of it each time.
-    if (threads.size() > CROWD && picks < nextLook && nextTimer - now < BRIEF_NANOS) {
+    if (threads.size() > CROWD && picks < nextLook && timers.next() - now < BRIEF_NANOS) {
       return false;
     }
     nextLook = picks + threads.size();

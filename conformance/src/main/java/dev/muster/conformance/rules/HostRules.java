@@ -82,13 +82,7 @@ final class HostRules {
         rank -> {
           try (Communicator comm = rank.join(rank.options().forceNetwork(true))) {
             Scripts.reduce(comm);
-            List<LinkKind> kinds =
-                comm.links().stream()
-                    .filter(link -> link.to() != link.from())
-                    .map(Link::kind)
-                    .distinct()
-                    .toList();
-            Expect.equal("the kinds of link", kinds, List.of(LinkKind.NETWORK));
+            Scripts.expectOnlyNetworkLinks(comm);
           }
         });
   }

@@ -2,8 +2,6 @@ package dev.muster.conformance.rules;
 
 import dev.muster.Buffer;
 import dev.muster.Communicator;
-import dev.muster.Link;
-import dev.muster.LinkKind;
 import dev.muster.MusterException;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
@@ -130,13 +128,7 @@ final class NetworkRules {
         Buffer buffer = comm.allocate(4L * count)) {
       StandardJob.allReduce(comm, buffer, 0);
       Expect.equal("the network", comm.network(), Optional.of("Socket"));
-      List<LinkKind> kinds =
-          comm.links().stream()
-              .filter(link -> link.to() != link.from())
-              .map(Link::kind)
-              .distinct()
-              .toList();
-      Expect.equal("the kinds of link to other ranks", kinds, List.of(LinkKind.NETWORK));
+      Scripts.expectOnlyNetworkLinks(comm);
     }
   }
 

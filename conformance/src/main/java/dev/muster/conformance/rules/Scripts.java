@@ -4,6 +4,8 @@ import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.DataType;
 import dev.muster.Failure;
+import dev.muster.Link;
+import dev.muster.LinkKind;
 import dev.muster.LocalRanks;
 import dev.muster.Options;
 import dev.muster.ReduceOp;
@@ -91,6 +93,16 @@ final class Scripts {
     List<LedgerEntry> left =
         rank.held().stream().filter(held -> !KEPT.contains(held.resource())).toList();
     Expect.equal("what is still held", left, List.of());
+  }
+
+  static void expectOnlyNetworkLinks(Communicator comm) {
+    List<LinkKind> kinds =
+        comm.links().stream()
+            .filter(link -> link.to() != link.from())
+            .map(Link::kind)
+            .distinct()
+            .toList();
+    Expect.equal("the kinds of link to other ranks", kinds, List.of(LinkKind.NETWORK));
   }
 
   static long count(Rank rank, Resource resource) {

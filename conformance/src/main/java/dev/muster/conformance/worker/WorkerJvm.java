@@ -118,11 +118,6 @@ public final class WorkerJvm implements AutoCloseable {
     process.toHandle().destroyForcibly();
   }
 
-  /** Sends {@code SIGTERM}, without waiting. */
-  public void terminate() {
-    process.toHandle().destroy();
-  }
-
   /** Waits for the process to end, and gives its status: 128 plus the signal, if one ended it. */
   public OptionalInt awaitExit(Duration timeout) throws InterruptedException {
     return process.waitFor(timeout) ? OptionalInt.of(process.exitValue()) : OptionalInt.empty();

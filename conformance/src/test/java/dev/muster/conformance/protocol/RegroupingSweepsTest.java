@@ -19,12 +19,12 @@ import dev.muster.harness.Rank;
 import dev.muster.harness.RankCode;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.fault.Fault;
+import dev.muster.harness.jobs.RegroupJob;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.sweep.Sweep;
 import dev.muster.sim.machine.Machine;
 import java.time.Duration;
 import java.util.List;
-import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -36,12 +36,13 @@ import org.junit.jupiter.params.provider.CsvSource;
  */
 class RegroupingSweepsTest {
   private static final int STRIDE = Integer.getInteger("stride", 251);
+  private static final RankCode SPLIT = RegroupJob.SPLIT.code(64);
   private static final Duration PATIENCE = Duration.ofSeconds(1);
 
   @ParameterizedTest
   @CsvSource({"3, 1, false", "4, 2, true"})
   void split(int ranks, int hosts, boolean onCpus) {
-    requireClean(Sweep.of(scenario(RegroupingSweepsTest::useAPart, ranks, hosts, onCpus)));
+    requireClean(Sweep.of(scenario(SPLIT, ranks, hosts, onCpus)));
   }
 
   @ParameterizedTest
@@ -62,19 +63,13 @@ class RegroupingSweepsTest {
 
   @Test
   void aRankThatWaitsInItsPartIsNotBlamedForTheOneItWaitsFor() {
-    Scenario scenario = scenario(RegroupingSweepsTest::useAPart, 3, 1, false);
+    Scenario scenario = scenario(SPLIT, 3, 1, false);
     assertThatRun(scenario.replay("--seed 3 --fault 2:close:5=delay:8s"))
         .keptEveryPromise()
         .blamed(2);
   }
 
-  static void useAPart(Rank rank) {
-    try (Communicator comm = rank.join()) {
-      reduceAndClose(
-          comm.split(comm.rank() % 2, 0), ranks(rank, each -> each % 2 == rank.index() % 2));
-    }
-  }
-
+  /** Unlike {@link RegroupJob#SHRINK}, this ends as the shrink does, so that is what is judged. */
   static void outliveRankZero(Rank rank) {
     try (Communicator comm = rank.join()) {
       assertThatThrownBy(
@@ -88,7 +83,7 @@ class RegroupingSweepsTest {
       // After any other ending the old numbers are unknown, and closing is left to the backend.
       if (smaller.size() == comm.size() - 1
           && comm.failure().orElseThrow().culprit().orElse(-1) == 0) {
-        reduceAndClose(smaller, ranks(rank, each -> each > 0));
+        reduceAndClose(smaller, IntStream.range(1, rank.count()).boxed().toList());
       }
     }
   }
@@ -118,10 +113,6 @@ class RegroupingSweepsTest {
     } catch (MusterException e) {
       throw new MusterException(Failures.among(oldRanks, e.failure(), e.failure().step()), e);
     }
-  }
-
-  private static List<Integer> ranks(Rank rank, IntPredicate kept) {
-    return IntStream.range(0, rank.count()).filter(kept).boxed().toList();
   }
 
   private static void requireClean(Sweep sweep) {

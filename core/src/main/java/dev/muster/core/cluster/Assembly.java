@@ -4,7 +4,7 @@ import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.core.control.Job;
-import dev.muster.core.rendezvous.Rendezvous;
+import dev.muster.core.rendezvous.JoinDeadline;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
@@ -48,7 +48,7 @@ final class Assembly {
     } catch (RuntimeException e) {
       var _ = job.fail(e);
     }
-    Deadline portFree = job.after(Rendezvous.LINGER.multipliedBy(2));
+    Deadline portFree = job.after(JoinDeadline.LINGER.multipliedBy(2));
     for (long pause = 1_000_000; ; pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS)) {
       Optional<Roster> roster = takeTurn(node);
       if (over) {

@@ -162,7 +162,7 @@ public final class Cluster implements Courier {
     owner.release(
         () -> {
           if (job.hasFailed()) {
-            branches.relayFailure();
+            new Relay(branches).run();
           } else {
             branches.poller.flush(branches.all().values(), job.after(Job.ANSWER_TIME));
           }

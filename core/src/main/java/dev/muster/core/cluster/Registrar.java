@@ -8,6 +8,7 @@ import dev.muster.core.control.Channel;
 import dev.muster.core.control.Job;
 import dev.muster.core.control.Message;
 import dev.muster.core.rendezvous.Doorkeeper;
+import dev.muster.core.rendezvous.Reception;
 import dev.muster.core.rendezvous.Refusals;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
@@ -110,31 +111,18 @@ final class Registrar {
   }
 
   private void admit(Message.Claim claim, Channel channel) {
-    int generation = job.settings().generation();
-    if (claim.generation() != generation) {
-      boolean superseded = claim.generation() > generation;
-      if (superseded) {
-        leaveWith(Refusals.stale(generation));
-      }
-      branches.poller.dismiss(
-          List.of(channel),
-          superseded
-              ? new Message.TryAgain()
-              : new Message.Failed(Refusals.stale(claim.generation()), false));
+    Reception reception = new Reception(job, branches.poller, 0, job.members().total());
+    if (reception.turnsAway(claim, channel, this::leaveWith)) {
       return;
     }
-    int rank = claim.rank();
-    int total = job.members().total();
-    claim.news().or(() -> Refusals.conflict(0, total, claim)).ifPresent(job::fail);
-    boolean known = rank >= 0 && rank < total;
-    if (!job.hasFailed() && (!known || !expected.get(rank) || linking.containsKey(rank))) {
-      job.fail(Refusals.duplicate(rank));
-    }
+    reception.check(claim, rank -> expected.get(rank) && !linking.containsKey(rank));
     if (job.hasFailed()) {
-      expected.clear(known ? rank : 0);
+      if (reception.isInRange(claim)) {
+        expected.clear(claim.rank());
+      }
       branches.poller.dismiss(List.of(channel), branches.failed());
     } else {
-      place(rank, claim, channel);
+      place(claim.rank(), claim, channel);
     }
   }
 

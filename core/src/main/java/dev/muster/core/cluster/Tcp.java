@@ -12,8 +12,16 @@ import java.util.Optional;
 public final class Tcp {
   private static final int BACKLOG = 4096;
 
-  /** A listening socket, which closes with its part. */
-  public record Listener(int socket, Owner.Part part) {}
+  /** The socket of a root, which closes with its part. */
+  public record Listener(int socket, Root root, Owner.Part part) {
+    /** Listens at a free port of this address. */
+    public static Listener open(Platform platform, String ip, Owner owner) {
+      Owner.Part part = owner.part();
+      int socket = listen(platform, new Endpoint.Inet(ip, 0), part);
+      return new Listener(
+          socket, new Root(ip, platform.sockets().localEndpoint(socket).port()), part);
+    }
+  }
 
   private Tcp() {}
 
@@ -22,7 +30,7 @@ public final class Tcp {
   }
 
   /** Listens until {@code part} closes. If it cannot, it closes the part. */
-  public static int listen(Platform platform, Endpoint.Inet endpoint, Owner.Part part) {
+  static int listen(Platform platform, Endpoint.Inet endpoint, Owner.Part part) {
     try {
       int socket = platform.sockets().createTcp(endpoint.isIpv6());
       part.owner().push(() -> platform.descriptors().close(socket));

@@ -24,18 +24,22 @@ public record Joiner(Platform platform, Sessions sessions) {
   /** Joins with the same ranks as {@code companion}, a job of this backend that shares its fate. */
   public Communicator joinBeside(Communicator companion, Ticket ticket) {
     Job other = ((RankCommunicator) companion).session().job();
-    try {
+    try (Tie tie = new Tie()) {
       return join(
           ticket,
           Optional.empty(),
           session -> {
             Job job = session.job();
-            job.whenFailed(() -> job.origin().ifPresent(other::fail));
+            tie.onFailure(job, other::fail);
             // Once it is wired the job hears for itself, and others may be closing the companion.
-            other.whenFailed(() -> other.origin().filter(_ -> !job.isWired()).ifPresent(job::fail));
+            tie.onFailure(
+                other,
+                failure -> {
+                  if (!job.isWired()) {
+                    job.fail(failure);
+                  }
+                });
           });
-    } finally {
-      other.whenFailed(() -> {});
     }
   }
 

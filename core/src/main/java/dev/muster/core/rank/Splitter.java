@@ -16,7 +16,6 @@ import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
-import dev.muster.platform.Endpoint;
 import dev.muster.platform.Platform;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -91,13 +90,8 @@ final class Splitter {
       if (spans) {
         Roster roster = session.cluster().orElseThrow().roster();
         String ip = roster.address(roster.nodeOf(self));
-        Owner.Part open = part.owner().part();
-        listener =
-            Optional.of(
-                new Tcp.Listener(Tcp.listen(platform, new Endpoint.Inet(ip, 0), open), open));
-        offer.putText(
-            new Root(ip, platform.sockets().localEndpoint(listener.get().socket()).port())
-                .toString());
+        listener = Optional.of(Tcp.Listener.open(platform, ip, part.owner()));
+        offer.putText(listener.get().root().toString());
       }
     }
     WireReader in =
@@ -114,6 +108,7 @@ final class Splitter {
 
   private Communicator join(Ticket ticket, List<Integer> ranks, Optional<Heritage> heritage) {
     List<Job> children = new ArrayList<>();
+    Tie tie = new Tie();
     try {
       return joiner.join(
           ticket,
@@ -121,7 +116,7 @@ final class Splitter {
           child -> {
             children.add(child.job());
             heritage.ifPresent(inherited -> session.lendAnnex(inherited.annex(), child.lent()));
-            tie(child.job(), ranks);
+            bind(tie, child.job(), ranks);
           });
     } catch (MusterException e) {
       // The parent may know better: a rank that never came may be held up there by another.
@@ -135,20 +130,20 @@ final class Splitter {
               ranks));
       throw job.exception();
     } finally {
-      job.whenFailed(() -> {});
-      children.forEach(child -> child.whenFailed(() -> {}));
+      tie.close();
     }
   }
 
   /** Until the child is up, the failure of either is that of both. */
-  private void tie(Job child, List<Integer> ranks) {
-    child.whenFailed(
-        () ->
-            child
-                .origin()
-                .filter(failure -> failure.culprit().equals(OptionalInt.of(child.members().self())))
-                .ifPresent(own -> job.fail(inParent(own, ranks))));
-    job.whenFailed(() -> callOff(child, ranks, job.origin().orElseThrow()));
+  private void bind(Tie tie, Job child, List<Integer> ranks) {
+    tie.onFailure(
+        child,
+        failure -> {
+          if (failure.culprit().equals(OptionalInt.of(child.members().self()))) {
+            job.fail(inParent(failure, ranks));
+          }
+        });
+    tie.onFailure(job, failure -> callOff(child, ranks, failure));
   }
 
   /**

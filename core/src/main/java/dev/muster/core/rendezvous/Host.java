@@ -101,23 +101,14 @@ final class Host {
   }
 
   private void admit(Message.Claim claim, Channel channel) {
-    int generation = job.settings().generation();
-    if (claim.generation() < generation) {
-      rendezvous.poller.dismiss(
-          List.of(channel), new Message.Failed(Refusals.stale(claim.generation()), false));
-      return;
-    } else if (claim.generation() > generation) {
-      leaveWith(Refusals.stale(generation));
-      rendezvous.poller.dismiss(List.of(channel), new Message.TryAgain());
+    Reception reception = new Reception(job, rendezvous.poller, job.rank(), job.size());
+    if (reception.turnsAway(claim, channel, this::leaveWith)) {
       return;
     }
-    claim.news().or(() -> Refusals.conflict(job.rank(), job.size(), claim)).ifPresent(job::fail);
-    boolean known = claim.rank() >= 0 && claim.rank() < job.size();
-    if (!job.hasFailed() && !(known && expected.get(claim.rank()))) {
-      job.fail(Refusals.duplicate(claim.rank()));
-    }
+    reception.check(claim, expected::get);
     // A rank's second claimant does not speak for the first.
-    if (known && !claim.news().equals(Optional.of(Refusals.duplicate(claim.rank())))) {
+    if (reception.isInRange(claim)
+        && !claim.news().equals(Optional.of(Refusals.duplicate(claim.rank())))) {
       expected.clear(claim.rank());
     }
     if (job.hasFailed()) {

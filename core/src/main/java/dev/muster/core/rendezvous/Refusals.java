@@ -14,7 +14,7 @@ public final class Refusals {
   private Refusals() {}
 
   /** How a claim conflicts with the host's own, if it does. */
-  public static Optional<Failure> conflict(int rank, int size, Message.Claim claim) {
+  static Optional<Failure> conflict(int rank, int size, Message.Claim claim) {
     if (claim.version() != Message.VERSION) {
       return Optional.of(
           differ(
@@ -37,14 +37,14 @@ public final class Refusals {
     return Optional.empty();
   }
 
-  public static Failure duplicate(int rank) {
+  static Failure duplicate(int rank) {
     return Failures.mismatch(
         Rendezvous.STEP,
         "rank " + rank + " of this id is claimed twice",
         "Give every rank its own number, and every job its own id.");
   }
 
-  public static Failure stale(int generation) {
+  static Failure stale(int generation) {
     return Failures.mismatch(
         Rendezvous.STEP,
         "generation " + generation + " of this id has been superseded by a later one",

@@ -13,11 +13,9 @@ import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.Phrases;
 import dev.muster.platform.Sockets;
-import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.BooleanSupplier;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's way to the others, on its control task.
@@ -27,9 +25,6 @@ import org.jspecify.annotations.Nullable;
  * comes, for a short while, so that the others need not wait out their deadlines.
  */
 public final class Rendezvous {
-  /** How long a failed rank stays to tell those who have not come yet. */
-  public static final Duration LINGER = Duration.ofSeconds(1);
-
   static final String STEP = "joining";
   static final String DOOR = "door";
 
@@ -51,16 +46,16 @@ public final class Rendezvous {
   final Job job;
   final Poller poller;
   final Secret secret;
-  private final Deadline joinDeadline;
+  private final JoinDeadline deadline;
   private final Names names;
-  private @Nullable Deadline lingerDeadline;
   private boolean seatIsTaken;
 
   public Rendezvous(Job job, Poller poller, UniqueId id, Deadline deadline) {
     this.job = job;
     this.poller = poller;
     this.secret = new Secret(id);
-    this.joinDeadline = deadline;
+    // Under a root, the tree tells everyone.
+    this.deadline = new JoinDeadline(job, deadline, !job.members().spansNodes());
     this.names =
         new Names(
             job.platform(),
@@ -89,15 +84,8 @@ public final class Rendezvous {
     }
   }
 
-  /** The join's deadline; or, from the moment that it has failed, the end of lingering. */
   Deadline deadline() {
-    if (lingerDeadline == null && job.hasFailed()) {
-      // Under a root, the tree has told everyone already.
-      Duration linger =
-          job.members().spansNodes() ? Job.TICK : job.isCancelled() ? Job.ANSWER_TIME : LINGER;
-      lingerDeadline = job.after(linger).orSooner(joinDeadline);
-    }
-    return lingerDeadline != null ? lingerDeadline : joinDeadline;
+    return deadline.current();
   }
 
   /** Whether another holds this rank, and so must be told too. */
