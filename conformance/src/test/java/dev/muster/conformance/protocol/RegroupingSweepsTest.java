@@ -69,6 +69,12 @@ class RegroupingSweepsTest {
         .blamed(2);
   }
 
+  @Test
+  void aHostThatIsCutOffAfterItHasClosedIsNamedByTheRankThatStillWaitsForIt() {
+    Scenario scenario = scenario(RegroupingSweepsTest::exchangeFaces, 4, 2, true);
+    assertThatRun(scenario.replay("--seed 3 --fault 1:close:16=partition")).keptEveryPromise();
+  }
+
   /** Unlike {@link RegroupJob#SHRINK}, this ends as the shrink does, so that is what is judged. */
   static void outliveRankZero(Rank rank) {
     try (Communicator comm = rank.join()) {

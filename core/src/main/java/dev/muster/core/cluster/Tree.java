@@ -41,6 +41,9 @@ final class Tree {
   private long fewestOperations = Long.MAX_VALUE;
   private boolean closed;
 
+  /** The silence of a neighbour that had closed, which matters only if something never comes. */
+  private Optional<Failure> suspicion = Optional.empty();
+
   Tree(Cluster cluster, Branches branches, Exchange exchange, Roster roster) {
     this.cluster = cluster;
     this.job = branches.job;
@@ -65,7 +68,10 @@ final class Tree {
         cluster.partners().enquiries().forEach(this::route);
         neighbours.forEach(
             (rank, channel) -> channel.send(pulse.beatFor(rank, gathering.operation())));
-        pulse.silent().forEach(rank -> lose(rank, pulse.silence(rank)));
+        for (int rank : pulse.silent()) {
+          suspicion = Optional.of(pulse.silence(rank));
+          lose(rank, suspicion.get());
+        }
       }
       if (job.hasFailed() || (closed && sayDone())) {
         return;
@@ -93,7 +99,8 @@ final class Tree {
   }
 
   void timeOut() {
-    job.fail(cluster.partners().verdict().orElseGet(pulse::verdict));
+    Failure verdict = cluster.partners().verdict().orElseGet(pulse::verdict);
+    job.fail(verdict.culprit().isPresent() ? verdict : suspicion.orElse(verdict));
   }
 
   void close() {
