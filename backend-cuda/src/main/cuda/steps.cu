@@ -103,9 +103,8 @@ __device__ void run(const u64* list, bool running) {
   }
   if (arrivesLast(&scratch()->exited) && threadIdx.x == 0) {
     shared()->gate = 0;
-    if (list[kDone] == 0) return;
     fenceSystem();
-    *reinterpret_cast<volatile u64*>(list[kDone]) = list[kTicket];
+    if (list[kDone] != 0) *reinterpret_cast<volatile u64*>(list[kDone]) = list[kTicket];
   }
 }
 

@@ -11,6 +11,9 @@ import java.util.concurrent.locks.ReentrantLock;
 
 /** The JDK's threads, locks and clock. */
 public final class JvmTasks implements Tasks {
+  /** A park takes at least 50 us, so a much shorter sleep spins. */
+  private static final long SHORTEST_PARK_NANOS = 16_000;
+
   @Override
   public Task start(String name, Runnable body) {
     Thread thread = new Thread(null, body, name, 0, false);
@@ -49,7 +52,11 @@ public final class JvmTasks implements Tasks {
       if (left <= 0 || nanos <= 0) {
         return;
       }
-      LockSupport.parkNanos(left);
+      if (nanos < SHORTEST_PARK_NANOS) {
+        Thread.onSpinWait();
+      } else {
+        LockSupport.parkNanos(left);
+      }
     }
     throw new InterruptedException();
   }

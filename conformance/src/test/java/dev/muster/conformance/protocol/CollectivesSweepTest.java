@@ -9,8 +9,11 @@ import dev.muster.ReduceOp;
 import dev.muster.conformance.rules.Workout;
 import dev.muster.harness.Layout;
 import dev.muster.harness.Rank;
+import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
+import dev.muster.harness.Trial;
 import dev.muster.harness.fault.FaultKind;
+import dev.muster.harness.probe.Detail;
 import dev.muster.harness.sweep.Sweep;
 import dev.muster.harness.sweep.SweepReport;
 import dev.muster.platform.PlatformException;
@@ -51,6 +54,20 @@ class CollectivesSweepTest {
             .run()
             .requireClean();
     assertThat(report.runs()).isGreaterThan(10);
+  }
+
+  /** On real GPUs, one in ten such graphs stalled at its first launch if it did. */
+  @ParameterizedTest
+  @CsvSource({"1, true", "2, false", "3, false"})
+  void aGraphHoldsItsStreamOnlyWhereNoRanksShareAContext(int perProcess, boolean holds) {
+    Run run =
+        Scenario.of(rank -> work(rank, true))
+            .layout(Layout.packed(3, perProcess))
+            .devices(List.of(0, 0, 0))
+            .run(new Trial(0, List.of(), Detail.CALLS));
+    assertThat(run.succeeded()).isTrue();
+    assertThat(run.passages().stream().anyMatch(call -> call.point().equals("cuStreamBatchMemOp")))
+        .isEqualTo(holds);
   }
 
   private static void work(Rank rank, boolean captured) {

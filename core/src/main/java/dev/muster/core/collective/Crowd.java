@@ -3,6 +3,7 @@ package dev.muster.core.collective;
 import dev.muster.core.control.Job;
 import dev.muster.core.control.Waits;
 import dev.muster.core.plan.Turns;
+import dev.muster.core.support.Interrupts;
 import dev.muster.platform.Words;
 import java.util.List;
 
@@ -19,6 +20,11 @@ final class Crowd {
 
   /** The legacy default stream's two handles, and the per-thread default's, are 0 to 2. */
   private static final long LAST_DEFAULT_STREAM = 2;
+
+  /** About as long as a launch holds the driver's lock. */
+  private static final long STAGGER_NANOS = 1_100;
+
+  private static final int MOST_STAGGERED = 10;
 
   private final Job job;
   private final Waits waits;
@@ -92,6 +98,17 @@ final class Crowd {
     }
   }
 
+  /**
+   * Adds a pause that grows with the rank's place in its context. Ranks leave a meeting at once,
+   * and launches that collide on the driver's lock put each other to sleep.
+   */
+  void addStagger(List<Action> actions) {
+    long nanos = Math.min(turns.place(job.rank()), MOST_STAGGERED) * STAGGER_NANOS;
+    if (nanos > 0) {
+      actions.add(mayWait -> !mayWait || pause(nanos));
+    }
+  }
+
   /** Adds a meeting with each of some ranks. */
   void addMeeting(List<Action> actions, int[] peers) {
     addArrival(actions, peers);
@@ -119,6 +136,15 @@ final class Crowd {
 
   boolean isEmpty() {
     return members.length < 2;
+  }
+
+  private boolean pause(long nanos) {
+    try {
+      job.platform().tasks().sleep(nanos);
+    } catch (InterruptedException e) {
+      Interrupts.restore();
+    }
+    return true;
   }
 
   private boolean arrive(int times) {

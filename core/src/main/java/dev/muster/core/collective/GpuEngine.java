@@ -159,7 +159,9 @@ public final class GpuEngine extends Engine {
     if (captured) {
       allowCapture(program);
     }
-    return Mode.of(crowd.maySpin(program.party), captured);
+    // The driver can stall for good where threads of a context first launch graphs that hold
+    // streams.
+    return Mode.of(crowd.maySpin(program.party) || (captured && !crowd.isEmpty()), captured);
   }
 
   @Override
@@ -179,11 +181,15 @@ public final class GpuEngine extends Engine {
       }
       boolean exposes = mode == Mode.SPINNING && launch.waits() > 0 && !crowd.isEmpty();
       if (exposes) {
+        crowd.addStagger(actions);
         actions.add(this::expose);
       }
       actions.add(mayWait -> enqueue(launch, mode, mayWait));
-      // Nothing may be queued behind a spinning kernel before those that it waits for.
-      crowd.addMeeting(actions, mode.spins ? launch.waits() : 0);
+      if (mode.spins && party == Program.Party.ALL) {
+        // Nothing may be queued behind a spinning kernel before those that it waits for, and no
+        // rank may greet anew before all have read this greeting.
+        crowd.addMeeting(actions, launch.waits());
+      }
       if (exposes) {
         actions.add(_ -> cover());
       }

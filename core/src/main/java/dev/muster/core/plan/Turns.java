@@ -39,6 +39,11 @@ public record Turns(
             .toList());
   }
 
+  /** The lower ranks in this one's context. */
+  public int place(int rank) {
+    return Collections.frequency(contexts.subList(0, rank), contexts.get(rank));
+  }
+
   /** The ranks in this one's context, itself included. */
   public int sharers(int rank) {
     return Collections.frequency(contexts, contexts.get(rank));
