@@ -13,9 +13,17 @@ import dev.muster.Backend;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.DataType;
+import dev.muster.Options;
 import dev.muster.conformance.protocol.SimulatedJob.RankScript;
 import dev.muster.conformance.protocol.SimulatedJob.Script;
 import dev.muster.core.Backends;
+import dev.muster.harness.Layout;
+import dev.muster.harness.Run;
+import dev.muster.harness.Scenario;
+import dev.muster.harness.Trial;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.jobs.StandardJob;
+import dev.muster.harness.probe.Detail;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Platform;
@@ -136,6 +144,19 @@ class TreeFailureTest {
       simulation.after(start.plusMillis(400), simulation.processes().get(1)::resume);
       assertThat(cluster.job.stories())
           .containsExactly("REMOTE_ERROR@2", "REMOTE_ERROR@2", "killed", "REMOTE_ERROR@2");
+    }
+  }
+
+  @Test
+  void aNodeThatCannotMeetTellsTheOthersWhoseFaultThatIs() {
+    Scenario scenario =
+        Scenario.of(new StandardJob(256))
+            .cpuRanks()
+            .layout(Layout.processes(4).onHosts(2))
+            .options(Options.defaults().bufferSize(4096));
+    for (int seed = 0; seed < 20; seed++) {
+      Run run = scenario.run(new Trial(seed, Fault.parseAll("0:connect:1+=EAGAIN"), Detail.LEDGER));
+      assertThat(run.breaches()).as("%s", run).isEmpty();
     }
   }
 

@@ -6,6 +6,7 @@ import dev.muster.core.control.Exchange;
 import dev.muster.core.control.Job;
 import dev.muster.core.control.Message;
 import dev.muster.core.control.Poller;
+import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
 import java.util.List;
 import java.util.NavigableMap;
@@ -14,12 +15,16 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The tree task's work once all ranks have met: it floods the first failure, beats, gathers and
  * routes. A rank that has closed goes on relaying until all have, since others may still need it.
  */
 final class Tree {
+  /** A time-out with no culprit. A node whose own time is about to run out may know one. */
+  private record Deferred(Failure verdict, Deadline due) {}
+
   private final Cluster cluster;
   private final Job job;
   private final Exchange exchange;
@@ -40,6 +45,7 @@ final class Tree {
   private final Set<Integer> toldDone = new TreeSet<>();
   private long fewestOperations = Long.MAX_VALUE;
   private boolean closed;
+  private @Nullable Deferred deferred;
 
   /** The silence of a neighbour that had closed, which matters only if something never comes. */
   private Optional<Failure> suspicion = Optional.empty();
@@ -73,10 +79,14 @@ final class Tree {
           lose(rank, suspicion.get());
         }
       }
+      if (deferred != null && deferred.due().hasPassed()) {
+        job.fail(deferred.verdict());
+      }
       if (job.hasFailed() || (closed && sayDone())) {
         return;
       }
-      poller.exchange(neighbours.values(), pulse.remainingNanos());
+      long untilDue = deferred == null ? Long.MAX_VALUE : deferred.due().remainingNanos();
+      poller.exchange(neighbours.values(), Math.min(pulse.remainingNanos(), untilDue));
     }
   }
 
@@ -100,7 +110,11 @@ final class Tree {
 
   void timeOut() {
     Failure verdict = cluster.partners().verdict().orElseGet(pulse::verdict);
-    job.fail(verdict.culprit().isPresent() ? verdict : suspicion.orElse(verdict));
+    if (verdict.culprit().isPresent() || suspicion.isPresent()) {
+      job.fail(verdict.culprit().isPresent() ? verdict : suspicion.get());
+    } else if (deferred == null) {
+      deferred = new Deferred(verdict, job.after(Job.ANSWER_TIME));
+    }
   }
 
   void close() {
