@@ -198,6 +198,9 @@ class BindingsTest {
     sends(
         () -> streams.waitUntilNonZero(A, LongStream.rangeClosed(B - 254, B).boxed().toList()),
         "cuStreamBatchMemOp_v2(a00000000a, 255, 0)\nlast: 4, b00000000b, ffffffffffffffff, 2");
+    sends(
+        () -> streams.takeSignals(A, List.of(A, A), B, 9),
+        "cuStreamBatchMemOp_v2(a00000000a, 5, 0)\nlast: 5, b00000000b, 9, 0");
     gives(streams.isIdle(A), true, "cuStreamQuery(a00000000a)");
     library.fail("cuStreamQuery", CudaError.NOT_READY.code());
     assertThat(streams.isIdle(A)).isFalse();
@@ -343,6 +346,7 @@ class BindingsTest {
       throws InterruptedException {
     platform.driver().setCurrentContext(platform.driver().currentContext());
     platform.streams().waitUntilNonZero(A, words);
+    platform.streams().takeSignals(A, words, B, 1);
     platform.kernels().launchSteps(module, COPY, A, 1);
     platform.words().store(word, platform.streams().isIdle(A) ? 1 : 0);
     platform.words().storeInt(word, (int) platform.words().awaitChange(word, 0, word, 0));

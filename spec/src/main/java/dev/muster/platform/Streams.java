@@ -35,6 +35,13 @@ public interface Streams {
   @Call(value = "cuStreamBatchMemOp", cuda = UNKNOWN)
   void waitUntilNonZero(long stream, List<Long> words);
 
+  /**
+   * As {@link #waitUntilNonZero} for up to 127 words, and then sets the low half of each to 0 and
+   * stores {@code ticket} in the 64-bit word {@code done}.
+   */
+  @Call(value = "cuStreamBatchMemOp", cuda = UNKNOWN)
+  void takeSignals(long stream, List<Long> words, long done, long ticket);
+
   /** Waits for all work in the current context, with no deadline and deaf to interrupts. */
   @Call(value = "cuCtxSynchronize", cuda = UNKNOWN)
   void synchronizeAll();

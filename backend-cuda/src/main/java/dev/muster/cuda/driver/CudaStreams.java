@@ -58,15 +58,40 @@ final class CudaStreams implements Streams {
     int count = words.size();
     try (Frame frame = Frame.open((long) count * OPERATION_BYTES)) {
       long operations = frame.struct(count * OPERATION_BYTES);
-      for (int i = 0; i < count; i++) {
-        long operation = operations + (long) i * OPERATION_BYTES;
-        frame.putInt(operation, CU_STREAM_MEM_OP_WAIT_VALUE_64);
-        frame.putLong(operation + OPERATION_ADDRESS, words.get(i));
-        frame.putLong(operation + OPERATION_VALUE, ANY_BIT);
-        frame.putInt(operation + OPERATION_FLAGS, CU_STREAM_WAIT_VALUE_AND);
-      }
+      putWaits(frame, operations, words);
       cuda.call(Cu.STREAM_BATCH_MEM_OP, frame.with(stream).with(count).with(operations).with(0));
     }
+  }
+
+  @Override
+  public void takeSignals(long stream, List<Long> words, long done, long ticket) {
+    int count = 2 * words.size() + 1;
+    try (Frame frame = Frame.open((long) count * OPERATION_BYTES)) {
+      long operations = frame.struct(count * OPERATION_BYTES);
+      long next = putWaits(frame, operations, words);
+      for (int i = 0; i < words.size(); i++) {
+        next = put(frame, next, CudaAbi.CU_STREAM_MEM_OP_WRITE_VALUE_32, words.get(i), 0);
+      }
+      put(frame, next, CudaAbi.CU_STREAM_MEM_OP_WRITE_VALUE_64, done, ticket);
+      cuda.call(Cu.STREAM_BATCH_MEM_OP, frame.with(stream).with(count).with(operations).with(0));
+    }
+  }
+
+  /** Returns the place of the next operation, as does {@link #put}. */
+  private static long putWaits(Frame frame, long first, List<Long> words) {
+    long next = first;
+    for (int i = 0; i < words.size(); i++) {
+      frame.putInt(next + OPERATION_FLAGS, CU_STREAM_WAIT_VALUE_AND);
+      next = put(frame, next, CU_STREAM_MEM_OP_WAIT_VALUE_64, words.get(i), ANY_BIT);
+    }
+    return next;
+  }
+
+  private static long put(Frame frame, long operation, int kind, long address, long value) {
+    frame.putInt(operation, kind);
+    frame.putLong(operation + OPERATION_ADDRESS, address);
+    frame.putLong(operation + OPERATION_VALUE, value);
+    return operation + OPERATION_BYTES;
   }
 
   @Override

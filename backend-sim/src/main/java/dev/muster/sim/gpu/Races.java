@@ -1,6 +1,7 @@
 package dev.muster.sim.gpu;
 
 import dev.muster.platform.Step;
+import dev.muster.platform.StepList;
 import dev.muster.sim.Violation;
 import dev.muster.sim.memory.Pages;
 import dev.muster.sim.memory.Place;
@@ -27,7 +28,7 @@ final class Races {
     void touch(Pages pages, long offset, long bytes);
   }
 
-  private record Chain(Context context, long scratch) {}
+  private record Chain(Context context, long address) {}
 
   private record Access(
       Watch by, int epoch, int stretch, Step step, long start, long end, boolean writes) {}
@@ -74,8 +75,15 @@ final class Races {
 
   private long time;
 
-  Watch launch(SimStream stream, long scratch) {
-    int chain = chains.computeIfAbsent(new Chain(stream.context, scratch), _ -> clocks.size());
+  Watch launch(SimStream stream, StepList list) {
+    Watch watch = follow(stream, list.scratch());
+    chains.put(new Chain(stream.context, list.done()), watch.chain);
+    return watch;
+  }
+
+  /** Watches work as one of the lists that have this scratch memory, or this word for tickets. */
+  Watch follow(SimStream stream, long address) {
+    int chain = chains.computeIfAbsent(new Chain(stream.context, address), _ -> clocks.size());
     if (chain == clocks.size()) {
       clocks.add(new Clock());
     }

@@ -10,10 +10,11 @@ import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Streams. */
 final class SimStreams implements Streams {
-  private static final int MOST_WORDS = 255;
+  private static final int MOST_OPERATIONS = 255;
 
   private record Graph(
       Context context, long handle, List<Function<SimStream, Work>> work, Account.Entry entry)
@@ -66,22 +67,34 @@ final class SimStreams implements Streams {
 
   @Override
   public void waitUntilNonZero(long handle, List<Long> words) {
+    List<Long> copy = List.copyOf(words);
+    SimStream stream = beginBatch(handle, copy.size(), copy);
+    if (!copy.isEmpty()) {
+      stream.submit(on -> new WordWait(on, copy));
+    }
+  }
+
+  @Override
+  public void takeSignals(long handle, List<Long> words, long done, long ticket) {
+    List<Long> copy = List.copyOf(words);
+    beginBatch(handle, 2 * copy.size() + 1, Stream.concat(copy.stream(), Stream.of(done)).toList())
+        .submit(on -> new SignalTaking(on, copy, done, ticket));
+  }
+
+  private SimStream beginBatch(long handle, int operations, List<Long> words) {
     session.begin("cuStreamBatchMemOp");
     SimStream stream = SimStream.of(session, handle);
     Context context = stream.context.healthy();
     client.require(
         context.device.supports(DeviceAttribute.CAN_USE_64_BIT_STREAM_MEM_OPS),
         CudaError.NOT_SUPPORTED);
-    client.require(words.size() <= MOST_WORDS, CudaError.INVALID_VALUE);
+    client.require(operations <= MOST_OPERATIONS, CudaError.INVALID_VALUE);
     try {
       words.forEach(word -> context.bus.word(word, 8));
     } catch (BadAccess e) {
       throw client.fail(CudaError.INVALID_VALUE);
     }
-    if (!words.isEmpty()) {
-      List<Long> copy = List.copyOf(words);
-      stream.submit(on -> new WordWait(on, copy));
-    }
+    return stream;
   }
 
   @Override

@@ -37,7 +37,7 @@ final class StepKernel extends Work {
     super(stream, "a step list");
     this.list = list;
     this.ticket = ticket;
-    this.watch = context.session.devices.races.launch(stream, list.scratch());
+    this.watch = context.session.devices.races.launch(stream, list);
     this.spinning = movesAfterWait(list) ? list.blocks() : 1;
   }
 

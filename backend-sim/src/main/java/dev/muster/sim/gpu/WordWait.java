@@ -4,7 +4,7 @@ import dev.muster.sim.memory.Place;
 import java.util.List;
 
 /** Holds its stream and its hardware queue until each of some words has a bit set. */
-final class WordWait extends Work {
+class WordWait extends Work {
   private final List<Long> words;
   private int next;
 
@@ -15,6 +15,9 @@ final class WordWait extends Work {
 
   @Override
   boolean advance() {
+    if (next == words.size()) {
+      return true;
+    }
     long address = words.get(next);
     Place word = context.bus.word(address, 8);
     if (word.getLong() != 0) {

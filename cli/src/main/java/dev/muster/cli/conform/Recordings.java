@@ -20,6 +20,7 @@ import picocli.CommandLine.Option;
 /** The flags that hold the simulator to a real driver's answers, as a mixin. */
 final class Recordings {
   private static final int MAX_SEQUENCES = 200_000;
+  private static final int PROGRESS_EVERY = 500;
   private static final Duration MAX_TIME = Duration.ofHours(1);
 
   @Option(
@@ -65,7 +66,16 @@ final class Recordings {
     if (record != null) {
       long start = System.nanoTime();
       Recording made =
-          Differential.record(DoctorCommand.captureThisMachine(), seed, sequences, MAX_TIME);
+          Differential.record(
+              DoctorCommand.captureThisMachine(),
+              seed,
+              sequences,
+              MAX_TIME,
+              done -> {
+                if (done % PROGRESS_EVERY == 0) {
+                  console.progress("recorded " + done + " of " + sequences);
+                }
+              });
       made.write(record);
       console.progress("wrote " + record);
       verdicts.add(compare("record", made, start));

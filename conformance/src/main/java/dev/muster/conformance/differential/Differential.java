@@ -6,6 +6,7 @@ import dev.muster.sim.machine.Machine;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntConsumer;
 
 /**
  * Holds the simulator to Linux, to the driver and NVML, or to a recording of those two.
@@ -36,9 +37,11 @@ public final class Differential {
    *
    * @param machine the description of this machine, which the recording keeps
    * @param limit no sequence starts after this time, so fewer may be recorded
+   * @param progress is told the number recorded, after each
    * @throws IllegalArgumentException if the machine has no GPU
    */
-  public static Recording record(Machine machine, long seed, int sequences, Duration limit)
+  public static Recording record(
+      Machine machine, long seed, int sequences, Duration limit, IntConsumer progress)
       throws InterruptedException {
     long start = System.nanoTime();
     List<List<String>> answers = new ArrayList<>();
@@ -46,6 +49,7 @@ public final class Differential {
       while (answers.size() < sequences
           && Duration.ofNanos(System.nanoTime() - start).compareTo(limit) < 0) {
         answers.add(real.play(Sequence.generate(Theme.GPU, seed, answers.size())));
+        progress.accept(answers.size());
       }
     }
     String system =

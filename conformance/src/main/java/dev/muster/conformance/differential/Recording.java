@@ -26,8 +26,9 @@ import java.util.zip.ZipException;
 /**
  * What a real driver and NVML answered, and on which machine.
  *
- * <p>The file is gzipped text: a line with the format's version, a line of JSON, and a line of
- * tab-separated answers for each sequence. The moves are not stored, since the seed gives them.
+ * <p>The file is gzipped text: a line with its version, which is the {@link Sequence#EDITION}, a
+ * line of JSON, and a line of tab-separated answers for each sequence. The moves are not stored,
+ * since the seed gives them.
  */
 public final class Recording {
   /** The most text in a file: some 400,000 sequences. */
@@ -35,20 +36,24 @@ public final class Recording {
 
   private static final String MAGIC = "muster-recording ";
 
-  /** Goes up whenever a move changes what it does or says. */
-  private static final int VERSION = 1;
-
   private static final String AGAIN = " Record it again with `muster conform --record FILE`.";
 
   /** {@code moves} is a checksum of all moves, which shows whether the seed still gives them. */
   private record Header(String system, long seed, long moves, String machine) {}
 
+  private final int edition;
   private final Machine machine;
   private final String system;
   private final long seed;
   private final List<List<String>> answers;
 
   Recording(Machine machine, String system, long seed, List<List<String>> answers) {
+    this(Sequence.EDITION, machine, system, seed, answers);
+  }
+
+  private Recording(
+      int edition, Machine machine, String system, long seed, List<List<String>> answers) {
+    this.edition = edition;
     this.machine = machine;
     this.system = system;
     this.seed = seed;
@@ -71,18 +76,11 @@ public final class Recording {
     if (lines.size() < 3 || !lines.getFirst().startsWith(MAGIC)) {
       throw new IllegalArgumentException(name + " is not a recording of any answers." + AGAIN);
     }
-    if (!lines.getFirst().equals(MAGIC + VERSION)) {
-      throw new IllegalArgumentException(
-          name
-              + " is from another version of Muster; this one reads "
-              + MAGIC
-              + VERSION
-              + "."
-              + AGAIN);
-    }
+    int edition = edition(name, lines.getFirst());
     Header header = header(name, lines.get(1));
     Recording recording =
         new Recording(
+            edition,
             Machines.parse(name, header.machine()).machine(),
             header.system(),
             header.seed(),
@@ -109,6 +107,21 @@ public final class Recording {
     return new String(bytes, StandardCharsets.UTF_8);
   }
 
+  private static int edition(String name, String line) {
+    for (int edition = 1; edition <= Sequence.EDITION; edition++) {
+      if (line.equals(MAGIC + edition)) {
+        return edition;
+      }
+    }
+    throw new IllegalArgumentException(
+        name
+            + " is from another version of Muster; this one reads up to "
+            + MAGIC
+            + Sequence.EDITION
+            + "."
+            + AGAIN);
+  }
+
   private static Header header(String name, String line) {
     try {
       Header header = new Gson().fromJson(line, Header.class);
@@ -127,7 +140,7 @@ public final class Recording {
     try (Writer out =
         new OutputStreamWriter(
             new GZIPOutputStream(Files.newOutputStream(file)), StandardCharsets.UTF_8)) {
-      out.write(MAGIC + VERSION + "\n" + new Gson().toJson(header) + "\n");
+      out.write(MAGIC + edition + "\n" + new Gson().toJson(header) + "\n");
       for (List<String> line : answers) {
         out.write(String.join("\t", line) + "\n");
       }
@@ -150,7 +163,7 @@ public final class Recording {
   }
 
   Sequence sequence(int number) {
-    return Sequence.generate(Theme.GPU, seed, number);
+    return Sequence.generate(Theme.GPU, seed, number, edition);
   }
 
   List<String> answers(int number) {

@@ -66,7 +66,7 @@ class RecordingTest {
   @ParameterizedTest
   @CsvSource({
     "(?s).*, '', is not a recording",
-    "recording 1, recording 2, another version",
+    "recording 2, recording 99, another version",
     "'\\{\"system', '[', damaged second line",
     "'\"system\"', '\"other\"', damaged second line",
     "'\"seed\":7', '\"seed\":8', does not answer the moves",
@@ -88,7 +88,8 @@ class RecordingTest {
 
   @Test
   void aMachineWithoutGpusHasNothingToRecord() {
-    assertThatThrownBy(() -> Differential.record(Machine.preset("no-gpu"), 1, 1, Duration.ZERO))
+    assertThatThrownBy(
+            () -> Differential.record(Machine.preset("no-gpu"), 1, 1, Duration.ZERO, _ -> {}))
         .hasMessageContaining("no GPU");
   }
 

@@ -172,6 +172,7 @@ public final class GpuEngine extends Engine {
   @Override
   List<Action> compile(List<Step> steps, Mode mode, Program.Party party) {
     List<Action> actions = new ArrayList<>();
+    boolean compared = false;
     for (Launch launch : launcher.cut(steps, mode)) {
       // Every signal for a held wait must be ahead of it, in whichever queue it shares.
       if (!launch.held().isEmpty() && party == Program.Party.PAIRS) {
@@ -184,7 +185,10 @@ public final class GpuEngine extends Engine {
         crowd.addStagger(actions);
         actions.add(this::expose);
       }
-      actions.add(mayWait -> enqueue(launch, mode, mayWait));
+      // Where processes take turns on a GPU, a kernel costs a turn and a stream's wait does not.
+      boolean needsKernel = !(compared && mode == Mode.HOLDING && launcher.onlyHolds(launch));
+      actions.add(mayWait -> enqueue(launch, mode, needsKernel, mayWait));
+      compared |= party == Program.Party.ALL && launch.waits() > 0;
       if (mode.spins && party == Program.Party.ALL) {
         // Nothing may be queued behind a spinning kernel before those that it waits for, and no
         // rank may greet anew before all have read this greeting.
@@ -244,12 +248,16 @@ public final class GpuEngine extends Engine {
     hasCaptured = true;
   }
 
-  private boolean enqueue(Launch launch, Mode mode, boolean mayWait) {
+  private boolean enqueue(Launch launch, Mode mode, boolean needsKernel, boolean mayWait) {
     if (!mode.captured && !hasFinished(issued - MAX_ENQUEUED, mayWait)) {
       return false;
     }
     long ticket = mode.captured ? issued : issued + 1;
     try {
+      if (!needsKernel) {
+        gpu.takeSignals(stream, launch.held(), launcher.done(), ticket, countLaunch);
+        return true;
+      }
       if (!launch.held().isEmpty() && launcher.streamWaits()) {
         gpu.hold(stream, launch.held());
       }

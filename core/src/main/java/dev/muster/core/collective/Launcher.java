@@ -62,6 +62,11 @@ record Launcher(
     return launches;
   }
 
+  /** Whether a stream can do all of a launch but compare the signals' values. */
+  boolean onlyHolds(Launch launch) {
+    return streamWaits && launch.waits() == launch.steps().steps().size();
+  }
+
   private Launch launch(List<Step> steps, Mode mode, boolean waitsAlone) {
     List<Long> held = new ArrayList<>();
     int waits = 0;

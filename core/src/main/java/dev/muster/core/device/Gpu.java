@@ -142,6 +142,18 @@ public final class Gpu implements Processor {
     }
   }
 
+  /** Holds a stream likewise, and then resets the words and stores the ticket. */
+  public void takeSignals(
+      long stream, List<Long> words, long done, long ticket, LongConsumer enqueued) {
+    long previous = enter();
+    try {
+      platform.streams().takeSignals(stream, words, done, ticket);
+      enqueued.accept(ticket);
+    } finally {
+      exit(previous);
+    }
+  }
+
   public boolean isCapturing(long stream) {
     long previous = enter();
     try {

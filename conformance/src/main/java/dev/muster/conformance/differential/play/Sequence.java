@@ -8,6 +8,9 @@ import java.util.stream.Stream;
 
 /** Moves on one theme, between an opening and an ending that are the theme's own. */
 public record Sequence(Theme theme, List<Move> body) {
+  /** Goes up with new actions, which the recordings of earlier editions then do without. */
+  public static final int EDITION = 2;
+
   private static final int FEWEST_MOVES = 6;
   private static final int MOST_MOVES = 24;
 
@@ -21,9 +24,16 @@ public record Sequence(Theme theme, List<Move> body) {
 
   /** The sequence with this number. It depends on no platform's answers. */
   public static Sequence generate(List<Theme> themes, long seed, int number) {
+    return generate(themes, seed, number, EDITION);
+  }
+
+  /** That sequence as an edition made it. */
+  public static Sequence generate(List<Theme> themes, long seed, int number, int edition) {
     // Neighbouring seeds of Random start alike, so the number is spread over all bits first.
     Random dice = new Random(new Random(seed).nextLong() ^ ((number * 0x9E3779B97F4A7C15L) >>> 16));
     Theme theme = draw(themes, Theme::weight, dice);
+    List<Action> actions =
+        theme.actions().stream().filter(action -> action.since() <= edition).toList();
     List<Move> body = new ArrayList<>();
     for (String action : theme.primers()) {
       body.add(new Move(1, action, dice.nextInt()));
@@ -35,18 +45,17 @@ public record Sequence(Theme theme, List<Move> body) {
       if (theme.processes() == 2 && dice.nextInt(RUN_LENGTH) == 0) {
         process = 1 - process;
       }
-      body.add(
-          new Move(process, draw(theme.actions(), Action::weight, dice).name(), dice.nextInt()));
+      body.add(new Move(process, draw(actions, Action::weight, dice).name(), dice.nextInt()));
     }
-    theme.death().ifPresent(death -> addDeath(body, theme, death, dice));
+    theme.death().ifPresent(death -> addDeath(body, actions, death, dice));
     return new Sequence(theme, body);
   }
 
   /** Process 1 dies, and process 0 goes on with what it left. */
-  private static void addDeath(List<Move> body, Theme theme, String death, Random dice) {
+  private static void addDeath(List<Move> body, List<Action> actions, String death, Random dice) {
     body.add(new Move(1, death, 0));
     for (int i = 0; i < MOST_MOVES / 2; i++) {
-      body.add(new Move(0, draw(theme.actions(), Action::weight, dice).name(), dice.nextInt()));
+      body.add(new Move(0, draw(actions, Action::weight, dice).name(), dice.nextInt()));
     }
   }
 

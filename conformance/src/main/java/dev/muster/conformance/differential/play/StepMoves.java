@@ -31,6 +31,8 @@ final class StepMoves {
               1,
               hand -> hand.say(hand.platform.streams().isCapturing(Streams.DEFAULT))),
           inContext("wait for words", 2, StepMoves::waitForWords),
+          new Action("take signals", 3, 2, StepMoves::takeSignals),
+          new Action("swap", 2, 2, StepMoves::swap),
           inContext("other step modules", 1, StepMoves::otherModules));
 
   // Offsets in the page.
@@ -104,6 +106,7 @@ final class StepMoves {
     long to = page + TARGETS + hand.oneOf(0, 4);
     long from = page + SOURCES;
     int count = hand.oneOf(0, 1, 37);
+
     return hand.oneIn(2)
         ? new Step.Copy(to, from, (long) count * Float.BYTES)
         : new Step.Reduce(
@@ -191,6 +194,44 @@ final class StepMoves {
         };
     hand.platform.streams().waitUntilNonZero(stream, words);
     hand.platform.streams().synchronize(stream);
+  }
+
+  private static void swap(Hand hand) {
+    Bench bench = clearBench(hand);
+    Stream stream = streamOnBench(hand);
+    MemorySegment host = hand.platform.memory().view(bench.page(), END);
+    for (int offset = SOURCES; offset < END; offset++) {
+      host.set(ValueLayout.JAVA_BYTE, offset, (byte) (offset % 251));
+    }
+    long page = bench.pageOnDevice();
+    Step swap =
+        new Step.Swap(
+            page + SOURCES, page + TARGETS + hand.oneOf(0, 1, 4), hand.oneOf(0, 1, 32, 300));
+    launch(hand, bench, stream, 1, List.of(swap));
+    hand.platform.streams().synchronize(stream.handle());
+    hand.say(Arrays.hashCode(host.toArray(ValueLayout.JAVA_BYTE)));
+  }
+
+  private static void takeSignals(Hand hand) {
+    Bench bench = clearBench(hand);
+    Words words = hand.platform.words();
+    long stream = streamOnBench(hand).handle();
+    words.store(bench.page() + WAITED, hand.oneIn(2) ? 5 : 1L << 32 | 5);
+    words.store(bench.page() + ALSO_WAITED, 1L << 32);
+    long word = bench.pageOnDevice() + WAITED;
+    List<Long> awaited =
+        switch (hand.below(8)) {
+          case 0 -> List.of();
+          case 1 -> List.of(word, 0L);
+          case 2 -> Collections.nCopies(hand.oneIn(2) ? 127 : 128, word);
+          default -> List.of(word, bench.pageOnDevice() + ALSO_WAITED);
+        };
+    long done = hand.oneIn(10) ? 0 : bench.pageOnDevice() + DONE;
+    hand.platform.streams().takeSignals(stream, awaited, done, 1L << 40 | 3);
+    hand.platform.streams().synchronize(stream);
+    for (int offset = DONE; offset <= ALSO_WAITED; offset += Long.BYTES) {
+      hand.say(words.load(bench.page() + offset));
+    }
   }
 
   /** Loading the step kernel takes milliseconds, so it is rare. */
