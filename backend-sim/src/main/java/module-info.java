@@ -3,6 +3,8 @@ module dev.muster.sim {
   requires static org.jspecify;
   requires transitive dev.muster;
   requires dev.muster.core;
+  // Jimfs is an automatic module, so it cannot ask for Guava itself.
+  requires com.google.common;
   requires com.google.common.jimfs;
   requires com.google.gson;
   requires java.xml;

@@ -1,4 +1,5 @@
 /** The protocol, for any platform. */
+@SuppressWarnings("module") // The modules that it exports to are built after it.
 module dev.muster.core {
   requires static org.jspecify;
   requires transitive dev.muster;

@@ -1,4 +1,5 @@
 /** Muster's API and the platform beneath it. */
+@SuppressWarnings("module") // The modules that it exports to are built after it.
 module dev.muster {
   requires static org.jspecify;
 
