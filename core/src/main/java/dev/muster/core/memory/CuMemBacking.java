@@ -38,7 +38,7 @@ public record CuMemBacking(Neighbourhood near, boolean onHost) implements Backin
       if (onHost) {
         return Offer.refused(String.valueOf(e.getMessage()));
       }
-      throw near.outOfMemory(e, bytes);
+      throw Neighbourhood.outOfMemory(near.gpu(), e, bytes);
     }
   }
 

@@ -20,7 +20,7 @@ public record DeviceBacking(Neighbourhood near) implements Backing {
   public Offer create(long bytes, boolean export, Owner owner, Owner offered) {
     Gpu gpu = near.gpu();
     DeviceMemory memory = gpu.platform().deviceMemory();
-    long address = gpu.acquire(owner, () -> allocate(memory, bytes), memory::free);
+    long address = allocate(gpu, bytes, owner);
     try {
       Optional<IpcHandle> ipc =
           export ? Optional.of(gpu.call(() -> memory.exportIpc(address))) : Optional.empty();
@@ -48,11 +48,16 @@ public record DeviceBacking(Neighbourhood near) implements Backing {
     return gpu.acquire(owner, () -> memory.openIpc(handle), memory::closeIpc);
   }
 
-  private long allocate(DeviceMemory memory, long bytes) {
+  /** Allocates memory that no peer needs to reach. */
+  public static long allocate(Gpu gpu, long bytes, Owner owner) {
+    return gpu.acquire(owner, () -> allocate(gpu, bytes), gpu.platform().deviceMemory()::free);
+  }
+
+  private static long allocate(Gpu gpu, long bytes) {
     try {
-      return memory.allocate(bytes);
+      return gpu.platform().deviceMemory().allocate(bytes);
     } catch (PlatformException e) {
-      throw near.outOfMemory(e, bytes);
+      throw Neighbourhood.outOfMemory(gpu, e, bytes);
     }
   }
 }

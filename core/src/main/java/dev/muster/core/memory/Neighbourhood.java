@@ -31,7 +31,7 @@ public record Neighbourhood(Gpu gpu, Gpus gpus, RankFacts self, Patience patienc
     return ordinal;
   }
 
-  MusterException outOfMemory(PlatformException e, long bytes) {
+  static MusterException outOfMemory(Gpu gpu, PlatformException e, long bytes) {
     String remedy =
         e.is(CudaError.OUT_OF_MEMORY) || !e.call().equals("cuMemCreate")
             ? Remedies.of(e)
@@ -39,11 +39,11 @@ public record Neighbourhood(Gpu gpu, Gpus gpus, RankFacts self, Patience patienc
     return Failures.explained(
         e,
         Result.CUDA_MALLOC_FAILED,
-        bytes + " bytes are needed on device " + gpu.identity().ordinal() + free(),
+        bytes + " bytes are needed on device " + gpu.identity().ordinal() + free(gpu),
         remedy);
   }
 
-  private String free() {
+  private static String free(Gpu gpu) {
     try {
       return " and " + gpu.call(gpu.platform().deviceMemory()::freeBytes) + " are free";
     } catch (PlatformException unknown) {

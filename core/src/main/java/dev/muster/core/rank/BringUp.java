@@ -22,9 +22,7 @@ import dev.muster.core.link.Heritage;
 import dev.muster.core.link.Holdings;
 import dev.muster.core.link.Linker;
 import dev.muster.core.link.Links;
-import dev.muster.core.memory.Backing;
 import dev.muster.core.memory.DeviceBacking;
-import dev.muster.core.memory.Neighbourhood;
 import dev.muster.core.plan.GpuFacts;
 import dev.muster.core.plan.Plan;
 import dev.muster.core.plan.RankFacts;
@@ -70,6 +68,7 @@ public final class BringUp {
   private final Deque<Runnable> stages = new ArrayDeque<>();
   private final List<Phase> phases = new ArrayList<>();
   private long phaseStart;
+  private long scratch;
   private @Nullable Communicator communicator;
 
   public BringUp(
@@ -114,6 +113,9 @@ public final class BringUp {
               session.waits());
       processor = gpu;
       gpuFacts = Optional.of(describe(gpu, driver));
+      // Here it costs no time, since the control task is meeting the others meanwhile.
+      scratch = DeviceBacking.allocate(gpu, StepList.SCRATCH_BYTES, session.borrowed());
+      gpu.zero(scratch, StepList.SCRATCH_BYTES, session.waits());
     }
     long process = processToken();
     endPhase("device", "joining");
@@ -200,15 +202,8 @@ public final class BringUp {
 
   private Engine startEngine(Gpu gpu, Plan plan) {
     long board = boardPin.pin(gpu, session.borrowed());
-    Backing local =
-        new DeviceBacking(new Neighbourhood(gpu, gpus, plan.rank(job.rank()), session.waits()));
-    long scratch =
-        local
-            .create(StepList.SCRATCH_BYTES, false, session.borrowed(), session.borrowed())
-            .address();
     Engine engine = new GpuEngine(job, session.waits(), gpu, Turns.of(plan), board, scratch);
     session.use(engine);
-    gpu.zero(scratch, StepList.SCRATCH_BYTES, session.waits());
     return engine;
   }
 
