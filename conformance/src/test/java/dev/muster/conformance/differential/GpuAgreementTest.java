@@ -10,7 +10,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class GpuAgreementTest {
   /** The first is of an earlier edition, which must go on opening. */
   @ParameterizedTest
-  @CsvSource({"h100.gz, 11000"})
+  @CsvSource({"h100.gz, 11000", "h200.gz, 2000"})
   void theSimulatorAnswersAsTheDriverDid(String file, int sequences) throws Exception {
     Comparison comparison =
         Differential.against(Recording.read(Path.of("src/test/recordings", file)));
