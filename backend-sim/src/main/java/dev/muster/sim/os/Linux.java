@@ -30,6 +30,7 @@ public final class Linux {
   private final Volume memory = new Volume("memory", MEMORY_BYTES);
   private final Volume hugePages;
   private final SegmentTable segments = new SegmentTable();
+  private final InFlight inFlight;
   private final Map<String, Map<Long, DescriptorTable>> processes = new HashMap<>();
   private final Map<String, Volume> shmVolumes = new TreeMap<>();
   private final Map<String, Volume> roots = new TreeMap<>();
@@ -40,6 +41,7 @@ public final class Linux {
   /** One of a machine's hosts, where every container also has these empty directories. */
   public Linux(Machine machine, int host, List<String> extraDirectories, Internet internet) {
     this.number = host;
+    this.inFlight = new InFlight(machine.limits().descriptors());
     this.internet = internet;
     this.machine = machine;
     this.host = machine.hosts().get(host);
@@ -82,6 +84,10 @@ public final class Linux {
   /** Whether {@link Mounts#HUGE} is mounted: on a machine with a pool, in every container. */
   boolean hasHugeMount() {
     return hugePages.capacity() > 0;
+  }
+
+  InFlight inFlight() {
+    return inFlight;
   }
 
   SegmentTable segments() {

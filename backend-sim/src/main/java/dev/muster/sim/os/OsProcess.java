@@ -40,7 +40,9 @@ public final class OsProcess {
         new SimStorage(client, table, mounts, system, container.memfdRefused() ? null : linux);
     systemV = new SimSystemV(client, linux, memory, container.ipcNamespace());
     var tcp = new TcpCalls(client, table, linux.ipStack(container));
-    sockets = new SimSockets(client, table, linux.abstractNames(container), mounts, tcp);
+    sockets =
+        new SimSockets(
+            client, table, linux.abstractNames(container), linux.inFlight(), mounts, tcp);
     self = new SimSelf(client, pid, view.environment(), linux.cpus());
     tasks = new SimTasks(client);
   }

@@ -24,6 +24,7 @@ final class SimSockets implements Sockets {
   private final Client client;
   private final DescriptorTable table;
   private final Map<String, UnixSocket> abstractNames;
+  private final InFlight inFlight;
   private final Mounts mounts;
   private final TcpCalls tcp;
 
@@ -31,8 +32,10 @@ final class SimSockets implements Sockets {
       Client client,
       DescriptorTable table,
       Map<String, UnixSocket> abstractNames,
+      InFlight inFlight,
       Mounts mounts,
       TcpCalls tcp) {
+    this.inFlight = inFlight;
     this.tcp = tcp;
     this.client = client;
     this.table = table;
@@ -44,7 +47,7 @@ final class SimSockets implements Sockets {
   public int create() {
     client.act("socket");
     table.requireRoom(1);
-    return table.install(new UnixSocket().usedBy(client.name()));
+    return table.install(new UnixSocket(inFlight).usedBy(client.name()));
   }
 
   @Override
@@ -57,8 +60,8 @@ final class SimSockets implements Sockets {
   public Pair createPair() {
     client.act("socketpair");
     table.requireRoom(2);
-    var first = new UnixSocket().usedBy(client.name());
-    var second = new UnixSocket().usedBy(client.name());
+    var first = new UnixSocket(inFlight).usedBy(client.name());
+    var second = new UnixSocket(inFlight).usedBy(client.name());
     var pair = new Pair(table.install(first), table.install(second));
     UnixSocket.join(first, second);
     return pair;
@@ -163,6 +166,7 @@ final class SimSockets implements Sockets {
     OpenFile attached = attach == NONE ? null : table.get(attach);
     client.require(socket.isConnected(), Errno.ENOTCONN);
     client.require(!socket.isPeerClosed(), Errno.EPIPE);
+    client.require(attached == null || inFlight.hasRoom(), Errno.ETOOMANYREFS);
     return socket.send(bytes, attached);
   }
 

@@ -36,6 +36,11 @@ final class UnixSocket extends OpenFile {
   private boolean reset;
   private @Nullable Runnable unbind;
   private String user = "";
+  private final InFlight inFlight;
+
+  UnixSocket(InFlight inFlight) {
+    this.inFlight = inFlight;
+  }
 
   static void join(UnixSocket one, UnixSocket other) {
     one.peer = other;
@@ -77,7 +82,7 @@ final class UnixSocket extends OpenFile {
   }
 
   void admit(UnixSocket caller) {
-    var server = new UnixSocket().usedBy(user);
+    var server = new UnixSocket(inFlight).usedBy(user);
     join(caller, server);
     unaccepted.add(server);
     pollers.wakeAll();
@@ -95,6 +100,7 @@ final class UnixSocket extends OpenFile {
       bytes.get(segment.bytes);
       if (sent == 0 && attached != null) {
         attached.retain();
+        inFlight.sent();
         segment.attached = attached;
       }
       to.incoming.add(segment);
@@ -130,6 +136,9 @@ final class UnixSocket extends OpenFile {
       if (segment.position == segment.bytes.length) {
         incomingCharge -= incoming.removeFirst().charge();
       }
+    }
+    if (attached != null) {
+      inFlight.landed();
     }
     if (!wasWritable && peer != null) {
       peer.pollers.wakeAll();
@@ -182,6 +191,7 @@ final class UnixSocket extends OpenFile {
     while (!incoming.isEmpty()) {
       OpenFile attached = incoming.removeFirst().attached;
       if (attached != null) {
+        inFlight.landed();
         attached.release();
       }
     }

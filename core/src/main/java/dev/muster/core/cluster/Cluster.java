@@ -1,6 +1,7 @@
 package dev.muster.core.cluster;
 
 import dev.muster.UniqueId;
+import dev.muster.core.control.Channel;
 import dev.muster.core.control.Exchange;
 import dev.muster.core.control.Job;
 import dev.muster.core.control.Members;
@@ -172,8 +173,7 @@ public final class Cluster implements Courier {
 
   private void serve(Branches branches, Roster complete) {
     if (!branches.children.isEmpty()) {
-      Message.Places places = new Message.Places(complete.toBytes());
-      branches.children.values().forEach(child -> child.send(places));
+      Channel.sendToAll(branches.children.values(), new Message.Places(complete.toBytes()));
     }
     job.seat(
         new Members(

@@ -1,5 +1,6 @@
 package dev.muster.core.cluster;
 
+import dev.muster.core.control.Channel;
 import dev.muster.core.control.Job;
 import dev.muster.core.control.Message;
 import dev.muster.core.support.Failures;
@@ -93,7 +94,7 @@ final class Gathering {
 
   private void sendDown(Message.Value whole) {
     own = null;
-    branches.children.values().forEach(child -> child.send(whole));
+    Channel.sendToAll(branches.children.values(), whole);
     deliver.accept(whole.bytes());
   }
 }

@@ -1,6 +1,7 @@
 package dev.muster.core.control;
 
 import dev.muster.Communicator;
+import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Retry;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
@@ -10,7 +11,9 @@ import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Sockets;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Collection;
 import java.util.Deque;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -25,13 +28,14 @@ public final class Channel {
   private static final int MAX_STRANGER_FRAME = 16 * 1024;
   private static final int MAX_FRAME = Communicator.MAX_GATHER_BYTES + 1024;
 
-  private static final class Frame {
-    final ByteBuffer bytes;
-    final int descriptor;
+  /** How long descriptors may be refused before that is an error, and not peers being slow. */
+  private static final Duration HOLDING_TIME = Duration.ofSeconds(5);
 
-    Frame(Message message) {
-      bytes = ByteBuffer.wrap(new WireWriter().putBytes(MessageCodec.encode(message)).toBytes());
-      descriptor = message.descriptor();
+  private record Frame(ByteBuffer bytes, int descriptor) {
+    static Frame of(Message message) {
+      return new Frame(
+          ByteBuffer.wrap(new WireWriter().putBytes(MessageCodec.encode(message)).toBytes()),
+          message.descriptor());
     }
   }
 
@@ -46,6 +50,7 @@ public final class Channel {
   private boolean ended;
   private boolean closed;
   private boolean hadError;
+  private @Nullable Deadline heldUntil;
 
   /** Takes over a connected socket. */
   public Channel(Platform platform, int socket) {
@@ -90,8 +95,26 @@ public final class Channel {
 
   /** Sends what fits. The message's descriptor must stay open while {@link #hasUnsent}. */
   public void send(Message message) {
+    if (message instanceof Message.Failed) {
+      // Nothing that has yet to start matters now, and it could keep the news back.
+      unsent.removeIf(frame -> frame.bytes.position() == 0);
+      heldUntil = null;
+    }
+    send(Frame.of(message));
+  }
+
+  /** As {@link #send(Message)} on each, from one copy of the bytes. */
+  public static void sendToAll(Collection<Channel> channels, Message message) {
+    if (!channels.isEmpty()) {
+      Frame frame = Frame.of(message);
+      channels.forEach(
+          channel -> channel.send(new Frame(frame.bytes.duplicate(), frame.descriptor)));
+    }
+  }
+
+  private void send(Frame frame) {
     if (!ended) {
-      unsent.add(new Frame(message));
+      unsent.add(frame);
       flush();
     }
   }
@@ -156,6 +179,11 @@ public final class Channel {
     return socket;
   }
 
+  /** Whether sending waits for descriptors on other sockets to be received, which no poll shows. */
+  boolean isHeld() {
+    return heldUntil != null && hasUnsent();
+  }
+
   void flush() {
     try {
       while (!unsent.isEmpty() && sendSome(unsent.element()) > 0) {
@@ -201,7 +229,21 @@ public final class Channel {
 
   private int sendSome(Frame frame) {
     int descriptor = frame.bytes.position() == 0 ? frame.descriptor : Sockets.NONE;
-    return Retry.get(() -> platform.sockets().send(socket, frame.bytes, descriptor));
+    try {
+      int sent = Retry.get(() -> platform.sockets().send(socket, frame.bytes, descriptor));
+      heldUntil = null;
+      return sent;
+    } catch (PlatformException e) {
+      if (!e.is(Errno.ETOOMANYREFS)) {
+        throw e;
+      }
+      // Linux allows a user only as many descriptors on their way as one process may have open.
+      heldUntil = heldUntil != null ? heldUntil : Deadline.after(platform.tasks(), HOLDING_TIME);
+      if (heldUntil.hasPassed()) {
+        throw e;
+      }
+      return 0;
+    }
   }
 
   private int takeDescriptor() {

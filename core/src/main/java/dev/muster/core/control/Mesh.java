@@ -2,8 +2,11 @@ package dev.muster.core.control;
 
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
+import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -67,7 +70,15 @@ public final class Mesh {
   }
 
   void scatter(List<Message.Value> values) {
-    present.stream().forEach(rank -> channel(rank).send(values.get(rank)));
+    // There are at most two: with the descriptor, and without.
+    Map<Message.Value, List<Channel>> takers = new LinkedHashMap<>();
+    present.stream()
+        .forEach(
+            rank ->
+                takers
+                    .computeIfAbsent(values.get(rank), _ -> new ArrayList<>())
+                    .add(channel(rank)));
+    takers.forEach((value, channels) -> Channel.sendToAll(channels, value));
   }
 
   void callRoll() {

@@ -45,15 +45,15 @@ public final class Poller {
     descriptors[live.size()] = bell;
     for (int i = 0; i < live.size(); i++) {
       descriptors[i] = live.get(i).socket();
-      wanted[i] |= live.get(i).hasUnsent() ? Descriptors.WRITABLE : 0;
+      wanted[i] |= awaitedRoom(live.get(i));
     }
-    int[] ready = poll(descriptors, wanted, timeoutNanos);
+    int[] ready = poll(descriptors, wanted, bounded(timeoutNanos, live));
     owedSince = Job.NEVER;
     if (ready[live.size()] != 0) {
       platform.descriptors().silence(bell);
     }
     for (int i = 0; i < live.size(); i++) {
-      if (ready[i] != 0) {
+      if (ready[i] != 0 || live.get(i).isHeld()) {
         live.get(i).flush();
       }
       if ((ready[i] & Descriptors.READABLE) != 0) {
@@ -91,13 +91,11 @@ public final class Poller {
   public void flush(Collection<Channel> channels, Deadline deadline) {
     while (channels.stream().anyMatch(Channel::hasUnsent) && !deadline.hasPassed()) {
       List<Channel> behind = channels.stream().filter(Channel::hasUnsent).toList();
-      int[] wanted = new int[behind.size()];
-      Arrays.fill(wanted, Descriptors.WRITABLE);
       var _ =
           poll(
               behind.stream().mapToInt(Channel::socket).toArray(),
-              wanted,
-              deadline.remainingNanos());
+              behind.stream().mapToInt(Poller::awaitedRoom).toArray(),
+              bounded(deadline.remainingNanos(), behind));
       for (Channel channel : behind) {
         try {
           channel.flush();
@@ -106,6 +104,18 @@ public final class Poller {
         }
       }
     }
+  }
+
+  private static int awaitedRoom(Channel channel) {
+    return channel.hasUnsent() && !channel.isHeld() ? Descriptors.WRITABLE : 0;
+  }
+
+  /** A channel that is held can only be tried again. */
+  private static long bounded(long timeoutNanos, List<Channel> channels) {
+    boolean tooLong = timeoutNanos < 0 || timeoutNanos > BLIND_PAUSE_NANOS;
+    return tooLong && channels.stream().anyMatch(Channel::isHeld)
+        ? BLIND_PAUSE_NANOS
+        : timeoutNanos;
   }
 
   /** No call blocks, so if poll itself fails, trying them all after a pause does as well. */
