@@ -76,6 +76,7 @@ public final class StepEncoding {
   }
 
   // Not a pattern switch: linking one takes milliseconds of the first bring-up.
+  @SuppressWarnings("IfChainToSwitch")
   private static void encode(Step step, boolean movesLater, long[] words, int at) {
     if (step instanceof Step.Copy copy) {
       int targets = copy.to().size();

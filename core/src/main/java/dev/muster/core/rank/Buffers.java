@@ -8,6 +8,7 @@ import dev.muster.core.link.Links;
 import dev.muster.core.link.Loan;
 import dev.muster.core.memory.Backing;
 import dev.muster.core.plan.Tier;
+import dev.muster.core.support.Closed;
 import dev.muster.core.support.Guard;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.WireReader;
@@ -18,19 +19,13 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** A rank's buffers. Each is freed once every rank has said that it has closed its own. */
 final class Buffers {
   private static final String STEP = "allocating a buffer";
   private static final long ALIGNMENT = 16;
-
-  /** Bounds the news of closed buffers in one allocation; the rest is told in the next. */
-  private static final int MAX_REPORTED = 4096;
 
   private final Holdings holdings;
   private final Exchange exchange;
@@ -151,19 +146,12 @@ final class Buffers {
   }
 
   private void agreeAndFree(long bytes) {
-    List<Long> numbers = closed.keySet().stream().limit(MAX_REPORTED).toList();
-    numbers.forEach(number -> Objects.requireNonNull(closed.get(number)).imports().close());
-    WireWriter news = new WireWriter().putInt(numbers.size());
-    numbers.forEach(news::putLong);
-    exchange.post("an allocation of " + bytes + " bytes", news.toBytes());
-    Set<Long> closedByAll = new TreeSet<>(numbers);
-    for (byte[] answer : exchange.collect()) {
-      WireReader in = new WireReader(answer);
-      Set<Long> unmapped =
-          IntStream.range(0, in.getInt()).mapToObj(_ -> in.getLong()).collect(Collectors.toSet());
-      unmapped.forEach(mapped::remove);
-      closedByAll.retainAll(unmapped);
-    }
-    closedByAll.forEach(number -> Objects.requireNonNull(closed.remove(number)).memory().close());
+    Closed own = Closed.among(closed.navigableKeySet());
+    own.numbers().forEach(number -> Objects.requireNonNull(closed.get(number)).imports().close());
+    exchange.post("an allocation of " + bytes + " bytes", own.write().toBytes());
+    List<Closed> news = exchange.collect().stream().map(WireReader::new).map(Closed::read).toList();
+    news.forEach(each -> each.numbers().forEach(mapped::remove));
+    Closed.byAll(news)
+        .forEach(number -> Objects.requireNonNull(closed.remove(number)).memory().close());
   }
 }

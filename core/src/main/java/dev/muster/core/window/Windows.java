@@ -4,32 +4,27 @@ import dev.muster.Window;
 import dev.muster.WindowOptions;
 import dev.muster.core.link.Links;
 import dev.muster.core.memory.Segments;
+import dev.muster.core.support.Closed;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Makes a rank's windows and views. A segment that it has lent is freed once all have closed. */
 final class Windows {
   private static final String VIEWING = "viewing a window";
 
-  /** Bounds the news of closed windows in one round; the rest is told in the next. */
-  private static final int MAX_REPORTED = 4096;
-
   private final Party party;
   private final Links links;
   private final int nodeNumber;
-  private final Map<Long, Owner.Part> closed = new TreeMap<>();
+  private final NavigableMap<Long, Owner.Part> closed = new TreeMap<>();
 
   Windows(Party party, Links links, int nodeNumber) {
     this.party = party;
@@ -164,15 +159,9 @@ final class Windows {
   }
 
   private void freeClosed() {
-    List<Long> tokens = closed.keySet().stream().limit(MAX_REPORTED).toList();
-    WireWriter news = new WireWriter().putInt(tokens.size());
-    tokens.forEach(news::putLong);
-    Set<Long> closedByAll = new TreeSet<>(tokens);
-    for (WireReader in : party.gather("closed windows", news)) {
-      closedByAll.retainAll(
-          IntStream.range(0, in.getInt()).mapToObj(_ -> in.getLong()).collect(Collectors.toSet()));
-    }
-    closedByAll.forEach(token -> Objects.requireNonNull(closed.remove(token)).close());
+    WireWriter own = Closed.among(closed.navigableKeySet()).write();
+    Closed.byAll(party.gather("closed windows", own).stream().map(Closed::read).toList())
+        .forEach(token -> Objects.requireNonNull(closed.remove(token)).close());
   }
 
   private List<Integer> ownSeats() {
