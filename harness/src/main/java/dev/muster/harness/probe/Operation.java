@@ -35,6 +35,8 @@ record Operation(
   }
 
   private static Operation read(Method method) {
+    // Spares each call the check of its caller.
+    var _ = method.trySetAccessible();
     Call call = method.getAnnotation(Call.class);
     Releases releases = method.getAnnotation(Releases.class);
     return new Operation(
