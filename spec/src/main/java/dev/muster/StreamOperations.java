@@ -90,8 +90,8 @@ public interface StreamOperations {
 
   /**
    * Copies block s of rank r's {@code send} to block r of rank s's {@code receive}. Both have a
-   * block of {@code count} elements for each rank. They may be equal; if not, {@code receive} is
-   * shared.
+   * block of {@code count} elements for each rank. They may be equal, on all ranks or none. {@code
+   * receive} is shared.
    */
   void allToAll(long send, long receive, long count, DataType type, long stream);
 
@@ -123,7 +123,7 @@ public interface StreamOperations {
    *
    * <p>Between two ranks, the n-th send of one call meets the n-th receive of the other, and what
    * the two calls pass each other must match in full, or the job fails with {@code RANK_MISMATCH}.
-   * No receive may overlap another transfer.
+   * No receive may overlap another transfer. The call may wait until the peers have made theirs.
    */
   void exchange(List<Transfer> transfers, long stream);
 }
