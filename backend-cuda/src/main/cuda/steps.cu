@@ -6,7 +6,7 @@
 constexpr int kMaxSteps = 48;
 constexpr u64 kMismatch = 2;
 
-enum Header { kScratch, kStatus, kDone, kTicket, kLength, kFirstStep };
+enum Header { kScratch, kStatus, kDone, kTicket, kLength, kWary, kFirstStep };
 
 struct Scratch {
   u32 arrived[kMaxSteps];  // blocks that have reached each signal
@@ -108,6 +108,13 @@ __device__ void run(const u64* list, bool running) {
   }
 }
 
+// A block that halts here never arrives at a signal, so none is sent.
+__device__ bool haltsAtStart(u64 scratch, u64 status, bool wary) {
+  volatile u32* halted = &reinterpret_cast<Scratch*>(scratch)->halted;
+  if (wary && *reinterpret_cast<volatile u64*>(status) != 0) *halted = 1;
+  return *halted;
+}
+
 template <int kWords>
 struct Parameter { u64 words[kWords]; };
 
@@ -116,7 +123,7 @@ struct Parameter { u64 words[kWords]; };
   extern "C" __global__ __launch_bounds__(kThreads, 2) void name(const Parameter<kWords> list) {   \
     __shared__ u64 words[kWords];                                                                  \
     bool halted = threadIdx.x == kThreads - 1 &&                                                   \
-                  reinterpret_cast<volatile Scratch*>(list.words[kScratch])->halted;               \
+                  haltsAtStart(list.words[kScratch], list.words[kStatus], list.words[kWary]);      \
     if (threadIdx.x < list.words[kLength]) words[threadIdx.x] = list.words[threadIdx.x];           \
     run(words, !__syncthreads_or(halted));                                                         \
   }

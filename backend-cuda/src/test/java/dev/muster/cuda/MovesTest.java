@@ -41,7 +41,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class MovesTest {
   private static final int ROOM = 64 << 10;
   private static final int PLACES = 12;
-  private static final int HEADER_BYTES = 5 * Long.BYTES;
+  private static final int HEADER_BYTES = 6 * Long.BYTES;
   private static MethodHandle run;
 
   private final Random random = new Random(1);

@@ -14,9 +14,12 @@ import java.util.List;
  * @param status a 64-bit word of pinned host memory: the host sets it to halt waits, and a wait
  *     that meets a wrong value stores {@link #MISMATCH} there
  * @param done a 64-bit word of pinned host memory for the launch's ticket, or 0 for none
+ * @param wary whether the list halts at its start if the status is set, at the cost of a read
+ *     across the bus
  */
 @Internal
-public record StepList(List<Step> steps, int blocks, long scratch, long status, long done) {
+public record StepList(
+    List<Step> steps, int blocks, long scratch, long status, long done, boolean wary) {
   /** With {@link #MAX_ADDRESSES}, what fits the 4 KiB of a kernel's parameters. */
   public static final int MAX_STEPS = 48;
 
@@ -31,6 +34,11 @@ public record StepList(List<Step> steps, int blocks, long scratch, long status, 
 
   /** The status after a wait met a wrong value. */
   public static final long MISMATCH = 2;
+
+  /** A list that is not wary. */
+  public StepList(List<Step> steps, int blocks, long scratch, long status, long done) {
+    this(steps, blocks, scratch, status, done, false);
+  }
 
   /** Checks the limits. */
   public StepList {

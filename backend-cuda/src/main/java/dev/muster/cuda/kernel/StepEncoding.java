@@ -20,7 +20,7 @@ public final class StepEncoding {
   public static final int SHORT_WORDS = 64;
   public static final int LONG_WORDS = 512;
 
-  private static final int HEADER_WORDS = 5;
+  private static final int HEADER_WORDS = 6;
 
   // The kinds of step, and the fields of a step's first word. moves.cuh reads them.
   private static final long COPY = 0;
@@ -72,6 +72,7 @@ public final class StepEncoding {
     words[2] = list.done();
     words[3] = ticket;
     words[4] = length;
+    words[5] = list.wary() ? 1 : 0;
     return length;
   }
 

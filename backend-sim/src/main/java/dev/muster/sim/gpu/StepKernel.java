@@ -85,6 +85,9 @@ final class StepKernel extends Work {
     if (!begun && !begin()) {
       return end();
     }
+    if (list.wary() && next == 0 && status().getLong() != 0) {
+      return halt();
+    }
     if (resident < spinning) {
       return status().getLong() != 0 ? halt() : waitForBlocks();
     }

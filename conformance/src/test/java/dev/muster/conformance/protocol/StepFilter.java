@@ -30,7 +30,8 @@ final class StepFilter {
                         list.blocks(),
                         list.scratch(),
                         list.status(),
-                        list.done());
+                        list.done(),
+                        list.wary());
               }
               try {
                 Object result = method.invoke(target, arguments);

@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.BiConsumer;
+import java.util.function.IntConsumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -199,6 +200,73 @@ class TransfersTest {
                   });
       assertThat(job.stories()).containsOnly("RANK_MISMATCH");
     }
+  }
+
+  /** Two graphs send and one receives twice, so no place can be fixed at capture. */
+  @ParameterizedTest
+  @CsvSource({"0 1, 1", "0 0, 2", "0 0, 1"})
+  void aReplayedReceiveTakesWhicheverSendItMeets(String devices, int perProcess) {
+    List<Float> got = new ArrayList<>();
+    new SimulatedJob("dgx-a100", 1)
+        .ranks(
+            numbers(devices),
+            perProcess,
+            (comm, platform) -> {
+              Buffer buffer = comm.allocate(12L * LARGE);
+              buffer.write(values(1, 3 * LARGE));
+              IntConsumer pass =
+                  part -> {
+                    if (comm.rank() == 0) {
+                      comm.send(
+                          buffer.address() + 4L * LARGE * part, LARGE, FLOAT32, 1, comm.stream());
+                    } else {
+                      comm.receive(buffer, LARGE, FLOAT32, 0, comm.stream());
+                    }
+                  };
+              List<Long> graphs = new ArrayList<>();
+              for (int part = 0; part < 2 - comm.rank(); part++) {
+                platform.streams().beginCapture(comm.stream());
+                pass.accept(part);
+                graphs.add(platform.streams().endCapture(comm.stream()));
+              }
+              for (int part = 0; part < 3; part++) {
+                if (part < 2) {
+                  platform.streams().replay(graphs.get(part % graphs.size()), comm.stream());
+                } else {
+                  pass.accept(part);
+                }
+                comm.await(comm.stream());
+                if (comm.rank() == 1) {
+                  got.add(buffer.readFloats(1)[0]);
+                }
+              }
+              graphs.forEach(platform.streams()::destroyGraph);
+            })
+        .succeed();
+    assertThat(got).containsExactly(1f, 1f + LARGE, 1f + 2 * LARGE);
+  }
+
+  @Test
+  void aCapturedLargeReceiveThatMeetsASmallSendIsAMismatch() {
+    SimulatedJob job =
+        new SimulatedJob("dgx-a100", 1)
+            .ranks(
+                numbers("0 1"),
+                1,
+                (comm, platform) -> {
+                  Buffer buffer = comm.allocate(4L * LARGE);
+                  platform.streams().beginCapture(comm.stream());
+                  if (comm.rank() == 0) {
+                    comm.send(buffer, 1, FLOAT32, 1, comm.stream());
+                  } else {
+                    comm.receive(buffer, LARGE, FLOAT32, 0, comm.stream());
+                  }
+                  long graph = platform.streams().endCapture(comm.stream());
+                  platform.streams().replay(graph, comm.stream());
+                  platform.streams().destroyGraph(graph);
+                  comm.await(comm.stream());
+                });
+    assertThat(job.stories()).containsOnly("RANK_MISMATCH");
   }
 
   @Test

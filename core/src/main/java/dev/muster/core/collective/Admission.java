@@ -50,6 +50,11 @@ final class Admission implements Algorithm {
     return !admitted.isEmpty();
   }
 
+  /** The same call without direct reads. */
+  Pairwise staged() {
+    return staged;
+  }
+
   @Override
   public Program.Party party() {
     return Program.Party.PAIRS;
@@ -67,11 +72,6 @@ final class Admission implements Algorithm {
 
   @Override
   public void write(long round, Script script) {
-    script.barrier(admitted);
-  }
-
-  @Override
-  public void fence(Script script) {
     script.barrier(admitted);
   }
 

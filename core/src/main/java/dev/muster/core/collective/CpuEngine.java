@@ -112,7 +112,15 @@ public final class CpuEngine extends Engine {
         }
       }
     }
+    if (party != Program.Party.ALONE) {
+      actions.add(_ -> checkPeers());
+    }
     return actions;
+  }
+
+  private boolean checkPeers() {
+    waits.checkPeers();
+    return true;
   }
 
   private MemorySegment[] views(List<Long> addresses, long bytes) {

@@ -69,6 +69,7 @@ public final class GpuEngine extends Engine {
             gpu.identity().multiprocessors(),
             turns.sharers(job.rank()),
             gpu.identity().streamWaits(),
+            turns.neverSpin(),
             scratch,
             boardAddress + job.board().status(job.rank()),
             boardAddress + doneWord);
@@ -93,6 +94,7 @@ public final class GpuEngine extends Engine {
     var _ = hasFinished(issued, true);
     job.noticeMismatch();
     job.throwIfFailed();
+    waits.checkPeers();
   }
 
   @Override

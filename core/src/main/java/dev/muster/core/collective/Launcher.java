@@ -11,9 +11,17 @@ import java.util.List;
  * @param multiprocessors those of the device
  * @param sharers the ranks in this context, whose spinning grids must all fit at once
  * @param streamWaits whether a stream can wait without a kernel
+ * @param takesTurns whether a stream may pass a barrier without one. A halt that releases it leaves
+ *     no mark in the scratch memory, so every kernel must then be wary
  */
 record Launcher(
-    int multiprocessors, int sharers, boolean streamWaits, long scratch, long status, long done) {
+    int multiprocessors,
+    int sharers,
+    boolean streamWaits,
+    boolean takesTurns,
+    long scratch,
+    long status,
+    long done) {
   /** What one block moves in one pass, if there are blocks enough. */
   private static final long BLOCK_BYTES = (long) StepList.THREADS * Span.ALIGNMENT;
 
@@ -62,9 +70,9 @@ record Launcher(
     return launches;
   }
 
-  /** Whether a stream can do all of a launch but compare the signals' values. */
+  /** Whether a stream may do all of a launch but compare the signals' values. */
   boolean onlyHolds(Launch launch) {
-    return streamWaits && launch.waits() == launch.steps().steps().size();
+    return streamWaits && takesTurns && launch.waits() == launch.steps().steps().size();
   }
 
   private Launch launch(List<Step> steps, Mode mode, boolean waitsAlone) {
@@ -79,7 +87,9 @@ record Launcher(
     int most = waitsAlone ? BLOCKS_PER_MULTIPROCESSOR * multiprocessors : spinningBlocks();
     int blocks = Math.clamp(blocksFor(steps), 1, most);
     return new Launch(
-        new StepList(steps, blocks, scratch, status, mode.captured ? 0 : done), held, waits);
+        new StepList(steps, blocks, scratch, status, mode.captured ? 0 : done, takesTurns),
+        held,
+        waits);
   }
 
   /** Half of what fits, which leaves room for the user's kernels and another communicator's. */

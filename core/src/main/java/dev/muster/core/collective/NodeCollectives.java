@@ -90,6 +90,8 @@ public final class NodeCollectives implements Collectives {
       }
       mode = how;
       pagePhase = how.captured ? 0 : phase;
+      current = how.captured ? programs.inGraph(current) : current;
+      program = current;
     }
     while (true) {
       for (; nextAction < actions.size(); nextAction++, progress++) {

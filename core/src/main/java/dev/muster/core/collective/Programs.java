@@ -51,6 +51,11 @@ final class Programs {
     return new Program(made++, algorithm, 1);
   }
 
+  /** A graph stages all transfers, since it cannot know which send each replay will meet. */
+  Program inGraph(Program program) {
+    return program.admission == null ? program : of(program.admission.staged());
+  }
+
   /** What follows a program's admission, which has just run. */
   Program after(Program first, Admission admission) {
     admission.describeLetters(sequels.key().and(first.number));

@@ -21,6 +21,7 @@ public final class Board {
   private static final int MEETING = 256;
   private static final int ARRIVALS = 320;
   private static final int SIGNALS = 384;
+  private static final int SPOILT = STATUS + Long.BYTES;
   private static final int PAIR_COUNTS = 2;
   private static final int MAILBOX_WORDS = 2;
   private static final int LINE = 64;
@@ -104,6 +105,15 @@ public final class Board {
   /** Two words that {@code from} fills and {@code to} empties. */
   public long mailbox(int to, int from) {
     return signal(to, PHASES + PAIR_COUNTS, MAILBOX_WORDS * from);
+  }
+
+  /** Shows all ranks that one is failing. Its user may then reuse memory that they are reading. */
+  void spoil() {
+    platform.words().store(address + SPOILT, 1);
+  }
+
+  boolean isSpoilt() {
+    return platform.words().load(address + SPOILT) != 0;
   }
 
   /** Releases all of a rank's waits, for good. No kernel ever clears a word's high half. */

@@ -55,6 +55,7 @@ public final class Job {
   private volatile @Nullable Board board;
   private volatile @Nullable Fate fate;
   private volatile boolean cancelled;
+  private boolean leaving;
   private volatile Runnable whenFailed = () -> {};
 
   /** Twice the collective calls begun, less one while inside the last. */
@@ -174,6 +175,11 @@ public final class Job {
     if (hasFailed()) {
       reaction.run();
     }
+  }
+
+  /** The rank's work has ended, and peers may hear nothing of a failure from now on. */
+  void leave() {
+    guard.change(() -> leaving = true);
   }
 
   public boolean isCancelled() {
@@ -370,6 +376,9 @@ public final class Job {
           if (fate == null) {
             fate = proposed;
             if (board != null) {
+              if (!leaving) {
+                board.spoil();
+              }
               board.halt(rank);
             }
             ring();

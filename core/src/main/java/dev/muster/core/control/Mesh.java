@@ -49,6 +49,7 @@ public final class Mesh {
 
   /** Has {@link #serve} say goodbye and return. */
   public static void stop(Job job) {
+    job.leave();
     job.order(mesh -> mesh.stopping = true);
   }
 

@@ -127,6 +127,13 @@ public final class Waits implements Patience {
     var _ = await(() -> false, job.after(time));
   }
 
+  /** Throws if a rank of the node has failed by now, though its news may still be on the way. */
+  public void checkPeers() {
+    if (job.board().isSpoilt()) {
+      forGuarded(() -> false);
+    }
+  }
+
   /** Waits for state that the job's guard protects. */
   public void forGuarded(BooleanSupplier condition) {
     if (!await(condition, deadline())) {

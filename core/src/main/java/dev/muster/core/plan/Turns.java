@@ -8,10 +8,11 @@ import java.util.List;
  *
  * <p>A kernel may spin only for one that can run beside it. That is certain on separate GPUs, and
  * never so for processes on one GPU, which take turns. In one context it depends on the streams.
+ * Graphs are an exception: they spin wherever there is a crowd.
  *
  * @param crowd the ranks that meet on the host at each collective: all GPU ranks, or none if no
  *     rank's work can hold up another's
- * @param neverSpin whether spinning is ruled out whatever the streams
+ * @param neverSpin whether spinning is ruled out outside graphs, whatever the streams
  * @param tooFewQueues whether some context has more ranks than hardware queues
  * @param contexts for each rank, the lowest rank with the same context
  */
