@@ -10,6 +10,7 @@ import dev.muster.sim.machine.Machine;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
 
@@ -18,6 +19,7 @@ final class SimulatedPeers {
   final Peers peers;
   final Simulation simulation;
   IntFunction<Map<String, String>> environment = _ -> Map.of();
+  BiFunction<Integer, Platform, Platform> wrapper = (_, platform) -> platform;
   BiConsumer<Integer, Platform> afterwards = (_, _) -> {};
   private final int size;
 
@@ -39,7 +41,7 @@ final class SimulatedPeers {
       process.start(
           "main",
           () -> {
-            peers.run(index, process.platform(), script);
+            peers.run(index, wrapper.apply(index, process.platform()), script);
             afterwards.accept(index, process.platform());
           });
     }
