@@ -1,5 +1,6 @@
 package dev.muster.conformance.protocol;
 
+import static dev.muster.conformance.protocol.Checks.ranks;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.Backend;
@@ -18,6 +19,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** A script of ranks on the simulator, which must end with nothing hung, misused or left. */
@@ -47,6 +49,7 @@ final class SimulatedJob {
 
   final Simulation simulation;
   final List<Ending> endings = new ArrayList<>();
+  Function<SimulatedProcess, Platform> platformOf = SimulatedProcess::platform;
 
   SimulatedJob(Machine machine, long seed) {
     simulation = Simulation.on(machine).seed(seed).directory("/shared").build();
@@ -67,7 +70,7 @@ final class SimulatedJob {
     process.start(
         "thread " + index,
         () -> {
-          try (Backend backend = Backends.onGpus(process.platform())) {
+          try (Backend backend = Backends.onGpus(platformOf.apply(process))) {
             try {
               script.run(backend);
               endings.set(index, new Ending(null, Duration.ofNanos(simulation.nanoTime())));
