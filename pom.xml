@@ -229,6 +229,13 @@
         <module>bench/jmh</module>
       </modules>
     </profile>
+    <!-- PIT on core. ci/mutate builds and runs it. -->
+    <profile>
+      <id>mutation</id>
+      <modules>
+        <module>ci/mutation</module>
+      </modules>
+    </profile>
     <!-- The formatter, Error Prone and NullAway. -Dquick leaves them out. -->
     <profile>
       <id>checks</id>

@@ -1,0 +1,72 @@
+package dev.muster.mutation;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.pitest.boot.HotSwapAgent;
+import org.pitest.classinfo.ClassName;
+import org.pitest.mutationtest.engine.Mutant;
+import org.pitest.mutationtest.environment.EnvironmentResetPlugin;
+import org.pitest.mutationtest.environment.ResetEnvironment;
+import org.pitest.mutationtest.execute.CatchNewClassLoadersTransformer;
+
+/** Takes mutants out again, which PIT does not do, as it gives each class a JVM of its own. */
+public final class Swapper implements EnvironmentResetPlugin {
+  private static @Nullable Mutant current;
+
+  @Override
+  public ResetEnvironment make() {
+    HotSwapAgent.addTransformer(new Fuse());
+    return Swapper::makeWayFor;
+  }
+
+  @Override
+  public String description() {
+    return "Restores mutated classes";
+  }
+
+  /** Asks something of the code as it was written. */
+  static boolean withoutMutant(BooleanSupplier question) {
+    Mutant mutant = Objects.requireNonNull(current);
+    restore(classOf(mutant));
+    try {
+      return question.getAsBoolean();
+    } finally {
+      install(classOf(mutant), mutant.getBytes());
+    }
+  }
+
+  private static void makeWayFor(Mutant next) {
+    if (current != null && !classOf(current).equals(classOf(next))) {
+      restore(classOf(current));
+    }
+    current = next;
+  }
+
+  private static ClassName classOf(Mutant mutant) {
+    return mutant.getDetails().getClassName();
+  }
+
+  private static void restore(ClassName name) {
+    try (InputStream in = ClassLoader.getSystemResourceAsStream(name.asInternalName() + ".class")) {
+      install(name, in.readAllBytes());
+    } catch (IOException e) {
+      throw new IllegalStateException("Cannot read " + name, e);
+    }
+  }
+
+  private static void install(ClassName name, byte[] bytes) {
+    // PIT's transformer would otherwise put its last mutant back.
+    CatchNewClassLoadersTransformer.setMutant(name.asInternalName(), bytes);
+    try {
+      Class<?> loaded = Class.forName(name.asJavaName(), false, Swapper.class.getClassLoader());
+      if (!HotSwapAgent.hotSwap(loaded, bytes)) {
+        throw new IllegalStateException("Cannot redefine " + name);
+      }
+    } catch (ClassNotFoundException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}
