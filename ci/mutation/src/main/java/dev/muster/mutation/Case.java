@@ -58,12 +58,14 @@ final class Case implements TestUnit, ExecutedInDiscovery {
       trusted = true;
       return outcome;
     }
-    trusted = Swapper.withoutMutant(() -> run(allowed + COLD_MILLIS) == Outcome.PASSED);
-    if (!trusted) {
-      return Outcome.PASSED;
+    Swapper.takeOut();
+    trusted = run(allowed + COLD_MILLIS) == Outcome.PASSED;
+    if (trusted && outcome == Outcome.FAILED) {
+      return outcome;
     }
+    Swapper.putBack();
     // The time may have gone on loading classes.
-    return outcome == Outcome.OUT_OF_TIME ? run(allowed) : outcome;
+    return trusted ? run(allowed) : Outcome.PASSED;
   }
 
   private Outcome run(long millis) {

@@ -2,8 +2,9 @@ package dev.muster.mutation;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.reflect.Field;
+import java.util.Map;
 import java.util.Objects;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.pitest.boot.HotSwapAgent;
 import org.pitest.classinfo.ClassName;
@@ -27,15 +28,14 @@ public final class Swapper implements EnvironmentResetPlugin {
     return "Restores mutated classes";
   }
 
-  /** Asks something of the code as it was written. */
-  static boolean withoutMutant(BooleanSupplier question) {
+  /** Goes back to the code as it was written. */
+  static void takeOut() {
+    restore(classOf(Objects.requireNonNull(current)));
+  }
+
+  static void putBack() {
     Mutant mutant = Objects.requireNonNull(current);
-    restore(classOf(mutant));
-    try {
-      return question.getAsBoolean();
-    } finally {
-      install(classOf(mutant), mutant.getBytes());
-    }
+    install(classOf(mutant), mutant.getBytes());
   }
 
   private static void makeWayFor(Mutant next) {
@@ -43,6 +43,7 @@ public final class Swapper implements EnvironmentResetPlugin {
       restore(classOf(current));
     }
     current = next;
+    forgetLoaders();
   }
 
   private static ClassName classOf(Mutant mutant) {
@@ -58,6 +59,7 @@ public final class Swapper implements EnvironmentResetPlugin {
   }
 
   private static void install(ClassName name, byte[] bytes) {
+    forgetLoaders();
     // PIT's transformer would otherwise put its last mutant back.
     CatchNewClassLoadersTransformer.setMutant(name.asInternalName(), bytes);
     try {
@@ -67,6 +69,17 @@ public final class Swapper implements EnvironmentResetPlugin {
       }
     } catch (ClassNotFoundException e) {
       throw new IllegalStateException(e);
+    }
+  }
+
+  /** PIT would redefine each class twice, which takes longer than most mutants' tests. */
+  private static void forgetLoaders() {
+    try {
+      Field loaders = CatchNewClassLoadersTransformer.class.getDeclaredField("CLASS_LOADERS");
+      loaders.setAccessible(true);
+      ((Map<?, ?>) loaders.get(null)).clear();
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException("This version of PIT keeps its class loaders elsewhere", e);
     }
   }
 }
