@@ -89,10 +89,10 @@ class RankCallsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"driver.retainPrimaryContext, opening the device", "deviceMemory.allocate, linking"})
+  @CsvSource({"driver.retainPrimaryContext, opening the device", "kernels.launchSteps, linking"})
   void aFailedJoinSaysHowFarItCame(String call, String step) {
     meddler.fail(0, call, CudaError.OUT_OF_MEMORY);
-    ranks(job, "0", (_, _) -> {}).run();
+    ranks(job, "0 1", (_, _) -> {}).run();
     assertThat(said(job, 0)).contains(" while " + step + ":");
   }
 
