@@ -99,12 +99,12 @@ class ControlWaitsTest {
               platform,
               300 * MILLI,
               () -> {
-                assertThat(job.presence().waiting()).isTrue();
+                assertThat(job.activity().presence().waiting()).isTrue();
                 job.announce(() -> platform.words().store(board.address() + board.arrivals(1), 7));
               });
           await(way);
           assertThat(simulated.simulation.nanoTime()).isBetween(300 * MILLI, 400 * MILLI);
-          assertThat(job.presence().waiting()).isFalse();
+          assertThat(job.activity().presence().waiting()).isFalse();
         });
   }
 
@@ -116,7 +116,7 @@ class ControlWaitsTest {
           job.onTimeOut(
               () -> {
                 assertThat(simulated.simulation.nanoTime()).isBetween(SECOND, SECOND + 10 * MILLI);
-                assertThat(job.presence().waiting()).isTrue();
+                assertThat(job.activity().presence().waiting()).isTrue();
                 job.fail(RollCall.silent(job, 1));
               });
           refused(TIMEOUT, () -> await(way), "rank 1 has stopped answering (waited 1 s)");
@@ -139,23 +139,23 @@ class ControlWaitsTest {
     run(
         () -> {
           Poller poller = job.openBell(owner);
-          job.controlledBy(poller);
-          job.nudgeControlTask();
+          job.activity().controlledBy(poller);
+          job.activity().nudgeControlTask();
           later(
               platform,
               600 * MILLI,
               () -> {
-                assertThat(job.presence().waiting())
+                assertThat(job.activity().presence().waiting())
                     .as("no turn is owed for a nudge outside a wait")
                     .isTrue();
-                job.nudgeControlTask();
+                job.activity().nudgeControlTask();
                 Interrupts.sleep(platform.tasks(), 300 * MILLI);
-                job.nudgeControlTask();
-                assertThat(job.presence().waiting()).isTrue();
+                job.activity().nudgeControlTask();
+                assertThat(job.activity().presence().waiting()).isTrue();
                 Interrupts.sleep(platform.tasks(), 300 * MILLI);
-                assertThat(job.presence().waiting()).isFalse();
+                assertThat(job.activity().presence().waiting()).isFalse();
                 poller.pause(0);
-                assertThat(job.presence().waiting()).isTrue();
+                assertThat(job.activity().presence().waiting()).isTrue();
               });
           waits.forFailure(Duration.ofSeconds(2));
         });
@@ -270,17 +270,17 @@ class ControlWaitsTest {
           exchange.noteLeaving(1, new Message.Leaving(3));
           for (int call = 1; call <= 3; call++) {
             exchange.begin("testing");
-            long inside = job.presence().progress();
+            long inside = job.activity().presence().progress();
             exchange.end();
-            assertThat(job.operations()).isEqualTo(call);
-            assertThat(job.presence().progress()).isEqualTo(inside + 1);
+            assertThat(job.activity().operations()).isEqualTo(call);
+            assertThat(job.activity().presence().progress()).isEqualTo(inside + 1);
           }
           refused(
               REMOTE_ERROR,
               () -> exchange.begin("testing"),
               "rank 1 closed its communicator without making this call");
           refused(REMOTE_ERROR, () -> exchange.begin("testing"));
-          assertThat(job.operations()).isEqualTo(4);
+          assertThat(job.activity().operations()).isEqualTo(4);
         });
   }
 

@@ -99,7 +99,10 @@ public final class Cluster implements Courier {
   public Supplier<List<byte[]>> gatherLazily(String purpose, byte[] value) {
     Message.Value own =
         new Message.Value(
-            job.operations(), purpose, Gathering.entry(job.members().self(), value), Sockets.NONE);
+            job.activity().operations(),
+            purpose,
+            Gathering.entry(job.members().self(), value),
+            Sockets.NONE);
     order(tree -> tree.post(own));
     waits.forGuarded(() -> !gathered.isEmpty());
     byte[] entries = job.guarded(gathered::remove);

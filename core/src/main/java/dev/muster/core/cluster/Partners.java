@@ -61,7 +61,7 @@ public final class Partners {
   /** A rank that is itself waiting says nothing, since the fault is another's. */
   Optional<Message.Behind> answer(Message.Enquiry enquiry, boolean closed) {
     boolean behind = job.guarded(() -> begunWith(enquiry.from()) < enquiry.transfer());
-    return behind && (closed || !job.presence().waiting())
+    return behind && (closed || !job.activity().presence().waiting())
         ? Optional.of(new Message.Behind(enquiry.to(), enquiry.from(), enquiry.transfer(), closed))
         : Optional.empty();
   }

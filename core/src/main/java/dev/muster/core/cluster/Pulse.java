@@ -111,7 +111,8 @@ final class Pulse {
   }
 
   private Message.Beat furthestBehind(int leftOut) {
-    Message.Beat own = new Message.Beat(intervalNanos, job.members().self(), job.presence(), 0);
+    Message.Beat own =
+        new Message.Beat(intervalNanos, job.members().self(), job.activity().presence(), 0);
     return beats.entrySet().stream()
         .filter(beat -> beat.getKey() != leftOut)
         .map(Map.Entry::getValue)

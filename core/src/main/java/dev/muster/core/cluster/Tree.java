@@ -70,7 +70,7 @@ final class Tree {
         order.accept(this);
       }
       if (pulse.isDue()) {
-        job.nudgeControlTask();
+        job.activity().nudgeControlTask();
         cluster.partners().enquiries().forEach(this::route);
         neighbours.forEach(
             (rank, channel) -> channel.send(pulse.beatFor(rank, gathering.operation())));
@@ -123,8 +123,8 @@ final class Tree {
       return;
     }
     closed = true;
-    fewestOperations = Math.min(fewestOperations, job.operations());
-    flood(new Message.Left(self, job.operations()), self);
+    fewestOperations = Math.min(fewestOperations, job.activity().operations());
+    flood(new Message.Left(self, job.activity().operations()), self);
   }
 
   private void read(int rank) {

@@ -34,7 +34,7 @@ public final class Exchange {
   /** Begins a collective call that exchanges values. */
   public void begin(String step) {
     job.throwIfFailed();
-    job.begin(step);
+    job.activity().begin(step);
     checkLeavers();
     job.throwIfFailed();
   }
@@ -42,7 +42,7 @@ public final class Exchange {
   /** Begins a collective call that runs on a stream. */
   public void beginOnStream(String step) {
     begin(step);
-    lastStreamOperation = job.operations();
+    lastStreamOperation = job.activity().operations();
     if (uncollected > 0) {
       checkOrder();
       job.throwIfFailed();
@@ -50,7 +50,7 @@ public final class Exchange {
   }
 
   public void end() {
-    job.end();
+    job.activity().end();
   }
 
   public void post(String purpose, byte[] bytes) {
@@ -59,7 +59,7 @@ public final class Exchange {
 
   /** Also lends a descriptor to some ranks. Keep it open until they have posted again. */
   public void post(String purpose, byte[] bytes, int descriptor, IntPredicate getsDescriptor) {
-    long operation = job.operationAtHand();
+    long operation = job.activity().operationAtHand();
     List<Message.Value> values = new ArrayList<>();
     for (int rank = 0; rank < job.size(); rank++) {
       boolean lends = rank != job.rank() && getsDescriptor.test(rank);
@@ -154,7 +154,7 @@ public final class Exchange {
 
   private void checkLeavers() {
     Message.Left first = firstLeaving;
-    if (first != null && first.operations() < job.operations()) {
+    if (first != null && first.operations() < job.activity().operations()) {
       int leaver = first.rank();
       job.fail(
           Failures.by(

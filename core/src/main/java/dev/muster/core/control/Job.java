@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What one rank knows of its job, shared by the caller's threads and the control task: the first
- * failure, how far the rank has come, and what waits to be sent or collected.
+ * failure, and what waits to be sent or collected.
  */
 public final class Job {
   /** How often waits look for what announces itself to nobody, such as a death. */
@@ -35,8 +35,6 @@ public final class Job {
 
   /** How long a live rank's control task may take to answer. */
   public static final Duration ANSWER_TIME = Duration.ofMillis(500);
-
-  static final long NEVER = Long.MIN_VALUE;
 
   private record Fate(Failure origin, @Nullable Throwable cause) {}
 
@@ -47,22 +45,16 @@ public final class Job {
   private volatile int rank;
   private final Guard guard;
   private final Pairings pairings = new Pairings(this);
+  private final Activity activity = new Activity(this);
   private final Supplier<Boolean> mismatchPosted = this::isMismatchPosted;
   private final Deque<Consumer<Mesh>> orders = new ArrayDeque<>();
   private final List<Integer> bells = new ArrayList<>();
   private volatile Runnable onTimeOut = () -> order(Mesh::callRoll);
-  private volatile @Nullable Poller control;
   private volatile @Nullable Board board;
   private volatile @Nullable Fate fate;
   private volatile boolean cancelled;
   private boolean leaving;
   private volatile Runnable whenFailed = () -> {};
-
-  /** Twice the collective calls begun, less one while inside the last. */
-  private volatile long progress;
-
-  private volatile boolean waiting;
-  private volatile long askingSince = NEVER;
   private volatile String step = "joining";
 
   public Job(Platform platform, Settings settings, Members members) {
@@ -108,6 +100,10 @@ public final class Job {
 
   public Pairings pairings() {
     return pairings;
+  }
+
+  public Activity activity() {
+    return activity;
   }
 
   /** What the rank is doing, for messages. */
@@ -233,73 +229,6 @@ public final class Job {
             step,
             "the ranks differ in the collective that they call, its count, type, reduction or root, or its places in Muster's buffers",
             "Make the same calls in the same order on every rank."));
-  }
-
-  /** The collective calls begun so far. Bring-up is the first. */
-  public long operations() {
-    return (progress + 1) / 2;
-  }
-
-  /** The collective call in progress or, between two, the next: a call on the node comes first. */
-  long operationAtHand() {
-    return progress / 2 + 1;
-  }
-
-  void begin(String step) {
-    this.step = step;
-    progress = 2 * operations() + 1;
-  }
-
-  void end() {
-    progress = 2 * operations();
-  }
-
-  void waiting(boolean waiting) {
-    this.waiting = waiting;
-  }
-
-  /** Asks something, during a wait, that may itself block. */
-  public boolean ask(BooleanSupplier question) {
-    askingSince = platform.tasks().nanoTime();
-    try {
-      return question.getAsBoolean();
-    } finally {
-      askingSince = NEVER;
-    }
-  }
-
-  /** Within a question, runs a part of it that may rightly wait for a peer. */
-  public void pauseAsking(Runnable work) {
-    askingSince = NEVER;
-    try {
-      work.run();
-    } finally {
-      askingSince = platform.tasks().nanoTime();
-    }
-  }
-
-  public Message.Present presence() {
-    // A waiter that has asked the driver and had no answer is the one that holds the job up.
-    Poller poller = control;
-    boolean stuck = isLongAgo(askingSince) || (poller != null && isLongAgo(poller.owedSince()));
-    return new Message.Present(progress, waiting && !stuck);
-  }
-
-  /** Names the poller of the control task. */
-  public void controlledBy(Poller poller) {
-    control = poller;
-  }
-
-  /** Wakes a waiting rank's control task, so that {@link #presence} shows it if that is stuck. */
-  public void nudgeControlTask() {
-    Poller poller = control;
-    if (waiting && poller != null) {
-      wake(poller::expectTurn);
-    }
-  }
-
-  private boolean isLongAgo(long since) {
-    return since != NEVER && platform.tasks().nanoTime() - since > settings.timeout().toNanos() / 2;
   }
 
   /** Whether all ranks of the node have met. */

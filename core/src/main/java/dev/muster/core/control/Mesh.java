@@ -65,7 +65,7 @@ public final class Mesh {
     Message farewell =
         job.origin()
             .<Message>map(failure -> new Message.Failed(failure, false))
-            .orElseGet(() -> new Message.Leaving(job.operations()));
+            .orElseGet(() -> new Message.Leaving(job.activity().operations()));
     present.stream().forEach(rank -> channel(rank).trySend(farewell));
     poller.flush(wiring.peers().values(), job.after(Job.ANSWER_TIME));
   }
@@ -133,7 +133,7 @@ public final class Mesh {
           job.pairings().noteLeaving(rank);
           exchange.noteLeaving(job.members().rankOf(rank), leaving);
         }
-        case Message.RollCall _ -> channel.send(job.presence());
+        case Message.RollCall _ -> channel.send(job.activity().presence());
         case Message.Present answer when rollCall != null -> rollCall.answer(rank, answer);
         // The last words of a rendezvous can arrive late, and mean nothing now.
         default -> {}

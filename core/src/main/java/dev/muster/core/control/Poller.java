@@ -17,7 +17,7 @@ public final class Poller {
 
   private final Platform platform;
   private final int bell;
-  private volatile long owedSince = Job.NEVER;
+  private volatile long owedSince = Activity.NEVER;
 
   public Poller(Platform platform, int bell) {
     this.platform = platform;
@@ -48,7 +48,7 @@ public final class Poller {
       wanted[i] |= awaitedRoom(live.get(i));
     }
     int[] ready = poll(descriptors, wanted, bounded(timeoutNanos, live));
-    owedSince = Job.NEVER;
+    owedSince = Activity.NEVER;
     if (ready[live.size()] != 0) {
       platform.descriptors().silence(bell);
     }
@@ -65,7 +65,7 @@ public final class Poller {
 
   /** Notes that the bell is about to ring, and so that the task owes a turn. */
   void expectTurn() {
-    if (owedSince == Job.NEVER) {
+    if (owedSince == Activity.NEVER) {
       owedSince = platform.tasks().nanoTime();
     }
   }

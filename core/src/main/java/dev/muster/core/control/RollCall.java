@@ -28,7 +28,7 @@ public final class RollCall {
     this.job = job;
     this.deadline = job.after(Job.ANSWER_TIME);
     this.silent = asked;
-    answers.put(job.rank(), job.presence());
+    answers.put(job.rank(), job.activity().presence());
   }
 
   /** The time-out that the silence of a rank of this node causes. */

@@ -46,7 +46,7 @@ public final class Waits implements Patience {
     if (ready.getAsBoolean()) {
       return;
     }
-    job.waiting(true);
+    job.activity().waiting(true);
     try {
       if (!Patience.poll(job.platform().tasks(), () -> isReady(ready), deadline())) {
         throw timeOut();
@@ -54,7 +54,7 @@ public final class Waits implements Patience {
     } catch (InterruptedException e) {
       throw interrupted();
     } finally {
-      job.waiting(false);
+      job.activity().waiting(false);
     }
   }
 
@@ -74,7 +74,7 @@ public final class Waits implements Patience {
     long alarm = board.address() + board.status(job.rank());
     long slice = Math.min(SLICE_NANOS, job.settings().timeout().toNanos());
     Deadline deadline = null;
-    job.waiting(true);
+    job.activity().waiting(true);
     try {
       while (true) {
         long word = words.awaitChange(board.address() + offset, seen, alarm, slice);
@@ -84,11 +84,12 @@ public final class Waits implements Patience {
         job.noticeMismatch();
         job.throwIfFailed();
         var _ =
-            job.ask(
-                () -> {
-                  meanwhile.run();
-                  return true;
-                });
+            job.activity()
+                .ask(
+                    () -> {
+                      meanwhile.run();
+                      return true;
+                    });
         deadline = deadline != null ? deadline : deadline().plus(Duration.ofNanos(-slice));
         slice = Math.min(slice, deadline.remainingNanos());
         if (slice == 0) {
@@ -98,14 +99,14 @@ public final class Waits implements Patience {
     } catch (InterruptedException e) {
       throw interrupted();
     } finally {
-      job.waiting(false);
+      job.activity().waiting(false);
     }
   }
 
   /** Waits for what another part of core watches, and is perhaps deaf to all else meanwhile. */
   public void inSlices(Slice slice) {
     Deadline deadline = deadline();
-    job.waiting(true);
+    job.activity().waiting(true);
     try {
       do {
         job.throwIfFailed();
@@ -118,7 +119,7 @@ public final class Waits implements Patience {
     } catch (InterruptedException e) {
       throw interrupted();
     } finally {
-      job.waiting(false);
+      job.activity().waiting(false);
     }
   }
 
@@ -142,7 +143,7 @@ public final class Waits implements Patience {
   }
 
   private boolean await(BooleanSupplier condition, Deadline deadline) {
-    job.waiting(true);
+    job.activity().waiting(true);
     try {
       boolean met = job.guard().await(() -> job.hasFailed() || condition.getAsBoolean(), deadline);
       job.throwIfFailed();
@@ -150,13 +151,13 @@ public final class Waits implements Patience {
     } catch (InterruptedException e) {
       throw interrupted();
     } finally {
-      job.waiting(false);
+      job.activity().waiting(false);
     }
   }
 
   private boolean isReady(BooleanSupplier ready) {
     job.throwIfFailed();
-    return job.ask(ready);
+    return job.activity().ask(ready);
   }
 
   private Deadline deadline() {
@@ -165,7 +166,7 @@ public final class Waits implements Patience {
 
   /** The rank that this one waits for may itself be waiting, so a roll call finds the culprit. */
   private MusterException timeOut() {
-    job.waiting(true);
+    job.activity().waiting(true);
     job.findCulprit();
     var _ = await(() -> false, job.after(Job.ANSWER_TIME.multipliedBy(3)));
     return ownTaskIsStuck();

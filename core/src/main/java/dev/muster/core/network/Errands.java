@@ -118,7 +118,7 @@ final class Errands {
    */
   <T> T asking(Supplier<T> question) {
     List<T> answer = new ArrayList<>(1);
-    var _ = site.job().ask(() -> answer.add(question.get()));
+    var _ = site.job().activity().ask(() -> answer.add(question.get()));
     return answer.getFirst();
   }
 
@@ -139,7 +139,7 @@ final class Errands {
       var _ =
           asking(
               () -> {
-                gpu.run(() -> site.job().pauseAsking(work));
+                gpu.run(() -> site.job().activity().pauseAsking(work));
                 return true;
               });
     } else {

@@ -45,7 +45,7 @@ final class SocketNetwork implements Carrier {
         return;
       }
       // A rank whose call does not return is the one that a roll call should name.
-      site.waits().inSlices(nanos -> site.job().ask(() -> advance(nanos)));
+      site.waits().inSlices(nanos -> site.job().activity().ask(() -> advance(nanos)));
     }
   }
 

@@ -162,7 +162,7 @@ public final class Session {
   /** Starts the control task, on which {@code meet} then runs. */
   public void start(Function<Poller, Optional<Wiring>> meet) {
     Poller poller = job.openBell(sockets);
-    job.controlledBy(poller);
+    job.activity().controlledBy(poller);
     task =
         job.platform()
             .tasks()
