@@ -1,0 +1,94 @@
+package dev.muster.conformance.protocol;
+
+import static dev.muster.DataType.FLOAT32;
+import static dev.muster.conformance.protocol.Checks.SECOND;
+import static dev.muster.conformance.protocol.Checks.said;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.Buffer;
+import dev.muster.Communicator;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Who is named when a transfer between hosts finds no partner. The time-out is 10 s. */
+class SpanningTransfersTest {
+  /** Rank 1 sends to rank 2, whose news of it must go through rank 0. */
+  private static void pass(Communicator comm, Buffer buffer, int times) {
+    for (int i = 0; i < times; i++) {
+      if (comm.rank() == 1) {
+        comm.send(buffer, 1, FLOAT32, 2, 0);
+      } else if (comm.rank() == 2) {
+        comm.receive(buffer, 1, FLOAT32, 1, 0);
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 2})
+  void aPartnerThatHasClosedIsNamedBeforeTheTimeOut(int matched) {
+    SimulatedJob job =
+        ClusterJob.spread(
+                3, 1, (comm, _) -> pass(comm, comm.allocate(4), matched + comm.rank() / 2))
+            .job;
+    assertThat(job.stories()).containsExactly("SUCCESS", "SUCCESS", "REMOTE_ERROR@1");
+    assertThat(said(job, 2)).contains("without making its side of this transfer");
+    assertThat(job.endings.get(2).at().toSeconds()).isLessThan(8);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 2})
+  void aPartnerThatIsLateIsNamedAtTheTimeOut(int matched) {
+    SimulatedJob job =
+        ClusterJob.spread(
+                3,
+                1,
+                (comm, platform) -> {
+                  Buffer buffer = comm.allocate(4);
+                  pass(comm, buffer, matched);
+                  platform.tasks().sleep(comm.rank() == 2 ? 0 : 14 * SECOND);
+                  pass(comm, buffer, 1);
+                  comm.barrier();
+                })
+            .job;
+    assertThat(job.stories()).containsOnly("TIMEOUT@1");
+    assertThat(job.endings.get(2).at().toSeconds()).isBetween(10L, 12L);
+  }
+
+  @Test
+  void aPartnerThatWaitsForAnotherIsNotToBlame() {
+    SimulatedJob job =
+        ClusterJob.spread(
+                3,
+                1,
+                (comm, platform) -> {
+                  Buffer buffer = comm.allocate(4);
+                  if (comm.rank() == 0) {
+                    platform.tasks().sleep(14 * SECOND);
+                    comm.send(buffer, 1, FLOAT32, 1, 0);
+                  } else if (comm.rank() == 1) {
+                    comm.receive(buffer, 1, FLOAT32, 0, 0);
+                  }
+                  pass(comm, buffer, 1);
+                })
+            .job;
+    assertThat(job.stories()).containsOnly("TIMEOUT@0");
+  }
+
+  @Test
+  void aPartnerThatWasLateOnceIsNotBlamedForAnother() {
+    SimulatedJob job =
+        ClusterJob.spread(
+                3,
+                1,
+                (comm, platform) -> {
+                  Buffer buffer = comm.allocate(4);
+                  platform.tasks().sleep(comm.rank() == 1 ? 6 * SECOND : 0);
+                  pass(comm, buffer, 1);
+                  platform.tasks().sleep(comm.rank() == 0 ? 20 * SECOND : 0);
+                  comm.barrier();
+                })
+            .job;
+    assertThat(job.stories()).containsOnly("TIMEOUT@0");
+  }
+}
