@@ -13,6 +13,7 @@ import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
@@ -83,22 +84,33 @@ final class Pulse {
 
   /** The neighbours that have been silent for too long. */
   List<Integer> silent() {
+    return silentFor(silenceNanos);
+  }
+
+  /** For a time-out with no culprit: a neighbour that has missed half of the beats that it may. */
+  Optional<Failure> fading() {
+    long half = silenceNanos / 2;
+    return silentFor(half).stream().findFirst().map(neighbour -> silence(neighbour, half));
+  }
+
+  private List<Integer> silentFor(long nanos) {
     long now = clock.nanoTime();
     return heardAt.entrySet().stream()
-        .filter(heard -> now - heard.getValue() > silenceNanos)
+        .filter(heard -> now - heard.getValue() > nanos)
         .map(Map.Entry::getKey)
         .toList();
   }
 
   Failure silence(int neighbour) {
+    return silence(neighbour, silenceNanos);
+  }
+
+  private Failure silence(int neighbour, long nanos) {
     return Failures.by(
         neighbour,
         Result.TIMEOUT,
         job.step(),
-        "rank "
-            + neighbour
-            + " has sent no heartbeat for "
-            + Phrases.of(Duration.ofNanos(silenceNanos)),
+        "rank " + neighbour + " has sent no heartbeat for " + Phrases.of(Duration.ofNanos(nanos)),
         "Its host or the network to it is down, or the process is stopped. If it is only slow, raise MUSTER_TIMEOUT.");
   }
 

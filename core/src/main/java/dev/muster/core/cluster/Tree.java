@@ -80,7 +80,7 @@ final class Tree {
         }
       }
       if (deferred != null && deferred.due().hasPassed()) {
-        job.fail(deferred.verdict());
+        job.fail(pulse.fading().orElse(deferred.verdict()));
       }
       if (job.hasFailed() || (closed && sayDone())) {
         return;

@@ -4,6 +4,7 @@ import static dev.muster.harness.RunAssert.assertThatRun;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.Options;
+import dev.muster.harness.Layout;
 import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
@@ -13,6 +14,7 @@ import dev.muster.harness.fault.Fault;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
 import dev.muster.platform.Resource;
+import java.time.Duration;
 import java.util.List;
 import java.util.OptionalInt;
 import org.junit.jupiter.api.Test;
@@ -97,6 +99,19 @@ class RegressionsTest {
 
     assertThatRun(run).keptEveryPromise();
     assertThat(run.outcome(1).culprit()).hasValue(0);
+  }
+
+  /** The two silences together last longer than rank 2's time-out. */
+  @Test
+  void aRootThatIsCutOffJustAsItMissesARankIsNamed() {
+    Run run =
+        JOB.layout(Layout.processes(4).onHosts(2))
+            .options(Options.defaults().timeout(Duration.ofSeconds(4)))
+            .run("3:cuCtxSetCurrent:40=stall, 0:cuCtxGetCurrent:30=partition");
+
+    assertThat(run.missedFaults()).isEmpty();
+    assertThatRun(run).keptEveryPromise();
+    assertThat(run.outcome(2).culprit()).hasValue(0);
   }
 
   @Test
