@@ -1,5 +1,6 @@
 package dev.muster.mutation;
 
+import static java.util.Comparator.comparing;
 import static java.util.Comparator.comparingDouble;
 
 import java.util.ArrayList;
@@ -80,6 +81,7 @@ final class Shortlist implements TestPrioritiser {
       worth.merge(test, 1 / Math.cbrt(place), (a, b) -> a * b);
     }
     tests.sort(comparingDouble(test -> -worth.getOrDefault(test, 0.0)));
+    tests.sort(comparing(test -> !isBeside(test, mutant)));
 
     List<TestInfo> chosen = new ArrayList<>();
     long spent = 0;
@@ -105,6 +107,14 @@ final class Shortlist implements TestPrioritiser {
     String area = type.getPackage().getNameWithoutPackage().asJavaName();
     String file = mutant.getFilename().replace(".java", "").toLowerCase(Locale.ROOT);
     return rarity * (name.contains("." + area) ? 8 : 1) * (name.contains(file) ? 8 : 1);
+  }
+
+  /** A unit test, which is quick and asks about the code directly. */
+  private static boolean isBeside(TestInfo test, MutationDetails mutant) {
+    return TestInfo.toDefiningClassName()
+        .apply(test)
+        .getPackage()
+        .equals(mutant.getClassName().getPackage());
   }
 
   private double shareOf(TestInfo test, Object scope) {
