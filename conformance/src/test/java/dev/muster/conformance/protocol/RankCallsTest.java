@@ -59,7 +59,7 @@ class RankCallsTest {
       int index = rank;
       job.process(
           backend -> {
-            backend.platform().tasks().sleep(SECOND + index * 100 * MILLI);
+            backend.platform().tasks().sleep(SECOND + index * 100L * MILLI);
             long start = job.simulation.nanoTime();
             try (Communicator comm = backend.join(ID, index, 2, OPTIONS.cpu(true))) {
               assertThat(comm.phases())
@@ -306,7 +306,7 @@ class RankCallsTest {
               if (comm.rank() == 1) {
                 meddler.fail(1, "deviceMemory.openIpc", CudaError.MAP_FAILED, 1);
               }
-              Buffer buffer = comm.allocate(4 * count);
+              Buffer buffer = comm.allocate(4L * count);
               assertThat(held(job, comm.rank(), Resource.IPC_MAPPING)).isEqualTo(before + 2);
               buffer.write(new float[] {comm.rank() + 1});
               comm.allReduce(buffer, buffer, count, FLOAT32, SUM, comm.stream());
@@ -334,7 +334,7 @@ class RankCallsTest {
             "0 1",
             (comm, platform) -> {
               Buffer buffer = comm.allocate(4);
-              platform.tasks().sleep(comm.rank() * 10 * MILLI);
+              platform.tasks().sleep(comm.rank() * 10L * MILLI);
               comm.allReduce(buffer, buffer, 1, FLOAT32, SUM, comm.stream());
               buffer.close();
               meddler.replace(

@@ -62,7 +62,7 @@ class RankSessionsTest {
         "0 1",
         (comm, platform) -> {
           Buffer buffer = comm.allocate(4);
-          platform.tasks().sleep(comm.rank() * lateMillis * MILLI);
+          platform.tasks().sleep(MILLI * lateMillis * comm.rank());
           comm.allReduce(buffer, buffer, 1, FLOAT32, SUM, comm.stream());
           if (comm.rank() == 1) {
             comm.await(comm.stream());

@@ -146,7 +146,7 @@ class SpanningSizesTest {
         .succeed();
     long blocks =
         IntStream.range(0, 3).mapToLong(cluster.job.simulation.network()::bytesSent).sum()
-            / (8 * count);
+            / (8L * count);
     assertThat(blocks).isEqualTo(placing.size() * (placing.stream().distinct().count() - 1));
   }
 
@@ -163,7 +163,7 @@ class SpanningSizesTest {
               expect(comm, sums, count, i -> 4 * value(0, i) + 36);
             });
     cluster.job.succeed();
-    assertThat(cluster.job.simulation.network().bytesSent(3) / (8 * count)).isEqualTo(times);
+    assertThat(cluster.job.simulation.network().bytesSent(3) / (8L * count)).isEqualTo(times);
   }
 
   @ParameterizedTest

@@ -224,7 +224,7 @@ class WindowLifeTest {
               Window window = comm.node().createWindow(4);
               long own = window.address(comm.rank()).orElseThrow();
               window.put(comm.rank(), 0, MemorySegment.ofArray(new float[] {comm.rank() + 1}));
-              platform.tasks().sleep(comm.rank() * 10 * MILLI);
+              platform.tasks().sleep(comm.rank() * 10L * MILLI);
               comm.allReduce(own, own, 1, FLOAT32, SUM, comm.stream());
               float[] sum = new float[1];
               window.get(comm.rank(), 0, MemorySegment.ofArray(sum));

@@ -17,7 +17,7 @@ final class Facts {
   /** Such as {@code a0 a1 b-}. A capital letter has cuMem switched off. */
   static Plan plan(String ranks) {
     List<RankFacts> facts = new ArrayList<>();
-    for (String word : ranks.split(" ")) {
+    for (String word : ranks.split(" ", -1)) {
       char process = word.charAt(0);
       int device = word.charAt(1) - '0';
       Optional<GpuFacts> gpu =
