@@ -9,6 +9,7 @@ import dev.muster.harness.Breach;
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.Trial;
+import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.NativeCalls;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
@@ -66,7 +67,9 @@ class NetworkSweepTest {
                   }
                 });
     Run run = over(0, 0).plugin(plugin).cpuRanks().run();
-    assertThatRun(run).said("netConnect failed with ncclSystemError");
+    assertThat(run.outcomes())
+        .anyMatch(outcome -> outcome.toString().contains("netConnect failed with ncclSystemError"));
+    assertThat(run.outcome(0).culprit()).isPresent().isEqualTo(run.outcome(1).culprit());
     assertThat(run.breaches()).extracting(Breach::kind).doesNotContain(Breach.Kind.LEAK);
   }
 
@@ -122,10 +125,16 @@ class NetworkSweepTest {
 
   @Test
   void aCollNetThatWaitsForADeadRankCostsItsThreadButNoDeadline() {
-    Run run = over(6, 6).cpuRanks().run("1:collNetConnect:1=kill");
-    assertThatRun(run).failedWith(Result.REMOTE_ERROR, 0);
-    assertThat(run.outcome(0).culprit()).hasValue(1);
-    assertThat(run.breaches()).extracting(Breach::kind).doesNotContain(Breach.Kind.HANG);
-    assertThat(run.leaks()).anyMatch(held -> held.handle().equals("muster-net-0"));
+    boolean waited = false;
+    // Under some schedules rank 0 hears of the death before it calls.
+    for (long seed = 0; seed < 10; seed++) {
+      Run run =
+          over(6, 6).cpuRanks().run(Trial.of(seed, Fault.parseAll("1:collNetConnect:1=kill")));
+      assertThatRun(run).failedWith(Result.REMOTE_ERROR, 0);
+      assertThat(run.outcome(0).culprit()).hasValue(1);
+      assertThat(run.breaches()).extracting(Breach::kind).doesNotContain(Breach.Kind.HANG);
+      waited |= run.leaks().stream().anyMatch(held -> held.handle().equals("muster-net-0"));
+    }
+    assertThat(waited).isTrue();
   }
 }
