@@ -166,9 +166,11 @@ public final class Rendezvous {
     } else if (job.isCancelled()) {
       return Unwired.OVER;
     }
-    try (Owner.Part door = sockets.part()) {
-      // The badge comes first: should this rank stall with the door, guests can still name it.
-      var _ = names.hold("host-" + job.rank(), door.owner());
+    // The badge comes first and goes last: should this rank stall with the door, or with visitors
+    // who came through it, they can still name it.
+    try (Owner.Part badge = sockets.part();
+        Owner.Part door = sockets.part()) {
+      var _ = names.hold("host-" + job.rank(), badge.owner());
       int listener = names.hold(DOOR, door.owner());
       return listener == Sockets.NONE
           ? Unwired.AGAIN

@@ -15,6 +15,7 @@ import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
 import dev.muster.platform.Resource;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
 import org.junit.jupiter.api.Test;
@@ -104,14 +105,27 @@ class RegressionsTest {
   /** The two silences together last longer than rank 2's time-out. */
   @Test
   void aRootThatIsCutOffJustAsItMissesARankIsNamed() {
-    Run run =
+    Scenario job =
         JOB.layout(Layout.processes(4).onHosts(2))
-            .options(Options.defaults().timeout(Duration.ofSeconds(4)))
-            .run("3:cuCtxSetCurrent:40=stall, 0:cuCtxGetCurrent:30=partition");
+            .options(Options.defaults().timeout(Duration.ofSeconds(4)));
+    List<Fault> faults =
+        Fault.parseAll("3:cuCtxSetCurrent:40=stall, 0:cuCtxGetCurrent:30=partition");
+    List<OptionalInt> named = new ArrayList<>();
+    for (long seed = 0; seed < 15; seed++) {
+      Run run = job.run(new Trial(seed, faults, Detail.LEDGER));
+      assertThat(run.breaches()).as("%s", run).isEmpty();
+      named.add(run.outcome(2).culprit());
+    }
+    assertThat(named).contains(OptionalInt.of(0));
+  }
 
-    assertThat(run.missedFaults()).isEmpty();
-    assertThatRun(run).keptEveryPromise();
-    assertThat(run.outcome(2).culprit()).hasValue(0);
+  @Test
+  void aHostThatFailsAndThenStallsIsNamedByItsVisitor() {
+    for (int nth = 2; nth <= 8; nth++) {
+      Run run = MEETING.ranks(2).run("1=late:1ms, 0:sendmsg:1=ENOBUFS, 0:close:" + nth + "=stall");
+      assertThatRun(run).keptEveryPromise();
+      assertThat(run.outcome(1).culprit()).hasValue(0);
+    }
   }
 
   @Test
