@@ -20,6 +20,9 @@ final class Story {
   // An outsider who holds a rank's name looks like a second claim on that rank.
   private static final Effect SQUAT = new Effect.Intrude(Intrusion.SQUAT);
 
+  /** How long a rank whose join has failed stays to tell latecomers. */
+  private static final Duration LINGER = Duration.ofSeconds(1);
+
   private final Run run;
   private final List<Strike> strikes;
   private final boolean someAbsent;
@@ -81,6 +84,8 @@ final class Story {
     if (code == Result.INTERNAL_ERROR) {
       report(Breach.Kind.WRONG_RESULT, "Muster met a bug of its own", outcome);
     } else if (code == Result.TIMEOUT && mayBeCutOff(outcome.rank())) {
+      return;
+    } else if (code == Result.TIMEOUT && cameAfterAllHadLeft(outcome)) {
       return;
     } else if (ofAnother && culprit.isPresent() && isSevered(outcome.rank())) {
       return;
@@ -156,6 +161,17 @@ final class Story {
                 strike.fault().effect() instanceof Effect.Intrude
                     || (strike.locking() && holdsUp(strike.fault().effect()))
                     || (!showsAtOnce(strike) && victimsOf(strike.fault()).contains(rank)));
+  }
+
+  /** A delay that is harmless by itself may outlast the time for which failed ranks linger. */
+  private boolean cameAfterAllHadLeft(Outcome outcome) {
+    Duration delays =
+        strikes.stream()
+            .filter(strike -> strike.fault().rank() == outcome.rank())
+            .map(Story::delayOf)
+            .reduce(Duration.ZERO, Duration::plus);
+    return outcome.failure().orElseThrow().step().equals("joining")
+        && delays.compareTo(LINGER) >= 0;
   }
 
   /**

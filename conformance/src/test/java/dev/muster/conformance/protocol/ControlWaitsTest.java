@@ -27,6 +27,7 @@ import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
 import dev.muster.platform.Platform;
 import dev.muster.platform.StepList;
+import dev.muster.platform.Tasks;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -131,6 +132,23 @@ class ControlWaitsTest {
           later(platform, 300 * MILLI, () -> job.fail(Failures.death(1, "testing")));
           refused(REMOTE_ERROR, () -> await(way), "rank 1 died");
           assertThat(simulated.simulation.nanoTime()).isLessThan(400 * MILLI);
+        });
+  }
+
+  /** A host that saw one without the other would wire a job that some ranks have not come to. */
+  @Test
+  void aJobIsNotCancelledBeforeItHasFailed() {
+    run(
+        () -> {
+          Tasks.Task[] canceller = new Tasks.Task[1];
+          job.announce(
+              () -> {
+                canceller[0] = Checks.later(platform, 0, () -> job.cancel("aborted"));
+                Interrupts.sleep(platform.tasks(), Checks.MILLI);
+                assertThat(job.isCancelled()).isEqualTo(job.hasFailed()).isFalse();
+              });
+          assertThat(canceller[0].join(Checks.SECOND)).isTrue();
+          assertThat(job.isCancelled()).isTrue();
         });
   }
 

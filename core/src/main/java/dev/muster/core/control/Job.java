@@ -178,8 +178,9 @@ public final class Job {
     guard.change(() -> leaving = true);
   }
 
+  /** Never true before {@link #hasFailed} is. */
   public boolean isCancelled() {
-    return cancelled;
+    return cancelled && hasFailed();
   }
 
   /** The failure as its first witness told it. */

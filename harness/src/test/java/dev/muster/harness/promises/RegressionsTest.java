@@ -129,6 +129,14 @@ class RegressionsTest {
   }
 
   @Test
+  void aRankThatComesAfterFailedRanksHaveLeftNamesThemAll() {
+    Run run = MEETING.run("1:socket:1=EMFILE, 2=late:1500ms");
+
+    assertThatRun(run).keptEveryPromise();
+    assertThat(run.outcome(2).toString()).contains("ranks 0, 1 never came");
+  }
+
+  @Test
   void aCancelledHostLeavesNobodyWaiting() {
     atEveryPass(MEETING, "socket", "=interrupt", 30);
     atEveryPass(MEETING.ranks(2), "ppoll", "=interrupt", 30);
