@@ -16,7 +16,7 @@ public final class HostBackend {
   private HostBackend() {}
 
   /**
-   * Opens a backend whose ranks are CPU ranks.
+   * Opens a backend whose ranks are CPU ranks. Asking it for a GPU is {@code SYSTEM_ERROR}.
    *
    * @throws MusterException {@code SYSTEM_ERROR} on another system or without native access
    */

@@ -3,6 +3,8 @@ package dev.muster.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.muster.Backend;
+import dev.muster.Options;
 import dev.muster.cuda.ffi.Library;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.NvmlError;
@@ -29,6 +31,20 @@ class OpeningTest {
     LinuxTest.failsWith(CudaError.SHARED_OBJECT_INIT_FAILED, host.driver()::load);
     LinuxTest.failsWith(CudaError.SHARED_OBJECT_INIT_FAILED, host.deviceMemory()::freeBytes);
     LinuxTest.failsWith(NvmlError.LIBRARY_NOT_FOUND, host.nvml()::init);
+  }
+
+  @Test
+  void theHostBackendRefusesAGpuWithoutSpoilingTheDriversOneStart() {
+    try (Backend host = HostBackend.open()) {
+      for (Runnable ask :
+          List.<Runnable>of(
+              () -> host.join(host.newId(), 0, 1, Options.defaults().device(0)),
+              () -> host.initAll(1, Options.defaults().cpu(false)),
+              () -> host.initAll(List.of(0), Options.defaults()))) {
+        assertThatThrownBy(ask::run)
+            .hasMessageContainingAll("SYSTEM_ERROR", "open the CUDA backend");
+      }
+    }
   }
 
   @Test
