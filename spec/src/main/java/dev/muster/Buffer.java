@@ -11,7 +11,11 @@ import java.lang.foreign.MemorySegment;
  * is closed. The address, the size and {@link #close} may be used from any thread.
  */
 public interface Buffer extends AutoCloseable {
-  /** The address, for kernels and other libraries. */
+  /**
+   * The address, for kernels and other libraries.
+   *
+   * @throws MusterException {@code INVALID_USAGE} once the buffer or its communicator is closed
+   */
   long address();
 
   /** The size in bytes. */
@@ -30,6 +34,13 @@ public interface Buffer extends AutoCloseable {
 
   /** The first {@code count} values. */
   default float[] readFloats(int count) {
+    if (count < 0 || count > size() / Float.BYTES) {
+      throw new MusterException(
+          Result.INVALID_ARGUMENT,
+          "reading a buffer",
+          count + " values do not fit a buffer of " + size() + " bytes",
+          "Stay within the buffer.");
+    }
     float[] values = new float[count];
     read(0, MemorySegment.ofArray(values));
     return values;

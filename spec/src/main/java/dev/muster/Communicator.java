@@ -9,7 +9,9 @@ import java.util.OptionalInt;
  * One rank's end of a job.
  *
  * <p>All ranks make the same collective calls in the same order, one thread at a time. Queries,
- * {@link #abort} and {@link #close} may come from any thread at any time.
+ * {@link #abort} and {@link #close} may come from any thread at any time. The queries are the
+ * methods that only describe the job, such as {@link #rank} and {@link #failure}; {@link #stream}
+ * is not one.
  *
  * <p>A call with a wrong argument throws and changes nothing. Any other failure ends the job: this
  * and every later collective call, on every rank, throws a {@link MusterException} that names the
@@ -73,8 +75,8 @@ public interface Communicator extends StreamOperations, AutoCloseable {
    * Allocates a buffer of the same size on every rank, and waits for them all.
    *
    * @throws MusterException {@code CUDA_MALLOC_FAILED}, or {@code SYSTEM_ERROR} on a CPU rank,
-   *     without memory; {@code RANK_MISMATCH} if sizes differ; {@code INVALID_ARGUMENT} for a
-   *     negative size
+   *     without memory; {@code RANK_MISMATCH} if sizes differ; {@code INVALID_ARGUMENT} for a size
+   *     below 0 or above 2^48
    */
   Buffer allocate(long bytes);
 

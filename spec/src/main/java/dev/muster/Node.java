@@ -53,7 +53,8 @@ public interface Node {
    * parent in a split, say. Each rank keeps its segment, and offsets mean what they did.
    *
    * <p>The view has signals of its own, and a heap of {@code heapBytes} that is taken from the end
-   * of the window's until the view closes. Closing the window closes its views.
+   * of the window's until the view closes. Closing the window or its communicator closes its views,
+   * and must wait until none is copying on a device.
    *
    * @throws MusterException {@code RANK_MISMATCH} unless all pass their ends of one window; {@code
    *     INVALID_ARGUMENT} if its heap has no such room

@@ -26,9 +26,8 @@ public interface SharedObject extends AutoCloseable {
    * /dev/shm}, reserves its pages and tells the others, and removes the name once all have mapped
    * it. It starts as zeros.
    *
-   * @throws MusterException {@code SYSTEM_ERROR} on every rank if a live process has the name or
-   *     there is no room; {@code RANK_MISMATCH} if names, types or sizes differ; {@code
-   *     INVALID_USAGE} if it is open already
+   * @throws MusterException {@code SYSTEM_ERROR} on every rank if there is no room; {@code
+   *     RANK_MISMATCH} if names, types or sizes differ; {@code INVALID_USAGE} if it is open already
    */
   void open();
 
@@ -60,8 +59,9 @@ public interface SharedObject extends AutoCloseable {
     /**
      * Waits until the count is above 0, and lowers it.
      *
-     * @throws MusterException {@code REMOTE_ERROR} as soon as a rank dies; {@code TIMEOUT}, naming
-     *     the rank that lowered it last
+     * @throws MusterException {@code REMOTE_ERROR} as soon as a rank dies, or all others of the
+     *     node have closed; {@code TIMEOUT}, naming the rank that lowered it last, or the next if
+     *     that is this one
      */
     void acquire(long index);
 

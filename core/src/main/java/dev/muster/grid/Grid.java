@@ -2,6 +2,7 @@ package dev.muster.grid;
 
 import dev.muster.Communicator;
 import dev.muster.Node;
+import dev.muster.Result;
 import dev.muster.WindowOptions;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
@@ -122,11 +123,12 @@ public final class Grid implements AutoCloseable {
    *
    * @param faceBytes for each axis, the size of its faces; 0 leaves the axis out
    * @throws dev.muster.MusterException {@code RANK_MISMATCH} if ranks differ in sizes, {@code
-   *     INVALID_ARGUMENT} for wrong sizes or if a GPU's rank would have to send from a host window:
-   *     those are the same on every rank, and do the grid no harm. Or as {@link Node#createWindow}
-   *     does
+   *     INVALID_ARGUMENT} for wrong sizes, a kind of window that some node cannot use, or if a
+   *     GPU's rank would have to send from a host window: those are the same on every rank, and do
+   *     the grid no harm. Or as {@link Node#createWindow} does
    */
   public Halo halo(WindowOptions options, long... faceBytes) {
+    requireNoExchange();
     Halo halo = Halo.open(this, platform.tasks(), options, faceBytes.clone());
     halos.removeIf(Halo::isClosed);
     halos.add(halo);
@@ -138,6 +140,18 @@ public final class Grid implements AutoCloseable {
   public void close() {
     try (comm) {
       halos.forEach(Halo::close);
+    }
+  }
+
+  /** Only some layouts would be harmed, but code that passes on one should pass on all. */
+  void requireNoExchange() {
+    for (Halo halo : halos) {
+      if (halo.isStarted()) {
+        throw Problems.misuse(
+            Result.INVALID_USAGE,
+            "another halo of this grid is in an exchange",
+            "Await that first, or give each halo a grid of its own.");
+      }
     }
   }
 

@@ -7,6 +7,7 @@ import dev.muster.Window;
 import dev.muster.WindowOptions;
 import dev.muster.platform.Tasks;
 import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 
 /**
  * Exchanges faces with a rank's neighbours on a {@link Grid}: through a window within the node, and
@@ -21,10 +22,10 @@ import java.lang.foreign.MemorySegment;
  * }
  *
  * <p>All ranks make the same exchanges, one thread at a time. From {@link #start} to {@link #await}
- * the halo has the grid's communicator to itself; one that was split from it may be used meanwhile.
- * A call out of turn throws {@code INVALID_USAGE}, and one with a segment that is not the face's
- * size {@code INVALID_ARGUMENT}; neither changes anything. Other failures end the job, as on the
- * {@link Communicator}.
+ * the halo has the grid's communicator to itself, and other halos are out of turn; one that was
+ * split from it may be used meanwhile. A call out of turn throws {@code INVALID_USAGE}, and one
+ * with a segment that is not the face's size {@code INVALID_ARGUMENT}; neither changes anything.
+ * Other failures end the job, as on the {@link Communicator}.
  */
 public final class Halo implements AutoCloseable {
   private enum State {
@@ -41,6 +42,7 @@ public final class Halo implements AutoCloseable {
     }
   }
 
+  private final Grid grid;
   private final int rank;
   private final Window window;
   private final Slots slots;
@@ -49,8 +51,9 @@ public final class Halo implements AutoCloseable {
   private State state = State.IDLE;
   private long exchanges;
 
-  private Halo(int rank, Window window, Slots slots, Routes routes, Porter porter) {
-    this.rank = rank;
+  private Halo(Grid grid, Window window, Slots slots, Routes routes, Porter porter) {
+    this.grid = grid;
+    this.rank = grid.communicator().rank();
     this.window = window;
     this.slots = slots;
     this.routes = routes;
@@ -61,10 +64,31 @@ public final class Halo implements AutoCloseable {
     Communicator comm = grid.communicator();
     Problems.requireAgreement(comm, Slots.describe(faceBytes), "Give every rank the same sizes.");
     Slots slots = new Slots(grid.extents(), faceBytes);
-    Window window = comm.node().createWindow(slots.windowBytes(), options);
+    Window window = createWindow(comm, slots.windowBytes(), options);
     try {
       return new Halo(
-          comm.rank(), window, slots, Routes.agree(grid, window, slots), new Porter(comm, tasks));
+          grid, window, slots, Routes.agree(grid, window, slots), new Porter(comm, tasks));
+    } catch (MusterException e) {
+      try (window) {
+        throw e;
+      }
+    }
+  }
+
+  /** Nodes differ in the kinds that they can use, so one may refuse what the others accept. */
+  private static Window createWindow(Communicator comm, long bytes, WindowOptions options) {
+    Window window;
+    try {
+      window = comm.node().createWindow(bytes, options);
+    } catch (MusterException e) {
+      if (comm.failure().isEmpty()) {
+        Problems.requireNoRefusal(comm, Optional.of(e.failure()));
+      }
+      throw e;
+    }
+    try {
+      Problems.requireNoRefusal(comm, Optional.empty());
+      return window;
     } catch (MusterException e) {
       try (window) {
         throw e;
@@ -79,7 +103,7 @@ public final class Halo implements AutoCloseable {
 
   /** Sets what goes to the neighbour beyond a face. It stays until it is written again. */
   public void write(Face face, MemorySegment source) {
-    require(State.IDLE);
+    requireTurn();
     window.put(rank, slots.outgoing(face), whole(face, source));
   }
 
@@ -87,7 +111,7 @@ public final class Halo implements AutoCloseable {
    * Gives what the last exchange brought from the neighbour beyond a face; before the first, zeros.
    */
   public void read(Face face, MemorySegment target) {
-    require(State.IDLE);
+    requireTurn();
     window.get(rank, slots.incoming(face, exchanges), whole(face, target));
   }
 
@@ -112,16 +136,12 @@ public final class Halo implements AutoCloseable {
    * Sends every face on its way. It waits for this rank's copies within the node, and for no peer.
    */
   public void start() {
-    require(State.IDLE);
+    requireTurn();
     exchanges++;
-    for (Routes.Put put : routes.puts()) {
-      Face face = put.face();
-      window.put(
-          put.rank(),
-          slots.incoming(face.opposite(), exchanges),
-          slots.outgoing(face),
-          slots.bytes(face));
-      window.signal(put.rank());
+    try {
+      putFaces();
+    } catch (MusterException e) {
+      throw porter.endJob(e);
     }
     if (routes.needsTransfers()) {
       porter.carry(routes.transfers().get((int) (exchanges % 2)));
@@ -136,8 +156,12 @@ public final class Halo implements AutoCloseable {
     if (routes.needsTransfers()) {
       porter.await();
     }
-    for (int signaller : routes.signallers()) {
-      window.awaitSignal(signaller);
+    try {
+      for (int signaller : routes.signallers()) {
+        window.awaitSignal(signaller);
+      }
+    } catch (MusterException e) {
+      throw porter.endJob(e);
     }
   }
 
@@ -154,6 +178,27 @@ public final class Halo implements AutoCloseable {
 
   boolean isClosed() {
     return state == State.CLOSED;
+  }
+
+  boolean isStarted() {
+    return state == State.STARTED;
+  }
+
+  private void putFaces() {
+    for (Routes.Put put : routes.puts()) {
+      Face face = put.face();
+      window.put(
+          put.rank(),
+          slots.incoming(face.opposite(), exchanges),
+          slots.outgoing(face),
+          slots.bytes(face));
+      window.signal(put.rank());
+    }
+  }
+
+  private void requireTurn() {
+    require(State.IDLE);
+    grid.requireNoExchange();
   }
 
   private MemorySegment whole(Face face, MemorySegment segment) {

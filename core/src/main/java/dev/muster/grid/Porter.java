@@ -30,7 +30,7 @@ final class Porter {
 
   // The guard protects these.
   private @Nullable List<Transfer> load;
-  private @Nullable RuntimeException thrown;
+  private @Nullable MusterException thrown;
   private boolean dismissed;
 
   Porter(Communicator comm, Tasks tasks) {
@@ -62,7 +62,7 @@ final class Porter {
       guard.change(() -> thrown = interrupted);
       throw interrupted;
     }
-    RuntimeException failure = guard.<@Nullable RuntimeException>get(() -> thrown);
+    MusterException failure = guard.<@Nullable MusterException>get(() -> thrown);
     if (failure != null) {
       throw failure;
     }
@@ -83,8 +83,8 @@ final class Porter {
       try {
         comm.exchange(transfers, comm.stream());
         comm.await(comm.stream());
-      } catch (RuntimeException e) {
-        RuntimeException failure = comm.failure().isPresent() ? e : endJob(e);
+      } catch (RuntimeException | VirtualMachineError | LinkageError e) {
+        MusterException failure = endJob(e);
         guard.change(() -> thrown = failure);
       } finally {
         guard.change(() -> load = null);
@@ -111,7 +111,10 @@ final class Porter {
   }
 
   /** Neighbours must not wait for faces that will never come. */
-  private MusterException endJob(RuntimeException cause) {
+  MusterException endJob(Throwable cause) {
+    if (cause instanceof MusterException story && comm.failure().isPresent()) {
+      return story;
+    }
     comm.abort();
     return new MusterException(Failures.of(cause, OptionalInt.of(comm.rank()), STEP), cause);
   }

@@ -1,10 +1,12 @@
 package dev.muster.grid;
 
 import dev.muster.Communicator;
+import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
+import java.util.Optional;
 
 /** The errors of grids. None of them ends a job. */
 final class Problems {
@@ -39,6 +41,21 @@ final class Problems {
                 + " for "
                 + wishes.get(rank),
             remedy);
+      }
+    }
+  }
+
+  /** Throws the first rank's refusal of an argument on every rank, if any has one. */
+  static void requireNoRefusal(Communicator comm, Optional<Failure> own) {
+    List<String> refusals =
+        gatherText(comm, own.map(failure -> failure.detail() + "\n" + failure.remedy()).orElse(""));
+    for (int rank = 0; rank < refusals.size(); rank++) {
+      List<String> lines = refusals.get(rank).lines().toList();
+      if (!lines.isEmpty()) {
+        throw misuse(
+            Result.INVALID_ARGUMENT,
+            "on the node of rank " + rank + ", " + lines.getFirst(),
+            lines.getLast());
       }
     }
   }

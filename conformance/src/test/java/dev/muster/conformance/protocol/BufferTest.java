@@ -57,6 +57,20 @@ class BufferTest {
     assertThat(free.get(2)).isEqualTo(free.get(1));
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {-1, 3, Integer.MAX_VALUE})
+  void aCountThatDoesNotFitIsRefusedBeforeAnArrayIsMade(int count) {
+    Checks.ranks(
+            new SimulatedJob("no-gpu", 1),
+            "-1",
+            (comm, _) -> {
+              Buffer buffer = comm.allocate(11);
+              Checks.refused(Result.INVALID_ARGUMENT, () -> buffer.readFloats(count), "do not fit");
+              assertThat(buffer.readFloats(2)).containsExactly(0, 0);
+            })
+        .succeed();
+  }
+
   @Test
   void oneClosedDuringAnotherThreadsCallIsFreed() {
     SimulatedJob job = new SimulatedJob("dgx-a100", 1);

@@ -78,6 +78,11 @@ final class Meddler {
         });
   }
 
+  /** From now on the token in a name in {@code /dev/shm} is 0. */
+  Meddler drawZeros() {
+    return replace(ALL, "self.random", (_, given) -> new byte[(int) given[0]]);
+  }
+
   int count(int process, String call) {
     return counts.getOrDefault(new Call(process, call), 0);
   }
@@ -112,7 +117,7 @@ final class Meddler {
     return type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, handler));
   }
 
-  private static Object invoke(Method method, Object target, Object[] arguments) throws Throwable {
+  static Object invoke(Method method, Object target, Object[] arguments) throws Throwable {
     try {
       return method.invoke(target, arguments);
     } catch (InvocationTargetException e) {

@@ -7,6 +7,7 @@ import static dev.muster.conformance.protocol.WindowTest.onCpus;
 import static dev.muster.conformance.protocol.WindowTest.refused;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.Communicator;
 import dev.muster.Result;
 import dev.muster.SharedObject;
 import dev.muster.Window;
@@ -67,27 +68,43 @@ class SharedObjectTest {
 
   @Test
   void x21ALiveNameFailsEveryRankAndIsLeftAlone() {
-    SimulatedJob job =
-        new SimulatedJob(PLAIN, 1)
-            .ranks(
-                List.of(-1, -1),
-                1,
-                (comm, platform) -> {
-                  int file =
-                      comm.rank() == 0
-                          ? platform.storage().open(PATH, Storage.Open.CREATE_NEW)
-                          : -1;
-                  try {
-                    assertThat(file < 0 || platform.storage().tryLock(file)).isTrue();
-                    comm.node().sharedInts("x", 4).open();
-                  } finally {
-                    if (file >= 0) {
-                      platform.storage().unlink(PATH);
-                      platform.descriptors().close(file);
-                    }
-                  }
-                });
+    SimulatedJob job = new SimulatedJob(PLAIN, 1);
+    Meddler meddler = new Meddler(job);
+    job.ranks(
+        List.of(-1, -1),
+        1,
+        (comm, platform) -> {
+          meddler.drawZeros();
+          int file = comm.rank() == 0 ? platform.storage().open(PATH, Storage.Open.CREATE_NEW) : -1;
+          try {
+            assertThat(file < 0 || platform.storage().tryLock(file)).isTrue();
+            comm.node().sharedInts("x", 4).open();
+          } finally {
+            if (file >= 0) {
+              platform.storage().unlink(PATH);
+              platform.descriptors().close(file);
+            }
+          }
+        });
     allFail(job, "SYSTEM_ERROR", PATH + " exists");
+  }
+
+  @Test
+  void thePartsOfASplitOpenOneNameAtOnceAndShareNothing() {
+    onCpus(
+            PLAIN,
+            4,
+            (comm, _) -> {
+              try (Communicator part = comm.split(comm.rank() / 2, 0);
+                  SharedObject.Array<Integer> ranks = part.node().sharedInts("x", 8)) {
+                comm.barrier();
+                ranks.open();
+                ranks.set(part.rank(), comm.rank());
+                comm.barrier();
+                assertThat(ranks.get(1 - part.rank())).isEqualTo(comm.rank() ^ 1);
+              }
+            })
+        .succeed();
   }
 
   @Test
@@ -162,8 +179,13 @@ class SharedObjectTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"13, TIMEOUT@1", "0, REMOTE_ERROR@1"})
-  void x22AWaitNamesTheHolderThatSleepsOrLeaves(long seconds, String story) {
+  @CsvSource({
+    "1, 13, TIMEOUT@1",
+    "1, 0, REMOTE_ERROR@1",
+    "0, 13, TIMEOUT@1",
+    "0, 0, REMOTE_ERROR@1"
+  })
+  void x22AWaitNamesThePeerThatSleepsOrLeaves(int taker, long seconds, String story) {
     SimulatedJob job =
         onCpus(
             PLAIN,
@@ -171,12 +193,13 @@ class SharedObjectTest {
             (comm, platform) -> {
               SharedObject.Semaphores lock = comm.node().sharedSemaphores("x", 32);
               lock.open();
-              if (comm.rank() == 1) {
+              if (comm.rank() == taker) {
                 lock.acquire(0);
-                comm.node().barrier();
+              }
+              comm.node().barrier();
+              if (comm.rank() == 1) {
                 platform.tasks().sleep(seconds * SECOND);
               } else {
-                comm.node().barrier();
                 lock.acquire(0);
               }
             });

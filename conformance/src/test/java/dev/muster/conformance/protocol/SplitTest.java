@@ -17,6 +17,7 @@ import dev.muster.harness.sweep.SweepReport;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Resource;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -168,6 +169,24 @@ class SplitTest {
                   }
                 });
     assertThat(job.stories()).containsExactly("INVALID_USAGE@0", "SUCCESS");
+  }
+
+  @Test
+  void patienceMayBeEndless() {
+    SimulatedJob job =
+        new SimulatedJob("dgx-a100", 1)
+            .ranks(
+                numbers("0 1 2"),
+                1,
+                (comm, platform) -> {
+                  platform.tasks().sleep(100_000_000);
+                  if (comm.rank() == 2) {
+                    platform.self().abort();
+                  }
+                  assertThatThrownBy(comm::barrier).isInstanceOf(MusterException.class);
+                  comm.shrink(ChronoUnit.FOREVER.getDuration()).close();
+                });
+    assertThat(job.stories()).containsExactly("SUCCESS", "SUCCESS", "killed");
   }
 
   @Test

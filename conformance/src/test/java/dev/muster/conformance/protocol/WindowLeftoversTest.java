@@ -65,6 +65,7 @@ class WindowLeftoversTest {
             job,
             "-1",
             (comm, platform) -> {
+              meddler.drawZeros();
               leave(platform, OBJECT);
               lockDirectory(platform, lockedMillis * MILLI);
               comm.node().sharedInts("tally", 8).open();

@@ -2,6 +2,7 @@ package dev.muster.core.cluster;
 
 import dev.muster.Failure;
 import dev.muster.MusterException;
+import dev.muster.Options;
 import dev.muster.Result;
 import dev.muster.UniqueId;
 import dev.muster.core.control.Channel;
@@ -27,6 +28,7 @@ import dev.muster.platform.Sockets;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Optional;
@@ -66,7 +68,7 @@ public final class Survivors {
     this.job = new Job(failed.platform(), failed.settings(), failed.members());
     this.secret = new Secret(id);
     this.cluster = cluster;
-    this.patience = patience;
+    this.patience = Collections.min(List.of(patience, Options.MAX_TIMEOUT));
     this.known = failed.origin().orElseThrow();
     this.self = failed.members().self();
     this.total = failed.members().total();

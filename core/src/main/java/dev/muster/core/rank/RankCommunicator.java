@@ -78,6 +78,7 @@ final class RankCommunicator extends StreamCalls implements Communicator {
             links,
             engine,
             new NodeCalls(),
+            session.windows(),
             roster.map(Roster::leaders).orElse(List.of(0)),
             rank -> roster.isPresent() ? roster.get().nodeOf(rank) : 0);
   }
@@ -164,7 +165,7 @@ final class RankCommunicator extends StreamCalls implements Communicator {
           Result.INVALID_ARGUMENT,
           step,
           "the size is " + bytes,
-          "Pass a number of bytes, 0 or more.");
+          "Pass a number of bytes, from 0 to 2^48.");
     }
     return collective(
         step,

@@ -60,6 +60,7 @@ public final class Session {
   private final Exchange exchange;
   private final Guard guard;
   private final Owner sockets = new Owner();
+  private final Owner windows = new Owner();
   private final Owner borrowed = new Owner();
   private final Owner attachment = new Owner();
   private final Owner lent = new Owner();
@@ -104,6 +105,11 @@ public final class Session {
   /** Owns the board and the hold on the GPUs, which go last. */
   public Owner foundation() {
     return foundation;
+  }
+
+  /** Owns windows and shared objects, which do not wait for the parts that use the links. */
+  Owner windows() {
+    return windows;
   }
 
   Owner borrowed() {
@@ -309,6 +315,7 @@ public final class Session {
     awaitForEver(() -> state == State.HANDED_OVER && !inUse);
     exchange.discard();
     Optional.ofNullable(engine).ifPresent(Engine::settle);
+    unwind(windows);
     if (guard.get(() -> annexesLent != 0)) {
       guard.change(() -> state = State.LEFT);
       awaitForEver(() -> annexesLent == 0);

@@ -1,7 +1,6 @@
 package dev.muster.core.window;
 
 import dev.muster.MusterException;
-import dev.muster.Result;
 import dev.muster.SharedObject;
 import dev.muster.Window;
 import dev.muster.core.memory.Segments;
@@ -26,17 +25,16 @@ abstract class NamedObject implements SharedObject {
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._-]{1,100}");
 
   /** An open object's memory. */
-  record Open(long address, Lease lease, Owner.Part part) {}
+  record Open(long address, Lease lease) {}
 
   final Party party;
   private final String name;
-  private final String path;
   private final String elements;
   private final long bytes;
   private final int elementBytes;
   private volatile @Nullable Open open;
 
-  NamedObject(Party party, int node, String name, long bytes, String elements, int elementBytes) {
+  NamedObject(Party party, String name, long bytes, String elements, int elementBytes) {
     if (!NAME.matcher(name).matches()) {
       throw Wrong.argument(
           OPENING,
@@ -46,8 +44,6 @@ abstract class NamedObject implements SharedObject {
     Wrong.checkSize(OPENING, bytes, 1);
     this.party = party;
     this.name = name;
-    // Two nodes may be containers with one /dev/shm.
-    this.path = Leftovers.OBJECT + node + "-" + name;
     this.elements = elements;
     this.bytes = bytes;
     this.elementBytes = elementBytes;
@@ -84,25 +80,21 @@ abstract class NamedObject implements SharedObject {
 
   @Override
   public final void close() {
-    current()
-        .ifPresent(
-            memory -> {
-              memory.lease().end();
-              party.release(false, memory.part()::close);
-            });
+    current().map(Open::lease).ifPresent(party::close);
   }
 
   /** Gives zeroed elements their first values, on the leader. */
   void prepare(long address) {}
 
   final Open requireOpen() {
-    return current()
-        .orElseThrow(
-            () ->
-                Wrong.usage(
-                    USING,
-                    name + " is not open",
-                    "Use it between open and close, and while its communicator is open."));
+    return current().orElseThrow(this::notOpen);
+  }
+
+  /** The object may have been closed, and even opened again, since it gave this. */
+  final void require(Open memory) {
+    if (memory.lease().isOver()) {
+      throw notOpen();
+    }
   }
 
   final long offsetOf(long index) {
@@ -115,6 +107,13 @@ abstract class NamedObject implements SharedObject {
     return index * elementBytes;
   }
 
+  private MusterException notOpen() {
+    return Wrong.usage(
+        USING,
+        name + " is not open",
+        "Use it between open and close, and while its communicator is open.");
+  }
+
   private Optional<Open> current() {
     return Optional.ofNullable(open).filter(memory -> !memory.lease().isOver());
   }
@@ -123,38 +122,41 @@ abstract class NamedObject implements SharedObject {
     party.releaseClosed();
     long token =
         party.drawToken("the shared object " + name + " of " + bytes + " bytes of " + elements);
-    Owner.Part part = party.holdings().borrowed().part();
-    Owner.Part named = party.holdings().borrowed().part();
+    // Other jobs, and other parts of a split, may be opening the same name.
+    String path = Leftovers.OBJECT + Long.toHexString(token) + "-" + name;
+    Owner.Part part = party.owner().part();
+    Owner.Part named = party.owner().part();
     Runnable nameIsGone = new Leftovers(party.holdings()).watch(List.of(path));
     List<Long> address = new ArrayList<>();
     Optional<Obstacle> obstacle =
         party.verdict(
             party.leads()
-                ? create(token, part.owner(), named.owner(), address::add)
+                ? create(path, part.owner(), named.owner(), address::add)
                 : Optional.empty());
     if (obstacle.isPresent()) {
       nameIsGone.run();
       throw party.fail(obstacle.get());
     } else if (!party.leads()) {
-      address.add(attach(token, part.owner(), named.owner()));
+      address.add(attach(path, part.owner(), named.owner()));
     }
     party.meeting().barrier();
     named.close();
     party.meeting().barrier();
     nameIsGone.run();
-    return new Open(address.getFirst(), new Lease(party.job(), address, bytes, part.owner()), part);
+    Lease lease = new Lease(party.job(), address, bytes, part.owner());
+    party.releaseAfter(lease, false, part::close);
+    return new Open(address.getFirst(), lease);
   }
 
-  private Optional<Obstacle> create(long token, Owner owner, Owner named, LongConsumer mapped) {
+  private Optional<Obstacle> create(String path, Owner owner, Owner named, LongConsumer mapped) {
     Platform platform = party.platform();
     Room room = new Room(platform);
     try {
       int file = new Leftovers(party.holdings()).create(path, named);
-      Optional<Obstacle> obstacle = room.forOrdinaryPages(Window.Kind.POSIX, fileBytes(), 1);
+      Optional<Obstacle> obstacle = room.forOrdinaryPages(Window.Kind.POSIX, bytes, 1);
       if (obstacle.isEmpty()) {
-        Retry.run(() -> platform.storage().reserve(file, fileBytes()));
-        long address = Segments.map(platform, file, fileBytes(), owner);
-        platform.words().store(address + tokenOffset(), token);
+        Retry.run(() -> platform.storage().reserve(file, bytes));
+        long address = Segments.map(platform, file, bytes, owner);
         prepare(address);
         mapped.accept(address);
       }
@@ -164,38 +166,18 @@ abstract class NamedObject implements SharedObject {
         return Optional.of(
             new Obstacle(
                 path + " exists, and its maker is alive or another user",
-                "Give objects that are opened at the same time different names."));
+                "Try again in a new job."));
       }
-      throw room.explain(e, Window.Kind.POSIX, false, fileBytes());
+      throw room.explain(e, Window.Kind.POSIX, false, bytes);
     }
   }
 
-  /** In a container with another {@code /dev/shm}, the name could be some other job's. */
-  private long attach(long token, Owner owner, Owner named) {
+  private long attach(String path, Owner owner, Owner named) {
     Platform platform = party.platform();
     try {
-      int file = PosixBacking.openExisting(platform, path, named);
-      if (platform.storage().size(file) == fileBytes()) {
-        long address = Segments.map(platform, file, fileBytes(), owner);
-        if (platform.words().load(address + tokenOffset()) == token) {
-          return address;
-        }
-      }
-      throw new MusterException(
-          Result.SYSTEM_ERROR,
-          OPENING,
-          path + " is another file here than on the node's leader",
-          Leftovers.SHARE_IT);
+      return Segments.map(platform, PosixBacking.openExisting(platform, path, named), bytes, owner);
     } catch (MusterException e) {
       throw Leftovers.unlessOwnerFailed(party.holdings(), e);
     }
-  }
-
-  private long tokenOffset() {
-    return Math.ceilDiv(bytes, Long.BYTES) * Long.BYTES;
-  }
-
-  private long fileBytes() {
-    return tokenOffset() + Long.BYTES;
   }
 }

@@ -8,6 +8,7 @@ import dev.muster.core.control.Exchange;
 import dev.muster.core.control.Job;
 import dev.muster.core.control.Members;
 import dev.muster.core.link.Holdings;
+import dev.muster.core.support.Owner;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
 import dev.muster.platform.Platform;
@@ -27,6 +28,7 @@ record Party(
     Exchange exchange,
     Engine engine,
     Calls calls,
+    Owner owner,
     Meeting meeting,
     Releases releases) {
   Job job() {
@@ -72,32 +74,40 @@ record Party(
     job().step(step);
   }
 
-  /** Makes a call in which any failure ends the job. */
-  <T> T call(String step, Supplier<T> work) {
+  /**
+   * Makes a call on something that another thread may close. Nothing is unmapped during a call, so
+   * what {@code requireOpen} finds holds to its end. A failure of the work ends the job.
+   */
+  <T> T call(String step, Runnable requireOpen, Supplier<T> work) {
     enter(step);
     try {
-      return work.get();
-    } catch (RuntimeException e) {
-      throw job().fail(e);
+      requireOpen.run();
+      try {
+        return work.get();
+      } catch (RuntimeException e) {
+        throw job().fail(e);
+      }
     } finally {
       calls.exit();
     }
   }
 
-  void run(String step, Runnable work) {
+  void run(String step, Runnable requireOpen, Runnable work) {
     var _ =
         call(
             step,
+            requireOpen,
             () -> {
               work.run();
               return true;
             });
   }
 
-  /** As {@link #call}, once all of the node's ranks are in it, so none can leave unnoticed. */
+  /** Makes a call once all of the node's ranks are in it, so none can leave unnoticed. */
   <T> T together(String step, Supplier<T> work) {
     return call(
         step,
+        () -> {},
         () -> {
           meeting.beforeValues();
           return work.get();
@@ -142,9 +152,14 @@ record Party(
     return job().exception();
   }
 
+  /** Has something released after its lease ends, by whatever ends it. */
+  void releaseAfter(Lease lease, boolean usesDriver, Runnable release) {
+    lease.atEnd(() -> releases.add(usesDriver, release));
+  }
+
   /** Releases now if that cannot block, and else before the rank next maps anything on the node. */
-  void release(boolean usesDriver, Runnable release) {
-    releases.add(usesDriver, release);
+  void close(Lease lease) {
+    lease.end();
     if (calls.tryEnter()) {
       try {
         releaseClosed();

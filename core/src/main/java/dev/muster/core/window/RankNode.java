@@ -8,6 +8,7 @@ import dev.muster.core.collective.Engine;
 import dev.muster.core.control.Exchange;
 import dev.muster.core.link.Holdings;
 import dev.muster.core.link.Links;
+import dev.muster.core.support.Owner;
 import dev.muster.platform.IpcHandle;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
@@ -28,6 +29,7 @@ public final class RankNode implements Node {
       Links links,
       Engine engine,
       Calls calls,
+      Owner owner,
       List<Integer> leaders,
       IntUnaryOperator numbers) {
     this.party =
@@ -36,6 +38,7 @@ public final class RankNode implements Node {
             exchange,
             engine,
             calls,
+            owner,
             new Meeting(holdings.job(), holdings.waits(), exchange),
             new Releases(holdings.job().platform().tasks()));
     this.windows = new Windows(party, links, numbers.applyAsInt(holdings.job().members().self()));
@@ -93,21 +96,21 @@ public final class RankNode implements Node {
 
   @Override
   public SharedObject.Array<Integer> sharedInts(String name, long bytes) {
-    return new SharedArray.Ints(party, number(), name, bytes);
+    return new SharedArray.Ints(party, name, bytes);
   }
 
   @Override
   public SharedObject.Array<IpcHandle> sharedHandles(String name, long bytes) {
-    return new SharedArray.Handles(party, number(), name, bytes);
+    return new SharedArray.Handles(party, name, bytes);
   }
 
   @Override
   public SharedObject.Array<SharedObject.SizedHandle> sharedSizedHandles(String name, long bytes) {
-    return new SharedArray.SizedHandles(party, number(), name, bytes);
+    return new SharedArray.SizedHandles(party, name, bytes);
   }
 
   @Override
   public SharedObject.Semaphores sharedSemaphores(String name, long bytes) {
-    return new SharedSemaphores(party, number(), name, bytes);
+    return new SharedSemaphores(party, name, bytes);
   }
 }

@@ -18,30 +18,20 @@ final class RankWindow implements Window {
    * What a window has for itself.
    *
    * @param seats the seat of each rank of the node
-   * @param release lets go of it, during a call on the communicator
    */
-  record Own(
-      List<Integer> seats,
-      Heap heap,
-      Lease lease,
-      Signals signals,
-      Owner owner,
-      Runnable release) {}
+  record Own(List<Integer> seats, Heap heap, Lease lease, Signals signals, Owner owner) {}
 
   private final Party party;
   private final Windows windows;
   private final Mapped mapped;
   private final Own own;
-  private final boolean usesDriver;
-  private boolean released;
   private @Nullable RankWindow staging;
 
-  RankWindow(Party party, Windows windows, Mapped mapped, Own own, boolean usesDriver) {
+  RankWindow(Party party, Windows windows, Mapped mapped, Own own) {
     this.party = party;
     this.windows = windows;
     this.mapped = mapped;
     this.own = own;
-    this.usesDriver = usesDriver;
   }
 
   @Override
@@ -139,13 +129,13 @@ final class RankWindow implements Window {
   @Override
   public void signal(int rank) {
     int to = neighbour(rank, "signalling");
-    party.run("signalling", () -> own.signals().send(to));
+    run("signalling", () -> own.signals().send(to));
   }
 
   @Override
   public void awaitSignal(int rank) {
     int from = neighbour(rank, "awaiting a signal");
-    party.run("awaiting a signal", () -> own.signals().await(from));
+    run("awaiting a signal", () -> own.signals().await(from));
   }
 
   @Override
@@ -172,7 +162,11 @@ final class RankWindow implements Window {
     if (!kind().isOnDevice()) {
       return Optional.empty();
     } else if (staging == null || staging.own.lease().isOver()) {
-      staging = party.call("making a staging buffer", () -> windows.staging(mapped, own));
+      staging =
+          party.call(
+              "making a staging buffer",
+              () -> requireOpen(USING),
+              () -> windows.staging(mapped, own));
     }
     return Optional.of(staging);
   }
@@ -191,15 +185,7 @@ final class RankWindow implements Window {
 
   @Override
   public void close() {
-    own.lease().end();
-    party.release(
-        usesDriver || staging != null,
-        () -> {
-          if (!released) {
-            released = true;
-            own.release().run();
-          }
-        });
+    party.close(own.lease());
   }
 
   Mapped mapped() {
@@ -249,9 +235,13 @@ final class RankWindow implements Window {
     }
   }
 
+  private void run(String step, Runnable work) {
+    party.run(step, () -> requireOpen(step), work);
+  }
+
   /** Copies after the collectives that may be using the memory. */
   private void onDevice(long bytes, Runnable copy) {
-    party.run(
+    run(
         COPYING,
         () -> {
           party.engine().drain();

@@ -7,9 +7,8 @@ import java.lang.foreign.ValueLayout;
 
 /** A shared object of plain values, laid out as in C. */
 abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<T> {
-  private SharedArray(
-      Party party, int node, String name, long bytes, String elements, int elementBytes) {
-    super(party, node, name, bytes, elements, elementBytes);
+  private SharedArray(Party party, String name, long bytes, String elements, int elementBytes) {
+    super(party, name, bytes, elements, elementBytes);
   }
 
   @Override
@@ -41,8 +40,8 @@ abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<
   }
 
   static final class Ints extends SharedArray<Integer> {
-    Ints(Party party, int node, String name, long bytes) {
-      super(party, node, name, bytes, "integers", Integer.BYTES);
+    Ints(Party party, String name, long bytes) {
+      super(party, name, bytes, "integers", Integer.BYTES);
     }
 
     @Override
@@ -57,8 +56,8 @@ abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<
   }
 
   static final class Handles extends SharedArray<IpcHandle> {
-    Handles(Party party, int node, String name, long bytes) {
-      super(party, node, name, bytes, "handles", IpcHandle.BYTES);
+    Handles(Party party, String name, long bytes) {
+      super(party, name, bytes, "handles", IpcHandle.BYTES);
     }
 
     @Override
@@ -73,8 +72,8 @@ abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<
   }
 
   static final class SizedHandles extends SharedArray<SharedObject.SizedHandle> {
-    SizedHandles(Party party, int node, String name, long bytes) {
-      super(party, node, name, bytes, "handles with sizes", IpcHandle.BYTES + Long.BYTES);
+    SizedHandles(Party party, String name, long bytes) {
+      super(party, name, bytes, "handles with sizes", IpcHandle.BYTES + Long.BYTES);
     }
 
     @Override

@@ -6,6 +6,7 @@ import dev.muster.core.support.Deadline;
 import dev.muster.platform.Words;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.function.LongPredicate;
 import java.util.stream.IntStream;
 
 /**
@@ -20,35 +21,25 @@ final class SharedSemaphores extends NamedObject implements SharedObject.Semapho
 
   private final Words words;
 
-  SharedSemaphores(Party party, int node, String name, long bytes) {
-    super(party, node, name, bytes, "semaphores", BYTES);
+  SharedSemaphores(Party party, String name, long bytes) {
+    super(party, name, bytes, "semaphores", BYTES);
     this.words = party.platform().words();
   }
 
   @Override
   public void acquire(long index) {
-    long word = wordOf(index);
-    var _ = party.call(WAITING, () -> take(word, Optional.empty()));
+    var _ = call(WAITING, index, word -> take(word, Optional.empty()));
   }
 
   @Override
   public boolean tryAcquire(long index, Duration timeout) {
-    long word = wordOf(index);
     Deadline deadline = party.job().after(timeout);
-    return party.call(WAITING, () -> take(word, Optional.of(deadline)));
+    return call(WAITING, index, word -> take(word, Optional.of(deadline)));
   }
 
   @Override
   public void release(long index) {
-    long word = wordOf(index);
-    party.run(
-        "releasing a semaphore",
-        () -> {
-          long seen;
-          do {
-            seen = words.load(word);
-          } while (!words.compareAndSet(word, seen, seen + ONE));
-        });
+    var _ = call("releasing a semaphore", index, this::raise);
   }
 
   @Override
@@ -58,8 +49,18 @@ final class SharedSemaphores extends NamedObject implements SharedObject.Semapho
     }
   }
 
-  private long wordOf(long index) {
-    return requireOpen().address() + offsetOf(index);
+  private boolean call(String step, long index, LongPredicate work) {
+    Open memory = requireOpen();
+    long word = memory.address() + offsetOf(index);
+    return party.call(step, () -> require(memory), () -> work.test(word));
+  }
+
+  private boolean raise(long word) {
+    long seen;
+    do {
+      seen = words.load(word);
+    } while (!words.compareAndSet(word, seen, seen + ONE));
+    return true;
   }
 
   private boolean take(long word, Optional<Deadline> deadline) {
@@ -80,11 +81,11 @@ final class SharedSemaphores extends NamedObject implements SharedObject.Semapho
                           .allMatch(peer -> peer == job.rank() || job.pairings().hasLeft(peer));
               long seen = words.load(word);
               if (seen < ONE) {
-                int taker = (int) (seen & TAKER);
-                if (alone && taker != job.rank() && deadline.isEmpty()) {
-                  throw job.pairings().leftTooSoon(taker);
+                int awaited = awaited((int) (seen & TAKER));
+                if (alone && deadline.isEmpty()) {
+                  throw job.pairings().leftTooSoon(awaited);
                 }
-                job.pairings().await(taker);
+                job.pairings().await(awaited);
                 var _ =
                     words.awaitChange(
                         word,
@@ -97,6 +98,11 @@ final class SharedSemaphores extends NamedObject implements SharedObject.Semapho
             });
     job.pairings().stopAwaiting();
     return taken[0];
+  }
+
+  /** A rank that lowered the count last itself waits for any peer, so the next stands for all. */
+  private int awaited(int taker) {
+    return taker == party.index() ? (taker + 1) % party.size() : taker;
   }
 
   private boolean tryTake(long word) {

@@ -44,7 +44,7 @@ record Sharing(Party party, Links links, WindowOptions options, long token, long
       throw party.fail(obstacle.get());
     }
     Owner.Part segment = memory.part();
-    Owner.Part offered = party.holdings().borrowed().part();
+    Owner.Part offered = party.owner().part();
     Runnable namesAreGone = new Leftovers(party.holdings()).watch(names(recipe));
     Optional<Made> made = tryMake(recipe, room, segment.owner(), offered.owner());
     if (recipe.mayFallBack() && !party.allAgree("taking huge pages", made.isPresent())) {

@@ -22,7 +22,7 @@ final class Signals {
   /** Makes the counts, together with the node's other ranks. */
   static Signals open(Party party, Owner owner) {
     long bytes = party.size() * rowBytes(party);
-    Owner.Part briefly = party.holdings().borrowed().part();
+    Owner.Part briefly = party.owner().part();
     int made =
         party.leads() ? Segments.create(party.platform(), bytes, briefly.owner()) : Sockets.NONE;
     party.exchange().post("sharing signals", new byte[0], made, _ -> true);

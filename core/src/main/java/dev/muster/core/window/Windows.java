@@ -48,28 +48,27 @@ final class Windows {
     party.releaseClosed();
     long token = party.drawToken("a window of " + bytes + " bytes with " + options);
     freeClosed();
-    Owner.Part part = party.holdings().borrowed().part();
+    Owner.Part part = party.owner().part();
     Owner.Part memory = recipe.isLent() ? party.holdings().lent().part() : part.owner().part();
     Signals signals = Signals.open(party, part.owner());
     Mapped mapped =
         new Sharing(party, links, options, token, bytes)
             .share(recipe, memory.owner(), part.owner());
-    Runnable release =
+    Lease lease = new Lease(party.job(), mapped.onHost(), bytes, part.owner());
+    party.releaseAfter(
+        lease,
+        mapped.kind().isOnDevice(),
         () -> {
           part.close();
           if (recipe.isLent()) {
             closed.put(token, memory);
           }
-        };
-    RankWindow.Own own =
-        new RankWindow.Own(
-            ownSeats(),
-            heap(0, bytes),
-            new Lease(party.job(), mapped.onHost(), bytes, part.owner()),
-            signals,
-            part.owner(),
-            release);
-    return new RankWindow(party, this, mapped, own, mapped.kind().isOnDevice());
+        });
+    return new RankWindow(
+        party,
+        this,
+        mapped,
+        new RankWindow.Own(ownSeats(), heap(0, bytes), lease, signals, part.owner()));
   }
 
   Window view(Window window, long heapBytes) {
@@ -110,7 +109,7 @@ final class Windows {
       };
     }
     long start = (high - heapBytes) & -Window.ALIGNMENT;
-    Owner.Part part = party.holdings().borrowed().part();
+    Owner.Part part = party.owner().part();
     Mapped mapped = viewed.mapped();
     Lease lease = viewed.own().lease().sublet(mapped.onHost(), mapped.bytes(), part.owner());
     if (heapBytes > 0) {
@@ -118,9 +117,10 @@ final class Windows {
     }
     Signals signals = Signals.open(party, part.owner());
     RankWindow.Own own =
-        new RankWindow.Own(
-            seats, heap(start, start + heapBytes), lease, signals, part.owner(), part::close);
-    Window view = new RankWindow(party, this, mapped, own, false);
+        new RankWindow.Own(seats, heap(start, start + heapBytes), lease, signals, part.owner());
+    // On a device it may come to have a staging buffer.
+    party.releaseAfter(lease, mapped.kind().isOnDevice(), part::close);
+    Window view = new RankWindow(party, this, mapped, own);
     return () -> view;
   }
 
@@ -153,9 +153,9 @@ final class Windows {
             heap(0, bytes),
             beside.lease().sublet(mapped.onHost(), bytes, part.owner()),
             beside.signals(),
-            part.owner(),
-            part::close);
-    return new RankWindow(party, this, mapped, own, true);
+            part.owner());
+    party.releaseAfter(own.lease(), true, part::close);
+    return new RankWindow(party, this, mapped, own);
   }
 
   private void freeClosed() {
