@@ -8,7 +8,8 @@ import java.util.List;
  * Makes communicators on one platform. Thread-safe: ranks that are threads may share one.
  *
  * <p>It keeps what is slow to make (references to primary contexts, loaded kernels, peer access)
- * until it closes. No call changes the caller's current context or CPU affinity.
+ * until it closes, after which making a communicator is {@code INVALID_USAGE}. No call changes the
+ * caller's current context or CPU affinity.
  */
 public interface Backend extends AutoCloseable {
   /** The most ranks in one node: the ranks of a host that can share memory. */
@@ -52,7 +53,10 @@ public interface Backend extends AutoCloseable {
    */
   Communicator join(Bootstrap bootstrap, Options options);
 
-  /** Starts {@link #join} on a thread of Muster's own. Its failures come from the result. */
+  /**
+   * Starts {@link #join} on a thread of Muster's own. Its failures come from the result, but for a
+   * null argument or a closed backend.
+   */
   PendingJoin startJoin(UniqueId id, int rank, int ranks, Options options);
 
   /**

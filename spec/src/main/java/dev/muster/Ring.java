@@ -9,11 +9,8 @@ import java.util.List;
  * @param ranks the rank at each position
  */
 public record Ring(List<Integer> ranks) {
-  /**
-   * Checks that each rank appears once.
-   *
-   * @throws IllegalArgumentException if not
-   */
+  /** It may gain components. */
+  @Internal
   public Ring {
     ranks = List.copyOf(ranks);
     BitSet seen = new BitSet();

@@ -12,7 +12,7 @@ public final class Backends {
     return new PlatformBackend(platform, false);
   }
 
-  /** A backend whose ranks run on the CPU unless their options name a device. */
+  /** A backend whose ranks all run on the CPU. */
   public static Backend onCpus(Platform platform) {
     return new PlatformBackend(platform, true);
   }

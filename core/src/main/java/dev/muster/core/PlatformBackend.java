@@ -32,13 +32,13 @@ import org.jspecify.annotations.Nullable;
 /** Checks a job's arguments, and starts its ranks. */
 final class PlatformBackend implements Backend {
   private final Platform platform;
-  private final boolean cpuByDefault;
+  private final boolean cpuOnly;
   private final Sessions sessions;
   private final Joiner joiner;
 
-  PlatformBackend(Platform platform, boolean cpuByDefault) {
+  PlatformBackend(Platform platform, boolean cpuOnly) {
     this.platform = platform;
-    this.cpuByDefault = cpuByDefault;
+    this.cpuOnly = cpuOnly;
     this.sessions = new Sessions(platform);
     this.joiner = new Joiner(platform, sessions);
   }
@@ -50,7 +50,7 @@ final class PlatformBackend implements Backend {
 
   @Override
   public Duration timeout(Options options) {
-    return Settings.read(platform, options, cpuByDefault).timeout();
+    return settings(options).timeout();
   }
 
   @Override
@@ -61,7 +61,7 @@ final class PlatformBackend implements Backend {
   @Override
   public Communicator join(UniqueId id, int rank, int ranks, Options options) {
     requirePresent(id, options);
-    Settings settings = Settings.read(platform, options, cpuByDefault);
+    Settings settings = settings(options);
     check(settings, rank, ranks, settings.root().isPresent() ? MAX_RANKS_ACROSS_HOSTS : MAX_RANKS);
     if (settings.forceNetwork() && settings.root().isEmpty()) {
       return joinOverLoopback(id, rank, ranks, options);
@@ -78,7 +78,7 @@ final class PlatformBackend implements Backend {
 
   private Communicator introduceAndJoin(
       Bootstrap bootstrap, Options options, Function<Ticket, Communicator> join) {
-    Settings settings = Settings.read(platform, options, cpuByDefault);
+    Settings settings = settings(options);
     check(settings, bootstrap.rank(), bootstrap.size(), MAX_RANKS_ACROSS_HOSTS);
     Owner listener = new Owner();
     try {
@@ -135,7 +135,7 @@ final class PlatformBackend implements Backend {
   public PendingJoin startJoin(UniqueId id, int rank, int ranks, Options options) {
     requirePresent(id, options);
     Options resolved =
-        options.device().isPresent() || options.cpu().orElse(cpuByDefault)
+        cpuOnly || options.device().isPresent() || options.cpu().orElse(false)
             ? options
             : withCurrentDevice(options);
     return BackgroundJoin.start(
@@ -145,19 +145,17 @@ final class PlatformBackend implements Backend {
   @Override
   public LocalRanks initAll(List<Integer> devices, Options options) {
     requirePresent(devices, options);
-    check(Settings.read(platform, options, false), 0, devices.size(), MAX_RANKS);
+    check(settings(options.cpu(false)), 0, devices.size(), MAX_RANKS);
     return LocalJob.start(
         platform,
         sessions,
-        devices.stream()
-            .map(device -> Settings.read(platform, options.device(device), false))
-            .toList());
+        devices.stream().map(device -> settings(options.device(device))).toList());
   }
 
   @Override
   public LocalRanks initAll(int ranks, Options options) {
     requirePresent(ranks, options);
-    Settings settings = Settings.read(platform, options, cpuByDefault);
+    Settings settings = settings(options);
     check(settings, 0, ranks, MAX_RANKS);
     return settings.cpu()
         ? LocalJob.start(platform, sessions, Collections.nCopies(ranks, settings))
@@ -172,6 +170,19 @@ final class PlatformBackend implements Backend {
   @Override
   public void close() {
     sessions.close();
+  }
+
+  /** A process starts the driver once, so a backend that has none must not try. */
+  private Settings settings(Options options) {
+    Settings settings = Settings.read(platform, options, cpuOnly);
+    if (cpuOnly && !settings.cpu()) {
+      throw new MusterException(
+          Result.SYSTEM_ERROR,
+          "joining",
+          "a GPU is asked for, and the host backend has no driver",
+          "Name no device, or open the CUDA backend.");
+    }
+    return settings;
   }
 
   /** The current context is the caller's thread's, so another thread cannot ask for it. */

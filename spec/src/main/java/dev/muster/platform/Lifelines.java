@@ -1,9 +1,12 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
+
 /**
  * Robust process-shared mutexes, used to learn of a death. Linux gives up a dying thread's mutexes
  * at once, but closes its sockets only after freeing its memory, which can take seconds.
  */
+@Internal
 public interface Lifelines {
   /** The room that one takes in shared memory, and its alignment. */
   int BYTES = 64;

@@ -35,6 +35,7 @@ public interface Platform {
   Words words();
 
   /** Locks in shared memory that tell of their holder's death. */
+  @Internal
   Lifelines lifelines();
 
   /** What can be done with any file descriptor. */

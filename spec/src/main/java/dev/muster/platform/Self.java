@@ -1,5 +1,6 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
 import java.util.BitSet;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -34,5 +35,6 @@ public interface Self {
    * The process's one instance of a type. The factory runs at most once, and may call nothing on
    * the platform but {@link Tasks#newMonitor}.
    */
+  @Internal
   <T> T once(Class<T> type, Supplier<T> factory);
 }

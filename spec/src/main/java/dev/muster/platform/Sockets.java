@@ -8,6 +8,7 @@ import static dev.muster.platform.Errno.EMFILE;
 import static dev.muster.platform.Errno.ENOBUFS;
 import static dev.muster.platform.Errno.ENOMEM;
 
+import dev.muster.Internal;
 import java.nio.ByteBuffer;
 import java.util.List;
 
@@ -28,14 +29,22 @@ public interface Sockets {
    * @param bytes how many; 0 if none are there yet, and -1 once the other end has closed
    * @param descriptor one that came with them, which the receiver now owns, or {@link #NONE}
    */
-  record Received(int bytes, int descriptor) {}
+  record Received(int bytes, int descriptor) {
+    /** It may gain components. */
+    @Internal
+    public Received {}
+  }
 
   /**
    * One address of a network interface.
    *
    * @param prefixLength how many leading bits the addresses of its subnet share
    */
-  record Interface(String name, String ip, int prefixLength, boolean loopback) {}
+  record Interface(String name, String ip, int prefixLength, boolean loopback) {
+    /** It may gain components. */
+    @Internal
+    public Interface {}
+  }
 
   /** Makes a Unix socket. */
   @Call(

@@ -9,6 +9,7 @@ import static dev.muster.platform.Errno.ENOMEM;
 import static dev.muster.platform.Errno.ENOSPC;
 import static dev.muster.platform.Errno.ENOSYS;
 
+import dev.muster.Internal;
 import java.util.List;
 import java.util.Optional;
 
@@ -27,7 +28,11 @@ public interface Storage {
   }
 
   /** The size of a file system and what is free of it, in bytes. */
-  record Space(long total, long free) {}
+  record Space(long total, long free) {
+    /** It may gain components. */
+    @Internal
+    public Space {}
+  }
 
   /** Makes an empty file in memory that no file system counts. The label is for {@code /proc}. */
   @Call(

@@ -3,6 +3,7 @@ package dev.muster.platform;
 import static dev.muster.platform.CudaError.OUT_OF_MEMORY;
 import static dev.muster.platform.CudaError.UNKNOWN;
 
+import dev.muster.Internal;
 import java.util.List;
 
 /** Streams of the current context. */
@@ -33,6 +34,7 @@ public interface Streams {
    * given by device address, has a bit set. This occupies no multiprocessor.
    */
   @Call(value = "cuStreamBatchMemOp", cuda = UNKNOWN)
+  @Internal
   void waitUntilNonZero(long stream, List<Long> words);
 
   /**
@@ -40,6 +42,7 @@ public interface Streams {
    * stores {@code ticket} in the 64-bit word {@code done}.
    */
   @Call(value = "cuStreamBatchMemOp", cuda = UNKNOWN)
+  @Internal
   void takeSignals(long stream, List<Long> words, long done, long ticket);
 
   /** Waits for all work in the current context, with no deadline and deaf to interrupts. */
