@@ -26,7 +26,7 @@ public record Breach(Kind kind, String detail) {
     VIOLATION,
     /** An assertion failed, data was wrong, or the code threw what only a bug throws. */
     WRONG_RESULT,
-    /** Something is still held. */
+    /** Something is still held, or a communicator was never closed. */
     LEAK,
     /** A rank failed although nothing lasting went wrong. */
     NEEDLESS_FAILURE,

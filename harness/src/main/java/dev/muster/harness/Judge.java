@@ -28,6 +28,7 @@ final class Judge {
     }
     // A rank that is still running has had no chance to release anything or to tell its story.
     if (!givenUp) {
+      run.unclosed().forEach(comm -> breaches.add(new Breach(Breach.Kind.LEAK, comm)));
       run.leaks().forEach(held -> breaches.add(new Breach(Breach.Kind.LEAK, held.toString())));
       breaches.addAll(Story.breaches(run));
     }

@@ -35,7 +35,7 @@ public interface Rank {
   /** The process's platform. */
   Platform platform();
 
-  /** The process's backend. It is closed once the process's ranks have all ended. */
+  /** The process's backend. It is closed once the process's ranks have all ended, and a communicator that is still open then is a leak. */
   Backend backend();
 
   /** Joins the job with {@link #options}. */

@@ -60,7 +60,10 @@ public record Run(
     return outcomes().stream().allMatch(Outcome::succeeded);
   }
 
-  /** What is still held although nobody tried to release it, nor was killed. */
+  /**
+   * What is still held although nobody tried to release it, nor was killed. A communicator that was
+   * left open is among the {@link #breaches} instead, since closing the backend releases it.
+   */
   public List<LedgerEntry> leaks() {
     return remaining(false).filter(held -> !held.isRefused()).toList();
   }
@@ -114,6 +117,10 @@ public record Run(
     return Stream.concat(breaches().stream(), outcomes().stream())
         .map(Object::toString)
         .collect(Collectors.joining("\n"));
+  }
+
+  List<String> unclosed() {
+    return all(ProcessReport::unclosed).toList();
   }
 
   private Stream<LedgerEntry> remaining(boolean ofKilled) {

@@ -62,10 +62,10 @@ public final class RunAssert {
         "to say " + Arrays.toString(words));
   }
 
-  /** The ledgers are empty: there is no leak, no refused release and no name of a killed rank. */
+  /** There is no leak, no open communicator, no refused release and no name of a killed rank. */
   public RunAssert holdsNothing() {
-    List<LedgerEntry> left =
-        Stream.of(run.leaks(), run.refused(), run.orphans()).flatMap(List::stream).toList();
+    List<?> left =
+        Stream.of(run.unclosed(), run.leaks(), run.refused(), run.orphans()).flatMap(List::stream).toList();
     return require(left.isEmpty(), "nothing to be held, but there is " + left);
   }
 

@@ -99,6 +99,11 @@ public final class Probe {
     actors.set(new Actor(rank, ""));
   }
 
+  /** The rank whose calls the calling thread's are. */
+  public int rank() {
+    return actor().rank();
+  }
+
   /** Says how to interrupt a rank, for the faults that do. */
   public void onInterrupt(int rank, Runnable action) {
     injector.onInterrupt(rank, action);

@@ -13,15 +13,17 @@ import java.util.Optional;
  *
  * @param outcomes one for each of its ranks
  * @param held its ledger
+ * @param unclosed the communicators that its ranks' code left open, in words
  * @param strikes the faults that struck in it
  * @param passages its calls, if they were recorded
  */
 public record ProcessReport(
-    List<Outcome> outcomes, List<LedgerEntry> held, List<Strike> strikes, List<Passage> passages) {
+    List<Outcome> outcomes, List<LedgerEntry> held, List<String> unclosed, List<Strike> strikes, List<Passage> passages) {
   /** Copies the lists. */
   public ProcessReport {
     outcomes = List.copyOf(outcomes);
     held = List.copyOf(held);
+    unclosed = List.copyOf(unclosed);
     strikes = List.copyOf(strikes);
     passages = List.copyOf(passages);
   }
@@ -30,6 +32,7 @@ public record ProcessReport(
   public static ProcessReport silent(List<Integer> ranks) {
     return new ProcessReport(
         ranks.stream().map(rank -> Outcome.cutShort(rank, Outcome.Ending.UNFINISHED)).toList(),
+        List.of(),
         List.of(),
         List.of(),
         List.of());
@@ -54,6 +57,7 @@ public record ProcessReport(
     return new ProcessReport(
         outcomes.stream().map(ProcessReport::killed).toList(),
         held.stream().filter(entry -> entry.resource() == Resource.NAME).toList(),
+        List.of(),
         strikes,
         passages);
   }

@@ -44,11 +44,13 @@ public final class RankHost {
   private final Assignment assignment;
   private final Fate fate;
   private final Probe probe;
+  private final OpenCommunicators communicators;
   private final Tasks.Monitor opening;
   private final Map<Integer, Outcome> outcomes = new TreeMap<>();
   private final List<HostedRank> ranks = new ArrayList<>();
   private final List<Tasks.Task> threads = new ArrayList<>();
   private @Nullable Backend backend;
+  private List<String> unclosed = List.of();
   private int running;
   private volatile boolean finished;
 
@@ -78,6 +80,7 @@ public final class RankHost {
             trial.faults().stream().filter(fault -> here.contains(fault.rank())).toList(),
             fate,
             trial.detail());
+    this.communicators = new OpenCommunicators(probe::rank);
   }
 
   /** Starts a thread for each rank. */
@@ -129,7 +132,7 @@ public final class RankHost {
           new Outcome(
               index, ended.ending(), ended.failure(), ended.message(), ended.endedNanos(), joined));
     }
-    return new ProcessReport(all, probe.held(), probe.strikes(), probe.passages());
+    return new ProcessReport(all, probe.held(), unclosed, probe.strikes(), probe.passages());
   }
 
   /** Whether a task that the process started is still running. */
@@ -145,7 +148,7 @@ public final class RankHost {
     opening.lock();
     try {
       if (backend == null) {
-        backend = opener.apply(probe.platform());
+        backend = communicators.watch(opener.apply(probe.platform()));
       }
       return backend;
     } finally {
@@ -197,6 +200,8 @@ public final class RankHost {
     // The last rank counts as running until the backend is closed.
     if (--running > 0) {
       outcomes.put(outcome.rank(), outcome);
+    } else {
+      unclosed = communicators.describe();
     }
     return running == 0;
   }
