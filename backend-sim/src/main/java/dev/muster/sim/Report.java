@@ -9,7 +9,8 @@ import java.util.Optional;
 /**
  * What a simulation did.
  *
- * @param traceHash a digest of which thread made which call in what order; one seed gives one
+ * @param traceHash 16 hex digits that digest which thread made which call in what order. One seed
+ *     gives one. Empty if the run was free-running
  * @param calls the number of platform calls, control-word accesses and monitor operations
  * @param time the virtual time at the end
  * @param leaks what processes still held when they exited. A killed process has none
@@ -17,7 +18,7 @@ import java.util.Optional;
  * @param freeDeviceMemory the free bytes of each GPU, in the machine's order
  */
 public record Report(
-    long traceHash,
+    String traceHash,
     long calls,
     Duration time,
     Optional<Hang> hang,

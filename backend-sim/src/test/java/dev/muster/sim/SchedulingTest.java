@@ -58,7 +58,7 @@ class SchedulingTest {
 
   @Test
   void oneSeedGivesOneHashEvenAmongOtherSimulations() {
-    List<Long> alone = IntStream.range(0, 40).mapToObj(s -> busyRun(s).traceHash()).toList();
+    List<String> alone = IntStream.range(0, 40).mapToObj(s -> busyRun(s).traceHash()).toList();
     assertThat(alone).doesNotHaveDuplicates();
     assertThat(IntStream.range(0, 40).parallel().mapToObj(s -> busyRun(s).traceHash()).toList())
         .isEqualTo(alone);
@@ -73,7 +73,7 @@ class SchedulingTest {
             .start();
     try {
       assertThat(other.waitFor(2, TimeUnit.MINUTES)).isTrue();
-      assertThat(other.getInputStream()).hasContent(Long.toString(busyRun(7).traceHash()));
+      assertThat(other.getInputStream()).hasContent(busyRun(7).traceHash());
     } finally {
       other.destroyForcibly();
     }

@@ -79,8 +79,8 @@ public record Outcome(
     return ending == Ending.SUCCEEDED;
   }
 
-  /** The name of its {@link Result} if it has one, and else of its {@link Ending}. */
-  public String code() {
+  /** One word for it: the name of its {@link Result} if it has one, and else of its {@link Ending}. */
+  public String label() {
     return failure
         .map(known -> known.code().name())
         .orElse(succeeded() ? Result.SUCCESS.name() : ending.name());
@@ -96,7 +96,7 @@ public record Outcome(
     return "rank "
         + rank
         + ": "
-        + code()
+        + label()
         + (culprit().isPresent() ? ", blaming rank " + culprit().getAsInt() : "")
         + (message.isEmpty() ? "" : ": " + message);
   }

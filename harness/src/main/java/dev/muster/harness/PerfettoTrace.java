@@ -40,7 +40,7 @@ final class PerfettoTrace {
     }
     for (Outcome outcome : run.outcomes()) {
       if (outcome.endedNanos() != 0) {
-        trace.mark(outcome.rank(), outcome.code(), outcome.endedNanos(), outcome.message());
+        trace.mark(outcome.rank(), outcome.label(), outcome.endedNanos(), outcome.message());
       }
       trace.nameLanes(outcome.rank());
     }

@@ -96,7 +96,7 @@ public record Run(
     return all(ProcessReport::passages).toList();
   }
 
-  /** On the simulator, a digest of all that happened, which one seed repeats; else empty. */
+  /** A digest of all that happened, which one seed repeats. Empty if real or free-running. */
   public String traceHash() {
     return audit.traceHash();
   }

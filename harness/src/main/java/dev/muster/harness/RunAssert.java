@@ -44,7 +44,7 @@ public final class RunAssert {
         .forEach(
             one ->
                 require(
-                    run.outcome(one).code().equals(code.name()),
+                    run.outcome(one).label().equals(code.name()),
                     "rank " + one + " to fail with " + code));
     return this;
   }

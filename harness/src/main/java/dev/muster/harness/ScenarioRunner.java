@@ -37,10 +37,10 @@ record ScenarioRunner(Scenario scenario, ScenarioSettings settings) implements R
     }
     Set<FaultKind> kinds = EnumSet.copyOf(Runner.super.faultKinds());
     if (!settings.cpuRanks) {
-      kinds.add(FaultKind.GPU_LOSS);
+      kinds.add(FaultKind.LOSE_GPU);
     }
     if (layout().hostCount() > 1) {
-      kinds.addAll(Set.of(FaultKind.RESET, FaultKind.PARTITION, FaultKind.HOST_LOSS));
+      kinds.addAll(Set.of(FaultKind.RESET, FaultKind.PARTITION, FaultKind.LOSE_HOST));
     }
     return kinds;
   }

@@ -9,7 +9,6 @@ import dev.muster.sim.Held;
 import dev.muster.sim.Report;
 import dev.muster.sim.Violation;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -27,7 +26,7 @@ final class SimulatorAudit {
     return new Audit(
         breaches,
         report.names().stream().map(Held::detail).collect(Collectors.toSet()),
-        HexFormat.of().toHexDigits(report.traceHash()),
+        report.traceHash(),
         calls);
   }
 

@@ -41,7 +41,7 @@ class HostsTest {
 
     assertThatRun(run).keptEveryPromise();
     assertThat(run.outcomes())
-        .map(Outcome::code)
+        .map(Outcome::label)
         .containsExactly("TIMEOUT", "TIMEOUT", "TIMEOUT", "TIMEOUT", "KILLED", "KILLED");
     assertThat(run.outcome(0).message()).contains("heartbeat");
   }
@@ -51,7 +51,7 @@ class HostsTest {
     assertThatRun(JOB.run("5:@joined=partition:200ms")).keptEveryPromise().succeeded();
     Run reset = JOB.run("5:@joined=reset");
     assertThatRun(reset).keptEveryPromise();
-    assertThat(reset.outcomes()).map(Outcome::code).containsOnly("REMOTE_ERROR");
+    assertThat(reset.outcomes()).map(Outcome::label).containsOnly("REMOTE_ERROR");
   }
 
   @Test

@@ -224,7 +224,7 @@ class ScenarioTest {
 
     Run run = scenario.replay("'--ranks=3 \\\n --seed -7 --fault \"2=absent\"'");
 
-    assertThat(run.outcomes()).map(Outcome::code).containsExactly("SUCCESS", "SUCCESS", "ABSENT");
+    assertThat(run.outcomes()).map(Outcome::label).containsExactly("SUCCESS", "SUCCESS", "ABSENT");
     assertThat(run.trial().seed()).isEqualTo(-7);
     assertThatThrownBy(() -> scenario.replay("--seed x")).hasMessageContaining("whole number");
     assertThatThrownBy(() -> scenario.replay("--ranks 5")).hasMessageContaining("4 ranks");

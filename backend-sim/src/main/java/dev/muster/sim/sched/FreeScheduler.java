@@ -39,6 +39,11 @@ public final class FreeScheduler extends Scheduler {
   }
 
   @Override
+  public String traceHash() {
+    return "";
+  }
+
+  @Override
   public long now() {
     return System.nanoTime() - origin;
   }

@@ -1,5 +1,6 @@
 package dev.muster.sim.sched;
 
+import java.util.HexFormat;
 import dev.muster.sim.Hang;
 import dev.muster.sim.SimulatedProcess;
 import java.util.ArrayList;
@@ -46,8 +47,9 @@ public abstract sealed class Scheduler permits SeededScheduler, FreeScheduler {
     return calls;
   }
 
-  public final long traceHash() {
-    return SeededRandom.mix(hash);
+  /** Empty unless a seed repeats the run. */
+  public String traceHash() {
+    return HexFormat.of().toHexDigits(SeededRandom.mix(hash));
   }
 
   /** The time after a delay; {@link #NEVER} if that overflows. */

@@ -1,5 +1,6 @@
 package dev.muster.cli.job;
 
+import dev.muster.cli.console.RingOrderName;
 import dev.muster.Options;
 import dev.muster.RingOrder;
 import dev.muster.cli.console.Units;
@@ -42,9 +43,10 @@ public final class Settings {
 
   @Option(
       names = "--ring",
-      paramLabel = "nvml|fastest",
+      paramLabel = RingOrderName.LABEL,
+      converter = RingOrderName.class,
       description = "Order the ring by NVML index, or along the fastest links.")
-  private @Nullable Order ring;
+  private @Nullable RingOrder ring;
 
   @Option(
       names = "--socket-dir",
@@ -68,11 +70,6 @@ public final class Settings {
     OFF
   }
 
-  private enum Order {
-    NVML,
-    FASTEST
-  }
-
   /** Sets the time-out, unless the flag did. */
   public void timeoutByDefault(Duration fallback) {
     timeout = Objects.requireNonNullElse(timeout, fallback);
@@ -91,7 +88,7 @@ public final class Settings {
     options = socketDirectory == null ? options : options.socketDirectory(socketDirectory);
     return ring == null
         ? options
-        : options.ringOrder(ring == Order.NVML ? RingOrder.NVML_INDEX : RingOrder.FASTEST_LINKS);
+        : options.ringOrder(ring);
   }
 
   /** The flags that say the same again. */
@@ -116,7 +113,7 @@ public final class Settings {
   private static void add(List<String> words, String flag, @Nullable Object value) {
     if (value != null) {
       words.add(flag);
-      words.add(value instanceof Enum<?> e ? e.name().toLowerCase(Locale.ROOT) : value.toString());
+      words.add(value instanceof Enum<?> e ? e.name().toLowerCase(Locale.ROOT).replace('_', '-') : value.toString());
     }
   }
 }

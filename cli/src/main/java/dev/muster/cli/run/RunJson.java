@@ -28,7 +28,7 @@ final class RunJson {
         new Json()
             .with("ok", summary.isOk())
             .with("backend", summary.job().backend().toString())
-            .with("code", summary.cause().map(Outcome::code).orElse(Result.SUCCESS.name()))
+            .with("code", summary.cause().map(Outcome::label).orElse(Result.SUCCESS.name()))
             .with("message", summary.cause().map(Outcome::message).orElse(""))
             .with("ring", summary.ring())
             .with("ringDirect", summary.isRingDirect())
@@ -64,7 +64,7 @@ final class RunJson {
   private static Json rank(Outcome outcome) {
     return new Json()
         .with("rank", outcome.rank())
-        .with("code", outcome.code())
+        .with("code", outcome.label())
         .with("culprit", outcome.culprit())
         .with("message", outcome.message());
   }

@@ -183,10 +183,10 @@ final class RunText {
     for (Outcome outcome : run.succeeded() ? List.<Outcome>of() : run.outcomes()) {
       String message = outcome.message();
       String rest =
-          message.startsWith(outcome.code())
-              ? message.substring(outcome.code().length())
+          message.startsWith(outcome.label())
+              ? message.substring(outcome.label().length())
               : " " + message;
-      String code = outcome.succeeded() ? style.good(outcome.code()) : style.bad(outcome.code());
+      String code = outcome.succeeded() ? style.good(outcome.label()) : style.bad(outcome.label());
       byEnding.computeIfAbsent(code + rest, _ -> new ArrayList<>()).add(outcome.rank());
     }
     Table table = new Table("l");

@@ -76,7 +76,7 @@ public final class SweepCommand extends Subcommand {
       split = ",",
       description =
           "Try only these: error, lasting-error, short, delay, stall, kill, terminate, interrupt,"
-              + " arrival, gpu-loss, intrusion; with --nodes also reset, partition, host-loss.")
+              + " arrival, lose-gpu, intrude; with --nodes also reset, partition, lose-host.")
   private List<String> kinds = new ArrayList<>();
 
   @Option(

@@ -1,5 +1,6 @@
 package dev.muster.cli.topo;
 
+import dev.muster.cli.console.RingOrderName;
 import com.google.gson.Gson;
 import com.google.gson.JsonObject;
 import dev.muster.RingOrder;
@@ -66,7 +67,7 @@ public final class TopoCommand extends Subcommand {
 
   @Option(
       names = "--ring",
-      paramLabel = "nvml-index|fastest-links",
+      paramLabel = RingOrderName.LABEL,
       converter = RingOrderName.class,
       description = "Show the ring that this order gives.")
   private @Nullable RingOrder ring;
@@ -87,18 +88,6 @@ public final class TopoCommand extends Subcommand {
     @Override
     public Iterator<String> iterator() {
       return Machine.presetNames().iterator();
-    }
-  }
-
-  static final class RingOrderName implements ITypeConverter<RingOrder> {
-    @Override
-    public RingOrder convert(String text) {
-      return switch (text.toLowerCase(Locale.ROOT).replace('_', '-')) {
-        case "nvml", "nvml-index" -> RingOrder.NVML_INDEX;
-        case "fastest", "fastest-links" -> RingOrder.FASTEST_LINKS;
-        default ->
-            throw new TypeConversionException("'" + text + "' is not nvml-index or fastest-links");
-      };
     }
   }
 

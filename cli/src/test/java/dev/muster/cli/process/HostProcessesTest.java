@@ -53,10 +53,10 @@ class HostProcessesTest {
       Run run = run(victim + ":" + point + "=kill");
       for (Outcome outcome : run.outcomes()) {
         if (outcome.rank() == victim) {
-          assertThat(outcome.code()).isEqualTo("KILLED");
+          assertThat(outcome.label()).isEqualTo("KILLED");
           assertThat(outcome.joined().isEmpty()).isEqualTo(point.equals(DURING_JOIN));
         } else {
-          assertThat(outcome.code()).as("%s", run).isEqualTo("REMOTE_ERROR");
+          assertThat(outcome.label()).as("%s", run).isEqualTo("REMOTE_ERROR");
           assertThat(outcome.culprit()).hasValue(victim);
         }
       }
@@ -77,7 +77,7 @@ class HostProcessesTest {
     settings.timeoutByDefault(Duration.ofSeconds(2));
     try (ProcessRunner two = runner(2, settings)) {
       Run run = two.run(Trial.of(0, Fault.parseAll("1:@joined=stall")));
-      assertThat(run.outcome(0).code()).as("%s", run).isEqualTo("TIMEOUT");
+      assertThat(run.outcome(0).label()).as("%s", run).isEqualTo("TIMEOUT");
       assertThat(run.outcome(0).culprit()).hasValue(1);
       assertThat(run.outcome(1).ending()).isEqualTo(Outcome.Ending.FAILED);
       assertThat(run.leaks()).isEmpty();

@@ -161,7 +161,7 @@ class SimulatedRunTest {
   void aReplayLineGivesTheSameRun() {
     String[] given =
         ("--topology pcie-8 --devices 5,0,0 --mode mixed --bytes 1K --timeout 1500ms --cumem off"
-                + " --ring fastest --buffer-size 64K --no-peer-access --env NCCL_CUMEM_HOST_ENABLE=0")
+                + " --ring fastest-links --buffer-size 64K --no-peer-access --env NCCL_CUMEM_HOST_ENABLE=0")
             .split(" ", -1);
     JobFlags flags = new JobFlags();
     new CommandLine(flags)

@@ -151,7 +151,7 @@ final class HostRules {
   private static void expectFailures(Run run, List<Integer> ranks, Result code, int culprit) {
     Expect.promisesKept(run);
     for (int rank : ranks) {
-      Expect.equal("the code of " + run.outcome(rank), run.outcome(rank).code(), code.name());
+      Expect.equal("the code of " + run.outcome(rank), run.outcome(rank).label(), code.name());
       Expect.blames(run.outcome(rank).failure().orElseThrow(), culprit);
     }
   }

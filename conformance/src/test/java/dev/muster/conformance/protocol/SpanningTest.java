@@ -102,7 +102,7 @@ class SpanningTest {
             .layout(Layout.processes(2))
             .cpuRanks()
             .options(Options.defaults().forceNetwork(true).bufferSize(4096));
-    RunAssert.assertThatRun(forced.replay("--seed 1 --fault 1:memfd_create:1=term:300us"))
+    RunAssert.assertThatRun(forced.replay("--seed 1 --fault 1:memfd_create:1=terminate:300us"))
         .keptEveryPromise()
         .blamed(1);
   }

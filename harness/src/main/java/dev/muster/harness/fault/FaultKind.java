@@ -21,13 +21,13 @@ public enum FaultKind {
   /** A rank that comes late, too late or never. */
   ARRIVAL,
   /** A GPU lost for good. */
-  GPU_LOSS,
+  LOSE_GPU,
   /** Meddling from outside the job. */
-  INTRUSION,
+  INTRUDE,
   /** The reset of a host's connections. */
   RESET,
   /** A host cut off, for a moment or for good. */
   PARTITION,
   /** A host lost without a word. */
-  HOST_LOSS
+  LOSE_HOST
 }

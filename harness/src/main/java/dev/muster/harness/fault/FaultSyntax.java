@@ -24,9 +24,9 @@ final class FaultSyntax {
       RANK[:POINT[:N[+]]]=EFFECT, such as 2:cuMemAlloc:3=OUT_OF_MEMORY
         POINT   a native call, any, @NAME for a point that the code names, or start (the default)
         N       which of that rank's passes of the point, from 1; with +, all later ones too
-        EFFECT  an error's name or number, short[:BYTES], delay:TIME, stall, kill, term[:GRACE],
-                interrupt, lose-gpu, intrude:junk|silence|squat|unlink, absent, late:TIME,
-                reset, partition[:TIME] or lose-host\
+        EFFECT  an error's name or number, short[:BYTES], delay:TIME, stall, kill, interrupt,
+                terminate[:GRACE], lose-gpu, intrude:junk|silence|squat|unlink, absent,
+                late:TIME, reset, partition[:TIME] or lose-host\
       """;
 
   private static final int MAX_LENGTH = 256;
@@ -50,7 +50,7 @@ final class FaultSyntax {
           "delay",
           "stall",
           "kill",
-          "term",
+          "terminate",
           "interrupt",
           "lose-gpu",
           "intrude",
@@ -103,7 +103,7 @@ final class FaultSyntax {
           case Effect.Delay(Duration time) -> (atStart ? "late:" : "delay:") + format(time);
           case Effect.Stall _ -> "stall";
           case Effect.Kill _ -> "kill";
-          case Effect.Terminate(Duration grace) -> "term:" + format(grace);
+          case Effect.Terminate(Duration grace) -> "terminate:" + format(grace);
           case Effect.Interrupt _ -> "interrupt";
           case Effect.Absent _ -> "absent";
           case Effect.LoseGpu _ -> "lose-gpu";
@@ -120,7 +120,7 @@ final class FaultSyntax {
     return switch (name.toLowerCase(Locale.ROOT)) {
       case "short" -> new Effect.Shorten(argument == null ? 1 : bytes(argument));
       case "delay", "late" -> new Effect.Delay(time(argument));
-      case "term" -> new Effect.Terminate(argument == null ? DEFAULT_GRACE : time(argument));
+      case "terminate" -> new Effect.Terminate(argument == null ? DEFAULT_GRACE : time(argument));
       case "partition" -> new Effect.Partition(argument == null ? Effect.MAX_TIME : time(argument));
       case "intrude" -> new Effect.Intrude(intrusion(argument));
       default -> {

@@ -26,7 +26,7 @@ public interface Runner {
   /** The faults that can happen to it. */
   default Set<FaultKind> faultKinds() {
     return EnumSet.complementOf(
-        EnumSet.of(FaultKind.GPU_LOSS, FaultKind.RESET, FaultKind.PARTITION, FaultKind.HOST_LOSS));
+        EnumSet.of(FaultKind.LOSE_GPU, FaultKind.RESET, FaultKind.PARTITION, FaultKind.LOSE_HOST));
   }
 
   /** Whether a trial always gives the same run, and {@link #run} may be called side by side. */

@@ -49,7 +49,7 @@ record Examiner(Runner runner, Set<Breach.Kind> ignored) {
   }
 
   private static List<String> endings(Run run) {
-    return run.outcomes().stream().map(rank -> rank.code() + " at " + rank.endedNanos()).toList();
+    return run.outcomes().stream().map(rank -> rank.label() + " at " + rank.endedNanos()).toList();
   }
 
   private static String whereTheyPart(List<Passage> first, List<Passage> second) {

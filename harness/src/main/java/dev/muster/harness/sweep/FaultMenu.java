@@ -38,15 +38,15 @@ record FaultMenu(Layout layout, Duration timeout) {
           List.of(point.with(new Effect.Terminate(GRACES.get(point.nth() % GRACES.size()))));
       case INTERRUPT -> List.of(point.with(new Effect.Interrupt()));
       case ARRIVAL -> List.of();
-      case GPU_LOSS ->
+      case LOSE_GPU ->
           point.name().startsWith("cu") ? List.of(point.with(new Effect.LoseGpu())) : List.of();
-      case INTRUSION -> intrusions(point);
+      case INTRUDE -> intrusions(point);
       case RESET -> List.of(point.with(new Effect.Reset()));
       case PARTITION ->
           List.of(
               point.with(new Effect.Partition(briefly())),
               point.with(new Effect.Partition(Effect.MAX_TIME)));
-      case HOST_LOSS -> List.of(point.with(new Effect.LoseHost()));
+      case LOSE_HOST -> List.of(point.with(new Effect.LoseHost()));
     };
   }
 

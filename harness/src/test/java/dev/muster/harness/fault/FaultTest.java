@@ -1,5 +1,6 @@
 package dev.muster.harness.fault;
 
+import java.util.Locale;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -23,7 +24,7 @@ class FaultTest {
         "1:ppoll:4=delay:1500ms",
         "1:any:57=stall",
         "1:@joined:1=kill",
-        "3:mmap:1=term:30us",
+        "3:mmap:1=terminate:30us",
         "3:bind:1=interrupt",
         "0:cuLaunchKernel:2=lose-gpu",
         "0:listen:1=intrude:junk",
@@ -100,5 +101,22 @@ class FaultTest {
   void aCallFailsOnlyWithItsOwnLibrarysErrors() {
     assertThatThrownBy(() -> Fault.error(0, "mmap", 1, CudaError.OUT_OF_MEMORY))
         .hasMessageContaining("its errors are ENOMEM");
+  }
+
+  @Test
+  void anEffectAndItsKindGoByOneWord() {
+    assertThat(
+            Fault.parseAll(
+                "0=terminate 0=lose-gpu 0=lose-host 0=intrude:junk 0=kill 0=stall 0=interrupt"))
+        .map(fault -> fault.toString().split("[=:]", -1)[1])
+        .map(word -> FaultKind.valueOf(word.toUpperCase(Locale.ROOT).replace('-', '_')))
+        .containsExactly(
+            FaultKind.TERMINATE,
+            FaultKind.LOSE_GPU,
+            FaultKind.LOSE_HOST,
+            FaultKind.INTRUDE,
+            FaultKind.KILL,
+            FaultKind.STALL,
+            FaultKind.INTERRUPT);
   }
 }

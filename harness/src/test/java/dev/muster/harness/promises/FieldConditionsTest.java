@@ -239,7 +239,7 @@ class FieldConditionsTest {
     Scenario checked =
         scenario.check(
             run -> {
-              assertThat(run.outcomes()).map(Outcome::code).containsOnly("RANK_MISMATCH");
+              assertThat(run.outcomes()).map(Outcome::label).containsOnly("RANK_MISMATCH");
               assertThatRun(run).said(words);
             });
     schedules(checked, 30).ignoring(Breach.Kind.NEEDLESS_FAILURE).run().requireClean();

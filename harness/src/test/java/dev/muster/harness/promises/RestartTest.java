@@ -77,7 +77,7 @@ class RestartTest {
             .check(
                 run -> {
                   assertThat(run.outcomes())
-                      .map(Outcome::code)
+                      .map(Outcome::label)
                       .containsExactly("SUCCESS", "SUCCESS", "RANK_MISMATCH");
                   assertThatRun(run).said("generation 0", "superseded");
                 });
