@@ -1,9 +1,15 @@
 package dev.muster.sim;
 
+import dev.muster.Internal;
+
 /** How a simulation picks, from its seed, what runs next. */
 public sealed interface Schedule {
   /** Every thread and stream that can run is equally likely at every step. */
-  record Uniform() implements Schedule {}
+  record Uniform() implements Schedule {
+    /** It may gain components. */
+    @Internal
+    public Uniform {}
+  }
 
   /**
    * Probabilistic concurrency testing: whatever has the highest of a set of random priorities runs,
@@ -14,6 +20,7 @@ public sealed interface Schedule {
    */
   record Pct(int depth, long steps) implements Schedule {
     /** Checks the ranges. */
+    @Internal
     public Pct {
       if (depth < 1 || depth > 1000 || steps < 1) {
         throw new IllegalArgumentException(

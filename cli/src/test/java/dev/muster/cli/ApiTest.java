@@ -87,6 +87,20 @@ class ApiTest {
                     .containsExactlyInAnyOrderElementsOf(names));
   }
 
+  @Test
+  void theRecordsOfTheSimulatorAndTheHarnessCanGrowButForPlainValues() {
+    List<String> fixed = new ArrayList<>();
+    for (JavaClass type : ArchitectureTest.MUSTER) {
+      if (type.isRecord()
+          && isApi(type)
+          && type.getName().matches("dev\\.muster\\.(sim|harness)\\..*")
+          && type.getConstructors().stream().noneMatch(c -> c.isAnnotatedWith(Internal.class))) {
+        fixed.add(type.getSimpleName());
+      }
+    }
+    assertThat(fixed).containsExactly("Matrix");
+  }
+
   private static void note(List<String> mentions, String where, Stream<JavaClass> types) {
     types
         .map(JavaClass::getBaseComponentType)
@@ -108,4 +122,6 @@ class ApiTest {
         .map(match -> match.group(1))
         .toList();
   }
+
+
 }

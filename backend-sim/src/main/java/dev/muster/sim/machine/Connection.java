@@ -1,5 +1,6 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
 import java.util.Objects;
 
 /**
@@ -16,9 +17,15 @@ public record Connection(int nvLinks, PciePath pcie) {
   public static final int MAX_NVLINKS = 144;
 
   /** Checks the count. */
+  @Internal
   public Connection {
     Require.within("the number of NVLinks", nvLinks, 0, MAX_NVLINKS);
     Objects.requireNonNull(pcie);
+  }
+
+  /** This many NVLinks, beside a path over PCIe. */
+  public static Connection of(int nvLinks, PciePath pcie) {
+    return new Connection(nvLinks, pcie);
   }
 
   /** PCIe alone. */

@@ -1,5 +1,7 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
+import java.util.Objects;
 import java.nio.charset.StandardCharsets;
 import java.util.UUID;
 
@@ -10,6 +12,18 @@ import java.util.UUID;
  * @param bootId the text of {@code /proc/sys/kernel/random/boot_id}
  */
 public record Host(String name, UUID bootId) {
+  /** Checks that both are given. */
+  @Internal
+  public Host {
+    Objects.requireNonNull(name, "name");
+    Objects.requireNonNull(bootId, "bootId");
+  }
+
+  /** A host with this name and boot id. */
+  public static Host of(String name, UUID bootId) {
+    return new Host(name, bootId);
+  }
+
   /** The host with this number: {@code node0}, {@code node1} and so on, each with its own boot. */
   public static Host numbered(int number) {
     return new Host(

@@ -27,7 +27,7 @@ import java.util.stream.IntStream;
  *         .withEveryProcess(process -> process.withContainer("job"));
  * }
  *
- * <p>Each step is checked, and one that makes no sense throws {@link IllegalArgumentException}.
+ * <p>Each step and question is checked, and one that makes no sense throws {@link IllegalArgumentException}.
  *
  * @param name what reports call it
  * @param hosts the computers
@@ -108,6 +108,8 @@ public record Machine(
 
   /** A GPU's UUID on one of the hosts. */
   public UUID uuid(int host, int gpu) {
+    Require.within("a host's number", host, 0, hosts.size() - 1L);
+    requireGpu(gpu);
     UUID first = gpus.get(gpu).uuid();
     return host == 0
         ? first
@@ -125,6 +127,7 @@ public record Machine(
 
   /** The CPUs near a GPU: those of its NUMA node, or all if it has none with CPUs. */
   public List<Integer> nearbyCpus(int gpu) {
+    requireGpu(gpu);
     return numaNodes.stream()
         .filter(node -> node.id() == gpus.get(gpu).numaNode() && !node.cpus().isEmpty())
         .map(NumaNode::cpus)
@@ -160,6 +163,7 @@ public record Machine(
 
   /** How the process with this number is started. */
   public ProcessSetup process(int number) {
+    Require.within("a process's number", number, 0, Long.MAX_VALUE);
     return processes.getOrDefault(number, defaultProcess);
   }
 
@@ -201,7 +205,7 @@ public record Machine(
 
   /** A copy with one GPU changed. */
   public Machine withGpu(int gpu, UnaryOperator<Gpu> change) {
-    Require.within("a GPU's number", gpu, 0, gpus.size() - 1L);
+    requireGpu(gpu);
     List<Gpu> changed = new ArrayList<>(gpus);
     changed.set(gpu, change.apply(gpus.get(gpu)));
     return withGpus(changed, wiring);
@@ -265,6 +269,10 @@ public record Machine(
           draft.defaultProcess = change.apply(defaultProcess);
           draft.processes = changed;
         });
+  }
+
+  private void requireGpu(int gpu) {
+    Require.within("a GPU's number", gpu, 0, gpus.size() - 1L);
   }
 
   private Machine edit(Consumer<Draft> change) {

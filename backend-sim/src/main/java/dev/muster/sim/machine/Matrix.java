@@ -35,6 +35,8 @@ public record Matrix<T>(List<List<T>> rows) {
 
   /** One cell. */
   public T at(int row, int column) {
+    Require.within("a GPU's number", row, 0, size() - 1L);
+    Require.within("a GPU's number", column, 0, size() - 1L);
     return rows.get(row).get(column);
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
 import java.util.List;
 
 /**
@@ -10,8 +11,14 @@ import java.util.List;
  */
 public record Nic(String name, List<PciePath> paths) {
   /** Copies the list. */
+  @Internal
   public Nic {
     Require.that(!name.isBlank(), "a network card needs a name");
     paths = List.copyOf(paths);
+  }
+
+  /** A card with this path to each GPU. */
+  public static Nic of(String name, List<PciePath> paths) {
+    return new Nic(name, paths);
   }
 }

@@ -1,5 +1,6 @@
 package dev.muster.sim.machine;
 
+import dev.muster.Internal;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -17,6 +18,7 @@ public record NumaNode(int id, List<Integer> cpus) {
   public static final int MAX_ID = 1023;
 
   /** Checks and sorts. */
+  @Internal
   public NumaNode {
     Require.within("a NUMA node's number", id, 0, MAX_ID);
     cpus = cpus.stream().distinct().sorted().toList();
@@ -26,5 +28,10 @@ public record NumaNode(int id, List<Integer> cpus) {
   /** A node with {@code count} consecutive CPUs. */
   public static NumaNode of(int id, int firstCpu, int count) {
     return new NumaNode(id, IntStream.range(firstCpu, firstCpu + count).boxed().toList());
+  }
+
+  /** A node with these CPUs, of which there may be none. */
+  public static NumaNode of(int id, List<Integer> cpus) {
+    return new NumaNode(id, cpus);
   }
 }

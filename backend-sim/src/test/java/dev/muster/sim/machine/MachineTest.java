@@ -1,5 +1,6 @@
 package dev.muster.sim.machine;
 
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -87,5 +88,24 @@ class MachineTest {
     assertThatThrownBy(() -> FOUR.withEveryGpu(gpu -> gpu.withBusId("0000:01:00.0")))
         .hasMessageContaining("two GPUs are at 0000:01:00.0");
     assertThatThrownBy(() -> Machine.of("huge", 1025)).hasMessageContaining("0 to 1024");
+  }
+
+  @Test
+  void aQuestionAboutWhatIsNotThereIsRefused() {
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> FOUR.nearbyCpus(9))
+        .withMessage("a GPU's number must be 0 to 3, not 9");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> FOUR.uuid(0, 4))
+        .withMessage("a GPU's number must be 0 to 3, not 4");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> FOUR.wiring().connections().at(0, 4))
+        .withMessage("a GPU's number must be 0 to 3, not 4");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> FOUR.uuid(5, 0))
+        .withMessage("a host's number must be 0 to 0, not 5");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> FOUR.process(-1))
+        .withMessage("a process's number must be at least 0, not -1");
   }
 }

@@ -44,22 +44,22 @@ public record Fault(int rank, String point, int nth, boolean lasting, Effect eff
 
   /** The {@code nth} such call fails. */
   public static Fault error(int rank, String call, int nth, NativeError error) {
-    return at(rank, call, nth, new Effect.Fail(error));
+    return at(rank, call, nth, Effect.fail(error));
   }
 
   /** The rank's process dies at the {@code nth} pass of a point. */
   public static Fault kill(int rank, String point, int nth) {
-    return at(rank, point, nth, new Effect.Kill());
+    return at(rank, point, nth, Effect.kill());
   }
 
   /** The rank never comes. */
   public static Fault absent(int rank) {
-    return at(rank, START, 1, new Effect.Absent());
+    return at(rank, START, 1, Effect.absent());
   }
 
   /** The rank comes late. */
   public static Fault late(int rank, Duration time) {
-    return at(rank, START, 1, new Effect.Delay(time));
+    return at(rank, START, 1, Effect.delay(time));
   }
 
   /**

@@ -118,11 +118,11 @@ final class FaultSyntax {
 
   private static Effect effect(String point, String name, @Nullable String argument) {
     return switch (name.toLowerCase(Locale.ROOT)) {
-      case "short" -> new Effect.Shorten(argument == null ? 1 : bytes(argument));
-      case "delay", "late" -> new Effect.Delay(time(argument));
-      case "terminate" -> new Effect.Terminate(argument == null ? DEFAULT_GRACE : time(argument));
-      case "partition" -> new Effect.Partition(argument == null ? Effect.MAX_TIME : time(argument));
-      case "intrude" -> new Effect.Intrude(intrusion(argument));
+      case "short" -> Effect.shorten(argument == null ? 1 : bytes(argument));
+      case "delay", "late" -> Effect.delay(time(argument));
+      case "terminate" -> Effect.terminate(argument == null ? DEFAULT_GRACE : time(argument));
+      case "partition" -> Effect.partition(argument == null ? Effect.MAX_TIME : time(argument));
+      case "intrude" -> Effect.intrude(intrusion(argument));
       default -> {
         Effect effect = plainEffect(point, name);
         if (argument != null) {
@@ -135,14 +135,14 @@ final class FaultSyntax {
 
   private static Effect plainEffect(String point, String name) {
     return switch (name.toLowerCase(Locale.ROOT)) {
-      case "stall" -> new Effect.Stall();
-      case "kill" -> new Effect.Kill();
-      case "interrupt" -> new Effect.Interrupt();
-      case "absent" -> new Effect.Absent();
-      case "reset" -> new Effect.Reset();
-      case "lose-host" -> new Effect.LoseHost();
-      case "lose-gpu" -> new Effect.LoseGpu();
-      default -> new Effect.Fail(error(point, name));
+      case "stall" -> Effect.stall();
+      case "kill" -> Effect.kill();
+      case "interrupt" -> Effect.interrupt();
+      case "absent" -> Effect.absent();
+      case "reset" -> Effect.reset();
+      case "lose-host" -> Effect.loseHost();
+      case "lose-gpu" -> Effect.loseGpu();
+      default -> Effect.fail(error(point, name));
     };
   }
 

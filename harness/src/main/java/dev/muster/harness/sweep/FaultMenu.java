@@ -31,22 +31,22 @@ record FaultMenu(Layout layout, Duration timeout) {
       case ERROR -> errors(point).toList();
       case LASTING_ERROR -> errors(point).map(Fault::fromThenOn).toList();
       case SHORT -> shortened(point);
-      case DELAY -> List.of(point.with(new Effect.Delay(briefly())));
+      case DELAY -> List.of(point.with(Effect.delay(briefly())));
       case STALL -> stalls(point);
-      case KILL -> List.of(point.with(new Effect.Kill()));
+      case KILL -> List.of(point.with(Effect.kill()));
       case TERMINATE ->
-          List.of(point.with(new Effect.Terminate(GRACES.get(point.nth() % GRACES.size()))));
-      case INTERRUPT -> List.of(point.with(new Effect.Interrupt()));
+          List.of(point.with(Effect.terminate(GRACES.get(point.nth() % GRACES.size()))));
+      case INTERRUPT -> List.of(point.with(Effect.interrupt()));
       case ARRIVAL -> List.of();
       case LOSE_GPU ->
-          point.name().startsWith("cu") ? List.of(point.with(new Effect.LoseGpu())) : List.of();
+          point.name().startsWith("cu") ? List.of(point.with(Effect.loseGpu())) : List.of();
       case INTRUDE -> intrusions(point);
-      case RESET -> List.of(point.with(new Effect.Reset()));
+      case RESET -> List.of(point.with(Effect.reset()));
       case PARTITION ->
           List.of(
-              point.with(new Effect.Partition(briefly())),
-              point.with(new Effect.Partition(Effect.MAX_TIME)));
-      case LOSE_HOST -> List.of(point.with(new Effect.LoseHost()));
+              point.with(Effect.partition(briefly())),
+              point.with(Effect.partition(Effect.MAX_TIME)));
+      case LOSE_HOST -> List.of(point.with(Effect.loseHost()));
     };
   }
 
@@ -56,24 +56,24 @@ record FaultMenu(Layout layout, Duration timeout) {
 
   private static Stream<Fault> errors(Point point) {
     return NativeCalls.errors(point.name()).stream()
-        .map(error -> point.with(new Effect.Fail(error)));
+        .map(error -> point.with(Effect.fail(error)));
   }
 
   private static List<Fault> shortened(Point point) {
     if (!NativeCalls.canBeShort(point.name())) {
       return List.of();
     }
-    Fault once = point.with(new Effect.Shorten(1));
+    Fault once = point.with(Effect.shorten(1));
     return point.nth() > 1
         ? List.of(once)
-        : List.of(once, point.with(new Effect.Shorten(LASTING_SHORT_BYTES)).fromThenOn());
+        : List.of(once, point.with(Effect.shorten(LASTING_SHORT_BYTES)).fromThenOn());
   }
 
   private List<Fault> stalls(Point point) {
-    Fault thread = point.with(new Effect.Delay(tooLong()));
+    Fault thread = point.with(Effect.delay(tooLong()));
     return layout.processCount() == 1
         ? List.of(thread)
-        : List.of(thread, point.with(new Effect.Stall()));
+        : List.of(thread, point.with(Effect.stall()));
   }
 
   private List<Fault> arrivals(Point point) {
@@ -85,7 +85,7 @@ record FaultMenu(Layout layout, Duration timeout) {
 
   private static List<Fault> intrusions(Point point) {
     return MEETING_CALLS.contains(point.name())
-        ? Arrays.stream(Intrusion.values()).map(how -> point.with(new Effect.Intrude(how))).toList()
+        ? Arrays.stream(Intrusion.values()).map(how -> point.with(Effect.intrude(how))).toList()
         : List.of();
   }
 

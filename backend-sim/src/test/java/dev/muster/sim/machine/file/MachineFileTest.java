@@ -34,8 +34,8 @@ class MachineFileTest {
     Machine machine =
         Machine.preset("gb200")
             .withName("every key")
-            .withHosts(List.of(Host.numbered(0), new Host("node0", new UUID(0, 1))))
-            .withNumaNodes(List.of(NumaNode.of(0, 0, 4), new NumaNode(5, List.of())))
+            .withHosts(List.of(Host.numbered(0), Host.of("node0", new UUID(0, 1))))
+            .withNumaNodes(List.of(NumaNode.of(0, 0, 4), NumaNode.of(5, List.of())))
             .withEveryGpu(gpu -> gpu.withMemoryBytes(3L << 29))
             .withGpu(
                 0,
@@ -57,12 +57,12 @@ class MachineFileTest {
             .withWiring(
                 _ ->
                     Wiring.uniform(4, Connection.over(PciePath.PHB))
-                        .withConnection(0, 1, new Connection(2, PciePath.PIX))
+                        .withConnection(0, 1, Connection.of(2, PciePath.PIX))
                         .withPeerAccess(PeerAccess.NONE)
                         .withPeerAccess(0, 1, PeerAccess.WRITES_DROPPED)
                         .withNics(
                             List.of(
-                                new Nic(
+                                Nic.of(
                                     "ib0",
                                     List.of(
                                         PciePath.PIX, PciePath.PXB, PciePath.SYS, PciePath.SYS)))))
