@@ -122,6 +122,4 @@ class ApiTest {
         .map(match -> match.group(1))
         .toList();
   }
-
-
 }

@@ -20,6 +20,8 @@ public record Breach(Kind kind, String detail) {
     BLOCKED_OUTSIDE,
     /** One seed gave two different runs. */
     NOT_DETERMINISTIC,
+    /** A fault that a sweep was to put into every run struck in none of its recorded runs. */
+    MISSED_FAULT,
     /** A rank never ended. */
     HANG,
     /** Something undefined was done, such as a touch of freed memory. */

@@ -79,7 +79,9 @@ public record Outcome(
     return ending == Ending.SUCCEEDED;
   }
 
-  /** One word for it: the name of its {@link Result} if it has one, and else of its {@link Ending}. */
+  /**
+   * One word for it: the name of its {@link Result} if it has one, and else of its {@link Ending}.
+   */
   public String label() {
     return failure
         .map(known -> known.code().name())

@@ -26,7 +26,10 @@ public interface Rank {
   /** The job's id. */
   UniqueId id();
 
-  /** The rank's options: its device, the time-out and, after a restart, the generation. */
+  /**
+   * The options to join with. The rank's device, the time-out, the root across hosts and the
+   * generation after a restart travel through these alone.
+   */
   Options options();
 
   /** Moves {@link #options} on to the next generation, as a survivor does after a failure. */
@@ -35,7 +38,10 @@ public interface Rank {
   /** The process's platform. */
   Platform platform();
 
-  /** The process's backend. It is closed once the process's ranks have all ended, and a communicator that is still open then is a leak. */
+  /**
+   * The process's backend. It is closed once the process's ranks have all ended, and a communicator
+   * that is still open then is a leak.
+   */
   Backend backend();
 
   /** Joins the job with {@link #options}. */
@@ -49,7 +55,8 @@ public interface Rank {
   Communicator join(Options options);
 
   /**
-   * Marks a place in the code, at which a fault can strike as {@code @name}.
+   * Marks a place in the code, at which a fault can strike as {@code @name}. Leave the {@code @}
+   * out here.
    *
    * @throws IllegalArgumentException for a name that a fault could not spell
    */

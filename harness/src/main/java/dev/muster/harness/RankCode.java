@@ -1,6 +1,7 @@
 package dev.muster.harness;
 
 import dev.muster.MusterException;
+import dev.muster.harness.support.Causes;
 
 /**
  * What each rank of a job does. It may run many times, and several runs at once. You may implement
@@ -14,15 +15,23 @@ public interface RankCode {
    */
   void run(Rank rank) throws Exception;
 
-  /** This code, run again in the next generation each time that Muster fails, up to so often. */
+  /**
+   * This code, run again in the next generation each time that it throws a {@link MusterException}
+   * or an exception caused by one, up to so often.
+   *
+   * @throws IllegalArgumentException if {@code times} is negative
+   */
   default RankCode rejoining(int times) {
+    if (times < 0) {
+      throw new IllegalArgumentException("a rank rejoins 0 or more times, not " + times);
+    }
     return rank -> {
       for (int left = times; left > 0; left--) {
         try {
           run(rank);
           return;
-        } catch (MusterException e) {
-          if (Thread.currentThread().isInterrupted()) {
+        } catch (Exception e) {
+          if (Causes.failureBehind(e).isEmpty() || Thread.currentThread().isInterrupted()) {
             throw e;
           }
           rank.nextGeneration();

@@ -23,14 +23,15 @@ public final class RunAssert {
 
   /** No hang, one story, no leak, nothing undefined and no wrong data; and each fault struck. */
   public RunAssert keptEveryPromise() {
-    return require(run.breaches().isEmpty(), "every promise to be kept")
-        .require(run.missedFaults().isEmpty(), run.missedFaults() + " to strike");
+    return require(run.breaches().isEmpty(), "every promise to be kept").everyFaultStruck();
   }
 
   /** As {@link #keptEveryPromise}, for a job that is meant to fail: blame is not judged. */
   public RunAssert endedCleanly() {
     return require(
-        run.breaches().stream().allMatch(breach -> breach.kind().concernsBlame()), "a clean end");
+            run.breaches().stream().allMatch(breach -> breach.kind().concernsBlame()),
+            "a clean end")
+        .everyFaultStruck();
   }
 
   /** Every rank's code returned. */
@@ -65,8 +66,14 @@ public final class RunAssert {
   /** There is no leak, no open communicator, no refused release and no name of a killed rank. */
   public RunAssert holdsNothing() {
     List<?> left =
-        Stream.of(run.unclosed(), run.leaks(), run.refused(), run.orphans()).flatMap(List::stream).toList();
+        Stream.of(run.unclosed(), run.leaks(), run.refused(), run.orphans())
+            .flatMap(List::stream)
+            .toList();
     return require(left.isEmpty(), "nothing to be held, but there is " + left);
+  }
+
+  private RunAssert everyFaultStruck() {
+    return require(run.missedFaults().isEmpty(), run.missedFaults() + " to strike");
   }
 
   private RunAssert requireOfFailures(Predicate<Outcome> test, String expected) {

@@ -4,8 +4,10 @@ import dev.muster.Backend;
 import dev.muster.Internal;
 import dev.muster.Options;
 import dev.muster.core.Backends;
+import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.process.Runner;
+import dev.muster.platform.Network;
 import dev.muster.platform.Platform;
 import dev.muster.sim.KernelStandIn;
 import dev.muster.sim.ScriptedPlugin;
@@ -13,19 +15,23 @@ import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.file.Machines;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 
 /**
- * A job on a simulated machine. Immutable: each setter returns a copy. Any number of threads may
- * run it at once.
+ * A job on a simulated machine. Immutable: each setter returns a copy, or at once throws {@link
+ * NullPointerException} for a null and {@link IllegalArgumentException} for a value out of range. A
+ * setter replaces what was set before, unless it says that it adds. Any number of threads may run
+ * it at once.
  *
  * {@snippet :
  * Scenario scenario = Scenario.of(rank -> MyEngine.start(rank.join()).close()).ranks(4);
- * assertThatRun(scenario.run("2:cuMemCreate=OUT_OF_MEMORY")).keptEveryPromise().blamed(2);
+ * assertThatRun(scenario.run("2:cuMemCreate:1+=OUT_OF_MEMORY")).keptEveryPromise().blamed(2);
  * Sweep.of(scenario).run().requireClean();
  * }
  *
@@ -35,7 +41,10 @@ public final class Scenario {
   /** The machine, unless another is given. */
   public static final String DEFAULT_TOPOLOGY = "dgx-a100";
 
-  /** The ranks' time-out, unless their options have one. A short one makes for short sweeps. */
+  /**
+   * The ranks' time-out, unless options or {@code MUSTER_TIMEOUT} give one. A short one makes for
+   * short sweeps.
+   */
   public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(4);
 
   private static final Duration FREE_RUNNING_TIMEOUT = Duration.ofSeconds(30);
@@ -48,6 +57,7 @@ public final class Scenario {
 
   /** Two ranks that run this code, as processes, each on a GPU of its own. */
   public static Scenario of(RankCode code) {
+    Objects.requireNonNull(code, "code");
     return new Scenario(new ScenarioSettings(code, Machine.preset(DEFAULT_TOPOLOGY)));
   }
 
@@ -62,6 +72,7 @@ public final class Scenario {
 
   /** Runs on this machine. Process n of the layout is its process n. */
   public Scenario machine(Machine machine) {
+    Objects.requireNonNull(machine, "machine");
     return with(copy -> copy.machine = machine);
   }
 
@@ -71,7 +82,7 @@ public final class Scenario {
   }
 
   /**
-   * Has this many ranks, each a process.
+   * Has this many ranks, each a process. It replaces the {@linkplain #layout(Layout) layout}.
    *
    * @throws IllegalArgumentException for a count out of range
    */
@@ -80,10 +91,12 @@ public final class Scenario {
   }
 
   /**
-   * Has these ranks in these processes. Across {@linkplain Layout#onHosts hosts} the machine gets
-   * as many as it needs, and ranks with no root meet on rank 0's.
+   * Has these ranks in these processes, in place of any {@link #ranks}. Across {@linkplain
+   * Layout#onHosts hosts} the machine gets as many as it needs, and ranks with no root meet on rank
+   * 0's.
    */
   public Scenario layout(Layout layout) {
+    Objects.requireNonNull(layout, "layout");
     return with(copy -> copy.layout = layout);
   }
 
@@ -97,7 +110,7 @@ public final class Scenario {
     return with(copy -> copy.devices = List.copyOf(ordinals));
   }
 
-  /** Runs the ranks on CPUs, as the host backend does. */
+  /** Runs the ranks on CPUs, as the host backend does, whatever {@link #devices} says. */
   public Scenario cpuRanks() {
     return with(copy -> copy.cpuRanks = true);
   }
@@ -108,23 +121,34 @@ public final class Scenario {
     return with(copy -> copy.opener = Optional.of(opener));
   }
 
-  /** Gives every rank these options. */
+  /** Gives every rank these options, in place of any earlier {@link #optionsByRank}. */
   public Scenario options(Options options) {
+    Objects.requireNonNull(options, "options");
     return optionsByRank(_ -> options);
   }
 
-  /** Gives each rank options of its own. Rank 0's time-out counts as the job's. */
+  /**
+   * Gives each rank options of its own, in place of any {@link #options}. Rank 0's time-out counts
+   * as the job's.
+   */
   public Scenario optionsByRank(IntFunction<Options> options) {
+    Objects.requireNonNull(options, "options");
     return with(copy -> copy.options = options);
   }
 
-  /** Sets an environment variable in every process. */
+  /** Adds an environment variable to every process. Options win over variables. */
   public Scenario environment(String name, String value) {
+    Objects.requireNonNull(value, "value");
+    if (name.isEmpty() || name.contains("=")) {
+      throw new IllegalArgumentException("'" + name + "' cannot name a variable");
+    }
     return with(copy -> copy.environment.put(name, value));
   }
 
-  /** Runs Java code in place of every PTX kernel with this entry name, in stream order. */
+  /** Adds Java code to run in place of every PTX kernel with this entry name, in stream order. */
   public Scenario kernel(String entry, KernelStandIn standIn) {
+    Objects.requireNonNull(entry, "entry");
+    Objects.requireNonNull(standIn, "standIn");
     return with(copy -> copy.kernels.put(entry, standIn));
   }
 
@@ -133,11 +157,20 @@ public final class Scenario {
     return with(copy -> copy.plugin = Optional.of(plugin));
   }
 
+  /** Adds a network written in Java. The simulator does not ask {@code ServiceLoader}. */
+  public Scenario network(Supplier<Network> maker) {
+    Objects.requireNonNull(maker, "maker");
+    return with(copy -> copy.networks.add(maker));
+  }
+
   /**
    * Starts each killed or terminated process again after this time, with the next generation in its
    * options. Survivors follow by {@link Rank#nextGeneration}, or {@link RankCode#rejoining}.
    */
   public Scenario restartAfter(Duration time) {
+    if (time.isNegative() || time.compareTo(Effect.MAX_TIME) > 0) {
+      throw new IllegalArgumentException("a restart comes after 0 to a year, not " + time);
+    }
     return with(copy -> copy.restartAfter = Optional.of(time));
   }
 
@@ -152,16 +185,19 @@ public final class Scenario {
 
   /** Calls a run hung after this much of its time. By default 2 minutes and 20 time-outs. */
   public Scenario timeLimit(Duration limit) {
+    requirePositive("the time limit", limit);
     return with(copy -> copy.timeLimit = Optional.of(limit));
   }
 
   /** Calls a thread blocked after this much real time without a platform call. By default 30 s. */
   public Scenario watchdog(Duration wallTime) {
+    requirePositive("the watchdog's time", wallTime);
     return with(copy -> copy.watchdog = wallTime);
   }
 
-  /** Also holds every run to this. Its {@link AssertionError} is a breach like any other. */
+  /** Adds a check of every run. Its {@link AssertionError} is a breach like any other. */
   public Scenario check(Consumer<Run> check) {
+    Objects.requireNonNull(check, "check");
     return with(copy -> copy.checks.add(check));
   }
 
@@ -188,15 +224,11 @@ public final class Scenario {
   /**
    * Runs once. It returns even if the job hangs.
    *
-   * @throws IllegalArgumentException if a fault's rank does not exist, or too few devices were
-   *     given
+   * @throws IllegalArgumentException if too few devices were given, or a fault cannot happen: its
+   *     rank does not exist or has no GPU to lose, or it needs several hosts
    */
   public Run run(Trial trial) {
-    trial.requireRanksBelow(layout().ranks());
-    if (!settings.devices.isEmpty() && settings.devices.size() < layout().ranks()) {
-      throw new IllegalArgumentException(
-          "give a device for each of the " + layout().ranks() + " ranks, not " + settings.devices);
-    }
+    settings.requirePossible(trial);
     Function<Platform, Backend> opener =
         settings.opener.orElse(settings.cpuRanks ? Backends::onCpus : Backends::onGpus);
     return new SimulatedJob(settings, opener, timeout(), trial).run();
@@ -225,9 +257,7 @@ public final class Scenario {
   /** The job's time-out. */
   public Duration timeout() {
     return settings
-        .options
-        .apply(0)
-        .timeout()
+        .statedTimeout(0)
         .orElse(settings.freeRunning ? FREE_RUNNING_TIMEOUT : DEFAULT_TIMEOUT);
   }
 
@@ -241,5 +271,11 @@ public final class Scenario {
     ScenarioSettings copy = settings.copy();
     change.accept(copy);
     return new Scenario(copy);
+  }
+
+  private static void requirePositive(String what, Duration time) {
+    if (!time.isPositive()) {
+      throw new IllegalArgumentException(what + " must be positive, not " + time);
+    }
   }
 }

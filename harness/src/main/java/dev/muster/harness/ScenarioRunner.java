@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.EnumSet;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** A {@link Scenario} as a sweep drives it. */
 record ScenarioRunner(Scenario scenario, ScenarioSettings settings) implements Runner {
@@ -32,17 +33,21 @@ record ScenarioRunner(Scenario scenario, ScenarioSettings settings) implements R
   @Override
   public Set<FaultKind> faultKinds() {
     if (settings.restartAfter.isPresent()) {
-      // After any other failure nobody is replaced, so the next generation has no promise to keep.
-      return EnumSet.of(FaultKind.KILL, FaultKind.TERMINATE, FaultKind.SHORT, FaultKind.DELAY);
+      return Runner.faultKindsOfRestarts();
     }
     Set<FaultKind> kinds = EnumSet.copyOf(Runner.super.faultKinds());
-    if (!settings.cpuRanks) {
+    if (IntStream.range(0, layout().ranks()).allMatch(settings::isOnGpu)) {
       kinds.add(FaultKind.LOSE_GPU);
     }
-    if (layout().hostCount() > 1) {
+    if (layout().hostCount() > 1 && settings.hostsInUse() > 1) {
       kinds.addAll(Set.of(FaultKind.RESET, FaultKind.PARTITION, FaultKind.LOSE_HOST));
     }
     return kinds;
+  }
+
+  @Override
+  public void requirePossible(Trial trial) {
+    settings.requirePossible(trial);
   }
 
   @Override
@@ -53,7 +58,7 @@ record ScenarioRunner(Scenario scenario, ScenarioSettings settings) implements R
   @Override
   public Optional<Runner> withRanks(int ranks) {
     // A check speaks of particular ranks, and fewer ranks would be dealt to hosts differently.
-    return settings.checks.isEmpty() && layout().hostCount() == 1
+    return settings.checks.isEmpty() && layout().hostCount() == 1 && settings.hostsInUse() == 1
         ? Optional.of(scenario.layout(layout().first(ranks)).runner())
         : Optional.empty();
   }

@@ -2,11 +2,13 @@ package dev.muster.harness;
 
 import dev.muster.Backend;
 import dev.muster.Options;
+import dev.muster.platform.Network;
 import dev.muster.platform.Platform;
 import dev.muster.sim.KernelStandIn;
 import dev.muster.sim.ScriptedPlugin;
 import dev.muster.sim.machine.Host;
 import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.ProcessSetup;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,14 +19,21 @@ import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /** The values behind a {@link Scenario}, which changes only fresh copies. */
 final class ScenarioSettings {
   private static final int ROOT_PORT = 29400;
+  private static final String TIMEOUT = "MUSTER_TIMEOUT";
+  private static final Pattern TIME = Pattern.compile("([1-9]\\d{0,6}) ?(ms|s|m|)");
 
   final RankCode code;
   final Map<String, String> environment = new TreeMap<>();
   final Map<String, KernelStandIn> kernels = new TreeMap<>();
+  final List<Supplier<Network>> networks = new ArrayList<>();
   final List<Consumer<Run>> checks = new ArrayList<>();
   Machine machine;
   Layout layout = Layout.processes(2);
@@ -48,6 +57,7 @@ final class ScenarioSettings {
     ScenarioSettings copy = new ScenarioSettings(code, machine);
     copy.environment.putAll(environment);
     copy.kernels.putAll(kernels);
+    copy.networks.addAll(networks);
     copy.checks.addAll(checks);
     copy.layout = layout;
     copy.devices = devices;
@@ -63,19 +73,58 @@ final class ScenarioSettings {
     return copy;
   }
 
-  /** The GPU behind each CUDA ordinal of a rank's process. */
-  List<Integer> visibleGpus(int rank) {
-    var setup = machine.process(layout.processOfRank().get(rank));
-    for (Map.Entry<String, String> variable : environment.entrySet()) {
-      setup = setup.withVariable(variable.getKey(), variable.getValue());
+  /** Checks that the job can run, and that each fault can happen to it. */
+  void requirePossible(Trial trial) {
+    if (!devices.isEmpty() && devices.size() < layout.ranks()) {
+      throw new IllegalArgumentException(
+          "give a device for each of the " + layout.ranks() + " ranks, not " + devices);
     }
-    return machine.view(setup).cudaDevices();
+    trial.requirePossible(layout.ranks(), hostsInUse(), this::isOnGpu);
   }
 
-  /** A rank's options, with a device and a time-out where it has none. */
+  /** How many hosts have a rank, by the layout or else by the machine. */
+  int hostsInUse() {
+    IntStream hosts =
+        layout.hostOfProcess().isEmpty()
+            ? IntStream.range(0, layout.processCount())
+                .map(n -> machine.process(n).host().orElse(0))
+            : layout.hostOfProcess().stream().mapToInt(Integer::intValue);
+    return (int) hosts.distinct().count();
+  }
+
+  boolean isOnGpu(int rank) {
+    return !options.apply(rank).cpu().orElse(cpuRanks) && !visibleGpus(rank).isEmpty();
+  }
+
+  /** The GPU behind each CUDA ordinal of a rank's process. */
+  List<Integer> visibleGpus(int rank) {
+    return machine.view(setupOf(rank)).cudaDevices();
+  }
+
+  /** The time-out that a rank's options give, or else its {@code MUSTER_TIMEOUT}. */
+  Optional<Duration> statedTimeout(int rank) {
+    return options
+        .apply(rank)
+        .timeout()
+        .or(() -> variable(rank, TIMEOUT).flatMap(ScenarioSettings::time));
+  }
+
+  /**
+   * A rank's options, with a device and a time-out where it has none. Options win over variables,
+   * so those that the harness may set start from the variables' values.
+   */
   Options optionsOf(int rank, Duration timeout) {
-    Options given = rooted(options.apply(rank));
-    Options timed = given.timeout(given.timeout().orElse(timeout));
+    Options given = rooted(rank, options.apply(rank));
+    Optional<String> generation = variable(rank, "MUSTER_GENERATION");
+    if (given.generation().isEmpty() && generation.filter(n -> n.matches("\\d{1,9}")).isPresent()) {
+      given = given.generation(Integer.parseInt(generation.orElseThrow()));
+    }
+    Optional<Duration> stated = statedTimeout(rank);
+    // A variable that makes no sense is left for the join to refuse.
+    Options timed =
+        stated.isEmpty() && variable(rank, TIMEOUT).isPresent()
+            ? given
+            : given.timeout(stated.orElse(timeout));
     if (given.device().isPresent() || given.cpu().orElse(cpuRanks)) {
       return timed;
     }
@@ -89,9 +138,38 @@ final class ScenarioSettings {
     return machine.hosts().size() < hosts ? machine.withHosts(hosts) : machine;
   }
 
-  private Options rooted(Options given) {
+  private ProcessSetup setupOf(int rank) {
+    ProcessSetup setup = machine.process(layout.processOfRank().get(rank));
+    for (Map.Entry<String, String> variable : environment.entrySet()) {
+      setup = setup.withVariable(variable.getKey(), variable.getValue());
+    }
+    return setup;
+  }
+
+  private Optional<String> variable(int rank, String name) {
+    return Optional.ofNullable(setupOf(rank).environment().get(name))
+        .map(String::strip)
+        .filter(value -> !value.isEmpty());
+  }
+
+  private static Optional<Duration> time(String text) {
+    Matcher time = TIME.matcher(text);
+    if (!time.matches()) {
+      return Optional.empty();
+    }
+    long amount = Long.parseLong(time.group(1));
+    return Optional.of(
+            switch (time.group(2)) {
+              case "ms" -> Duration.ofMillis(amount);
+              case "m" -> Duration.ofMinutes(amount);
+              default -> Duration.ofSeconds(amount);
+            })
+        .filter(stated -> stated.compareTo(Options.MAX_TIMEOUT) <= 0);
+  }
+
+  private Options rooted(int rank, Options given) {
     boolean apart = layout.hostOfProcess().stream().anyMatch(host -> host != layout.hostOf(0));
-    if (!apart || given.root().isPresent() || environment.containsKey("MUSTER_ROOT")) {
+    if (!apart || given.root().isPresent() || variable(rank, "MUSTER_ROOT").isPresent()) {
       return given;
     }
     int first = layout.hostOf(0);

@@ -68,6 +68,7 @@ final class SimulatedJob {
             .watchdog(settings.watchdog)
             .freeRunning(settings.freeRunning);
     settings.kernels.forEach(builder::kernel);
+    settings.networks.forEach(builder::network);
     settings.plugin.ifPresent(plugin -> builder.plugin("libnccl-net.so", plugin));
     this.simulation = builder.build();
   }

@@ -146,7 +146,11 @@ final class Story {
       run.outcomes().stream()
           .filter(outcome -> outcome.ending() == Outcome.Ending.FAILED)
           .forEach(
-              outcome -> report(Breach.Kind.NEEDLESS_FAILURE, "the job did not restart", outcome));
+              outcome ->
+                  report(
+                      Breach.Kind.NEEDLESS_FAILURE,
+                      "the job did not restart (survivors must join again, as RankCode.rejoining has them do)",
+                      outcome));
     }
   }
 

@@ -37,7 +37,8 @@ class JudgeTest {
               .map(f -> new Strike(f, 0, known, false))
               .toList();
       processes.add(
-          new ProcessReport(List.of(outcome(rank, text, ended)), List.of(), List.of(), strikes, List.of()));
+          new ProcessReport(
+              List.of(outcome(rank, text, ended)), List.of(), List.of(), strikes, List.of()));
     }
     Audit audit = new Audit(List.of(), Set.of(), "");
     Run run =

@@ -46,7 +46,8 @@ class LeaksTest {
             "leak: a communicator from join of rank 1 was never closed");
     assertThat(run.breaches().getFirst().detail().lines().skip(1).findFirst().orElseThrow())
         .contains("LeaksTest.forgetToClose");
-    assertThatThrownBy(() -> assertThatRun(run).holdsNothing()).hasMessageContaining("never closed");
+    assertThatThrownBy(() -> assertThatRun(run).holdsNothing())
+        .hasMessageContaining("never closed");
     ProcessReport report = run.processes().getFirst();
     assertThat(ProcessReport.fromJson(report.toJson()).unclosed()).isEqualTo(report.unclosed());
   }

@@ -72,7 +72,9 @@ class ProbeTest {
 
     for (long seed = 0; seed < 10; seed++) {
       Run run = scenario.run(Trial.of(seed, Fault.parseAll("1:mmap:2=ENOMEM")));
-      assertThat(run.outcomes()).map(Outcome::label).containsExactly("SUCCESS", "FAILED", "SUCCESS");
+      assertThat(run.outcomes())
+          .map(Outcome::label)
+          .containsExactly("SUCCESS", "FAILED", "SUCCESS");
     }
   }
 
@@ -189,7 +191,8 @@ class ProbeTest {
               }
             });
 
-    assertThat(scenario.run("0:@serving=terminate:3s").outcome(0).message()).contains("Interrupted");
+    assertThat(scenario.run("0:@serving=terminate:3s").outcome(0).message())
+        .contains("Interrupted");
     assertThat(scenario.run("0:@serving=terminate:1s").outcome(0).label()).isEqualTo("KILLED");
   }
 

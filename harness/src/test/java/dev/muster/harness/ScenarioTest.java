@@ -9,6 +9,7 @@ import dev.muster.Communicator;
 import dev.muster.DataType;
 import dev.muster.Link;
 import dev.muster.LinkKind;
+import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.ReduceOp;
 import dev.muster.Result;
@@ -20,20 +21,25 @@ import dev.muster.harness.process.ProcessReport;
 import dev.muster.harness.sweep.Finding;
 import dev.muster.harness.sweep.Sweep;
 import dev.muster.harness.sweep.SweepReport;
+import dev.muster.platform.Network;
 import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
 import dev.muster.sim.SimulatedProcess;
 import dev.muster.sim.Simulation;
 import dev.muster.sim.machine.Machine;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.Lock;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -228,5 +234,111 @@ class ScenarioTest {
     assertThat(run.trial().seed()).isEqualTo(-7);
     assertThatThrownBy(() -> scenario.replay("--seed x")).hasMessageContaining("whole number");
     assertThatThrownBy(() -> scenario.replay("--ranks 5")).hasMessageContaining("4 ranks");
+  }
+
+  @Test
+  void theManualsSampleHolds() {
+    Scenario scenario = Scenario.of(rank -> rank.join().close()).ranks(4);
+
+    assertThatRun(scenario.run("2:cuMemCreate:1+=OUT_OF_MEMORY"))
+        .keptEveryPromise()
+        .failedWith(Result.REMOTE_ERROR, 0, 1, 3)
+        .blamed(2)
+        .holdsNothing();
+  }
+
+  @Test
+  void variablesCountUnlessOptionsSayOtherwise() {
+    Scenario scenario = Scenario.of(rank -> rank.join().close());
+    Scenario patient = scenario.environment("MUSTER_TIMEOUT", "60s");
+    Run run = patient.run("1=absent");
+
+    assertThatRun(run).keptEveryPromise().failedWith(Result.TIMEOUT, 0);
+    assertThat(Duration.ofNanos(run.outcome(0).endedNanos()).toSeconds()).isBetween(60L, 62L);
+    assertThat(patient.options(Options.defaults().timeout(Duration.ofSeconds(7))).timeout())
+        .hasSeconds(7);
+    assertThatRun(scenario.environment("MUSTER_TIMEOUT", "soon").run())
+        .failedWith(Result.INVALID_ARGUMENT, 0, 1);
+    Run restarted =
+        Scenario.of(new StandardJob(64).rejoining(1))
+            .environment("MUSTER_GENERATION", "5")
+            .restartAfter(Duration.ZERO)
+            .run("1:@joined=kill");
+    assertThat(restarted.outcomes())
+        .map(outcome -> outcome.joined().orElseThrow().generation())
+        .containsExactly(6, 6);
+  }
+
+  @Test
+  void rejoiningLooksBehindAWrappedFailureAndIsNamedWhereItIsMissing() {
+    RankCode wrapping =
+        rank -> {
+          try {
+            new StandardJob(64).run(rank);
+          } catch (MusterException e) {
+            throw new IOException("the engine did not start", e);
+          }
+        };
+    Duration pause = Duration.ofMillis(100);
+
+    assertThatRun(Scenario.of(wrapping.rejoining(1)).restartAfter(pause).run("1:@joined=kill"))
+        .keptEveryPromise()
+        .succeeded();
+    assertThat(Scenario.of(wrapping).restartAfter(pause).run("1:@joined=kill").toString())
+        .contains("the job did not restart", "RankCode.rejoining");
+  }
+
+  @Test
+  void onlyARunThatASeedRepeatsHasATraceHash() {
+    Scenario scenario = Scenario.of(rank -> rank.point("here"));
+
+    assertThat(scenario.run().traceHash()).matches("\\p{XDigit}{16}");
+    assertThat(scenario.freeRunning().run().traceHash()).isEmpty();
+  }
+
+  @Test
+  void aNetworkInJavaRunsUnderFaults() {
+    List<String> seen = new CopyOnWriteArrayList<>();
+    Supplier<Network> declining =
+        () ->
+            new Network() {
+              @Override
+              public String name() {
+                return "Declining";
+              }
+
+              @Override
+              public boolean start(Platform platform) {
+                try {
+                  platform.memory().unmap(platform.memory().mapAnonymous(4096), 4096);
+                  seen.add("started");
+                } catch (PlatformException e) {
+                  seen.add("struck");
+                }
+                return false;
+              }
+
+              @Override
+              public Listener listen() throws IOException {
+                throw new IOException("it has not started");
+              }
+
+              @Override
+              public Sender connect(byte[] handle) throws IOException {
+                throw new IOException("it has not started");
+              }
+            };
+    Scenario scenario =
+        Scenario.of(rank -> rank.join().close())
+            .layout(Layout.processes(2).onHosts(2))
+            .network(declining);
+
+    Run clean = scenario.run();
+    assertThatRun(clean).keptEveryPromise().succeeded();
+    assertThat(seen).containsExactly("started", "started");
+    clean.passages().stream()
+        .filter(passage -> passage.rank() == 0 && passage.point().equals("mmap"))
+        .forEach(passage -> scenario.run("0:mmap:" + passage.nth() + "=ENOMEM"));
+    assertThat(seen).containsOnlyOnce("struck");
   }
 }

@@ -43,7 +43,8 @@ class TraceSampleTest {
             List.of(
                 new Outcome(
                     0, Outcome.Ending.FAILED, Optional.empty(), "no room", 5000, Optional.empty())),
-            List.of(), List.of(),
+            List.of(),
+            List.of(),
             List.of(new Strike(fault, 3000, false, false)),
             List.of(
                 new Passage(0, "", "socket", 1, 1000, 2500, Passage.DONE),

@@ -110,7 +110,8 @@ final class SimKernels implements Kernels {
       throw new IllegalStateException(
           "the simulator cannot run the PTX of kernel "
               + entry.name
-              + "; give it a stand-in with Simulation.Builder.kernel");
+              + "; give it a stand-in with Scenario.kernel, or without the harness"
+              + " Simulation.Builder.kernel");
     }
     long[] copy = arguments.clone();
     target.submit(on -> new UserKernel(on, entry.name, standIn, blocks, threads, copy));

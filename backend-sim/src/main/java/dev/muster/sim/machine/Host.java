@@ -1,8 +1,8 @@
 package dev.muster.sim.machine;
 
 import dev.muster.Internal;
-import java.util.Objects;
 import java.nio.charset.StandardCharsets;
+import java.util.Objects;
 import java.util.UUID;
 
 /**

@@ -27,7 +27,8 @@ import java.util.stream.IntStream;
  *         .withEveryProcess(process -> process.withContainer("job"));
  * }
  *
- * <p>Each step and question is checked, and one that makes no sense throws {@link IllegalArgumentException}.
+ * <p>Each step and question is checked, and one that makes no sense throws {@link
+ * IllegalArgumentException}.
  *
  * @param name what reports call it
  * @param hosts the computers

@@ -1,9 +1,9 @@
 package dev.muster.sim.sched;
 
-import java.util.HexFormat;
 import dev.muster.sim.Hang;
 import dev.muster.sim.SimulatedProcess;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;

@@ -91,7 +91,8 @@ public final class SeededScheduler extends Scheduler {
       throw new IllegalStateException(
           call
               + " was called outside the simulation's threads. Start threads with"
-              + " SimulatedProcess.start or Tasks.start, or build the simulation free-running");
+              + " rank.startThread or rank.newExecutor (without the harness, SimulatedProcess.start"
+              + " or Tasks.start), or set freeRunning");
     }
     if (thread.crew.dead) {
       if (++thread.callsWhileDead > MOST_CALLS_WHILE_DEAD) {

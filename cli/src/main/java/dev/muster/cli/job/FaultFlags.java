@@ -3,7 +3,6 @@ package dev.muster.cli.job;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.harness.Trial;
-import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,18 +34,11 @@ public final class FaultFlags {
     List<Fault> parsed;
     try {
       parsed = faults.stream().map(Fault::parseAll).flatMap(List::stream).toList();
-      Trial.of(0, parsed).requireRanksBelow(job.ranks());
+      Trial.of(0, parsed)
+          .requirePossible(
+              job.ranks(), job.nodes(), _ -> job.backend() == BackendKind.SIM && job.onGpus());
     } catch (IllegalArgumentException e) {
       throw new WrongCall(String.valueOf(e.getMessage()));
-    }
-    if (job.backend() != BackendKind.SIM
-        && parsed.stream().anyMatch(fault -> fault.effect() instanceof Effect.LoseGpu)) {
-      throw new WrongCall("Only the simulator can lose a GPU. Use --backend sim.");
-    }
-    if (job.nodes() == 1
-        && parsed.stream().anyMatch(fault -> fault.effect() instanceof Effect.Outage)) {
-      throw new WrongCall(
-          "reset, partition and lose-host need simulated hosts. Give --nodes 2 or more.");
     }
     return parsed;
   }

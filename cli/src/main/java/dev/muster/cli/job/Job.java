@@ -7,6 +7,7 @@ import dev.muster.harness.Layout;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import picocli.CommandLine.TypeConversionException;
 
 /**
@@ -33,7 +34,12 @@ public record Job(
 
   /** The ranks' time-out, by which the command judges that they hang. */
   public Duration timeout() {
-    return settings.toOptions().timeout().orElseGet(this::inheritedTimeout);
+    return settings.toOptions().timeout().or(this::inheritedTimeout).orElse(DEFAULT_TIMEOUT);
+  }
+
+  /** Sets the time-out, unless the flag or the variable does. */
+  public void timeoutByDefault(Duration fallback) {
+    settings.timeoutByDefault(inheritedTimeout().orElse(fallback));
   }
 
   /** Which ranks share a process. */
@@ -58,14 +64,16 @@ public record Job(
     return new Job(backend, mode, nodes, count, kept, settings, bytes, environment);
   }
 
-  private Duration inheritedTimeout() {
+  private Optional<Duration> inheritedTimeout() {
     String outer =
         backend == BackendKind.SIM ? "" : System.getenv().getOrDefault(TIMEOUT_VARIABLE, "");
     try {
       Duration time = new Units.Time().convert(environment.getOrDefault(TIMEOUT_VARIABLE, outer));
-      return time.isPositive() && time.compareTo(Options.MAX_TIMEOUT) <= 0 ? time : DEFAULT_TIMEOUT;
+      return time.isPositive() && time.compareTo(Options.MAX_TIMEOUT) <= 0
+          ? Optional.of(time)
+          : Optional.empty();
     } catch (TypeConversionException unsetOrIgnored) {
-      return DEFAULT_TIMEOUT;
+      return Optional.empty();
     }
   }
 }

@@ -1,8 +1,8 @@
 package dev.muster.cli.job;
 
-import dev.muster.cli.console.RingOrderName;
 import dev.muster.Options;
 import dev.muster.RingOrder;
+import dev.muster.cli.console.RingOrderName;
 import dev.muster.cli.console.Units;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -86,9 +86,7 @@ public final class Settings {
     options = cuMem == null ? options : options.cuMem(cuMem == Switch.ON);
     options = cuMemHost == null ? options : options.cuMemHost(cuMemHost == Switch.ON);
     options = socketDirectory == null ? options : options.socketDirectory(socketDirectory);
-    return ring == null
-        ? options
-        : options.ringOrder(ring);
+    return ring == null ? options : options.ringOrder(ring);
   }
 
   /** The flags that say the same again. */
@@ -113,7 +111,10 @@ public final class Settings {
   private static void add(List<String> words, String flag, @Nullable Object value) {
     if (value != null) {
       words.add(flag);
-      words.add(value instanceof Enum<?> e ? e.name().toLowerCase(Locale.ROOT).replace('_', '-') : value.toString());
+      words.add(
+          value instanceof Enum<?> e
+              ? e.name().toLowerCase(Locale.ROOT).replace('_', '-')
+              : value.toString());
     }
   }
 }

@@ -12,7 +12,6 @@ import dev.muster.harness.process.Audit;
 import dev.muster.harness.process.Runner;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -62,12 +61,9 @@ public final class ProcessRunner implements Runner, AutoCloseable {
     return job.timeout();
   }
 
-  /** Only a killed process is started again, so a job with restarts outlives no other harm. */
   @Override
   public Set<FaultKind> faultKinds() {
-    return script.restart()
-        ? EnumSet.of(FaultKind.KILL, FaultKind.TERMINATE, FaultKind.SHORT, FaultKind.DELAY)
-        : Runner.super.faultKinds();
+    return script.restart() ? Runner.faultKindsOfRestarts() : Runner.super.faultKinds();
   }
 
   @Override

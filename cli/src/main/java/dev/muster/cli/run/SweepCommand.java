@@ -108,11 +108,11 @@ public final class SweepCommand extends Subcommand {
     Script script = new Script(1, faults.restart(), window.resolve(), regroup.resolve());
     SweepReport report;
     if (job.backend() == BackendKind.SIM) {
-      job.settings().timeoutByDefault(Scenario.DEFAULT_TIMEOUT);
+      job.timeoutByDefault(Scenario.DEFAULT_TIMEOUT);
       report = sweep(Simulations.of(flags, job, script).runner(), always, console);
     } else {
       // Real time passes while ranks wait for one that never comes.
-      job.settings().timeoutByDefault(script.restart() ? RESTART_TIMEOUT : REAL_TIMEOUT);
+      job.timeoutByDefault(script.restart() ? RESTART_TIMEOUT : REAL_TIMEOUT);
       try (ProcessRunner runner =
           new ProcessRunner(job, script, trial -> flags.replay(job, script, trial))) {
         report = sweep(runner, always, console);

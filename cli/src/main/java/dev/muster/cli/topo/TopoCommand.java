@@ -1,11 +1,11 @@
 package dev.muster.cli.topo;
 
-import dev.muster.cli.console.RingOrderName;
 import com.google.gson.Gson;
 import com.google.gson.JsonObject;
 import dev.muster.RingOrder;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Report;
+import dev.muster.cli.console.RingOrderName;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.sim.machine.Connection;
@@ -27,10 +27,8 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.TypeConversionException;
 
 /** {@code muster topo}. */
 @Command(

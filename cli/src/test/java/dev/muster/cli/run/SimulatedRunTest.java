@@ -120,6 +120,37 @@ class SimulatedRunTest {
     Invocation run = muster("run", "--ranks", "1", "--fault", "0:mmap:9999=ENOMEM");
     assertThat(run.status()).isZero();
     assertThat(run.err()).contains("0:mmap:9999=ENOMEM was never reached");
+
+    Invocation sweep = muster("sweep", "--json", "--ranks", "1", "--fault", "0:@reduce=kill");
+    assertThat(sweep.status()).isEqualTo(1);
+    assertThat(sweep.json().get("ok").getAsBoolean()).isFalse();
+    assertThat(sweep.json().toString())
+        .contains("MISSED_FAULT", "never reached [0:@reduce:1=kill]");
+  }
+
+  @Test
+  void aFaultThatCannotHappenIsAWrongCall() {
+    Invocation run = muster("run", "--cpu", "--fault", "0:@joined=lose-gpu");
+    assertThat(run.status()).isEqualTo(2);
+    assertThat(run.err()).contains("only a rank on a simulated GPU can lose it");
+  }
+
+  @Test
+  void aSweepTakesItsTimeOutFromTheVariable() {
+    Invocation sweep =
+        muster(
+            "sweep",
+            "--json",
+            "--ranks",
+            "1",
+            "--env",
+            "MUSTER_TIMEOUT=9s",
+            "--fault",
+            "0:@x=kill");
+    assertThat(sweep.column("failures", "replay"))
+        .singleElement()
+        .asString()
+        .contains("--timeout 9s");
   }
 
   @Test

@@ -1,11 +1,14 @@
 package dev.muster.harness.fault;
 
-import java.util.Objects;
 import dev.muster.Internal;
 import dev.muster.platform.NativeError;
 import java.time.Duration;
+import java.util.Objects;
 
-/** What a {@link Fault} does, just before the call at which it strikes. The factories throw {@link IllegalArgumentException} for a size or a time out of range. */
+/**
+ * What a {@link Fault} does, just before the call at which it strikes. The factories throw {@link
+ * IllegalArgumentException} for a size or a time out of range.
+ */
 public sealed interface Effect {
   /** The longest time that an effect may name. */
   Duration MAX_TIME = Duration.ofDays(365);

@@ -87,13 +87,13 @@ public record Fault(int rank, String point, int nth, boolean lasting, Effect eff
   }
 
   /**
-   * Checks that faults can name this point.
+   * The point that code marks with this name, as faults spell it.
    *
    * @throws IllegalArgumentException if they cannot
    */
   @Internal
-  public static void requirePoint(String point) {
-    FaultRules.checkPoint(point);
+  public static String namedPoint(String name) {
+    return FaultRules.namedPoint(name);
   }
 
   /** The same fault, at every later pass too. */

@@ -3,6 +3,7 @@ package dev.muster.harness.fault;
 import dev.muster.Backend;
 import dev.muster.platform.NativeError;
 import java.util.List;
+import java.util.Objects;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
@@ -50,6 +51,20 @@ final class FaultRules {
               + Spelling.nearest(point, NativeCalls.names())
               + ", and a point that the code names starts with @");
     }
+  }
+
+  static String namedPoint(String name) {
+    String point = "@" + Objects.requireNonNull(name, "name");
+    if (!NAMED_POINT.matcher(point).matches()) {
+      throw new IllegalArgumentException(
+          "'"
+              + name
+              + "' cannot name a point; "
+              + (name.startsWith("@")
+                  ? "leave out the @, which only a fault has"
+                  : "use 1 to 64 letters, digits, dots, dashes or underscores"));
+    }
+    return point;
   }
 
   /** What to offer someone who named the wrong error. */

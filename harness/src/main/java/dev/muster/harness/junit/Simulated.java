@@ -19,9 +19,13 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * {@snippet :
  * @Simulated(topology = "dgx-h100", ranks = 8, faults = EVERY_CALL)
  * void myStartUpCleansUpAfterAnyFailure(Rank rank) {
- *   try (var engine = MyEngine.start(rank.backend(), rank.id(), rank.index(), rank.count())) {}
+ *   try (var engine =
+ *       MyEngine.start(rank.backend(), rank.id(), rank.index(), rank.count(), rank.options())) {}
  * }
  * }
+ *
+ * <p>Join with {@link dev.muster.harness.Rank#options}: the rank's device, time-out, root and
+ * generation travel through them alone.
  *
  * <p>All ranks and runs share the test's instance, and runs go side by side. So keep state in local
  * variables.
@@ -44,7 +48,7 @@ public @interface Simulated {
   /** How hard to try. */
   Faults faults() default Faults.NONE;
 
-  /** The kinds of fault to try; if none are given, all. */
+  /** The kinds of fault to try; if none are given, all that can happen to the job. */
   FaultKind[] kinds() default {};
 
   /**

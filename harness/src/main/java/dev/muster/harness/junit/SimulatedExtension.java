@@ -5,7 +5,6 @@ import dev.muster.harness.Layout;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
-import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.sweep.Sweep;
 import java.lang.reflect.Method;
@@ -57,9 +56,6 @@ final class SimulatedExtension implements ParameterResolver, InvocationIntercept
     }
     List<Fault> injected = Fault.parseAll(String.join(",", test.inject()));
     sweep(test, scenario).always(injected).run().requireClean();
-    if (!injected.isEmpty()) {
-      requireSound(scenario.run(Trial.of(test.seed(), injected)), test);
-    }
   }
 
   private static Sweep sweep(Simulated test, Scenario scenario) {
@@ -82,7 +78,8 @@ final class SimulatedExtension implements ParameterResolver, InvocationIntercept
   private static void requireSound(Run run, Simulated test) {
     if (!run.breaches().stream().map(Breach::kind).allMatch(List.of(test.ignoring())::contains)) {
       throw new AssertionError(run.toString());
-    } else if (!run.missedFaults().isEmpty()) {
+    } else if (!run.missedFaults().isEmpty()
+        && !List.of(test.ignoring()).contains(Breach.Kind.MISSED_FAULT)) {
       throw new AssertionError("the ranks never reached " + run.missedFaults() + "\n" + run);
     }
   }

@@ -87,13 +87,21 @@ final class Injector {
     for (Fault fault : faults) {
       if (fault.rank() == site.rank()
           && (fault.lasting() ? site.nth() >= fault.nth() : site.nth() == fault.nth())
-          && fault.point().equals(site.point())) {
+          && fault.point().equals(site.point())
+          && hasTarget(fault.effect())) {
         note(fault);
         Effect left = strike(fault, site.nth() > fault.nth());
         onCall = onCall instanceof Effect.Fail || left == null ? onCall : left;
       }
     }
     return onCall;
+  }
+
+  /** An outsider cannot meddle with a socket before the process has named one. */
+  private boolean hasTarget(Effect effect) {
+    return !(effect instanceof Effect.Intrude(Intrusion how)
+        && how != Intrusion.UNLINK
+        && endpoint == null);
   }
 
   private void note(Fault fault) {

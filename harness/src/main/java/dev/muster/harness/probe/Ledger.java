@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 final class Ledger {
   private record Key(Resource resource, Object handle) {}
 
-  private record Entry(Key key, Site site, boolean ofMuster, @Nullable Throwable stack, String refusal) {}
+  private record Entry(
+      Key key, Site site, boolean ofMuster, @Nullable Throwable stack, String refusal) {}
 
   private static final Set<Resource> COUNTED =
       Set.of(Resource.CONTEXT, Resource.NVML_SESSION, Resource.IPC_MAPPING, Resource.PEER_ACCESS);
@@ -27,7 +28,12 @@ final class Ledger {
 
   synchronized void acquire(Resource resource, Object handle, Site site) {
     entries.add(
-        new Entry(new Key(resource, handle), site, isOfMuster(resource), withStacks ? new Throwable() : null, ""));
+        new Entry(
+            new Key(resource, handle),
+            site,
+            isOfMuster(resource),
+            withStacks ? new Throwable() : null,
+            ""));
   }
 
   synchronized void release(Resource resource, Object handle, int rank) {
@@ -42,7 +48,8 @@ final class Ledger {
     int index = indexOf(resource, handle, rank, false);
     if (index >= 0) {
       Entry entry = entries.get(index);
-      entries.set(index, new Entry(entry.key(), entry.site(), entry.ofMuster(), entry.stack(), error));
+      entries.set(
+          index, new Entry(entry.key(), entry.site(), entry.ofMuster(), entry.stack(), error));
     }
     // Memory that the driver will not unpin must not be unmapped.
     if (resource == Resource.HOST_REGISTRATION) {
@@ -56,8 +63,8 @@ final class Ledger {
 
   /**
    * Of counted references, the rank's newest; but Muster releases its own, and the code under test
-   * its own. Of the rest the oldest, since the system may give a
-   * number out again before its release is entered.
+   * its own. Of the rest the oldest, since the system may give a number out again before its
+   * release is entered.
    */
   private int indexOf(Resource resource, Object handle, int rank, boolean refused) {
     boolean ofMuster = isOfMuster(resource);

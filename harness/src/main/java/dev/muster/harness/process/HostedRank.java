@@ -99,8 +99,7 @@ final class HostedRank implements Rank {
 
   @Override
   public void point(String name) {
-    String point = "@" + name;
-    Fault.requirePoint(point);
+    String point = Fault.namedPoint(name);
     noteNewLinks();
     host.probe().pass(point);
   }

@@ -18,7 +18,11 @@ import java.util.Optional;
  * @param passages its calls, if they were recorded
  */
 public record ProcessReport(
-    List<Outcome> outcomes, List<LedgerEntry> held, List<String> unclosed, List<Strike> strikes, List<Passage> passages) {
+    List<Outcome> outcomes,
+    List<LedgerEntry> held,
+    List<String> unclosed,
+    List<Strike> strikes,
+    List<Passage> passages) {
   /** Copies the lists. */
   public ProcessReport {
     outcomes = List.copyOf(outcomes);

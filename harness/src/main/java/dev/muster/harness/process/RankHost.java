@@ -2,7 +2,6 @@ package dev.muster.harness.process;
 
 import dev.muster.Backend;
 import dev.muster.Failure;
-import dev.muster.MusterException;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Outcome.Ending;
 import dev.muster.harness.Rank;
@@ -11,6 +10,7 @@ import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.probe.Fate;
 import dev.muster.harness.probe.Probe;
+import dev.muster.harness.support.Causes;
 import dev.muster.harness.support.Frames;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Resource;
@@ -37,8 +37,6 @@ import org.jspecify.annotations.Nullable;
  * a backend, which the last of them closes. Thread-safe.
  */
 public final class RankHost {
-  private static final int MAX_CAUSES = 32;
-
   private final Platform beneath;
   private final Function<Platform, Backend> opener;
   private final Assignment assignment;
@@ -217,7 +215,7 @@ public final class RankHost {
       code.run(rank);
       return ended(rank, Ending.SUCCEEDED, Optional.empty(), "");
     } catch (Exception | AssertionError | LinkageError | StackOverflowError thrown) {
-      Optional<Failure> failure = failureBehind(thrown);
+      Optional<Failure> failure = Causes.failureBehind(thrown);
       Optional<Throwable> bug =
           Stream.concat(Stream.of(thrown), Arrays.stream(thrown.getSuppressed()))
               .filter(RankHost::isBug)
@@ -250,15 +248,5 @@ public final class RankHost {
             .limit(8)
             .map(frame -> "\n    at " + frame)
             .collect(Collectors.joining());
-  }
-
-  private static Optional<Failure> failureBehind(Throwable thrown) {
-    Throwable cause = thrown;
-    for (int depth = 0; cause != null && depth < MAX_CAUSES; depth++, cause = cause.getCause()) {
-      if (cause instanceof MusterException known) {
-        return Optional.of(known.failure());
-      }
-    }
-    return Optional.empty();
   }
 }

@@ -29,6 +29,16 @@ public interface Runner {
         EnumSet.of(FaultKind.LOSE_GPU, FaultKind.RESET, FaultKind.PARTITION, FaultKind.LOSE_HOST));
   }
 
+  /** Those that a job with restarts outlives: after any other harm nobody is replaced. */
+  static Set<FaultKind> faultKindsOfRestarts() {
+    return EnumSet.of(FaultKind.KILL, FaultKind.TERMINATE, FaultKind.SHORT, FaultKind.DELAY);
+  }
+
+  /** Checks a trial's faults, as {@link Trial#requirePossible} does. */
+  default void requirePossible(Trial trial) {
+    trial.requirePossible(layout().ranks(), 1, _ -> false);
+  }
+
   /** Whether a trial always gives the same run, and {@link #run} may be called side by side. */
   default boolean isSimulated() {
     return false;

@@ -1,5 +1,6 @@
 package dev.muster.harness.sweep;
 
+import dev.muster.harness.Breach;
 import dev.muster.harness.Run;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
@@ -20,7 +21,7 @@ import java.util.stream.Stream;
 
 /** One sweep under way. Each piece of work follows from the seed and its own number alone. */
 final class Campaign {
-  private record Recording(Verdict verdict, List<Point> points) {}
+  private record Recording(Verdict verdict, List<Point> points, List<Fault> missed) {}
 
   private static final int LEAST_SIMULATED_RECORDINGS = 4;
   private static final int LEAST_SECOND_FAULTS_PER_FIRST = 8;
@@ -67,22 +68,34 @@ final class Campaign {
 
   private void recordCleanRuns() {
     int least = settings.runner.isSimulated() ? LEAST_SIMULATED_RECORDINGS : 1;
+    List<Verdict> verdicts = new ArrayList<>();
+    List<Fault> missed = new ArrayList<>(settings.always);
     workers.forEach(
         Math.max(least, settings.schedules),
         index -> {
           Run run = settings.runner.run(trial(settings.seed + index, Detail.CALLS, List.of()));
-          return new Recording(examiner.judgeAndRepeat(run), Point.among(run.passages()));
+          return new Recording(
+              examiner.judgeAndRepeat(run), Point.among(run.passages()), run.missedFaults());
         },
         recording -> {
           long seed = recording.verdict().trial().seed();
           for (Point point : new LinkedHashSet<>(recording.points())) {
             seeds.computeIfAbsent(point, _ -> new ArrayList<>()).add(seed);
           }
-          count(List.of(recording.verdict()));
+          verdicts.add(recording.verdict());
+          missed.retainAll(recording.missed());
           // Faults would only bury what is wrong without them.
           stopped |= recording.verdict().failed();
           return !stopped;
         });
+    if (!stopped && !missed.isEmpty() && !settings.ignored.contains(Breach.Kind.MISSED_FAULT)) {
+      Breach breach =
+          new Breach(
+              Breach.Kind.MISSED_FAULT,
+              "the ranks never reached " + missed + "; check the point's name and count");
+      verdicts.replaceAll(verdict -> new Verdict(verdict.trial(), List.of(breach)));
+    }
+    count(verdicts);
     points.addAll(seeds.keySet());
   }
 

@@ -55,8 +55,7 @@ record FaultMenu(Layout layout, Duration timeout) {
   }
 
   private static Stream<Fault> errors(Point point) {
-    return NativeCalls.errors(point.name()).stream()
-        .map(error -> point.with(Effect.fail(error)));
+    return NativeCalls.errors(point.name()).stream().map(error -> point.with(Effect.fail(error)));
   }
 
   private static List<Fault> shortened(Point point) {

@@ -9,12 +9,14 @@ import dev.muster.harness.fault.FaultKind;
 import dev.muster.harness.process.Runner;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * Tries to make a job break a promise. Immutable: each setter returns a copy, or throws {@link
- * IllegalArgumentException} for a number out of range or a fault on a rank that does not exist.
+ * IllegalArgumentException} for a number out of range or a fault that cannot happen to the job.
  *
  * <ol>
  *   <li>It records clean runs under several schedules.
@@ -70,18 +72,35 @@ public final class Sweep {
     return with(copy -> copy.schedules = schedules);
   }
 
-  /** Tries only these kinds of fault, as far as the runner has them. */
+  /**
+   * Tries only these kinds of fault, in place of any given before.
+   *
+   * @throws IllegalArgumentException for a kind that cannot happen to the job. {@code LOSE_GPU}
+   *     needs GPUs; {@code RESET}, {@code PARTITION} and {@code LOSE_HOST} need several hosts; and
+   *     a job with restarts has only {@code SHORT}, {@code DELAY}, {@code KILL} and {@code
+   *     TERMINATE}
+   */
   public Sweep kinds(Set<FaultKind> kinds) {
-    Set<FaultKind> possible = EnumSet.noneOf(FaultKind.class);
-    possible.addAll(kinds);
-    possible.retainAll(settings.runner.faultKinds());
-    return with(copy -> copy.kinds = possible);
+    Set<FaultKind> possible = settings.runner.faultKinds();
+    Set<FaultKind> chosen = EnumSet.noneOf(FaultKind.class);
+    chosen.addAll(kinds);
+    for (FaultKind kind : chosen) {
+      if (!possible.contains(kind)) {
+        throw new IllegalArgumentException(
+            kind + " is no kind of fault for this job; choose from " + possible);
+      }
+    }
+    return with(copy -> copy.kinds = chosen);
   }
 
-  /** Puts these faults into every run, beneath the sweep's own. */
+  /**
+   * Adds these faults to every run, beneath the sweep's own. One that strikes in none of the
+   * recorded runs fails the sweep, as {@link Breach.Kind#MISSED_FAULT}.
+   */
   public Sweep always(List<Fault> faults) {
-    Trial.of(0, faults).requireRanksBelow(settings.runner.layout().ranks());
-    return with(copy -> copy.always = List.copyOf(faults));
+    settings.runner.requirePossible(Trial.of(0, faults));
+    List<Fault> all = Stream.concat(settings.always.stream(), faults.stream()).distinct().toList();
+    return with(copy -> copy.always = all);
   }
 
   /**
@@ -111,14 +130,26 @@ public final class Sweep {
     return with(copy -> copy.explored = runs);
   }
 
-  /** Lets these breaches pass, for code that does not make those promises. */
+  /**
+   * Lets these breaches pass too, for code that does not make those promises.
+   *
+   * @throws IllegalArgumentException if that leaves nothing to look for
+   */
   public Sweep ignoring(Breach.Kind... kinds) {
-    return with(copy -> copy.ignored = Set.copyOf(List.of(kinds)));
+    Set<Breach.Kind> ignored = EnumSet.noneOf(Breach.Kind.class);
+    ignored.addAll(settings.ignored);
+    ignored.addAll(List.of(kinds));
+    if (ignored.containsAll(EnumSet.complementOf(EnumSet.of(Breach.Kind.MISSED_FAULT)))) {
+      throw new IllegalArgumentException("the sweep would ignore every kind of breach");
+    }
+    return with(copy -> copy.ignored = ignored);
   }
 
-  /** Looks for this kind of breach and no other. */
+  /** Is {@link #ignoring} every kind of breach but this one and {@code MISSED_FAULT}. */
   public Sweep only(Breach.Kind kind) {
-    return with(copy -> copy.ignored = EnumSet.complementOf(EnumSet.of(kind)));
+    return ignoring(
+        EnumSet.complementOf(EnumSet.of(kind, Breach.Kind.MISSED_FAULT))
+            .toArray(Breach.Kind[]::new));
   }
 
   /** Ends at the first run that fails. */
@@ -134,6 +165,7 @@ public final class Sweep {
 
   /** Tells a listener how far the sweep has got, on the thread that runs it, at each per cent. */
   public Sweep progress(Consumer<Progress> listener) {
+    Objects.requireNonNull(listener, "listener");
     return with(copy -> copy.listener = listener);
   }
 

@@ -20,7 +20,9 @@ record Verdict(Trial trial, List<Breach> breaches) {
 
   /** Whether further runs could not be trusted, or would each wait for the watchdog. */
   boolean endsTheSweep() {
-    return has(Breach.Kind.BLOCKED_OUTSIDE) || has(Breach.Kind.NOT_DETERMINISTIC);
+    return has(Breach.Kind.BLOCKED_OUTSIDE)
+        || has(Breach.Kind.NOT_DETERMINISTIC)
+        || has(Breach.Kind.MISSED_FAULT);
   }
 
   /** What failures with one cause have in common: the gravest breach, less its numbers. */
