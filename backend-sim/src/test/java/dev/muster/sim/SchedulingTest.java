@@ -255,7 +255,7 @@ class SchedulingTest {
   @Test
   void aForeignThreadIsToldWhatToDo() {
     Platform platform = Simulation.on(TWO_GPUS).build().newProcess().platform();
-    assertThatThrownBy(() -> platform.sockets().create()).hasMessageContaining("free-running");
+    assertThatThrownBy(() -> platform.sockets().create()).hasMessageContaining("freeRunning");
   }
 
   @ParameterizedTest
