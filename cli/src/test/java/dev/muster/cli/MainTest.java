@@ -34,7 +34,7 @@ class MainTest {
           run --nodes 2 --backend host                   | INVALID_ARGUMENT         | muster join
           run --fault nonsense                           | INVALID_ARGUMENT         | RANK
           run --ranks 2 --fault 2=absent                 | INVALID_ARGUMENT         | from 0 to 1
-          run --backend host --fault 0:mmap=lose-gpu     | INVALID_ARGUMENT         | simulator
+          run --backend host --fault 0:mmap=lose-gpu     | INVALID_ARGUMENT         | simulated GPU
           run --trace /no/such/folder/trace.json         | INVALID_ARGUMENT         | /no/such/folder
           sweep --schedules -1                           | INVALID_ARGUMENT         | schedules
           sweep --kinds gremlins                         | INVALID_ARGUMENT         | lasting-error

@@ -86,10 +86,12 @@ class RegroupingSweepsTest {
               })
           .isInstanceOf(MusterException.class);
       Communicator smaller = comm.shrink(PATIENCE);
-      // After any other ending the old numbers are unknown, and closing is left to the backend.
+      // After any other ending the old numbers are unknown, so nobody could be blamed.
       if (smaller.size() == comm.size() - 1
           && comm.failure().orElseThrow().culprit().orElse(-1) == 0) {
         reduceAndClose(smaller, IntStream.range(1, rank.count()).boxed().toList());
+      } else {
+        smaller.close();
       }
     }
   }

@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 public final class Frames {
   private static final Pattern PLUMBING =
       Pattern.compile(
-          "(dev\\.muster\\.sim|dev\\.muster\\.harness\\.(probe|process|concurrent)"
+          "(dev\\.muster\\.sim|dev\\.muster\\.harness\\.(probe|process|concurrent|support)"
               + "|java\\.lang|jdk|java\\.util\\.concurrent\\.locks|org\\.junit|org\\.assertj)\\..*"
               + "|dev\\.muster\\.harness\\.(SimulatedJob|junit\\.SimulatedExtension).*"
               + "|.*\\$Proxy\\d+");
