@@ -266,23 +266,26 @@ final class SimulatedJob {
 
     /**
      * What a process has lent is freed by a task of its own once its slower peers let go, and a
-     * release may be held up for longer than close waits. Neither is a leak.
+     * release may be held up for longer than close waits. Neither is a leak. A delay may begin as
+     * late as the end of the last rank or stall.
      */
     private void outliveThePeers() {
-      long delayedUntil = nanoTime() + delays(trial).toNanos();
-      while (host.isFinished()
-          && host.hasTasks()
-          && (members.stream().anyMatch(Member::isUnfinished) || nanoTime() < delayedUntil)) {
+      long patience = delays(trial).plus(STALL_LOOK.multipliedBy(2)).toNanos();
+      long quietSince = nanoTime();
+      while (host.isFinished() && host.hasTasks() && nanoTime() - quietSince < patience) {
         try {
           process.platform().tasks().sleep(STALL_LOOK.toNanos());
         } catch (InterruptedException _) {
           // It was meant for the rank's code, which has ended.
         }
+        if (members.stream().anyMatch(Member::isUnfinishedOrStalled)) {
+          quietSince = nanoTime();
+        }
       }
     }
 
-    private boolean isUnfinished() {
-      return isAlive() && !host.isFinished();
+    private boolean isUnfinishedOrStalled() {
+      return isAtWork() || process.state() == State.STOPPED;
     }
 
     private void resumeIfLast() {

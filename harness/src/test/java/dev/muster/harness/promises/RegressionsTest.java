@@ -141,4 +141,14 @@ class RegressionsTest {
     atEveryPass(MEETING, "socket", "=interrupt", 30);
     atEveryPass(MEETING.ranks(2), "ppoll", "=interrupt", 30);
   }
+
+  @Test
+  void theAuditWaitsForADelayThatBeginsAfterAStall() {
+    Scenario job = JOB.ranks(3).cpuRanks().options(Options.defaults().bufferSize(4096));
+
+    for (String delay : List.of("8s", "30s")) {
+      Run run = job.run("2:@joined=stall, 0:munmap:1=stall, 0:munmap:1=delay:" + delay);
+      assertThatRun(run).keptEveryPromise().holdsNothing();
+    }
+  }
 }
