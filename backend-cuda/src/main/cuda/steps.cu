@@ -8,12 +8,16 @@ constexpr u64 kMismatch = 2;
 
 enum Header { kScratch, kStatus, kDone, kTicket, kLength, kWary, kFirstStep };
 
+enum Look : u32 { kNotBegun, kLooking, kSeen };
+
 struct Scratch {
   u32 arrived[kMaxSteps];  // blocks that have reached each signal
   u32 gate;                // one more than the last wait that this launch has passed
   u32 exited;
   u32 halted;              // lasts for good
+  u32 look;                // how far this launch's look at the status has got
 };
+static_assert(sizeof(Scratch) <= 256, "StepList.SCRATCH_BYTES");
 
 // True in the last block to get here, which also resets the counter. No block waits.
 __device__ bool arrivesLast(u32* counter) {
@@ -103,16 +107,30 @@ __device__ void run(const u64* list, bool running) {
   }
   if (arrivesLast(&scratch()->exited) && threadIdx.x == 0) {
     shared()->gate = 0;
+    shared()->look = kNotBegun;
     fenceSystem();
     if (list[kDone] != 0) *reinterpret_cast<volatile u64*>(list[kDone]) = list[kTicket];
   }
 }
 
+// Reads of one word across the bus take turns, at over a microsecond each. So the first block to
+// get here reads the status for all. It is running, so the others can spin for it.
+__device__ void lookAtStatus(Scratch* scratch, volatile u64* status) {
+  volatile Scratch* shared = scratch;
+  if (atomicCAS(&scratch->look, kNotBegun, kLooking) == kNotBegun) {
+    if (*status != 0) shared->halted = 1;
+    __threadfence();
+    shared->look = kSeen;
+  } else {
+    while (shared->look != kSeen) {}
+    __threadfence();
+  }
+}
+
 // A block that halts here never arrives at a signal, so none is sent.
 __device__ bool haltsAtStart(u64 scratch, u64 status, bool wary) {
-  volatile u32* halted = &reinterpret_cast<Scratch*>(scratch)->halted;
-  if (wary && *reinterpret_cast<volatile u64*>(status) != 0) *halted = 1;
-  return *halted;
+  if (wary) lookAtStatus(reinterpret_cast<Scratch*>(scratch), reinterpret_cast<volatile u64*>(status));
+  return reinterpret_cast<volatile Scratch*>(scratch)->halted;
 }
 
 template <int kWords>
