@@ -79,7 +79,11 @@ class SocketsTest {
           int listener = listen(p, NAME, 4);
           fails(EADDRINUSE, () -> p.sockets().bind(socket, NAME));
           fails(EINVAL, () -> p.sockets().bind(listener, new Endpoint.Abstract("other")));
+          fails(ENOENT, () -> p.sockets().bind(listener, new Endpoint.File("/tmp/none/a")));
           p.sockets().connect(socket, NAME);
+          int accepted = p.sockets().accept(listener);
+          fails(EINVAL, () -> p.sockets().bind(accepted, NAME));
+          fails(EINVAL, () -> p.sockets().bind(accepted, new Endpoint.Abstract("other")));
           fails(EISCONN, () -> p.sockets().connect(socket, NAME));
           fails(EBADF, () -> send(p, socket, 1, 99));
         });

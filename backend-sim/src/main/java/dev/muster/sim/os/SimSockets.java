@@ -85,6 +85,7 @@ final class SimSockets implements Sockets {
       case Endpoint.File(String given) -> {
         String path = mounts.resolve(given);
         client.require(!mounts.exists(path), Errno.EADDRINUSE);
+        mounts.requireWritable(Mounts.parent(path));
         client.require(!socket.isBound(), Errno.EINVAL);
         mounts.create(path).becomeSocket(socket);
         socket.bind(() -> {});

@@ -83,6 +83,8 @@ final class UnixSocket extends OpenFile {
 
   void admit(UnixSocket caller) {
     var server = new UnixSocket(inFlight).usedBy(user);
+    // It shares the listener's address, but does not keep the name alive.
+    server.bind(() -> {});
     join(caller, server);
     unaccepted.add(server);
     pollers.wakeAll();
