@@ -126,12 +126,11 @@ final class Story {
     boolean dies =
         first.effect() instanceof Effect.Kill || first.effect() instanceof Effect.Terminate;
     boolean ofRoot = first.rank() == 0 && run.layout().hostCount() > 1;
+    boolean joining = outcome.failure().orElseThrow().step().equals("joining");
     boolean mayBeUnknown =
-        ((dies && victimsOf(first).size() > 1) || (ofRoot && (dies || first.lasting())))
-            && outcome.failure().orElseThrow().step().equals("joining");
-    if (harms.size() == 1
-        && !mayBeUnknown
-        && (code == Result.TIMEOUT || lag > run.timeout().toNanos() / 2)) {
+        joining && ((dies && victimsOf(first).size() > 1) || (ofRoot && (dies || first.lasting())));
+    long allowed = Math.max(run.timeout().toNanos() / 2, joining ? 2 * LINGER.toNanos() : 0);
+    if (harms.size() == 1 && !mayBeUnknown && (code == Result.TIMEOUT || lag > allowed)) {
       report(Breach.Kind.SLOW_NOTICE, "it took " + lag / 1_000_000 + " ms to notice", outcome);
     }
   }

@@ -151,4 +151,11 @@ class RegressionsTest {
       assertThatRun(run).keptEveryPromise().holdsNothing();
     }
   }
+
+  @Test
+  void stayingForLatecomersIsNoSlowNoticeUnderAShortTimeOut() {
+    Scenario hasty = MEETING.options(Options.defaults().timeout(Duration.ofSeconds(2)));
+
+    atEveryPass(hasty, "recvmsg", "=ENOMEM", 4);
+  }
 }
