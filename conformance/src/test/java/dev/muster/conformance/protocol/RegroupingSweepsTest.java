@@ -75,6 +75,23 @@ class RegroupingSweepsTest {
     assertThatRun(scenario.replay("--seed 3 --fault 1:close:16=partition")).keptEveryPromise();
   }
 
+  @Test
+  void aRankThatHasFinishedIsNotBlamedForOneThatIsStuckInItsLastSend() {
+    Scenario scenario = scenario(RegroupingSweepsTest::exchangeFaces, 4, 2, true);
+    assertThatRun(scenario.replay("--seed 0 --fault 3:sendmsg:42=delay:8s"))
+        .keptEveryPromise()
+        .blamed(3);
+  }
+
+  @Test
+  void aRankThatIsBusyElsewhereIsNotBlamedForOneThatIsStuckInASend() {
+    RankCode exchangeThenCompute = rank -> exchangeFaces(rank, Duration.ofSeconds(6));
+    Scenario scenario = scenario(exchangeThenCompute, 4, 2, true);
+    assertThatRun(scenario.replay("--seed 0 --fault 3:sendmsg:42=delay:8s"))
+        .keptEveryPromise()
+        .blamed(3);
+  }
+
   /** Unlike {@link RegroupJob#SHRINK}, this ends as the shrink does, so that is what is judged. */
   static void outliveRankZero(Rank rank) {
     try (Communicator comm = rank.join()) {
@@ -96,11 +113,18 @@ class RegroupingSweepsTest {
     }
   }
 
-  static void exchangeFaces(Rank rank) {
+  static void exchangeFaces(Rank rank) throws InterruptedException {
+    exchangeFaces(rank, Duration.ZERO);
+  }
+
+  private static void exchangeFaces(Rank rank, Duration work) throws InterruptedException {
     try (Communicator world = rank.join();
         Grid grid = Grid.of(world, rank.platform(), Extents.of(rank.count()));
         Halo halo = GridTest.halo(grid, WindowOptions.defaults())) {
       GridTest.exchange(grid, halo, 2);
+      if (work.isPositive()) {
+        rank.sleep(work);
+      }
     }
   }
 

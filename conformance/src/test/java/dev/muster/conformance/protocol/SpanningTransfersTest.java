@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.Buffer;
 import dev.muster.Communicator;
+import dev.muster.conformance.protocol.SimulatedJob.RankScript;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -22,6 +24,17 @@ class SpanningTransfersTest {
         comm.receive(buffer, 1, FLOAT32, 1, 0);
       }
     }
+  }
+
+  /** What a slow peer needs is released after close, and a process is audited as it exits. */
+  private static RankScript outlivingPeers(RankScript script) {
+    return (comm, platform) -> {
+      try (comm) {
+        script.run(comm, platform);
+      } finally {
+        platform.tasks().sleep(30 * SECOND);
+      }
+    };
   }
 
   @ParameterizedTest
@@ -90,5 +103,89 @@ class SpanningTransfersTest {
                 })
             .job;
     assertThat(job.stories()).containsOnly("TIMEOUT@0");
+  }
+
+  @Test
+  void aPartnerThatWasLateAndNowWaitsForAnotherIsNotToBlame() {
+    SimulatedJob job =
+        ClusterJob.spread(
+                3,
+                1,
+                (comm, platform) -> {
+                  Buffer buffer = comm.allocate(4);
+                  if (comm.rank() == 0) {
+                    platform.tasks().sleep(20 * SECOND);
+                    comm.send(buffer, 1, FLOAT32, 1, 0);
+                  } else if (comm.rank() == 1) {
+                    platform.tasks().sleep(6 * SECOND);
+                    comm.receive(buffer, 1, FLOAT32, 0, 0);
+                  }
+                  pass(comm, buffer, 1);
+                })
+            .job;
+    assertThat(job.stories()).containsOnly("TIMEOUT@0");
+  }
+
+  @Test
+  void aRankThatHasClosedIsNotBlamedForTheEndOfAChain() {
+    SimulatedJob job =
+        ClusterJob.spread(
+                4,
+                1,
+                outlivingPeers(
+                    (comm, platform) -> {
+                      Buffer buffer = comm.allocate(4);
+                      if (comm.rank() == 3) {
+                        platform.tasks().sleep(20 * SECOND);
+                        comm.send(buffer, 1, FLOAT32, 1, 0);
+                      } else if (comm.rank() == 1) {
+                        platform.tasks().sleep(2 * SECOND);
+                        comm.receive(buffer, 1, FLOAT32, 3, 0);
+                      }
+                      pass(comm, buffer, 1);
+                    }))
+            .job;
+    assertThat(job.stories()).containsExactly("SUCCESS", "TIMEOUT@3", "TIMEOUT@3", "TIMEOUT@3");
+  }
+
+  @ParameterizedTest(name = "rank 3 on host {0}")
+  @ValueSource(ints = {1, 2, 3})
+  void aBusyRankThatNobodyWaitsForIsNotBlamedForTheEndOfAChain(int host) {
+    SimulatedJob job =
+        new ClusterJob(4, 1)
+            .ranks(
+                List.of(0, 1, 2, host),
+                _ -> true,
+                outlivingPeers(
+                    (comm, platform) -> {
+                      Buffer buffer = comm.allocate(4);
+                      if (comm.rank() == 0) {
+                        platform.tasks().sleep(20 * SECOND);
+                      } else if (comm.rank() == 3) {
+                        platform.tasks().sleep(20 * SECOND);
+                        comm.send(buffer, 1, FLOAT32, 1, 0);
+                      } else if (comm.rank() == 1) {
+                        platform.tasks().sleep(2 * SECOND);
+                        comm.receive(buffer, 1, FLOAT32, 3, 0);
+                        comm.await(0);
+                      }
+                      pass(comm, buffer, 1);
+                      comm.barrier();
+                    }))
+            .job;
+    assertThat(job.stories()).containsOnly("TIMEOUT@3");
+  }
+
+  @Test
+  void aRankThatHasClosedIsNotBlamedForOthersThatWaitInACircle() {
+    RankScript receiveFromNext =
+        (comm, _) -> {
+          Buffer buffer = comm.allocate(4);
+          if (comm.rank() > 0) {
+            comm.receive(buffer, 1, FLOAT32, comm.rank() % 3 + 1, 0);
+          }
+        };
+    SimulatedJob job = ClusterJob.spread(4, 1, outlivingPeers(receiveFromNext)).job;
+    assertThat(job.stories()).containsExactly("SUCCESS", "TIMEOUT", "TIMEOUT", "TIMEOUT");
   }
 }

@@ -20,12 +20,20 @@ import java.util.Set;
  * through the tree, whether they have come as far.
  */
 public final class Partners {
+  /** Questions and answers stop once a partner catches up, so each counts for this many beats. */
+  private static final int FRESH_BEATS = 2;
+
   private final Job job;
 
   // The job's guard protects these.
   private final Map<Integer, Long> begun = new HashMap<>();
   private Set<Integer> awaited = Set.of();
   private OptionalInt laggard = OptionalInt.empty();
+
+  // Only the tree's task uses these.
+  private long beats;
+  private long laggardUntil;
+  private long behindUntil;
 
   Partners(Job job) {
     this.job = job;
@@ -49,7 +57,9 @@ public final class Partners {
     }
   }
 
-  List<Message.Enquiry> enquiries() {
+  /** Begins a heartbeat's round of questions. */
+  List<Message.Enquiry> enquire() {
+    beats++;
     int self = job.members().self();
     return job.guarded(
         () ->
@@ -60,10 +70,16 @@ public final class Partners {
 
   /** A rank that is itself waiting says nothing, since the fault is another's. */
   Optional<Message.Behind> answer(Message.Enquiry enquiry, boolean closed) {
-    boolean behind = job.guarded(() -> begunWith(enquiry.from()) < enquiry.transfer());
+    boolean behind = job.guarded(() -> finishedWith(enquiry.from()) < enquiry.transfer());
+    behindUntil = behind ? beats + FRESH_BEATS : behindUntil;
     return behind && (closed || !job.activity().presence().waiting())
         ? Optional.of(new Message.Behind(enquiry.to(), enquiry.from(), enquiry.transfer(), closed))
         : Optional.empty();
+  }
+
+  /** Whether a partner, in this node or another, waits for this rank. */
+  boolean isAwaited() {
+    return beats < behindUntil || job.pairings().isAwaited();
   }
 
   void note(Message.Behind answer) {
@@ -75,6 +91,7 @@ public final class Partners {
               laggard = same ? OptionalInt.of(peer) : laggard;
               return same;
             });
+    laggardUntil = current ? beats + FRESH_BEATS : laggardUntil;
     if (current && answer.closed()) {
       job.fail(
           Failures.by(
@@ -90,9 +107,13 @@ public final class Partners {
   Optional<Failure> verdict() {
     BitSet late = new BitSet();
     job.guarded(() -> laggard).ifPresent(late::set);
-    return late.isEmpty()
+    return late.isEmpty() || beats >= laggardUntil
         ? Optional.empty()
         : Optional.of(RollCall.behind(job, late, new Message.Present(0, false)));
+  }
+
+  private long finishedWith(int peer) {
+    return begunWith(peer) - (awaited.contains(peer) ? 1 : 0);
   }
 
   private long begunWith(int peer) {

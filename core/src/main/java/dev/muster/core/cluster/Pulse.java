@@ -28,9 +28,14 @@ final class Pulse {
   /** News of a laggard needs one beat for each hop, and must cross the tree within a time-out. */
   private static final int BEATS_PER_SILENCE = 8;
 
+  /** Transfers are no progress, so among equals the rank that a partner waits for is the last. */
   private static final Comparator<Message.Beat> FURTHEST_BEHIND =
       Comparator.comparing(Message.Beat::presence, Message.Present.FURTHEST_BEHIND)
+          .thenComparing(beat -> !beat.awaited())
           .thenComparingInt(Message.Beat::laggard);
+
+  /** A rank that has closed holds nobody up, so it counts as furthest ahead. */
+  private static final Message.Present CLOSED = new Message.Present(Long.MAX_VALUE, true);
 
   private final Job job;
   private final Tasks clock;
@@ -39,6 +44,8 @@ final class Pulse {
   private final Map<Integer, Long> heardAt = new TreeMap<>();
   private long intervalNanos;
   private long nextBeat;
+  private boolean closed;
+  private boolean awaited;
 
   Pulse(Job job, Set<Integer> neighbours) {
     this.job = job;
@@ -66,6 +73,14 @@ final class Pulse {
     beats.remove(neighbour);
   }
 
+  void awaited(boolean awaited) {
+    this.awaited = awaited;
+  }
+
+  void close() {
+    closed = true;
+  }
+
   long remainingNanos() {
     return Math.max(0, nextBeat - clock.nanoTime());
   }
@@ -79,7 +94,8 @@ final class Pulse {
 
   Message.Beat beatFor(int neighbour, long gathering) {
     Message.Beat last = furthestBehind(neighbour);
-    return new Message.Beat(intervalNanos, last.laggard(), last.presence(), gathering);
+    return new Message.Beat(
+        intervalNanos, last.laggard(), last.presence(), last.awaited(), gathering);
   }
 
   /** The neighbours that have been silent for too long. */
@@ -123,8 +139,8 @@ final class Pulse {
   }
 
   private Message.Beat furthestBehind(int leftOut) {
-    Message.Beat own =
-        new Message.Beat(intervalNanos, job.members().self(), job.activity().presence(), 0);
+    Message.Present presence = closed ? CLOSED : job.activity().presence();
+    Message.Beat own = new Message.Beat(intervalNanos, job.members().self(), presence, awaited, 0);
     return beats.entrySet().stream()
         .filter(beat -> beat.getKey() != leftOut)
         .map(Map.Entry::getValue)

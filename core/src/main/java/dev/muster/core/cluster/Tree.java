@@ -71,7 +71,8 @@ final class Tree {
       }
       if (pulse.isDue()) {
         job.activity().nudgeControlTask();
-        cluster.partners().enquiries().forEach(this::route);
+        cluster.partners().enquire().forEach(this::route);
+        pulse.awaited(!closed && cluster.partners().isAwaited());
         neighbours.forEach(
             (rank, channel) -> channel.send(pulse.beatFor(rank, gathering.operation())));
         for (int rank : pulse.silent()) {
@@ -123,6 +124,7 @@ final class Tree {
       return;
     }
     closed = true;
+    pulse.close();
     fewestOperations = Math.min(fewestOperations, job.activity().operations());
     flood(new Message.Left(self, job.activity().operations()), self);
   }

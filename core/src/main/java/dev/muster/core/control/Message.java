@@ -83,9 +83,10 @@ public sealed interface Message {
   /**
    * A heartbeat, with the rank furthest behind on the sender's side of the tree.
    *
+   * @param awaited whether a partner waits for that rank's side of a transfer
    * @param gathering the operation during which the sender waits in an all-gather, or 0
    */
-  record Beat(long intervalNanos, int laggard, Present presence, long gathering)
+  record Beat(long intervalNanos, int laggard, Present presence, boolean awaited, long gathering)
       implements Message {}
 
   /** A message on its way through the tree to one rank. */
@@ -99,7 +100,7 @@ public sealed interface Message {
   /** The sender waits in the transfer of this number between the two. */
   record Enquiry(int from, int to, long transfer) implements Addressed {}
 
-  /** The sender has not begun that transfer, and if it has closed never will. */
+  /** The sender has not finished that transfer, and if it has closed never will. */
   record Behind(int from, int to, long transfer, boolean closed) implements Addressed {}
 
   /** A rank, anywhere in the tree, has closed after this many collective calls. */

@@ -51,6 +51,7 @@ final class MessageCodec {
                   .putInt(m.laggard())
                   .putLong(m.presence().progress())
                   .putFlag(m.presence().waiting())
+                  .putFlag(m.awaited())
                   .putLong(m.gathering());
           case Message.Routed m ->
               out.putInt(17).putInt(m.from()).putInt(m.to()).putBytes(m.bytes());
@@ -105,6 +106,7 @@ final class MessageCodec {
               in.getLong(),
               in.getInt(),
               new Message.Present(in.getLong(), in.getFlag()),
+              in.getFlag(),
               in.getLong());
       case 17 -> new Message.Routed(in.getInt(), in.getInt(), in.getBytes());
       case 18 -> new Message.Left(in.getInt(), in.getLong());

@@ -43,6 +43,12 @@ public final class Pairings {
     return calls > 0 && calls > words.load(count(peer, rank));
   }
 
+  /** Whether a rank of the node waits for this one. Any thread may ask, at any time. */
+  public boolean isAwaited() {
+    return job.guarded(
+        () -> job.isWired() && IntStream.range(0, job.size()).anyMatch(this::waitsForThisRank));
+  }
+
   /** Says, for a roll call, for whom this rank is waiting in a call on its node. */
   public void await(int peer) {
     job.platform()
@@ -91,16 +97,25 @@ public final class Pairings {
     while (!seen.get(rank)) {
       seen.set(rank);
       int waiter = rank;
-      long named = job.platform().words().load(job.board().address() + job.board().awaited(rank));
+      int named = namedBy(rank);
       rank =
-          named > 0
-              ? (int) named - 1
+          named >= 0
+              ? named
               : IntStream.range(0, job.size())
                   .filter(peer -> isAhead(waiter, peer))
                   .findFirst()
                   .orElse(rank);
     }
     return seen.cardinality() == 1 ? OptionalInt.empty() : OptionalInt.of(rank);
+  }
+
+  private boolean waitsForThisRank(int peer) {
+    return peer != job.rank() && (namedBy(peer) == job.rank() || isAhead(peer, job.rank()));
+  }
+
+  /** The rank that another has given to {@link #await}, or -1. */
+  private int namedBy(int rank) {
+    return (int) job.platform().words().load(job.board().address() + job.board().awaited(rank)) - 1;
   }
 
   private void check(int leaver) {

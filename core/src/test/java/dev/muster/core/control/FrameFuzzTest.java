@@ -48,7 +48,7 @@ public class FrameFuzzTest {
             new Message.Failed(failure, true),
             new Message.Value(1, "a barrier", new byte[2000], Sockets.NONE),
             new Message.Parent(0, place),
-            new Message.Beat(1, 0, new Message.Present(1, true), 0),
+            new Message.Beat(1, 0, new Message.Present(1, true), true, 0),
             new Message.Routed(0, 1, new byte[8]),
             new Message.Done());
     Fuzz.run(
