@@ -98,7 +98,7 @@ final class Story {
       report(Breach.Kind.SPLIT_STORY, "a fault was taken for a disagreement", outcome);
     } else if (ofAnother && culprit.isEmpty()) {
       report(Breach.Kind.SPLIT_STORY, "no rank was named", outcome);
-    } else if (code == Result.TIMEOUT
+    } else if ((code == Result.TIMEOUT || (ofAnother && wasDelayed(outcome.rank())))
         && harms.size() > 1
         && hadFailed(culprit.getAsInt(), outcome)) {
       return;
@@ -203,6 +203,13 @@ final class Story {
                 other.rank() == rank
                     && other.ending() == Outcome.Ending.FAILED
                     && other.endedNanos() < witness.endedNanos());
+  }
+
+  /** The thread that reads the news may be the delayed one, while another finds a peer gone. */
+  private boolean wasDelayed(int rank) {
+    return harms.stream()
+        .map(Strike::fault)
+        .anyMatch(fault -> fault.rank() == rank && fault.effect() instanceof Effect.Delay);
   }
 
   /** Closing a backend reports the refused releases of every rank that shared it. */

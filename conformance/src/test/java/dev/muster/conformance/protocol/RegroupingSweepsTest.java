@@ -8,6 +8,7 @@ import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.MusterException;
 import dev.muster.Options;
+import dev.muster.Result;
 import dev.muster.WindowOptions;
 import dev.muster.core.support.Failures;
 import dev.muster.grid.Extents;
@@ -90,6 +91,16 @@ class RegroupingSweepsTest {
     assertThatRun(scenario.replay("--seed 0 --fault 3:sendmsg:42=delay:8s"))
         .keptEveryPromise()
         .blamed(3);
+  }
+
+  @Test
+  void aRankTooDelayedToHearTheNewsFindsItsPeerGone() {
+    Scenario scenario = scenario(RegroupingSweepsTest::exchangeFaces, 2, 2, false);
+    String faults = "--fault 0:cuCtxSetCurrent:484=delay:8s --fault 0:sendmsg:55=delay:8s";
+    assertThatRun(scenario.replay("--seed 3 " + faults))
+        .keptEveryPromise()
+        .failedWith(Result.REMOTE_ERROR, 0)
+        .failedWith(Result.TIMEOUT, 1);
   }
 
   /** Unlike {@link RegroupJob#SHRINK}, this ends as the shrink does, so that is what is judged. */
