@@ -27,8 +27,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** No fault during any operation, or a replay of it, hangs, leaks, races or tells two stories. */
 class CollectivesSweepTest {
-  /** With {@code -Dmuster.stride=1}, faults go at every call. */
-  private static final int STRIDE = Integer.getInteger("muster.stride", 61);
+  /** With {@code -Dstride=1}, faults go at every call. */
+  private static final int STRIDE = Integer.getInteger("stride", 61);
 
   private static final Workout WORKOUT =
       Workout.of(DataType.FLOAT16, List.of(ReduceOp.SUM), 3, 150, 250, 1);
