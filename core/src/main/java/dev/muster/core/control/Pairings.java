@@ -109,8 +109,9 @@ public final class Pairings {
     return seen.cardinality() == 1 ? OptionalInt.empty() : OptionalInt.of(rank);
   }
 
-  private boolean waitsForThisRank(int peer) {
-    return peer != job.rank() && (namedBy(peer) == job.rank() || isAhead(peer, job.rank()));
+  private boolean waitsForThisRank(int rank) {
+    int self = job.rank();
+    return rank != self && (namedBy(rank) == self || isAhead(rank, self));
   }
 
   /** The rank that another has given to {@link #await}, or -1. */
