@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 
 /**
  * Heartbeats between neighbours in the tree. They show a host that has vanished without a word, and
@@ -34,21 +35,19 @@ final class Pulse {
           .thenComparing(beat -> !beat.awaited())
           .thenComparingInt(Message.Beat::laggard);
 
-  /** A rank that has closed holds nobody up, so it counts as furthest ahead. */
-  private static final Message.Present CLOSED = new Message.Present(Long.MAX_VALUE, true);
-
   private final Job job;
+  private final Supplier<Message.Present> presence;
   private final Tasks clock;
   private final long silenceNanos;
   private final Map<Integer, Message.Beat> beats = new TreeMap<>();
   private final Map<Integer, Long> heardAt = new TreeMap<>();
   private long intervalNanos;
   private long nextBeat;
-  private boolean closed;
   private boolean awaited;
 
-  Pulse(Job job, Set<Integer> neighbours) {
+  Pulse(Job job, Set<Integer> neighbours, Supplier<Message.Present> presence) {
     this.job = job;
+    this.presence = presence;
     this.clock = job.platform().tasks();
     this.silenceNanos = Math.min(job.settings().timeout().toNanos() / 2, LONGEST_SILENCE_NANOS);
     this.intervalNanos =
@@ -75,10 +74,6 @@ final class Pulse {
 
   void awaited(boolean awaited) {
     this.awaited = awaited;
-  }
-
-  void close() {
-    closed = true;
   }
 
   long remainingNanos() {
@@ -139,8 +134,8 @@ final class Pulse {
   }
 
   private Message.Beat furthestBehind(int leftOut) {
-    Message.Present presence = closed ? CLOSED : job.activity().presence();
-    Message.Beat own = new Message.Beat(intervalNanos, job.members().self(), presence, awaited, 0);
+    Message.Beat own =
+        new Message.Beat(intervalNanos, job.members().self(), presence.get(), awaited, 0);
     return beats.entrySet().stream()
         .filter(beat -> beat.getKey() != leftOut)
         .map(Map.Entry::getValue)

@@ -25,6 +25,9 @@ final class Tree {
   /** A time-out with no culprit. A node whose own time is about to run out may know one. */
   private record Deferred(Failure verdict, Deadline due) {}
 
+  /** A rank that has closed holds nobody up, so it counts as furthest ahead. */
+  private static final Message.Present CLOSED = new Message.Present(Long.MAX_VALUE, true);
+
   private final Cluster cluster;
   private final Job job;
   private final Exchange exchange;
@@ -58,7 +61,7 @@ final class Tree {
     this.roster = roster;
     this.self = branches.self;
     this.neighbours = branches.all();
-    this.pulse = new Pulse(job, neighbours.keySet());
+    this.pulse = new Pulse(job, neighbours.keySet(), this::presence);
     this.gathering = new Gathering(branches, cluster::deliverGathered);
   }
 
@@ -124,9 +127,12 @@ final class Tree {
       return;
     }
     closed = true;
-    pulse.close();
     fewestOperations = Math.min(fewestOperations, job.activity().operations());
     flood(new Message.Left(self, job.activity().operations()), self);
+  }
+
+  private Message.Present presence() {
+    return closed ? CLOSED : job.activity().presence();
   }
 
   private void read(int rank) {
