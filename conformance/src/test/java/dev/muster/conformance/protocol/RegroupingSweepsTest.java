@@ -30,6 +30,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * Sweeps of split, shrink and the exchange of faces. They are thin unless {@code -Dstride=1} is
@@ -76,18 +77,10 @@ class RegroupingSweepsTest {
     assertThatRun(scenario.replay("--seed 3 --fault 1:close:16=partition")).keptEveryPromise();
   }
 
-  @Test
-  void aRankThatHasFinishedIsNotBlamedForOneThatIsStuckInItsLastSend() {
-    Scenario scenario = scenario(RegroupingSweepsTest::exchangeFaces, 4, 2, true);
-    assertThatRun(scenario.replay("--seed 0 --fault 3:sendmsg:42=delay:8s"))
-        .keptEveryPromise()
-        .blamed(3);
-  }
-
-  @Test
-  void aRankThatIsBusyElsewhereIsNotBlamedForOneThatIsStuckInASend() {
-    RankCode exchangeThenCompute = rank -> exchangeFaces(rank, Duration.ofSeconds(6));
-    Scenario scenario = scenario(exchangeThenCompute, 4, 2, true);
+  @ParameterizedTest(name = "the others close after {0} s")
+  @ValueSource(ints = {0, 6})
+  void aRankThatIsStuckInItsLastSendIsNamedAndNotOneThatIsDone(int work) {
+    Scenario scenario = scenario(rank -> exchangeFaces(rank, Duration.ofSeconds(work)), 4, 2, true);
     assertThatRun(scenario.replay("--seed 0 --fault 3:sendmsg:42=delay:8s"))
         .keptEveryPromise()
         .blamed(3);

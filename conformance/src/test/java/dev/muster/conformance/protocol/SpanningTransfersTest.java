@@ -11,6 +11,7 @@ import dev.muster.conformance.protocol.SimulatedJob.RankScript;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Who is named when a transfer between hosts finds no partner. The time-out is 10 s. */
@@ -24,6 +25,22 @@ class SpanningTransfersTest {
         comm.receive(buffer, 1, FLOAT32, 1, 0);
       }
     }
+  }
+
+  /** Rank 2 waits for its partner, rank 1, which waits for {@code last}. Sleeps are in seconds. */
+  private static RankScript chain(int last, int lastSleeps, int partnerSleeps) {
+    return (comm, platform) -> {
+      Buffer buffer = comm.allocate(4);
+      if (comm.rank() == last) {
+        platform.tasks().sleep(lastSleeps * SECOND);
+        comm.send(buffer, 1, FLOAT32, 1, 0);
+      } else if (comm.rank() == 1) {
+        platform.tasks().sleep(partnerSleeps * SECOND);
+        comm.receive(buffer, 1, FLOAT32, last, 0);
+        comm.await(0);
+      }
+      pass(comm, buffer, 1);
+    };
   }
 
   /** What a slow peer needs is released after close, and a process is audited as it exits. */
@@ -68,23 +85,10 @@ class SpanningTransfersTest {
     assertThat(job.endings.get(2).at().toSeconds()).isBetween(10L, 12L);
   }
 
-  @Test
-  void aPartnerThatWaitsForAnotherIsNotToBlame() {
-    SimulatedJob job =
-        ClusterJob.spread(
-                3,
-                1,
-                (comm, platform) -> {
-                  Buffer buffer = comm.allocate(4);
-                  if (comm.rank() == 0) {
-                    platform.tasks().sleep(14 * SECOND);
-                    comm.send(buffer, 1, FLOAT32, 1, 0);
-                  } else if (comm.rank() == 1) {
-                    comm.receive(buffer, 1, FLOAT32, 0, 0);
-                  }
-                  pass(comm, buffer, 1);
-                })
-            .job;
+  @ParameterizedTest(name = "it began to wait after {1} s")
+  @CsvSource({"14, 0", "20, 6"})
+  void aPartnerThatWaitsForAnotherIsNotToBlame(int lastSleeps, int partnerSleeps) {
+    SimulatedJob job = ClusterJob.spread(3, 1, chain(0, lastSleeps, partnerSleeps)).job;
     assertThat(job.stories()).containsOnly("TIMEOUT@0");
   }
 
@@ -106,72 +110,23 @@ class SpanningTransfersTest {
   }
 
   @Test
-  void aPartnerThatWasLateAndNowWaitsForAnotherIsNotToBlame() {
-    SimulatedJob job =
-        ClusterJob.spread(
-                3,
-                1,
-                (comm, platform) -> {
-                  Buffer buffer = comm.allocate(4);
-                  if (comm.rank() == 0) {
-                    platform.tasks().sleep(20 * SECOND);
-                    comm.send(buffer, 1, FLOAT32, 1, 0);
-                  } else if (comm.rank() == 1) {
-                    platform.tasks().sleep(6 * SECOND);
-                    comm.receive(buffer, 1, FLOAT32, 0, 0);
-                  }
-                  pass(comm, buffer, 1);
-                })
-            .job;
-    assertThat(job.stories()).containsOnly("TIMEOUT@0");
-  }
-
-  @Test
   void aRankThatHasClosedIsNotBlamedForTheEndOfAChain() {
-    SimulatedJob job =
-        ClusterJob.spread(
-                4,
-                1,
-                outlivingPeers(
-                    (comm, platform) -> {
-                      Buffer buffer = comm.allocate(4);
-                      if (comm.rank() == 3) {
-                        platform.tasks().sleep(20 * SECOND);
-                        comm.send(buffer, 1, FLOAT32, 1, 0);
-                      } else if (comm.rank() == 1) {
-                        platform.tasks().sleep(2 * SECOND);
-                        comm.receive(buffer, 1, FLOAT32, 3, 0);
-                      }
-                      pass(comm, buffer, 1);
-                    }))
-            .job;
+    SimulatedJob job = ClusterJob.spread(4, 1, outlivingPeers(chain(3, 20, 2))).job;
     assertThat(job.stories()).containsExactly("SUCCESS", "TIMEOUT@3", "TIMEOUT@3", "TIMEOUT@3");
   }
 
   @ParameterizedTest(name = "rank 3 on host {0}")
   @ValueSource(ints = {1, 2, 3})
   void aBusyRankThatNobodyWaitsForIsNotBlamedForTheEndOfAChain(int host) {
+    RankScript rankZeroIsBusy =
+        (comm, platform) -> {
+          chain(3, 20, 2).run(comm, platform);
+          platform.tasks().sleep(comm.rank() == 0 ? 20 * SECOND : 0);
+          comm.barrier();
+        };
     SimulatedJob job =
         new ClusterJob(4, 1)
-            .ranks(
-                List.of(0, 1, 2, host),
-                _ -> true,
-                outlivingPeers(
-                    (comm, platform) -> {
-                      Buffer buffer = comm.allocate(4);
-                      if (comm.rank() == 0) {
-                        platform.tasks().sleep(20 * SECOND);
-                      } else if (comm.rank() == 3) {
-                        platform.tasks().sleep(20 * SECOND);
-                        comm.send(buffer, 1, FLOAT32, 1, 0);
-                      } else if (comm.rank() == 1) {
-                        platform.tasks().sleep(2 * SECOND);
-                        comm.receive(buffer, 1, FLOAT32, 3, 0);
-                        comm.await(0);
-                      }
-                      pass(comm, buffer, 1);
-                      comm.barrier();
-                    }))
+            .ranks(List.of(0, 1, 2, host), _ -> true, outlivingPeers(rankZeroIsBusy))
             .job;
     assertThat(job.stories()).containsOnly("TIMEOUT@3");
   }
