@@ -22,7 +22,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * Holds a machine to the file that describes it. What the file explains is whatever happens on its
+ * Holds a machine to the file that describes it. Jobs are compared with the same jobs on the file's
  * simulation, so the gate needs no second account of when links fall back.
  */
 public final class Gate {
@@ -37,6 +37,16 @@ public final class Gate {
     this.lab = lab;
     this.machine = expected;
     this.model = SimLab.on(expected, List.of());
+  }
+
+  /** Fails on each way in which the node, as {@code muster doctor} captures it, is less. */
+  public void checkCapture(Machine node, Consumer<Verdict> listener) {
+    Shortfalls less = new Shortfalls(node, machine);
+    listener.accept(check("expect.devices", "No GPU is less than in the file", less::ofDevices));
+    listener.accept(check("expect.links", "No link is less than in the file", less::ofLinks));
+    listener.accept(
+        check("expect.driver", "The driver is no older than the file's", less::ofSoftware));
+    listener.accept(check("expect.host", "The host has what the file's has", less::ofHost));
   }
 
   /**

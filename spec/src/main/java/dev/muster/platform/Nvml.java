@@ -65,7 +65,7 @@ public interface Nvml {
   @Call(value = "nvmlDeviceGetNvLinkState", nvml = NOT_SUPPORTED)
   boolean isNvLinkUp(long device, int link);
 
-  /** The PCI address at the far end of an NVLink, as {@link Driver#busId} writes one. */
+  /** The PCI address at the far end of an NVLink, as {@link BusIds#canonical} spells it. */
   @Call(value = "nvmlDeviceGetNvLinkRemotePciInfo", nvml = NOT_SUPPORTED)
   String nvLinkPeer(long device, int link);
 

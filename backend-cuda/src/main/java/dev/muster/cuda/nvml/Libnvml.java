@@ -9,6 +9,7 @@ import static dev.muster.cuda.nvml.NvmlAbi.PCI_INFO_BYTES;
 
 import dev.muster.cuda.ffi.Frame;
 import dev.muster.cuda.ffi.Library;
+import dev.muster.platform.BusIds;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.NvmlError;
 import java.util.BitSet;
@@ -86,12 +87,8 @@ public final class Libnvml implements Nvml {
     try (Frame frame = Frame.open()) {
       long info = frame.struct(PCI_INFO_BYTES);
       nvml.call(NvmlFunction.NVLINK_REMOTE_PCI_INFO, frame.withAll(device, link, info));
-      String busId = frame.getString(info + PCI_INFO_BUS_ID, NVML_DEVICE_PCI_BUS_ID_BUFFER_SIZE);
-      // NVML pads the domain to eight digits, and the driver to four.
-      while (busId.indexOf(':') > 4 && busId.charAt(0) == '0') {
-        busId = busId.substring(1);
-      }
-      return busId;
+      return BusIds.canonical(
+          frame.getString(info + PCI_INFO_BUS_ID, NVML_DEVICE_PCI_BUS_ID_BUFFER_SIZE));
     }
   }
 

@@ -1,6 +1,7 @@
 package dev.muster.sim.machine;
 
 import dev.muster.Internal;
+import dev.muster.platform.BusIds;
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.Map;
@@ -83,7 +84,7 @@ public record Gpu(
   /** Checks the ranges, and writes the PCI address in upper case, as the driver does. */
   @Internal
   public Gpu {
-    busId = busId.toUpperCase(Locale.ROOT);
+    busId = BusIds.canonical(busId);
     Require.that(
         BUS_ID.matcher(busId).matches(), "'" + busId + "' is not a PCI address like 0000:07:00.0");
     Require.within("the NVML index", nvmlIndex, 0, Integer.MAX_VALUE);

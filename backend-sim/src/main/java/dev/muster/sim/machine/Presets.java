@@ -3,6 +3,7 @@ package dev.muster.sim.machine;
 import dev.muster.platform.DeviceAttribute;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -32,9 +33,29 @@ final class Presets {
           "00101202",
           "00012120");
 
+  /** The PCI bus of each GPU. Some have letters, as on real machines, whose case tools vary. */
+  private static final Map<String, List<String>> BUSES =
+      Map.of(
+          "dgx1-v100", List.of("06", "07", "0A", "0B", "85", "86", "89", "8A"),
+          "dgx-a100", List.of("07", "0F", "47", "4E", "87", "90", "B7", "BD"),
+          "dgx-h100", List.of("1B", "43", "52", "61", "9D", "C3", "D1", "DF"),
+          "gb200", List.of("0A", "1A", "2A", "3A"),
+          "pcie-8", List.of("1A", "1B", "3D", "3E", "88", "89", "B1", "B2"),
+          "rtx4090-2", List.of("01", "0C"),
+          "single-h100", List.of("0A"));
+
   private Presets() {}
 
   static Machine named(String name) {
+    Machine machine = withoutAddresses(name);
+    List<Gpu> gpus = new ArrayList<>();
+    for (String bus : BUSES.getOrDefault(name, List.of())) {
+      gpus.add(machine.gpus().get(gpus.size()).withBusId("0000:" + bus + ":00.0"));
+    }
+    return machine.withGpus(gpus, machine.wiring());
+  }
+
+  private static Machine withoutAddresses(String name) {
     return switch (name) {
       case "dgx1-v100" -> dgx1();
       case "dgx-a100" ->

@@ -14,6 +14,12 @@ class MachineTest {
   private static final Machine FOUR = Machine.of("four", 4);
 
   @Test
+  void aPciAddressHasOneSpelling() {
+    assertThat(Gpu.numbered(0).withBusId("00000000:8a:00.0").busId()).isEqualTo("0000:8A:00.0");
+    assertThat(Gpu.numbered(0).withBusId("00010000:8a:00.0").busId()).isEqualTo("10000:8A:00.0");
+  }
+
+  @Test
   void theCubeMeshGivesEachGpuSixNvLinksAndFourPeers() {
     Machine dgx = Machine.preset("dgx1-v100");
     for (int gpu = 0; gpu < 8; gpu++) {

@@ -10,6 +10,7 @@ import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
+import dev.muster.cli.doctor.DoctorCommand;
 import dev.muster.conformance.Gate;
 import dev.muster.conformance.Suite;
 import dev.muster.conformance.Verdict;
@@ -85,8 +86,7 @@ public final class ConformCommand extends Subcommand {
       names = "--expect",
       paramLabel = "NAME|FILE",
       description =
-          "Also prove every pair of GPUs, and fail on a missing GPU, a fallback or a skip that this"
-              + " machine file does not explain.")
+          "Also prove every pair of GPUs, and fail wherever the node is less than this machine file.")
   private @Nullable String expect;
 
   @Option(
@@ -147,6 +147,7 @@ public final class ConformCommand extends Subcommand {
     try (Lab lab = nodes == 1 ? open() : new TwoHosts(open())) {
       equipment = lab.equipment();
       Optional<Gate> gate = expected.map(machine -> new Gate(lab, machine));
+      gate.ifPresent(each -> each.checkCapture(capture(), listener));
       gate.ifPresent(each -> each.checkGpus(listener));
       Suite suite = new Suite(lab, tries(), seed);
       rules.forEach(rule -> listener.accept(suite.check(rule)));
@@ -154,6 +155,12 @@ public final class ConformCommand extends Subcommand {
     }
     recordings.run(seed, console).forEach(listener);
     return new Findings(equipment, seed, verdicts);
+  }
+
+  private Machine capture() {
+    return backend.orSim() == BackendKind.SIM
+        ? DoctorCommand.captureSimulated(Machines.load(simulated().orElseThrow()).machine())
+        : DoctorCommand.captureThisMachine();
   }
 
   private Lab open() throws InterruptedException {

@@ -115,7 +115,7 @@ final class Capture {
                 found.getOrDefault(List.of(Math.min(a, b), Math.max(a, b)), PeerAccess.WORKS));
     List<Nic> nics =
         survey.system().networks().stream()
-            .filter(SystemSurvey.Network::rdma)
+            .filter(card -> card.rdma() && card.up())
             .map(
                 card ->
                     new Nic(

@@ -67,6 +67,11 @@ public final class DoctorCommand extends Subcommand {
     return Capture.of(Survey.of(CudaBackend.platform(), Options.defaults(), _ -> {}));
   }
 
+  /** A simulated machine, as {@code --capture} would write it. */
+  public static Machine captureSimulated(Machine machine) {
+    return Capture.of(simulate(machine, Options.defaults()));
+  }
+
   @Override
   public Report execute(Console console) throws IOException, InterruptedException {
     Optional<BackendKind> asked =
@@ -80,7 +85,9 @@ public final class DoctorCommand extends Subcommand {
     try {
       survey =
           simulated
-              ? simulate(options)
+              ? simulate(
+                  Machines.load(topology == null ? Scenario.DEFAULT_TOPOLOGY : topology).machine(),
+                  options)
               : Watchdog.run(
                   timeout.multipliedBy(2),
                   steps -> Survey.of(CudaBackend.platform(), options, steps));
@@ -114,9 +121,7 @@ public final class DoctorCommand extends Subcommand {
         .toList();
   }
 
-  private Survey simulate(Options options) {
-    Machine machine =
-        Machines.load(topology == null ? Scenario.DEFAULT_TOPOLOGY : topology).machine();
+  private static Survey simulate(Machine machine, Options options) {
     Simulation simulation = Simulation.on(machine).build();
     SimulatedProcess process = simulation.newProcess();
     List<Survey> found = new ArrayList<>();

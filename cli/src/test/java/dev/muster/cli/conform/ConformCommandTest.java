@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.cli.Invocation;
 import dev.muster.conformance.Verdict;
 import dev.muster.conformance.lab.SimLab;
+import java.io.IOException;
 import java.io.StringReader;
 import java.io.StringWriter;
 import java.nio.file.Files;
@@ -61,6 +62,28 @@ class ConformCommandTest {
     assertThat(call.status()).isEqualTo(1);
     assertThat(call.json().get("ok").getAsBoolean()).isFalse();
     assertThat(call.column("rules", "reason")).contains("rtx4090-2 has 2 GPUs, but 1 are here");
+  }
+
+  @Test
+  void aGateListsEachWayInWhichANodeIsLess(@TempDir Path directory) throws IOException {
+    String start = "{'musterMachine': 1, 'peerAccess': 'works', ";
+    Path file =
+        Files.writeString(
+            directory.resolve("file.json"),
+            (start + "'gpus': 2, 'links': 'NV18', 'nvSwitch': true}").replace('\'', '"'));
+    Path node =
+        Files.writeString(
+            directory.resolve("node.json"),
+            (start + "'gpus': [{'memory': '8G'}, {}], 'links': 'SYS', 'driver': '12.2'}")
+                .replace('\'', '"'));
+    String gate = "conform --json --rules 9.1 --tries 1 --expect " + file;
+
+    Invocation call = muster((gate + " --topology " + node).split(" "));
+
+    assertThat(call.status()).isEqualTo(1);
+    assertThat(call.out())
+        .contains("0 NVLinks, not 18", "GPU 0 has 8,192 MiB", "CUDA 12.2, which is older");
+    assertThat(muster(gate.split(" ")).status()).isZero();
   }
 
   @ParameterizedTest

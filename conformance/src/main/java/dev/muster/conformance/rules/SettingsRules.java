@@ -9,9 +9,9 @@ import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Surroundings;
 import dev.muster.harness.Rank;
+import dev.muster.platform.BusIds;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import net.jqwik.api.Arbitraries;
 
@@ -102,8 +102,7 @@ final class SettingsRules {
       facts.add("ring-direct " + comm.isRingDirect());
       facts.add(comm.links().getFirst().kind().name());
       comm.device()
-          .ifPresent(
-              device -> facts.add(rank.platform().driver().busId(device).toLowerCase(Locale.ROOT)));
+          .ifPresent(device -> facts.add(BusIds.canonical(rank.platform().driver().busId(device))));
       comm.abort();
     }
     String log = surroundings.takeLog();

@@ -10,6 +10,7 @@ import dev.muster.core.support.Patience;
 import dev.muster.core.support.Remedies;
 import dev.muster.core.support.Shared;
 import dev.muster.core.support.Turn;
+import dev.muster.platform.BusIds;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
 import dev.muster.platform.Driver;
@@ -19,7 +20,6 @@ import dev.muster.platform.Tasks;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.TreeMap;
@@ -163,7 +163,7 @@ public final class Gpus {
             "Give an ordinal below " + count + ", or check CUDA_VISIBLE_DEVICES.");
       }
       long context = select(ordinal, part.owner());
-      String busId = driver.busId(ordinal).toLowerCase(Locale.ROOT);
+      String busId = BusIds.canonical(driver.busId(ordinal));
       Gpu.Identity identity =
           new Gpu.Identity(
               ordinal,

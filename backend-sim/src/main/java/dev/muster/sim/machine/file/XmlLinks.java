@@ -1,11 +1,11 @@
 package dev.muster.sim.machine.file;
 
+import dev.muster.platform.BusIds;
 import dev.muster.sim.machine.Connection;
 import dev.muster.sim.machine.file.PciTree.Element;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 
@@ -35,7 +35,7 @@ final class XmlLinks {
         int count =
             tree.number(link, "count", 0, Connection.MAX_NVLINKS)
                 .orElseThrow(() -> tree.error(link, "it has no count. Give the number of links."));
-        Integer peer = byAddress.get(normal(link.get("target")));
+        Integer peer = byAddress.get(BusIds.canonical(link.get("target")));
         if (link.get("tclass").equals(SWITCH_CLASS)) {
           toSwitches[gpu] += count;
         } else if (peer == null) {
@@ -81,12 +81,7 @@ final class XmlLinks {
   }
 
   static String address(Element pci) {
-    return normal(pci.get("busid"));
-  }
-
-  /** NVML writes a domain of eight digits where Linux writes four. */
-  private static String normal(String busId) {
-    return busId.toUpperCase(Locale.ROOT).replaceFirst("^0000(?=[0-9A-F]{4}:)", "");
+    return BusIds.canonical(pci.get("busid"));
   }
 
   int between(int a, int b) {

@@ -1,5 +1,6 @@
 package dev.muster.cli.doctor.survey;
 
+import dev.muster.platform.BusIds;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.NvmlError;
 import dev.muster.platform.Platform;
@@ -12,7 +13,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -59,7 +59,7 @@ public record NvmlSurvey(
     return Attempt.value(() -> platform.storage().list("/proc/driver/nvidia/gpus"))
         .orElse(List.of())
         .stream()
-        .map(busId -> busId.toUpperCase(Locale.ROOT))
+        .map(BusIds::canonical)
         .filter(
             busId ->
                 Attempt.error(() -> platform.nvml().deviceAt(busId))
@@ -121,12 +121,7 @@ public record NvmlSurvey(
       int link = n;
       if (Attempt.value(() -> nvml.isNvLinkUp(device, link)).orElse(false)) {
         boolean toSwitch = Attempt.value(() -> nvml.isNvLinkToSwitch(device, link)).orElse(false);
-        ends.add(
-            toSwitch
-                ? SWITCH
-                : Attempt.value(() -> nvml.nvLinkPeer(device, link))
-                    .orElse("")
-                    .toUpperCase(Locale.ROOT));
+        ends.add(toSwitch ? SWITCH : Attempt.value(() -> nvml.nvLinkPeer(device, link)).orElse(""));
       }
     }
     return ends;
