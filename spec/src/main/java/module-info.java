@@ -7,5 +7,6 @@ module dev.muster {
   exports dev.muster.platform;
   exports dev.muster.platform.internal to
       dev.muster.core,
+      dev.muster.harness,
       dev.muster.sim;
 }

@@ -10,7 +10,7 @@ import dev.muster.platform.Platform;
  * AssertionError}.
  *
  * @param name what it calls itself
- * @param version 4, 5 or 6; or any other, to be a plugin that Muster cannot use
+ * @param version from 4 to 12; or any other, to be a plugin that Muster cannot use
  * @param devices how many it finds
  * @param takesDeviceMemory whether it can register a GPU's memory
  * @param collNetVersion that of its CollNet, which sums 32-bit floats and integers; 0 for none

@@ -4,6 +4,7 @@ import dev.muster.Backend;
 import dev.muster.Options;
 import dev.muster.platform.Network;
 import dev.muster.platform.Platform;
+import dev.muster.platform.internal.Syntax;
 import dev.muster.sim.KernelStandIn;
 import dev.muster.sim.ScriptedPlugin;
 import dev.muster.sim.machine.Host;
@@ -20,15 +21,12 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** The values behind a {@link Scenario}, which changes only fresh copies. */
 final class ScenarioSettings {
   private static final int ROOT_PORT = 29400;
   private static final String TIMEOUT = "MUSTER_TIMEOUT";
-  private static final Pattern TIME = Pattern.compile("([1-9]\\d{0,6}) ?(ms|s|m|)");
 
   final RankCode code;
   final Map<String, String> environment = new TreeMap<>();
@@ -106,7 +104,7 @@ final class ScenarioSettings {
     return options
         .apply(rank)
         .timeout()
-        .or(() -> variable(rank, TIMEOUT).flatMap(ScenarioSettings::time));
+        .or(() -> variable(rank, TIMEOUT).flatMap(Syntax.TIMEOUT::read));
   }
 
   /**
@@ -115,9 +113,9 @@ final class ScenarioSettings {
    */
   Options optionsOf(int rank, Duration timeout) {
     Options given = rooted(rank, options.apply(rank));
-    Optional<String> generation = variable(rank, "MUSTER_GENERATION");
-    if (given.generation().isEmpty() && generation.filter(n -> n.matches("\\d{1,9}")).isPresent()) {
-      given = given.generation(Integer.parseInt(generation.orElseThrow()));
+    Optional<Integer> generation = variable(rank, "MUSTER_GENERATION").flatMap(Syntax.COUNT::read);
+    if (given.generation().isEmpty() && generation.isPresent()) {
+      given = given.generation(generation.get());
     }
     Optional<Duration> stated = statedTimeout(rank);
     // A variable that makes no sense is left for the join to refuse.
@@ -150,21 +148,6 @@ final class ScenarioSettings {
     return Optional.ofNullable(setupOf(rank).environment().get(name))
         .map(String::strip)
         .filter(value -> !value.isEmpty());
-  }
-
-  private static Optional<Duration> time(String text) {
-    Matcher time = TIME.matcher(text);
-    if (!time.matches()) {
-      return Optional.empty();
-    }
-    long amount = Long.parseLong(time.group(1));
-    return Optional.of(
-            switch (time.group(2)) {
-              case "ms" -> Duration.ofMillis(amount);
-              case "m" -> Duration.ofMinutes(amount);
-              default -> Duration.ofSeconds(amount);
-            })
-        .filter(stated -> stated.compareTo(Options.MAX_TIMEOUT) <= 0);
   }
 
   private Options rooted(int rank, Options given) {

@@ -1,7 +1,6 @@
 package dev.muster.platform;
 
 import dev.muster.Internal;
-import java.util.List;
 import java.util.OptionalLong;
 
 /**
@@ -19,27 +18,32 @@ public interface NetPlugin extends Plugin {
   @Acquires(Resource.NET_COMM)
   OptionalLong connect(int device, long handle);
 
+  /**
+   * Drops a connect that has given nothing yet. NCCL's plugins cannot: their caller must go on
+   * calling {@link #connect} until it ends.
+   *
+   * @return whether nothing is left of the connect
+   */
+  default boolean cancelConnect(long handle) {
+    return false;
+  }
+
   /** The receiving end of a connection. Version 4 may wait for it; later ones must not. */
   @Call(value = "netAccept", net = NetError.SYSTEM_ERROR)
   @Acquires(Resource.NET_COMM)
   OptionalLong accept(long listener);
 
-  /** Begins to send one message, and gives the request. Version 4 drops the tag. */
+  /** Begins to send one message, and gives the request. */
   @Call(value = "netIsend", net = NetError.SYSTEM_ERROR)
-  OptionalLong send(long comm, Region data, int tag);
+  OptionalLong send(long comm, Region data);
 
-  /**
-   * Begins to receive a message into each buffer, which may be larger, and gives the request.
-   *
-   * @param tags one for each buffer
-   * @throws PlatformException {@link NetError#INVALID_ARGUMENT} for several buffers in version 4
-   */
+  /** Begins to receive one message into a buffer, which may be larger, and gives the request. */
   @Call(value = "netIrecv", net = NetError.SYSTEM_ERROR)
-  OptionalLong receive(long comm, List<Region> buffers, int[] tags);
+  OptionalLong receive(long comm, Region buffer);
 
   /** Begins to make received bytes visible to the GPU; gives no request if none is needed. */
   @Call(value = "netIflush", net = NetError.SYSTEM_ERROR)
-  OptionalLong flush(long comm, List<Region> buffers);
+  OptionalLong flush(long comm, Region buffer);
 
   /** Closes a sending end. */
   @Call("netCloseSend")

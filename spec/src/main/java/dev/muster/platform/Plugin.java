@@ -4,9 +4,8 @@ import dev.muster.Internal;
 import java.util.OptionalInt;
 
 /**
- * What the two tables that one of NCCL's network plugins can export have in common. Every version
- * is presented as version 5 is. Any call may block, deaf to interrupts, and is only as thread-safe
- * as the plugin: use each comm from one thread at a time.
+ * What a network and a CollNet have in common, whatever the version of the plugin behind them. Any
+ * call of a plugin may block, deaf to interrupts. Use each comm from one thread at a time.
  */
 @Internal
 public interface Plugin {
@@ -21,6 +20,12 @@ public interface Plugin {
 
   /** The kind of pointer that is to a GPU's memory. */
   int CUDA = 2;
+
+  /** In {@link Properties#pointers}: a GPU's memory can be registered as a dma-buf. */
+  int DMA_BUF = 4;
+
+  /** No message is longer, since every version reports a message's size in an int. */
+  long MOST_MESSAGE_BYTES = 1 << 30;
 
   /** Takes what a plugin logs, on any thread. */
   interface Logger {
@@ -40,27 +45,17 @@ public interface Plugin {
    * @param pciPath its place under {@code /sys/devices}; empty if it has none
    * @param pointers the kinds of pointer that it takes, as a set of bits
    * @param speed in Mbit/s
-   * @param latency in microseconds; 0 in version 4
-   * @param maxReceives how many buffers one receive may have; 1 in version 4
+   * @param maxMessageBytes the most that one send or receive can carry
    */
-  record Properties(
-      String name,
-      String pciPath,
-      long guid,
-      int pointers,
-      int speed,
-      int port,
-      float latency,
-      int maxComms,
-      int maxReceives) {}
+  record Properties(String name, String pciPath, int pointers, int speed, long maxMessageBytes) {}
 
   /** Bytes within registered memory. */
-  record Region(long address, int bytes, long registration) {}
+  record Region(long address, long bytes, long registration) {}
 
   /** Its name; empty if it has none, which may be so until {@link #init}. */
   String name();
 
-  /** The version of the table that the plugin exports. */
+  /** The version of the table that the plugin exports; 0 for a network that is built in. */
   int version();
 
   /** Starts it. Call this first, and once in a process. */
@@ -85,17 +80,30 @@ public interface Plugin {
   @Releases(Resource.NET_COMM)
   void closeListen(long listener);
 
-  /** Registers {@link #HOST} or {@link #CUDA} memory with a comm. The result may be 0. */
+  /**
+   * Registers {@link #HOST} or {@link #CUDA} memory with a comm. The result may be 0. Before
+   * version 8, a plugin takes less than 2 GiB at a time.
+   */
   @Call(value = "netRegMr", net = NetError.SYSTEM_ERROR)
   @Acquires(Resource.NET_REGISTRATION)
-  long register(long comm, long address, int bytes, int pointer);
+  long register(long comm, long address, long bytes, int pointer);
+
+  /**
+   * Registers a GPU's memory that lies at an offset in a dma-buf, on a device that has {@link
+   * #DMA_BUF}. The caller may close the descriptor afterwards.
+   */
+  @Call(value = "netRegMrDmaBuf", net = NetError.SYSTEM_ERROR)
+  @Acquires(Resource.NET_REGISTRATION)
+  default long registerDmaBuf(long comm, long address, long bytes, long offset, int descriptor) {
+    throw new PlatformException("netRegMrDmaBuf", NetError.INVALID_USAGE);
+  }
 
   /** Ends a registration. */
   @Call("netDeregMr")
   @Releases(Resource.NET_REGISTRATION)
   void deregister(long registration, long comm);
 
-  /** The size of a request's first buffer once the request is done, which also ends it. */
+  /** The size of a request's message once the request is done, which also ends it. */
   @Call(value = "netTest", net = NetError.SYSTEM_ERROR)
   OptionalInt test(long request);
 }

@@ -8,6 +8,12 @@ import java.util.function.Supplier;
 /** Finds networks other than TCP: NCCL's plugins, and those written in Java. */
 @Internal
 public interface Plugins {
+  /** The oldest version of NCCL's tables that Muster can use. */
+  int OLDEST_VERSION = 4;
+
+  /** The newest. */
+  int NEWEST_VERSION = 12;
+
   /**
    * Loads a library from the usual search path, with all of its symbols bound and kept to itself.
    * NCCL's plugins cannot be shut down, so one that has been started stays for the process's life.
@@ -22,10 +28,10 @@ public interface Plugins {
   @Call("netUnload")
   void unload(long library);
 
-  /** A library's {@code ncclNetPlugin_v4}, {@code _v5} or {@code _v6}, if it exports that. */
+  /** A library's {@code ncclNetPlugin_vN}, if it exports that. */
   Optional<NetPlugin> net(long library, int version);
 
-  /** A library's {@code ncclCollNetPlugin_v4}, {@code _v5} or {@code _v6}, if it exports that. */
+  /** A library's {@code ncclCollNetPlugin_vN}, if it exports that. */
   Optional<CollNetPlugin> collNet(long library, int version);
 
   /**

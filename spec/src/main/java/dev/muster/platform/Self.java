@@ -3,6 +3,7 @@ package dev.muster.platform;
 import dev.muster.Internal;
 import java.util.BitSet;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /** The process itself. */
@@ -12,6 +13,10 @@ public interface Self {
 
   /** An environment variable. */
   Optional<String> environment(String name);
+
+  /** The names of all environment variables. */
+  @Internal
+  Set<String> variableNames();
 
   /** Random bytes fit for a secret; on the simulator, drawn from the seed. */
   @Call("getrandom")

@@ -8,6 +8,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /** This process. */
@@ -25,6 +26,11 @@ public final class LinuxSelf implements Self {
   @Override
   public Optional<String> environment(String name) {
     return Optional.ofNullable(System.getenv(name));
+  }
+
+  @Override
+  public Set<String> variableNames() {
+    return System.getenv().keySet();
   }
 
   @Override

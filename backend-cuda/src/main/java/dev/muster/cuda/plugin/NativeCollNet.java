@@ -2,30 +2,19 @@ package dev.muster.cuda.plugin;
 
 import dev.muster.cuda.ffi.Frame;
 import dev.muster.platform.CollNetPlugin;
-import java.util.List;
 import java.util.OptionalLong;
 
-/** An {@code ncclCollNet_t}. */
+/** An {@code ncclCollNet_t} of any version. */
 final class NativeCollNet extends NativePlugin implements CollNetPlugin {
-  static final List<Member> MEMBERS =
-      List.of(
-          Member.INIT,
-          Member.DEVICES,
-          Member.GET_PROPERTIES,
-          Member.LISTEN,
-          Member.COLL_CONNECT,
-          Member.REDUCE_SUPPORT,
-          Member.REG_MR,
-          Member.REG_MR_DMA_BUF,
-          Member.DEREG_MR,
-          Member.IALLREDUCE,
-          Member.COLL_IFLUSH,
-          Member.TEST,
-          Member.CLOSE_COLL,
-          Member.CLOSE_LISTEN);
+  private static final long COMM_ID = 0;
 
   NativeCollNet(Table table) {
     super(table);
+  }
+
+  @Override
+  Table.Call withInitArguments(Table.Call call, long logger) {
+    return call.since(11, COMM_ID).with(logger);
   }
 
   @Override
@@ -45,22 +34,19 @@ final class NativeCollNet extends NativePlugin implements CollNetPlugin {
   @Override
   public OptionalLong allReduce(
       long comm, Region send, Region receive, int count, int type, int op) {
-    return table.attempt(
-        Member.IALLREDUCE,
-        comm,
-        send.address(),
-        receive.address(),
-        count,
-        type,
-        op,
-        send.registration(),
-        receive.registration());
+    try (Frame frame = Frame.open()) {
+      frame.withAll(comm, send.address(), receive.address(), count, type, op);
+      frame.withAll(send.registration(), receive.registration());
+      return table.call(Member.IALLREDUCE, frame).attempt();
+    }
   }
 
   @Override
   public OptionalLong flush(long comm, Region buffer) {
-    return table.attempt(
-        Member.COLL_IFLUSH, comm, buffer.address(), buffer.bytes(), buffer.registration());
+    try (Frame frame = Frame.open()) {
+      frame.withAll(comm, buffer.address(), buffer.bytes(), buffer.registration());
+      return table.call(Member.COLL_IFLUSH, frame).attempt();
+    }
   }
 
   @Override

@@ -1,106 +1,98 @@
 package dev.muster.cuda.plugin;
 
 import dev.muster.cuda.ffi.Frame;
-import dev.muster.platform.NetError;
 import dev.muster.platform.NetPlugin;
-import dev.muster.platform.PlatformException;
-import java.util.List;
+import java.lang.foreign.Arena;
+import java.lang.foreign.ValueLayout;
+import java.util.Map;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
+import java.util.concurrent.ConcurrentHashMap;
 
-/** An {@code ncclNet_t}. Version 4 has no tags, and one buffer to a receive. */
+/** An {@code ncclNet_t} of any version. Every message has tag 0, and every receive one buffer. */
 final class NativeNet extends NativePlugin implements NetPlugin {
-  static final List<Member> MEMBERS =
-      List.of(
-          Member.INIT,
-          Member.DEVICES,
-          Member.GET_PROPERTIES,
-          Member.LISTEN,
-          Member.CONNECT,
-          Member.ACCEPT,
-          Member.REG_MR,
-          Member.REG_MR_DMA_BUF,
-          Member.DEREG_MR,
-          Member.ISEND,
-          Member.IRECV,
-          Member.IFLUSH,
-          Member.TEST,
-          Member.CLOSE_SEND,
-          Member.CLOSE_RECV,
-          Member.CLOSE_LISTEN);
+  private static final int TAG = 0;
+  private static final long NO_PROFILER = 0;
+  private static final long COMM_ID = 0;
 
-  /** The buffers of one call, as C takes them. */
-  private record Columns(long data, long sizes, long registrations) {
-    static Columns of(Frame frame, List<Region> buffers) {
-      int count = buffers.size();
-      var columns =
-          new Columns(
-              frame.buffer(count * Long.BYTES),
-              frame.buffer(count * Integer.BYTES),
-              frame.buffer(count * Long.BYTES));
-      for (int i = 0; i < count; i++) {
-        frame.putLong(columns.data + (long) i * Long.BYTES, buffers.get(i).address());
-        frame.putInt(columns.sizes + (long) i * Integer.BYTES, buffers.get(i).bytes());
-        frame.putLong(columns.registrations + (long) i * Long.BYTES, buffers.get(i).registration());
-      }
-      return columns;
-    }
-  }
+  /** An {@code ncclNetCommConfig_t} with no traffic class. A plugin may keep the pointer. */
+  private static final long CONFIG =
+      Arena.global().allocateFrom(ValueLayout.JAVA_INT, -1).address();
+
+  /** An {@code ncclNetDeviceHandle_t}, which Google's plugins fill in and only kernels need. */
+  private static final long DEVICE_HANDLE = Arena.global().allocate(64, Long.BYTES).address();
+
+  /** The comm of each receive in flight, if the plugin must be told when one is consumed. */
+  private final Map<Long, Long> receives = new ConcurrentHashMap<>();
 
   NativeNet(Table table) {
     super(table);
   }
 
   @Override
+  Table.Call withInitArguments(Table.Call call, long logger) {
+    return call.since(11, COMM_ID).since(11, CONFIG).with(logger).since(10, NO_PROFILER);
+  }
+
+  @Override
   public OptionalLong connect(int device, long handle) {
-    return table.attempt(Member.CONNECT, device, handle);
+    try (Frame frame = Frame.open()) {
+      Table.Call call = table.call(Member.CONNECT, frame);
+      call.since(11, context).with(device).only(10, CONFIG).with(handle);
+      return call.result().since(7, call.pointerTo(DEVICE_HANDLE)).attempt();
+    }
   }
 
   @Override
   public OptionalLong accept(long listener) {
-    return table.attempt(Member.ACCEPT, listener);
-  }
-
-  @Override
-  public OptionalLong send(long comm, Region data, int tag) {
-    return isVersion4()
-        ? table.attempt(Member.ISEND, comm, data.address(), data.bytes(), data.registration())
-        : table.attempt(Member.ISEND, comm, data.address(), data.bytes(), tag, data.registration());
-  }
-
-  @Override
-  public OptionalLong receive(long comm, List<Region> buffers, int[] tags) {
-    require(Member.IRECV, buffers.size() <= MOST_BUFFERS && tags.length == buffers.size());
-    if (isVersion4()) {
-      return withOneBuffer(Member.IRECV, comm, buffers);
-    }
     try (Frame frame = Frame.open()) {
-      Columns columns = Columns.of(frame, buffers);
-      long tagArray = frame.buffer(tags.length * Integer.BYTES);
-      for (int i = 0; i < tags.length; i++) {
-        frame.putInt(tagArray + (long) i * Integer.BYTES, tags[i]);
+      Table.Call call = table.call(Member.ACCEPT, frame).with(listener);
+      return call.result().since(7, call.pointerTo(DEVICE_HANDLE)).attempt();
+    }
+  }
+
+  @Override
+  public OptionalLong send(long comm, Region data) {
+    long bytes = atMost(MOST_MESSAGE_BYTES, Member.ISEND, data.bytes());
+    try (Frame frame = Frame.open()) {
+      Table.Call call = table.call(Member.ISEND, frame).with(comm);
+      call.with(data.address()).with(bytes).since(5, TAG).with(data.registration());
+      return call.since(10, NO_PROFILER).attempt();
+    }
+  }
+
+  @Override
+  public OptionalLong receive(long comm, Region buffer) {
+    long bytes = atMost(MOST_MESSAGE_BYTES, Member.IRECV, buffer.bytes());
+    try (Frame frame = Frame.open()) {
+      Table.Call call = table.call(Member.IRECV, frame).with(comm).since(5, 1);
+      call.element(buffer.address()).element(bytes).since(5, call.pointerTo(TAG));
+      OptionalLong request =
+          call.element(buffer.registration()).since(10, call.pointerTo(NO_PROFILER)).attempt();
+      if (request.isPresent() && table.has(Member.IRECV_CONSUMED)) {
+        receives.put(request.getAsLong(), comm);
       }
-      return table.attempt(
-          Member.IRECV,
-          comm,
-          buffers.size(),
-          columns.data,
-          columns.sizes,
-          tagArray,
-          columns.registrations);
+      return request;
     }
   }
 
   @Override
-  public OptionalLong flush(long comm, List<Region> buffers) {
-    require(Member.IFLUSH, buffers.size() <= MOST_BUFFERS);
-    if (isVersion4()) {
-      return withOneBuffer(Member.IFLUSH, comm, buffers);
-    }
+  public OptionalLong flush(long comm, Region buffer) {
     try (Frame frame = Frame.open()) {
-      Columns columns = Columns.of(frame, buffers);
-      return table.attempt(
-          Member.IFLUSH, comm, buffers.size(), columns.data, columns.sizes, columns.registrations);
+      Table.Call call = table.call(Member.IFLUSH, frame).with(comm).since(5, 1);
+      call.element(buffer.address()).element(buffer.bytes()).element(buffer.registration());
+      return call.attempt();
     }
+  }
+
+  @Override
+  public OptionalInt test(long request) {
+    OptionalInt size = super.test(request);
+    Long comm = size.isPresent() ? receives.remove(request) : null;
+    if (comm != null) {
+      table.run(Member.IRECV_CONSUMED, comm, 1, request);
+    }
+    return size;
   }
 
   @Override
@@ -110,21 +102,7 @@ final class NativeNet extends NativePlugin implements NetPlugin {
 
   @Override
   public void closeReceive(long comm) {
+    receives.values().removeIf(owner -> owner == comm);
     table.run(Member.CLOSE_RECV, comm);
-  }
-
-  private OptionalLong withOneBuffer(Member member, long comm, List<Region> buffers) {
-    require(member, buffers.size() <= 1);
-    if (buffers.isEmpty()) {
-      return OptionalLong.empty();
-    }
-    Region only = buffers.getFirst();
-    return table.attempt(member, comm, only.address(), only.bytes(), only.registration());
-  }
-
-  private static void require(Member member, boolean valid) {
-    if (!valid) {
-      throw new PlatformException(member.call, NetError.INVALID_ARGUMENT);
-    }
   }
 }

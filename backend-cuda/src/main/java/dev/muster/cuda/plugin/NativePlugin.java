@@ -1,33 +1,33 @@
 package dev.muster.cuda.plugin;
 
 import dev.muster.cuda.ffi.Frame;
+import dev.muster.platform.NetError;
 import dev.muster.platform.Plugin;
 import java.util.OptionalInt;
 
 /** The members that both of a plugin's tables have. */
 abstract class NativePlugin implements Plugin {
-  private static final int PROPERTIES_BYTES = 48;
-  private static final int PCI_PATH = 8;
-  private static final int GUID = 16;
-  private static final int POINTERS = 24;
-  private static final int SPEED = 28;
-  private static final int PORT = 32;
-  private static final int V4_MAX_COMMS = 36;
-  private static final int LATENCY = 36;
-  private static final int MAX_COMMS = 40;
-  private static final int MAX_RECEIVES = 44;
-
-  /** A request's test stores a size for each of its buffers. */
-  static final int MOST_BUFFERS = 64;
+  /** A test may store a size for each buffer of a receive, though Muster's have one. */
+  private static final int MOST_BUFFERS = 64;
 
   final Table table;
+
+  /** What init gave, from version 11. One context serves the process, and is never finalized. */
+  volatile long context;
 
   NativePlugin(Table table) {
     this.table = table;
   }
 
-  final boolean isVersion4() {
-    return table.version() == 4;
+  /** Adds init's arguments after the context's place. */
+  abstract Table.Call withInitArguments(Table.Call call, long logger);
+
+  static long atMost(long most, Member member, long bytes) {
+    if (bytes > most) {
+      throw Table.failure(
+          member, NetError.INVALID_ARGUMENT, "it takes at most " + most + " bytes, not " + bytes);
+    }
+    return bytes;
   }
 
   @Override
@@ -42,7 +42,14 @@ abstract class NativePlugin implements Plugin {
 
   @Override
   public final void init(Logger logger) {
-    table.run(Member.INIT, VariadicLogger.leadingTo(logger));
+    ExitGate gate = new ExitGate(VariadicLogger.leadingTo(logger));
+    try (Frame frame = Frame.open()) {
+      long made = frame.word();
+      withInitArguments(table.call(Member.INIT, frame).since(11, made), gate.address()).run();
+      context = frame.getLong(made);
+    } finally {
+      gate.closeAtExit();
+    }
   }
 
   @Override
@@ -53,24 +60,27 @@ abstract class NativePlugin implements Plugin {
   @Override
   public final Properties properties(int device) {
     try (Frame frame = Frame.open()) {
-      long struct = frame.struct(PROPERTIES_BYTES);
-      table.call(Member.GET_PROPERTIES, frame.with(device).with(struct));
+      long struct = frame.struct(Property.STRUCT_BYTES);
+      table.call(Member.GET_PROPERTIES, frame).with(device).with(struct).run();
+      // Such a device leaves a GPU's data in fragments, for NCCL's own kernels to put together.
+      boolean needsKernel = (int) read(frame, struct, Property.NET_DEVICE_TYPE) != 0;
+      int usable =
+          needsKernel ? HOST : HOST | CUDA | (table.has(Member.REG_MR_DMA_BUF) ? DMA_BUF : 0);
+      long most = read(frame, struct, Property.MAX_P2P_BYTES);
       return new Properties(
-          Table.text(frame.getLong(struct)),
-          Table.text(frame.getLong(struct + PCI_PATH)),
-          frame.getLong(struct + GUID),
-          frame.getInt(struct + POINTERS),
-          frame.getInt(struct + SPEED),
-          frame.getInt(struct + PORT),
-          isVersion4() ? 0 : Float.intBitsToFloat(frame.getInt(struct + LATENCY)),
-          frame.getInt(struct + (isVersion4() ? V4_MAX_COMMS : MAX_COMMS)),
-          isVersion4() ? 1 : frame.getInt(struct + MAX_RECEIVES));
+          Table.text(read(frame, struct, Property.NAME)),
+          Table.text(read(frame, struct, Property.PCI_PATH)),
+          (int) read(frame, struct, Property.PTR_SUPPORT) & usable,
+          (int) read(frame, struct, Property.SPEED),
+          most > 0 ? Math.min(most, MOST_MESSAGE_BYTES) : MOST_MESSAGE_BYTES);
     }
   }
 
   @Override
   public final long listen(int device, long handle) {
-    return table.get(Member.LISTEN, device, handle);
+    try (Frame frame = Frame.open()) {
+      return table.call(Member.LISTEN, frame).since(11, context).with(device).with(handle).get();
+    }
   }
 
   @Override
@@ -79,8 +89,15 @@ abstract class NativePlugin implements Plugin {
   }
 
   @Override
-  public final long register(long comm, long address, int bytes, int pointer) {
-    return table.get(Member.REG_MR, comm, address, bytes, pointer);
+  public final long register(long comm, long address, long bytes, int pointer) {
+    long most = version() >= 8 ? Long.MAX_VALUE : Integer.MAX_VALUE;
+    return table.get(Member.REG_MR, comm, address, atMost(most, Member.REG_MR, bytes), pointer);
+  }
+
+  @Override
+  public final long registerDmaBuf(
+      long comm, long address, long bytes, long offset, int descriptor) {
+    return table.get(Member.REG_MR_DMA_BUF, comm, address, bytes, CUDA, offset, descriptor);
   }
 
   @Override
@@ -89,13 +106,18 @@ abstract class NativePlugin implements Plugin {
   }
 
   @Override
-  public final OptionalInt test(long request) {
+  public OptionalInt test(long request) {
     try (Frame frame = Frame.open()) {
       long done = frame.word();
       long sizes = frame.buffer(MOST_BUFFERS * Integer.BYTES);
       frame.putInt(sizes, 0);
-      table.call(Member.TEST, frame.with(request).with(done).with(sizes));
+      table.call(Member.TEST, frame).with(request).with(done).with(sizes).run();
       return frame.getInt(done) == 0 ? OptionalInt.empty() : OptionalInt.of(frame.getInt(sizes));
     }
+  }
+
+  /** The word that starts at a field, or 0 if this version has no such field. */
+  private long read(Frame frame, long struct, Property field) {
+    return field.isIn(version()) ? frame.getLong(struct + field.offsetIn(version())) : 0;
   }
 }

@@ -6,6 +6,7 @@ import dev.muster.cuda.ffi.Loader;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.NetError;
 import dev.muster.platform.PlatformException;
+import dev.muster.platform.Plugins;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.List;
@@ -17,13 +18,12 @@ import java.util.OptionalLong;
  * its table in while it starts.
  */
 record Table(long address, int version, List<Member> members) {
-  /** The version of the table at {@code symbol}, given the members of version 6. */
+  /** One version of the table at {@code symbol}, given the members of all versions. */
   static Optional<Table> find(long library, String symbol, int version, List<Member> members) {
-    if (version < 4 || version > 6) {
+    if (version < Plugins.OLDEST_VERSION || version > Plugins.NEWEST_VERSION) {
       return Optional.empty();
     }
-    List<Member> present =
-        members.stream().filter(each -> version == 6 || each != Member.REG_MR_DMA_BUF).toList();
+    List<Member> present = members.stream().filter(each -> each.since <= version).toList();
     return Optional.ofNullable(Loader.find(library, symbol + version))
         .map(found -> new Table(found.address(), version, present));
   }
@@ -34,48 +34,107 @@ record Table(long address, int version, List<Member> members) {
     }
   }
 
+  static PlatformException failure(Member member, NetError error, String detail) {
+    return new PlatformException(member.call, NativeError.Source.NET, error.code(), detail);
+  }
+
   String name() {
     return text(word(0));
   }
 
-  /** Calls a member with the frame's arguments, and throws if it fails. */
-  void call(Member member, Frame frame) {
-    long function = word(1 + members.indexOf(member));
-    if (function == 0) {
-      throw new PlatformException(
-          member.call,
-          NativeError.Source.NET,
-          NetError.INTERNAL_ERROR.code(),
-          "the plugin's table has no such function");
-    }
-    int result = (int) frame.call(MemorySegment.ofAddress(function));
-    if (result != 0) {
-      throw new PlatformException(member.call, NativeError.Source.NET, result, "");
-    }
+  boolean has(Member member) {
+    return function(member) != 0;
   }
 
+  /** Begins a call whose arguments and memory are in a frame. */
+  Call call(Member member, Frame frame) {
+    return new Call(member, frame);
+  }
+
+  /** Calls a member whose arguments are the same in all versions, and that gives nothing back. */
   void run(Member member, long... arguments) {
     try (Frame frame = Frame.open()) {
-      call(member, frame.withAll(arguments));
+      call(member, frame.withAll(arguments)).run();
     }
   }
 
-  /** Calls a member that stores up to 64 bits through a pointer after these arguments. */
+  /** Likewise, for one that stores its result through a last argument. */
   long get(Member member, long... arguments) {
     try (Frame frame = Frame.open()) {
-      long result = frame.word();
-      call(member, frame.withAll(arguments).with(result));
-      return frame.getLong(result);
+      return call(member, frame.withAll(arguments)).get();
     }
   }
 
-  /** As {@link #get}, for a pointer that may be null. */
-  OptionalLong attempt(Member member, long... arguments) {
-    long pointer = get(member, arguments);
-    return pointer == 0 ? OptionalLong.empty() : OptionalLong.of(pointer);
+  private long function(Member member) {
+    return member.since > version ? 0 : word(1 + members.indexOf(member));
   }
 
   private long word(int index) {
     return AddressSpace.ALL.get(ValueLayout.JAVA_LONG, address + (long) index * Long.BYTES);
+  }
+
+  /** The arguments of all versions in order, of which it passes those that this version has. */
+  final class Call {
+    private final Member member;
+    private final Frame frame;
+    private long result;
+
+    private Call(Member member, Frame frame) {
+      this.member = member;
+      this.frame = frame;
+    }
+
+    Call with(long argument) {
+      frame.with(argument);
+      return this;
+    }
+
+    Call since(int first, long argument) {
+      return version >= first ? with(argument) : this;
+    }
+
+    Call only(int one, long argument) {
+      return version == one ? with(argument) : this;
+    }
+
+    /** An argument that became an array in version 5. An int reads its low bytes. */
+    Call element(long value) {
+      return with(version >= 5 ? pointerTo(value) : value);
+    }
+
+    /** Where the result goes, for a function that has more arguments after it. */
+    Call result() {
+      result = frame.word();
+      return with(result);
+    }
+
+    long pointerTo(long value) {
+      long word = frame.word();
+      frame.putLong(word, value);
+      return word;
+    }
+
+    void run() {
+      long function = function(member);
+      if (function == 0) {
+        throw failure(member, NetError.INTERNAL_ERROR, "the plugin's table has no such function");
+      }
+      int code = (int) frame.call(MemorySegment.ofAddress(function));
+      if (code != 0) {
+        throw new PlatformException(member.call, NativeError.Source.NET, code, "");
+      }
+    }
+
+    /** Calls, and gives the result, whose place is the last argument unless one was given. */
+    long get() {
+      (result == 0 ? result() : this).run();
+      return frame.getLong(result);
+    }
+
+    /** As {@link #get}, for a pointer that may be null. */
+    OptionalLong attempt() {
+      long pointer = get();
+      return pointer == 0 ? OptionalLong.empty() : OptionalLong.of(pointer);
+    }
   }
 }

@@ -1,4 +1,4 @@
-/** NCCL's network plugins, at versions 4, 5 and 6 of their interface. */
+/** NCCL's network plugins, at versions 4 to 12 of their interface. */
 @NullMarked
 package dev.muster.cuda.plugin;
 

@@ -13,6 +13,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.ResourceBundle;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +41,11 @@ final class SimSelf implements Self {
   @Override
   public Optional<String> environment(String name) {
     return Optional.ofNullable(environment.get(name));
+  }
+
+  @Override
+  public Set<String> variableNames() {
+    return Set.copyOf(environment.keySet());
   }
 
   @Override

@@ -1,6 +1,5 @@
 package dev.muster.sim.plugin;
 
-import dev.muster.platform.NetError;
 import dev.muster.platform.NetPlugin;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
@@ -67,29 +66,21 @@ final class SimNet extends SimPlugin implements NetPlugin {
   }
 
   @Override
-  public OptionalLong send(long comm, Region data, int tag) {
+  public OptionalLong send(long comm, Region data) {
     begin("netIsend");
     return request(
         comm, owner -> progress(owner, owner.pipes.getFirst().send(registered(owner, data))));
   }
 
   @Override
-  public OptionalLong receive(long comm, List<Region> buffers, int[] tags) {
+  public OptionalLong receive(long comm, Region buffer) {
     begin("netIrecv");
-    if (buffers.size() > 1) {
-      throw new PlatformException("netIrecv", NetError.INVALID_ARGUMENT);
-    }
-    return buffers.isEmpty()
-        ? OptionalLong.empty()
-        : request(
-            comm,
-            owner ->
-                progress(
-                    owner, owner.pipes.getFirst().receive(registered(owner, buffers.getFirst()))));
+    return request(
+        comm, owner -> progress(owner, owner.pipes.getFirst().receive(registered(owner, buffer))));
   }
 
   @Override
-  public OptionalLong flush(long comm, List<Region> buffers) {
+  public OptionalLong flush(long comm, Region buffer) {
     begin("netIflush");
     return OptionalLong.empty();
   }

@@ -40,7 +40,7 @@ abstract class SimPlugin implements Plugin {
 
   private record Listener(int socket) {}
 
-  private record Registration(Comm comm, long address, int bytes) {}
+  private record Registration(Comm comm, long address, long bytes) {}
 
   private record Request(Comm comm, Supplier<OptionalInt> progress) {}
 
@@ -84,7 +84,7 @@ abstract class SimPlugin implements Plugin {
   public final Properties properties(int device) {
     begin("netGetProperties");
     int pointers = HOST | (script.takesDeviceMemory() ? CUDA : 0);
-    return new Properties("sim" + device, "", device, pointers, 100_000, 1, 0, 65_536, 1);
+    return new Properties("sim" + device, "", pointers, 100_000, MOST_MESSAGE_BYTES);
   }
 
   @Override
@@ -116,7 +116,7 @@ abstract class SimPlugin implements Plugin {
   }
 
   @Override
-  public final long register(long comm, long address, int bytes, int pointer) {
+  public final long register(long comm, long address, long bytes, int pointer) {
     begin("netRegMr");
     if (pointer != HOST && !script.takesDeviceMemory()) {
       throw fail("netRegMr", NetError.INTERNAL_ERROR, "only host memory can be registered");
@@ -223,7 +223,7 @@ abstract class SimPlugin implements Plugin {
     return new PlatformException(call, error);
   }
 
-  private ByteBuffer view(long address, int bytes) {
+  private ByteBuffer view(long address, long bytes) {
     return platform.memory().view(address, bytes).asByteBuffer();
   }
 

@@ -1,9 +1,8 @@
 package dev.muster.cli.console;
 
 import dev.muster.RingOrder;
-import java.util.Locale;
+import dev.muster.platform.internal.Syntax;
 import picocli.CommandLine.ITypeConverter;
-import picocli.CommandLine.TypeConversionException;
 
 /** The values of {@code --ring}, which are those of {@code MUSTER_RING}. */
 public final class RingOrderName implements ITypeConverter<RingOrder> {
@@ -12,11 +11,6 @@ public final class RingOrderName implements ITypeConverter<RingOrder> {
 
   @Override
   public RingOrder convert(String text) {
-    return switch (text.toLowerCase(Locale.ROOT).replace('_', '-')) {
-      case "nvml", "nvml-index" -> RingOrder.NVML_INDEX;
-      case "fastest", "fastest-links" -> RingOrder.FASTEST_LINKS;
-      default ->
-          throw new TypeConversionException("'" + text + "' is not nvml-index or fastest-links");
-    };
+    return Units.read(Syntax.RING_ORDER, text);
   }
 }

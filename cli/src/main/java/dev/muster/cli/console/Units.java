@@ -1,33 +1,31 @@
 package dev.muster.cli.console;
 
+import dev.muster.platform.internal.Syntax;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
 /** Sizes and times, as people write them. */
 public final class Units {
-  private static final String NUMBER = "(\\d{1,19}(?:\\.\\d{1,9})?) ?";
-  private static final Pattern SIZE = Pattern.compile(NUMBER + "(?:([KMGT])I?)?B?");
-  private static final Pattern TIME = Pattern.compile(NUMBER + "(us|ms|s|m|min|h|)");
   private static final String PREFIXES = "KMGT";
 
   private Units() {}
+
+  /** Reads a flag as the variables are read. */
+  public static <T> T read(Syntax<T> syntax, String text) {
+    return syntax
+        .read(text)
+        .orElseThrow(
+            () -> new TypeConversionException("'" + text + "' is not " + syntax.expected() + "."));
+  }
 
   /** Reads {@code 128}, {@code 64K} or {@code 1M}, in powers of 1024. */
   public static final class Size implements ITypeConverter<Long> {
     @Override
     public Long convert(String text) {
-      Matcher size = SIZE.matcher(text.strip().toUpperCase(Locale.ROOT));
-      String hint = "a size. Write it as 128, 64K or 1M.";
-      if (!size.matches()) {
-        throw refusal(text, hint);
-      }
-      int power = size.group(2) == null ? 0 : PREFIXES.indexOf(size.group(2)) + 1;
-      return scaled(text, size.group(1), 1L << (10 * power), hint);
+      return read(Syntax.SIZE, text);
     }
   }
 
@@ -35,20 +33,7 @@ public final class Units {
   public static final class Time implements ITypeConverter<Duration> {
     @Override
     public Duration convert(String text) {
-      Matcher time = TIME.matcher(text.strip().toLowerCase(Locale.ROOT));
-      String hint = "a time. Write it as 500ms, 5s or 2m.";
-      if (!time.matches()) {
-        throw refusal(text, hint);
-      }
-      long nanos =
-          switch (time.group(2)) {
-            case "us" -> 1_000L;
-            case "ms" -> 1_000_000L;
-            case "m", "min" -> 60_000_000_000L;
-            case "h" -> 3_600_000_000_000L;
-            default -> 1_000_000_000L;
-          };
-      return Duration.ofNanos(scaled(text, time.group(1), nanos, hint));
+      return read(Syntax.TIME, text);
     }
   }
 
@@ -78,17 +63,5 @@ public final class Units {
   public static String count(long number, String noun) {
     String plural = number == 1 ? "" : noun.endsWith("s") ? "es" : "s";
     return String.format(Locale.ROOT, "%,d %s%s", number, noun, plural);
-  }
-
-  private static long scaled(String text, String number, long unit, String hint) {
-    try {
-      return new BigDecimal(number).multiply(BigDecimal.valueOf(unit)).longValueExact();
-    } catch (ArithmeticException tooLargeOrFine) {
-      throw refusal(text, hint);
-    }
-  }
-
-  private static TypeConversionException refusal(String text, String hint) {
-    return new TypeConversionException("'" + text + "' is not " + hint);
   }
 }

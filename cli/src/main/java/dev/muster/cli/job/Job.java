@@ -2,13 +2,12 @@ package dev.muster.cli.job;
 
 import dev.muster.Options;
 import dev.muster.cli.console.BackendKind;
-import dev.muster.cli.console.Units;
 import dev.muster.harness.Layout;
+import dev.muster.platform.internal.Syntax;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import picocli.CommandLine.TypeConversionException;
 
 /**
  * A job, checked and with its defaults filled in.
@@ -67,13 +66,6 @@ public record Job(
   private Optional<Duration> inheritedTimeout() {
     String outer =
         backend == BackendKind.SIM ? "" : System.getenv().getOrDefault(TIMEOUT_VARIABLE, "");
-    try {
-      Duration time = new Units.Time().convert(environment.getOrDefault(TIMEOUT_VARIABLE, outer));
-      return time.isPositive() && time.compareTo(Options.MAX_TIMEOUT) <= 0
-          ? Optional.of(time)
-          : Optional.empty();
-    } catch (TypeConversionException unsetOrIgnored) {
-      return Optional.empty();
-    }
+    return Syntax.TIMEOUT.read(environment.getOrDefault(TIMEOUT_VARIABLE, outer));
   }
 }

@@ -4,12 +4,14 @@ import dev.muster.Options;
 import dev.muster.RingOrder;
 import dev.muster.cli.console.RingOrderName;
 import dev.muster.cli.console.Units;
+import dev.muster.platform.internal.Syntax;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 
 /**
@@ -32,12 +34,17 @@ public final class Settings {
       description = "The size of a rank's link buffer. Default: 2M.")
   private @Nullable Long bufferSize;
 
-  @Option(names = "--cumem", paramLabel = "on|off", description = "Share device memory by cuMem.")
+  @Option(
+      names = "--cumem",
+      paramLabel = "on|off",
+      converter = SwitchWord.class,
+      description = "Share device memory by cuMem.")
   private @Nullable Switch cuMem;
 
   @Option(
       names = "--cumem-host",
       paramLabel = "on|off",
+      converter = SwitchWord.class,
       description = "Share host memory by cuMem.")
   private @Nullable Switch cuMemHost;
 
@@ -65,9 +72,17 @@ public final class Settings {
       description = "Link all ranks by the network, as if each had a host to itself.")
   private boolean forceNetwork;
 
+  /** A class of its own, since picocli takes a Boolean for a flag with no value. */
   private enum Switch {
     ON,
     OFF
+  }
+
+  private static final class SwitchWord implements ITypeConverter<Switch> {
+    @Override
+    public Switch convert(String text) {
+      return Units.read(Syntax.SWITCH, text) ? Switch.ON : Switch.OFF;
+    }
   }
 
   /** Sets the time-out, unless the flag did. */

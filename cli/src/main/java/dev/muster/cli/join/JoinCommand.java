@@ -21,6 +21,7 @@ import dev.muster.cli.job.RealBackends;
 import dev.muster.cli.job.Settings;
 import dev.muster.cuda.Launcher;
 import dev.muster.harness.jobs.StandardJob;
+import dev.muster.platform.internal.Syntax;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -213,8 +214,7 @@ public final class JoinCommand extends Subcommand {
   }
 
   private static int inheritedGeneration() {
-    String text = System.getenv().getOrDefault("MUSTER_GENERATION", "").strip();
-    return text.matches("\\d{1,9}") ? Integer.parseInt(text) : 0;
+    return Syntax.COUNT.read(System.getenv().getOrDefault("MUSTER_GENERATION", "")).orElse(0);
   }
 
   private void checkAllReduces(Communicator communicator) {

@@ -8,8 +8,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.ResourceBundle;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,6 +46,7 @@ public final class Surroundings {
             probed.self(),
             Map.of(
                 "environment", (_, name) -> own.variable(probed, (String) name[0]),
+                "variableNames", (_, _) -> own.names(probed),
                 "logger", (_, _) -> logger,
                 "abort", (_, _) -> own.log.add(ABORTED)));
     return Overlay.ofPart(
@@ -87,6 +91,12 @@ public final class Surroundings {
     boolean hidden = !inherited && (name.startsWith("NCCL_") || name.startsWith("MUSTER_"));
     return Optional.ofNullable(variables.get(name))
         .or(() -> hidden ? Optional.empty() : probed.self().environment(name));
+  }
+
+  private Set<String> names(Platform probed) {
+    return Stream.concat(variables.keySet().stream(), probed.self().variableNames().stream())
+        .filter(name -> variable(probed, name).isPresent())
+        .collect(Collectors.toSet());
   }
 
   private Optional<String> text(Platform probed, String path) {

@@ -176,10 +176,10 @@ final class DriverRules {
                           DeviceAttribute.VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, deviceOf(rank))
                       != 0;
           Map<String, Boolean> table = new TreeMap<>();
-          List.of(UNSET, "", "-2", "-0x2", "9".repeat(20))
+          List.of(UNSET, "", "-2", "-0x2", "9".repeat(20), "2 GPUs")
               .forEach(value -> table.put(value, supported));
-          List.of("1", "0xA", "010", "2 GPUs").forEach(value -> table.put(value, true));
-          List.of("0", "-1", "yes", "09").forEach(value -> table.put(value, false));
+          List.of("1", "0xA", "010", "yes").forEach(value -> table.put(value, true));
+          List.of("0", "-1", "off").forEach(value -> table.put(value, false));
           table.forEach(
               (value, on) -> {
                 Surroundings.of(rank).set("NCCL_CUMEM_ENABLE", valueOf(value));

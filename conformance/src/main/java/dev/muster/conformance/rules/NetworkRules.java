@@ -34,8 +34,7 @@ final class NetworkRules {
     List<Refusal> refusals =
         List.of(
             new Refusal("NCCL_NET", "IB", "nccl-rdma-sharp-plugins"),
-            new Refusal("NCCL_NET", "socket", "NCCL_NET=socket names no network"),
-            new Refusal("NCCL_NET", "", "names no network"),
+            new Refusal("NCCL_NET", "Sockets", "NCCL_NET=Sockets names no network"),
             new Refusal("NCCL_SOCKET_IFNAME", "=nowhere0", "matches no interface"));
     return List.of(
         Rule.of(

@@ -8,6 +8,7 @@ import dev.muster.Result;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Surroundings;
+import dev.muster.core.settings.Settings;
 import dev.muster.harness.Rank;
 import dev.muster.platform.BusIds;
 import java.util.ArrayList;
@@ -30,7 +31,9 @@ final class SettingsRules {
             SettingsRules::readsTheBufferSize),
         Rule.of("4.2", Jobs.ANY, SettingsRules::sourcesHaveAnOrder),
         Rule.of("4.3", Jobs.ANY, SettingsRules::logsByLevel),
-        Rule.of("4.4", Jobs.ANY, SettingsRules::refusesBadValuesOfItsOwn));
+        Rule.of("4.4", Jobs.ANY, SettingsRules::refusesBadValuesOfItsOwn),
+        Rule.of("4.5", Jobs.ANY, SettingsRules::readsSwitchesAsWords),
+        Rule.of("4.6", Jobs.ANY, SettingsRules::namesWhatItIgnores));
   }
 
   private static void readsTheBufferSize(Lab lab, Job job, long size) {
@@ -38,13 +41,15 @@ final class SettingsRules {
         job.alone(),
         rank -> {
           Surroundings surroundings = Surroundings.of(rank);
-          Options noting = rank.options().debug(DebugLevel.INFO);
-          expectBufferSize(rank, noting, DEFAULT_BUFFER_SIZE);
+          Options options = rank.options();
+          expectBufferSize(rank, options, DEFAULT_BUFFER_SIZE);
           surroundings.set("NCCL_BUFFSIZE", Long.toString(size));
-          expectBufferSize(rank, noting, size);
-          for (String bad : List.of("0", size + "M", "-" + size, "lots", "9".repeat(20))) {
+          expectBufferSize(rank, options, size);
+          surroundings.set("NCCL_BUFFSIZE", "1M");
+          expectBufferSize(rank, options, 1 << 20);
+          for (String bad : List.of("0", size + "X", "-" + size, "lots", "9".repeat(20))) {
             surroundings.set("NCCL_BUFFSIZE", bad);
-            expectBufferSize(rank, noting, DEFAULT_BUFFER_SIZE);
+            expectBufferSize(rank, options, DEFAULT_BUFFER_SIZE);
             Expect.says(surroundings.takeLog(), "NCCL_BUFFSIZE=" + bad);
           }
         });
@@ -85,9 +90,10 @@ final class SettingsRules {
         rank -> {
           expectLevel(rank, Optional.empty(), DebugLevel.NONE);
           expectLevel(rank, Optional.of("WARN"), DebugLevel.WARN);
-          expectLevel(rank, Optional.of("info"), DebugLevel.WARN);
+          expectLevel(rank, Optional.of("info"), DebugLevel.INFO);
           expectLevel(rank, Optional.of("INFO"), DebugLevel.INFO);
           expectLevel(rank, Optional.of("TRACE"), DebugLevel.INFO);
+          expectLevel(rank, Optional.of("VERSION"), DebugLevel.NONE);
           expectLevel(rank, Optional.of("ABORT"), DebugLevel.ABORT);
           expectLevel(rank, Optional.empty(), DebugLevel.NONE);
         });
@@ -127,17 +133,55 @@ final class SettingsRules {
               onGpus
                   ? Options.defaults().device(rank.options().device().orElseThrow())
                   : Options.defaults();
-          for (String name : List.of("MUSTER_TIMEOUT", "MUSTER_RING", "MUSTER_GENERATION")) {
-            surroundings.set(name, "-1");
+          for (String name :
+              List.of(
+                  "MUSTER_TIMEOUT",
+                  "MUSTER_RING",
+                  "MUSTER_GENERATION",
+                  "MUSTER_FORCE_NETWORK",
+                  "MUSTER_BUFFSIZE")) {
+            surroundings.set(name, "-1x");
             Expect.says(
                 Expect.fails(Result.INVALID_ARGUMENT, () -> rank.join(plain)).message(),
-                name + "=-1");
+                name + "=-1x");
             surroundings.set(name, "");
           }
-          surroundings.set("MUSTER_TIMEOUT", "150ms");
+          surroundings.set("MUSTER_TIMEOUT", "1h");
+          rank.join(plain).close();
+          surroundings.set("MUSTER_TIMEOUT", "0.15s");
           Failure alone =
               Expect.fails(Result.TIMEOUT, () -> rank.backend().join(rank.id(), 0, 2, plain));
           Expect.says(alone.message(), "150 ms");
+        });
+  }
+
+  private static void readsSwitchesAsWords(Lab lab, Job job) {
+    lab.pass(
+        job.alone(),
+        rank -> {
+          for (String word : List.of("1", "true", "ON", "yes", "0", "False", "off", "no")) {
+            Surroundings.of(rank).set("MUSTER_FORCE_NETWORK", word);
+            Expect.equal(
+                "MUSTER_FORCE_NETWORK=" + word,
+                Settings.read(rank.backend().platform(), Options.defaults(), true).forceNetwork(),
+                List.of("1", "true", "ON", "yes").contains(word));
+          }
+        });
+  }
+
+  private static void namesWhatItIgnores(Lab lab, Job job) {
+    lab.pass(
+        job.alone(),
+        rank -> {
+          Surroundings surroundings = Surroundings.of(rank);
+          surroundings.set("NCCL_ALGO", "Tree");
+          surroundings.set("NCCL_VERSION", "2.28.9");
+          surroundings.set("NCCL_BUFFSIZE", "4096");
+          surroundings.write("/etc/nccl.conf", "NCCL_PROTO=LL");
+          rank.join().close();
+          Expect.says(surroundings.takeLog(), "ignores NCCL_ALGO, NCCL_PROTO.");
+          rank.join().close();
+          Expect.equal("the log of a second join", surroundings.takeLog(), "");
         });
   }
 }

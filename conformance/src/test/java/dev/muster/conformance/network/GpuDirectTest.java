@@ -118,13 +118,9 @@ class GpuDirectTest {
                   new Plugin.Properties(
                       "nic" + given[0],
                       "/sys/devices/pci0000:10/" + paths.get((int) given[0]),
-                      0,
-                      1,
+                      Plugin.HOST,
                       100,
-                      1,
-                      0,
-                      8,
-                      1);
+                      1 << 20);
           return Overlay.ofPart(
               linked,
               Plugins.class,

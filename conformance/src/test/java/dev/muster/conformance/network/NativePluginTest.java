@@ -20,6 +20,7 @@ import dev.muster.platform.Plugin.Region;
 import dev.muster.platform.Plugins;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -47,13 +48,21 @@ class NativePluginTest {
   @TempDir private Path folder;
 
   @ParameterizedTest
-  @CsvSource({"4,6", "5,4", "6,5"})
+  @CsvSource({"4,6", "5,4", "6,5", "7,7", "8,8", "9,9", "10,10", "11,11", "12,12"})
   void n9_n13_n14_eachVersionCarriesEverySizeAndSums(int version, int collNet) throws Exception {
     Path library = CPlugin.build(folder, "-DVERSION=" + version, "-DCOLLNET=" + collNet);
     Peers peers = new Peers(3);
     Map<Integer, byte[]> facts = new ConcurrentHashMap<>();
     peers.onThreads(
-        CPlugin.process(Map.of("NCCL_NET_PLUGIN", library.toString(), "NCCL_NET", "TestNet"), log),
+        CPlugin.process(
+            Map.of(
+                "NCCL_NET_PLUGIN",
+                library.toString(),
+                "NCCL_NET",
+                "TestNet",
+                "NCCL_COLLNET_ENABLE",
+                "1"),
+            log),
         peer -> {
           assertThat(peer.transport().description())
               .isEqualTo("a version " + version + " plugin, on fast, with CollNet");
@@ -66,13 +75,21 @@ class NativePluginTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"4,", "5,", "6,", "6,6"})
+  @CsvSource({"4,", "7,", "12,12"})
   void anAllReduceIsRightThroughEachVersion(int version, Integer collNet) throws Exception {
     Path library =
         CPlugin.build(
             folder, "-DVERSION=" + version, collNet == null ? "-UCOLLNET" : "-DCOLLNET=" + collNet);
     Platform platform =
-        CPlugin.process(Map.of("NCCL_NET_PLUGIN", library.toString(), "NCCL_DEBUG", "INFO"), log);
+        CPlugin.process(
+            Map.of(
+                "NCCL_NET_PLUGIN",
+                library.toString(),
+                "NCCL_DEBUG",
+                "INFO",
+                "NCCL_COLLNET_ENABLE",
+                "1"),
+            log);
     try (Backend backend = Backends.onCpus(platform);
         ExecutorService threads = Executors.newCachedThreadPool()) {
       UniqueId id = backend.newId();
@@ -107,49 +124,60 @@ class NativePluginTest {
             "3 plugin.c:8 %Lf is not formatted", "3 :9 ");
   }
 
-  @Test
-  void n3_n10_version4IsAdapted() throws Exception {
-    NetPlugin net = started(4);
-    assertThat(net.properties(1))
-        .isEqualTo(
-            new Plugin.Properties("fast", "", 0x1122334455667788L, Plugin.HOST, 2000, 7, 0, 99, 1));
-    log.clear();
-    List<Region> two = List.of(new Region(8, 5, 6), new Region(8, 50, 60));
-    assertThat(net.receive(0, List.of(), new int[0])).isEmpty();
-    assertThat(net.flush(0, List.of())).isEmpty();
-    assertThat(log).isEmpty();
-    assertThat(net.flush(0, two.subList(0, 1))).isEmpty();
-    assertThat(log).singleElement().asString().endsWith("flushed 5 bytes with 6");
-    assertThatThrownBy(() -> net.receive(0, two, new int[2]))
-        .hasMessageContaining("ncclInvalidArgument");
-    assertThatThrownBy(() -> net.flush(0, two)).hasMessageContaining("ncclInvalidArgument");
-    assertThat(log).hasSize(1);
+  @ParameterizedTest
+  @ValueSource(ints = {4, 5, 6, 7, 8, 9, 10, 11, 12})
+  void n3_n9_n10_eachVersionGetsItsOwnLayoutAndSizes(int version) throws Exception {
+    NetPlugin net = started(version);
+    // The fast device needs code on the GPU to unpack what it receives, as Google's does.
+    int pointers = Plugin.HOST | Plugin.CUDA | (version >= 6 ? Plugin.DMA_BUF : 0);
+    long most = version >= 9 ? 1 << 20 : Plugin.MOST_MESSAGE_BYTES;
+    assertThat(net.properties(0))
+        .isEqualTo(new Plugin.Properties("slow", "/sys/devices/virtual", pointers, 1000, most));
+    assertThat(net.properties(1).pointers()).isEqualTo(version >= 7 ? Plugin.HOST : pointers);
+
+    assertThat(net.flush(0, new Region(8, 5, 6))).isEmpty();
+    assertThat(log.getLast()).endsWith("flushed 5 bytes with 6");
+    assertThatThrownBy(() -> net.register(0, 8, 5L << 30, Plugin.CUDA))
+        .hasMessageContaining(version >= 8 ? "ncclInternalError" : "at most 2147483647 bytes");
+    assertThat(log.getLast().endsWith("5368709120 bytes of a GPU")).isEqualTo(version >= 8);
+    assertThatThrownBy(() -> net.registerDmaBuf(0, 8, 5L << 30, 64, 9))
+        .hasMessageContaining("netRegMrDmaBuf");
+    assertThat(log.getLast().endsWith("5368709120 bytes at 64 in dma-buf 9"))
+        .isEqualTo(version >= 6);
+    assertThatThrownBy(() -> net.send(0, new Region(8, 1L << 32, 6)))
+        .hasMessageContaining("at most 1073741824 bytes");
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {5, 6})
-  void n9_n10_laterVersionsGetTagsAndSeveralBuffers(int version) throws Exception {
-    NetPlugin net = started(version);
-    assertThat(net.properties(0))
-        .isEqualTo(
-            new Plugin.Properties(
-                "slow",
-                "/sys/devices/virtual",
-                0x1122334455667788L,
-                Plugin.HOST,
-                1000,
-                7,
-                1.5f,
-                99,
-                3));
-    List<Region> two = List.of(new Region(8, 5, 6), new Region(8, 50, 60));
-    assertThatThrownBy(() -> net.receive(0, two, new int[] {3, 4}))
-        .hasMessageContaining("netIrecv");
-    assertThat(log.getLast()).endsWith("2 buffers; the last has 50 bytes and tag 4");
-    assertThatThrownBy(() -> net.send(0, two.getFirst(), 9)).hasMessageContaining("netIsend");
-    assertThat(log.getLast()).endsWith("tag 9");
-    assertThat(net.flush(0, two)).isEmpty();
-    assertThat(log.getLast()).endsWith("flushed 50 bytes with 60");
+  @ValueSource(strings = {"return", "exit", "halt"})
+  void aPluginMayLogAsTheProcessEnds(String ending) throws Exception {
+    Process java =
+        new ProcessBuilder(
+                ProcessHandle.current().info().command().orElseThrow(),
+                "--enable-native-access=ALL-UNNAMED",
+                "-XX:ErrorFile=" + folder.resolve("crash"),
+                "-cp",
+                System.getProperty("java.class.path"),
+                Ending.class.getName(),
+                CPlugin.build(folder, "-DVERSION=6", "-DLOG_AT_EXIT").toString(),
+                ending)
+            .redirectErrorStream(true)
+            .start();
+    String output = new String(java.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+    assertThat(java.waitFor()).as(output).isZero();
+    assertThat(output).contains("the plugin logged at exit");
+  }
+
+  static final class Ending {
+    public static void main(String[] arguments) {
+      Plugins plugins = HostBackend.platform().plugins();
+      plugins.net(plugins.load(arguments[0]), 6).orElseThrow().init((_, _, _, _) -> {});
+      switch (arguments[1]) {
+        case "exit" -> System.exit(0);
+        case "halt" -> Runtime.getRuntime().halt(0);
+        default -> {}
+      }
+    }
   }
 
   @Test

@@ -31,11 +31,14 @@ import org.junit.jupiter.params.provider.CsvSource;
 class NetworkSweepTest {
   private static Scenario over(int version, int collNet) {
     Scenario job = Scenario.of(new StandardJob(256)).options(Options.defaults().forceNetwork(true));
-    return version == 0 ? job : job.plugin(ScriptedPlugin.version(version).withCollNet(collNet));
+    return version == 0
+        ? job
+        : job.environment("NCCL_COLLNET_ENABLE", "1")
+            .plugin(ScriptedPlugin.version(version).withCollNet(collNet));
   }
 
   @ParameterizedTest
-  @CsvSource({"4,0", "5,0", "6,0", "6,6"})
+  @CsvSource({"4,0", "5,0", "6,0", "6,6", "12,11"})
   void anAllReduceOnGpusIsRightThroughEachVersion(int version, int collNet) {
     assertThatRun(over(version, collNet).ranks(3).run()).succeeded().keptEveryPromise();
   }

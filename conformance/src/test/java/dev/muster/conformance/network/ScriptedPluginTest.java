@@ -122,7 +122,7 @@ class ScriptedPluginTest {
                 builder
                     .plugin("libnccl-net-0.so", ScriptedPlugin.version(6).withCollNet(6))
                     .plugin("libnccl-net-1.so", ScriptedPlugin.version(6)));
-    job.environment = rank -> Map.of("NCCL_NET_PLUGIN", "" + rank);
+    job.environment = rank -> Map.of("NCCL_NET_PLUGIN", "" + rank, "NCCL_COLLNET_ENABLE", "1");
     job.succeed(
         peer -> {
           peer.agree(facts);

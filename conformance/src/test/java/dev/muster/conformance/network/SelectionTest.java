@@ -56,7 +56,7 @@ class SelectionTest {
   private final NetPlugin net = table(NetPlugin.class, "Fast", 6);
   private final CollNetPlugin collNet = table(CollNetPlugin.class, "Switch", 4);
   private final Network inJava = mock();
-  private final Map<String, String> environment = new HashMap<>();
+  private final Map<String, String> environment = new HashMap<>(Map.of("NCCL_COLLNET_ENABLE", "1"));
   private final List<NetworkReport> reports = new ArrayList<>();
   private MusterException thrown;
   private Report run;
@@ -149,13 +149,15 @@ class SelectionTest {
     NetPlugin oldest = table(NetPlugin.class, "Oldest", 4);
     when(loader.net(LIBRARY, 5)).thenReturn(Optional.of(older));
     when(loader.net(LIBRARY, 4)).thenReturn(Optional.of(oldest));
-    for (int version : new int[] {6, 5, 4}) {
+    NetPlugin newest = table(NetPlugin.class, "Newest", 12);
+    when(loader.net(LIBRARY, 12)).thenReturn(Optional.of(newest));
+    for (int version : new int[] {12, 6, 5, 4}) {
       assertThat(choose().description()).startsWith("a version " + version);
       when(loader.net(LIBRARY, version)).thenReturn(Optional.empty());
     }
     verify(loader, never()).unload(LIBRARY);
     assertThat(choose().notes())
-        .containsExactly("the plugin exports none of ncclNetPlugin_v6, _v5 and _v4");
+        .containsExactly("the plugin exports none of ncclNetPlugin_v4 to _v12");
     verify(loader).unload(LIBRARY);
   }
 
@@ -182,16 +184,37 @@ class SelectionTest {
     assertThat(choose().name()).isEqualTo("Fast");
   }
 
-  @ParameterizedTest
-  @ValueSource(strings = {"InJava", "Socket"})
-  void n5_othersAreSkippedWithoutBeingStarted(String name) {
-    environment.put("NCCL_NET", name);
-    assertThat(choose().name()).isEqualTo(name);
+  @Test
+  void n5_askingForSocketStartsNoPlugin() {
+    environment.put("NCCL_NET", "socket");
+    assertThat(choose().name()).isEqualTo("Socket");
     verify(net, never()).init(any());
   }
 
+  @Test
+  void n5_askingForAnotherNetworkPassesThePluginOver() {
+    environment.put("NCCL_NET", "InJava");
+    assertThat(choose().name()).isEqualTo("InJava");
+    verifyNoInteractions(collNet);
+  }
+
   @ParameterizedTest
-  @CsvSource({"'',Unset it", "fast,Unset it", "IB,nccl-rdma-sharp-plugins"})
+  @ValueSource(strings = {"Fast", "IBext_v6", "ibext_v6"})
+  void aPluginThatInitRenamesAnswersToBothNames(String name) {
+    doAnswer(_ -> when(net.name()).thenReturn("IBext_v6")).when(net).init(any());
+    environment.put("NCCL_NET", name);
+    assertThat(choose().name()).isEqualTo("IBext_v6");
+  }
+
+  @Test
+  void collNetIsUntouchedUnlessItIsAskedFor() {
+    environment.remove("NCCL_COLLNET_ENABLE");
+    assertThat(choose().description()).isEqualTo("a version 6 plugin, on nic");
+    verifyNoInteractions(collNet);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"Slow,Unset it", "IB,nccl-rdma-sharp-plugins"})
   void n5_withNoWinnerThereIsAWarningAndInvalidUsage(String name, String remedy) {
     environment.putAll(Map.of("NCCL_NET", name, "NCCL_DEBUG", "WARN"));
     assertThat(choose()).isNull();
@@ -203,12 +226,11 @@ class SelectionTest {
   }
 
   @Test
-  void x17_aPluginWithNoNameIsNeverWhatWasAskedFor() {
+  void x17_aPluginWithNoNameAnswersToTheOneThatIsReported() {
     when(net.name()).thenReturn("");
     assertThat(choose().name()).isEqualTo("plugin");
-    environment.put("NCCL_NET", "");
-    assertThat(choose()).isNull();
-    assertThat(thrown).hasMessageContaining("a plugin with no name");
+    environment.put("NCCL_NET", "plugin");
+    assertThat(choose().name()).isEqualTo("plugin");
   }
 
   @ParameterizedTest
@@ -267,6 +289,6 @@ class SelectionTest {
   }
 
   private static Plugin.Properties device(String name, int speed) {
-    return new Plugin.Properties(name, "", 0, Plugin.HOST, speed, 1, 0, 8, 1);
+    return new Plugin.Properties(name, "", Plugin.HOST, speed, 1 << 20);
   }
 }

@@ -18,7 +18,7 @@ import java.util.function.UnaryOperator;
 final class SimulatedPeers {
   final Peers peers;
   final Simulation simulation;
-  IntFunction<Map<String, String>> environment = _ -> Map.of();
+  IntFunction<Map<String, String>> environment = _ -> Map.of("NCCL_COLLNET_ENABLE", "1");
   BiFunction<Integer, Platform, Platform> wrapper = (_, platform) -> platform;
   BiConsumer<Integer, Platform> afterwards = (_, _) -> {};
   private final int size;

@@ -210,6 +210,7 @@ class SpanningSizesTest {
                   }
                 })
             .layout(Layout.processes(2).onHosts(2))
+            .environment("NCCL_COLLNET_ENABLE", "1")
             .plugin(
                 ScriptedPlugin.version(6).withCollNet(6).withScript((call, _) -> calls.add(call)));
     assertThatRun((onCpus ? scenario.cpuRanks() : scenario).run()).keptEveryPromise().succeeded();

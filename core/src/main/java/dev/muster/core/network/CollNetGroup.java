@@ -108,7 +108,7 @@ final class CollNetGroup {
               comm,
               send,
               slot(chunk, SLOTS_BYTES),
-              send.bytes() / elementBytes,
+              size(chunk) / elementBytes,
               reduction.type(),
               reduction.op());
       request.ifPresent(requests::add);

@@ -11,7 +11,9 @@ record Device(Site site, Errands errands, NetPlugin net, int index) {
     Handshake connecting = new Handshake(site, errands, net, () -> net.connect(index, handle));
     owner.push(
         () -> {
-          connecting.finish();
+          if (!net.cancelConnect(handle)) {
+            connecting.finish();
+          }
           connecting.comm().ifPresent(net::closeSend);
         });
     return connecting;
@@ -42,7 +44,7 @@ record Device(Site site, Errands errands, NetPlugin net, int index) {
   }
 
   static long register(
-      Plugin plugin, long comm, long address, int bytes, int pointer, Owner owner) {
+      Plugin plugin, long comm, long address, long bytes, int pointer, Owner owner) {
     long registration = plugin.register(comm, address, bytes, pointer);
     owner.push(() -> plugin.deregister(registration, comm));
     return registration;

@@ -2,6 +2,7 @@ package dev.muster.core.network;
 
 import dev.muster.MusterException;
 import dev.muster.Result;
+import dev.muster.core.settings.Setting;
 import dev.muster.core.settings.Variables;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Platform;
@@ -20,8 +21,7 @@ public final class Interfaces {
    * without either, the likeliest to reach other hosts.
    */
   public static String choose(Platform platform, Variables variables, Optional<String> usual) {
-    Optional<Variables.Variable> names =
-        variables.shared("SOCKET_IFNAME").filter(variable -> !variable.value().isBlank());
+    Optional<Variables.Variable> names = variables.find(Setting.SOCKET_IFNAME);
     if (names.isEmpty() && usual.isPresent()) {
       return usual.get();
     }

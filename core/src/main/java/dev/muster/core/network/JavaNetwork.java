@@ -9,7 +9,6 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalInt;
@@ -55,7 +54,7 @@ final class JavaNetwork implements NetPlugin {
 
   @Override
   public Properties properties(int device) {
-    return new Properties(name(), "", 0, HOST, 0, 0, 0, Integer.MAX_VALUE, 1);
+    return new Properties(name(), "", HOST, 0, MOST_MESSAGE_BYTES);
   }
 
   @Override
@@ -92,7 +91,7 @@ final class JavaNetwork implements NetPlugin {
   }
 
   @Override
-  public long register(long comm, long address, int bytes, int pointer) {
+  public long register(long comm, long address, long bytes, int pointer) {
     return 0;
   }
 
@@ -100,26 +99,26 @@ final class JavaNetwork implements NetPlugin {
   public void deregister(long registration, long comm) {}
 
   @Override
-  public OptionalLong send(long comm, Region data, int tag) {
+  public OptionalLong send(long comm, Region data) {
     Network.Sender sender = get(comm, Network.Sender.class);
     ByteBuffer message = view(data.address(), data.bytes()).asReadOnlyBuffer();
     return request(
         () -> {
           sender.send(message);
-          return message.hasRemaining() ? OptionalInt.empty() : OptionalInt.of(data.bytes());
+          return message.hasRemaining() ? OptionalInt.empty() : OptionalInt.of(message.limit());
         });
   }
 
   @Override
-  public OptionalLong receive(long comm, List<Region> buffers, int[] tags) {
+  public OptionalLong receive(long comm, Region buffer) {
     Network.Receiver receiver = get(comm, Network.Receiver.class);
-    ByteBuffer message = view(buffers.getFirst().address(), buffers.getFirst().bytes());
+    ByteBuffer message = view(buffer.address(), buffer.bytes());
     return request(
         () -> receiver.receive(message) ? OptionalInt.of(message.position()) : OptionalInt.empty());
   }
 
   @Override
-  public OptionalLong flush(long comm, List<Region> buffers) {
+  public OptionalLong flush(long comm, Region buffer) {
     return OptionalLong.empty();
   }
 
@@ -192,7 +191,7 @@ final class JavaNetwork implements NetPlugin {
     return type.cast(Objects.requireNonNull(objects.get(handle)));
   }
 
-  private ByteBuffer view(long address, int bytes) {
+  private ByteBuffer view(long address, long bytes) {
     return memory.view(address, bytes).asByteBuffer();
   }
 }

@@ -124,8 +124,8 @@ final class PluginLink {
     Message message = refused != null ? refused : prepare(piece);
     OptionalLong request =
         outgoing
-            ? device.net().send(comm, message.region, 0)
-            : device.net().receive(comm, List.of(message.region), new int[1]);
+            ? device.net().send(comm, message.region)
+            : device.net().receive(comm, message.region);
     refused = request.isEmpty() ? message : null;
     if (request.isEmpty()) {
       return false;

@@ -1,5 +1,6 @@
 package dev.muster.core.network;
 
+import dev.muster.core.settings.Setting;
 import dev.muster.core.settings.Variables;
 import dev.muster.core.support.Once;
 import dev.muster.platform.CollNetPlugin;
@@ -9,6 +10,7 @@ import dev.muster.platform.Network;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Plugin;
+import dev.muster.platform.Plugins;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,8 +23,6 @@ import java.util.stream.IntStream;
  * Tries the plugin, the networks written in Java, and Socket. Those after the winner are untouched.
  */
 final class Selection {
-  private static final List<Integer> VERSIONS = List.of(6, 5, 4);
-
   /** A plugin can be started only once, so a process keeps its choice, even of none. */
   record PerProcess(Once<Choice> choice, PluginLog log) {
     static PerProcess of(Platform platform) {
@@ -44,7 +44,7 @@ final class Selection {
     this.platform = platform;
     this.variables = variables;
     this.log = log;
-    this.wanted = variables.shared("NET");
+    this.wanted = variables.find(Setting.NET);
   }
 
   Choice choose() {
@@ -61,8 +61,7 @@ final class Selection {
   }
 
   private Optional<Long> load() {
-    String value =
-        variables.shared("NET_PLUGIN").map(variable -> variable.value().strip()).orElse("");
+    String value = variables.get(Setting.NET_PLUGIN).orElse("");
     List<String> files =
         value.isEmpty()
             ? List.of("libnccl-net.so")
@@ -83,21 +82,43 @@ final class Selection {
   private Optional<Choice.Winner> plugin(long library) {
     Optional<NetPlugin> found = newest(version -> platform.plugins().net(library, version));
     if (found.isEmpty()) {
-      notes.add("the plugin exports none of ncclNetPlugin_v6, _v5 and _v4");
+      notes.add(
+          "the plugin exports none of ncclNetPlugin_v"
+              + Plugins.OLDEST_VERSION
+              + " to _v"
+              + Plugins.NEWEST_VERSION);
       platform.plugins().unload(library);
       return Optional.empty();
     }
     NetPlugin net = found.get();
-    List<Plugin.Properties> devices = isAllowed(net.name()) ? start(net, "the plugin") : List.of();
+    // A plugin may choose its name as it starts, so either name will do.
+    String exported = net.name();
+    if (wanted.filter(variable -> isBuiltIn(variable.value()) && !isWanted(exported)).isPresent()) {
+      noteUnwanted(exported);
+      return Optional.empty();
+    }
+    List<Plugin.Properties> devices = start(net, "the plugin");
     if (devices.isEmpty()) {
       return Optional.empty();
     }
     String name = net.name().isEmpty() ? "plugin" : net.name();
-    Optional<CollNetPlugin> collNet =
-        newest(version -> platform.plugins().collNet(library, version));
-    return Optional.of(
-        new Choice.ThePlugin(
-            name, net, devices, log.quietly(() -> collNet.flatMap(this::startCollNet))));
+    if (!isWanted(name) && !isWanted(exported)) {
+      noteUnwanted(name);
+      return Optional.empty();
+    }
+    return Optional.of(new Choice.ThePlugin(name, net, devices, collNet(library)));
+  }
+
+  /** Only on request: NVIDIA's plugin offers CollNet on every fabric, and fails at connect. */
+  private Optional<Choice.CollNet> collNet(long library) {
+    if (!variables.isOn(Setting.COLLNET_ENABLE)) {
+      return Optional.empty();
+    }
+    Optional<CollNetPlugin> found = newest(version -> platform.plugins().collNet(library, version));
+    if (found.isEmpty()) {
+      notes.add("the plugin has no CollNet");
+    }
+    return log.quietly(() -> found.flatMap(this::startCollNet));
   }
 
   private Optional<Choice.CollNet> startCollNet(CollNetPlugin collNet) {
@@ -141,14 +162,28 @@ final class Selection {
   }
 
   private boolean isAllowed(String name) {
-    boolean allowed = wanted.isEmpty() || (!name.isEmpty() && wanted.get().value().equals(name));
-    if (!allowed) {
-      notes.add((name.isEmpty() ? "a plugin with no name" : name) + " is not what was asked for");
+    if (!isWanted(name)) {
+      noteUnwanted(name);
     }
-    return allowed;
+    return isWanted(name);
+  }
+
+  private boolean isWanted(String name) {
+    return wanted.isEmpty() || wanted.get().value().equalsIgnoreCase(name);
+  }
+
+  private static boolean isBuiltIn(String name) {
+    return name.equalsIgnoreCase(SocketNetwork.NAME);
+  }
+
+  private void noteUnwanted(String name) {
+    notes.add((name.isEmpty() ? "a plugin with no name" : name) + " is not what was asked for");
   }
 
   private static <T> Optional<T> newest(IntFunction<Optional<T>> table) {
-    return VERSIONS.stream().map(table::apply).flatMap(Optional::stream).findFirst();
+    return IntStream.iterate(Plugins.NEWEST_VERSION, v -> v >= Plugins.OLDEST_VERSION, v -> v - 1)
+        .mapToObj(table)
+        .flatMap(Optional::stream)
+        .findFirst();
   }
 }

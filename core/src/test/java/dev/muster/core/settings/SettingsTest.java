@@ -7,20 +7,28 @@ import dev.muster.RingOrder;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Self;
 import dev.muster.platform.Storage;
+import java.io.IOException;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class SettingsTest {
   private final Map<String, String> environment = new HashMap<>();
   private final Map<String, String> files = new HashMap<>();
+  private final Map<Object, Object> singletons = new HashMap<>();
+  private final List<String> logged = new ArrayList<>();
 
   @Test
   void hasDefaults() {
@@ -35,20 +43,26 @@ class SettingsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"250ms, 250", "' 3 s ', 3000", "7, 7000", "2m, 120000"})
+  @CsvSource({"250ms, 250", "' 3 s ', 3000", "7, 7000", "2m, 120000", "1h, 3600000", "1.5S, 1500"})
   void aTimeHasAUnitOrIsSeconds(String value, long millis) {
     assertThat(with("MUSTER_TIMEOUT", value).timeout()).hasMillis(millis);
   }
 
   @ParameterizedTest
-  @CsvSource({"1, 1", "1099511627776, 1099511627776", "1099511627777, 2097152", "0x100, 2097152"})
-  void aBufferSizeIsDecimalUpToATebibyte(String value, long bytes) {
+  @CsvSource({
+    "1, 1",
+    "1099511627776, 1099511627776",
+    "1099511627777, 2097152",
+    "0x100, 256",
+    "4M, 4194304"
+  })
+  void aBufferSizeIsUpToATebibyte(String value, long bytes) {
     assertThat(with("NCCL_BUFFSIZE", value).bufferSize()).isEqualTo(bytes);
   }
 
   @ParameterizedTest
-  @CsvSource({"1, false", "0, true", "'', true", "-1, false"})
-  void anyNumberButZeroDisablesPeerAccess(String value, boolean allowed) {
+  @CsvSource({"1, false", "0, true", "'', true", "-1, false", "true, false", "Off, true"})
+  void aSwitchIsANumberOrAWord(String value, boolean allowed) {
     assertThat(with("NCCL_P2P_DISABLE", value).peerAccess()).isEqualTo(allowed);
   }
 
@@ -64,10 +78,19 @@ class SettingsTest {
     assertThat(with("CUDA_DEVICE_MAX_CONNECTIONS", value).hardwareQueues()).isEqualTo(queues);
   }
 
+  @Test
+  void aBadValueMeantForNcclIsNamedOnce() {
+    assertThat(with("NCCL_P2P_DISABLE", "perhaps").peerAccess()).isTrue();
+    read();
+
+    assertThat(logged).singleElement().asString().contains("NCCL_P2P_DISABLE=perhaps", "on or off");
+  }
+
   @ParameterizedTest
-  @CsvSource({"0x1F, 31", "017, 15", "' -12 apples', -12", "+8, 8", "089, 0", "text, 0"})
-  void aValueIsItsLeadingCInteger(String value, long number) {
-    assertThat(new Variables.Variable("NAME", value).leadingInteger()).hasValue(number);
+  @EnumSource
+  void theManualHasEverySetting(Setting setting) throws IOException {
+    assertThat(Files.readString(Path.of("../docs/settings.md")))
+        .containsPattern("`" + setting.names().getLast() + "[`=]");
   }
 
   @Test
@@ -101,9 +124,14 @@ class SettingsTest {
         stub(
             Self.class,
             (_, method, given) ->
-                method.getName().equals("once")
-                    ? ((Supplier<?>) given[1]).get()
-                    : Optional.ofNullable(environment.get(given[0])));
+                switch (method.getName()) {
+                  case "once" ->
+                      singletons.computeIfAbsent(given[0], _ -> ((Supplier<?>) given[1]).get());
+                  case "variableNames" -> environment.keySet();
+                  case "logger" ->
+                      stub(System.Logger.class, (_, _, line) -> logged.add((String) line[1]));
+                  default -> Optional.ofNullable(environment.get(given[0]));
+                });
     Storage storage =
         stub(Storage.class, (_, _, given) -> Optional.ofNullable(files.get(given[0])));
     Platform platform =

@@ -5,7 +5,7 @@ import dev.muster.platform.Errno;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.NetError;
 import dev.muster.platform.NvmlError;
-import java.math.BigDecimal;
+import dev.muster.platform.internal.Syntax;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -33,7 +33,6 @@ final class FaultSyntax {
   private static final Duration DEFAULT_GRACE = Duration.ofSeconds(1);
   private static final Pattern SHAPE =
       Pattern.compile("(\\d{1,9})(?::([^:=]+)(?::(\\d{1,9})(\\+)?)?)?=([^:=]+)(?::([^:=]+))?");
-  private static final Pattern TIME = Pattern.compile("(\\d{1,19}(?:\\.\\d{1,9})?)([a-z]+)");
   private static final Pattern WRAPPING =
       Pattern.compile("^[\\s\"'`\u00a0\ufeff]++|[\\s\"'`\u00a0\ufeff]++$");
   private static final List<Map.Entry<String, TimeUnit>> UNITS =
@@ -186,25 +185,19 @@ final class FaultSyntax {
   }
 
   private static int bytes(String text) {
-    if (!text.matches("\\d{1,9}")) {
-      throw new IllegalArgumentException("short takes a number of bytes, as in short:7");
-    }
-    return Integer.parseInt(text);
+    return Syntax.SIZE
+        .read(text)
+        .filter(bytes -> bytes <= Integer.MAX_VALUE)
+        .orElseThrow(
+            () -> new IllegalArgumentException("short takes a number of bytes, as in short:7"))
+        .intValue();
   }
 
   private static Duration time(@Nullable String text) {
-    Matcher parts = TIME.matcher(text == null ? "" : text);
-    if (parts.matches()) {
-      for (Map.Entry<String, TimeUnit> unit : UNITS) {
-        if (unit.getKey().equals(parts.group(2))) {
-          BigDecimal nanos =
-              new BigDecimal(parts.group(1))
-                  .multiply(BigDecimal.valueOf(unit.getValue().toNanos(1)));
-          return Duration.ofNanos(nanos.min(BigDecimal.valueOf(Long.MAX_VALUE)).longValue());
-        }
-      }
-    }
-    throw new IllegalArgumentException("give a time with its unit after a colon, such as :500ms");
+    return Syntax.TIME
+        .read(Objects.requireNonNullElse(text, ""))
+        .orElseThrow(
+            () -> new IllegalArgumentException("give a time after a colon, such as :500ms"));
   }
 
   private static String format(Duration time) {

@@ -85,8 +85,8 @@ class FaultTest {
         "0:mmap:1+=kill               | leave the + out",
         "0:mmap=kill:9                | takes nothing",
         "0:mmap=delay                 | such as :500ms",
-        "0:mmap=delay:5               | such as :500ms",
-        "0:mmap=delay:99999999999999h | to a year",
+        "0:mmap=delay:5x              | such as :500ms",
+        "0:mmap=delay:9999h           | to a year",
         "0:mmap=absent                | RANK=absent",
         "0:start:2=kill               | starts only once",
         "0:bind=intrude               | :junk"

@@ -305,16 +305,17 @@ class DriverDecisionsTest {
   @CsvSource({
     "11080,0x1,true",
     "11080,010,true",
-    "11080,1st,true",
+    "11080,1st,false",
+    "11080,yes,true",
     "11080,' +2',true",
-    "13000,08,false",
+    "13000,08,true",
     "13000,0x0,false",
-    "13000,yes,false",
+    "13000,off,false",
     "13000,-0x2,true",
     "13000,99999999999999999999,true",
     "11080,99999999999999999999,false"
   })
-  void d9AValueIsItsLeadingCInteger(int version, String value, boolean on) {
+  void d9AValueIsACIntegerOrAWordOrElseUnset(int version, String value, boolean on) {
     assertThat(report(set(withDriver(version), DEVICE, value)).cuMem()).isEqualTo(on);
   }
 

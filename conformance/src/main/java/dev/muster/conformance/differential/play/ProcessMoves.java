@@ -28,7 +28,10 @@ final class ProcessMoves {
   private static void self(Hand hand) {
     Self self = hand.platform.self();
     hand.say(self.pid() > 0);
-    hand.say(self.environment("MUSTER_NEVER_SET"));
+    hand.say(
+        self.variableNames().contains("MUSTER_NEVER_SET")
+            ? "listed"
+            : self.environment("MUSTER_NEVER_SET"));
     hand.say(self.logger().getName());
     self.once(Token.class, () -> new Token(1));
     hand.say(self.once(Token.class, () -> new Token(2)).number());

@@ -1,0 +1,44 @@
+package dev.muster.core.settings;
+
+import java.util.List;
+
+/**
+ * The variables that Muster reads. To add one, list it here, read it with {@link Variables#get},
+ * and describe it in {@code docs/settings.md}. An {@code NCCL_} variable that is not listed is
+ * reported as ignored.
+ */
+public enum Setting {
+  TIMEOUT(Origin.MUSTER),
+  RING(Origin.MUSTER),
+  GENERATION(Origin.MUSTER),
+  SOCKET_DIR(Origin.MUSTER),
+  ROOT(Origin.MUSTER),
+  FORCE_NETWORK(Origin.MUSTER),
+  DEBUG(Origin.NCCL),
+  BUFFSIZE(Origin.NCCL),
+  P2P_DISABLE(Origin.NCCL),
+  CUMEM_ENABLE(Origin.NCCL),
+  CUMEM_HOST_ENABLE(Origin.NCCL),
+  NET(Origin.NCCL),
+  NET_PLUGIN(Origin.NCCL),
+  SOCKET_IFNAME(Origin.NCCL),
+  COLLNET_ENABLE(Origin.NCCL);
+
+  private enum Origin {
+    MUSTER,
+    NCCL
+  }
+
+  private final Origin origin;
+
+  Setting(Origin origin) {
+    this.origin = origin;
+  }
+
+  /** The names by which it can be set. The first that is set wins. */
+  List<String> names() {
+    return origin == Origin.NCCL
+        ? List.of("MUSTER_" + name(), "NCCL_" + name())
+        : List.of("MUSTER_" + name());
+  }
+}
