@@ -5,16 +5,16 @@ import dev.muster.Communicator;
 import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.Result;
-import dev.muster.cuda.launch.Arrival;
-import dev.muster.cuda.launch.Placing;
-import dev.muster.cuda.launch.Variables;
+import dev.muster.cuda.launch.Environment;
+import dev.muster.cuda.launch.LaunchedJoin;
+import dev.muster.cuda.launch.LaunchedRank;
 import java.util.Map;
 import java.util.Optional;
 
 /**
- * The launcher that started this process: Open MPI's {@code mpirun}, Slurm's {@code srun}, {@code
- * torchrun}, a Kubernetes Indexed Job, or anything that sets {@code MUSTER_RANK} and {@code
- * MUSTER_RANKS}. Thread-safe.
+ * The launcher that started this process: the {@code mpirun} of Open MPI, MPICH or Intel MPI,
+ * Slurm's {@code srun}, {@code torchrun}, a Kubernetes Indexed Job, or anything that sets {@code
+ * MUSTER_RANK} and {@code MUSTER_RANKS}. Thread-safe.
  *
  * {@snippet :
  * try (Backend backend = CudaBackend.open();
@@ -28,18 +28,16 @@ import java.util.Optional;
  * MUSTER_ID_FILE} names.
  */
 public final class Launcher {
-  private final Variables variables;
-  private final Placing placing;
+  private final LaunchedRank self;
 
-  private Launcher(Variables variables, Placing placing) {
-    this.variables = variables;
-    this.placing = placing;
+  private Launcher(LaunchedRank self) {
+    this.self = self;
   }
 
   /**
    * The launcher of this process.
    *
-   * @throws MusterException {@code INVALID_ARGUMENT} if there is none, or a variable is mangled
+   * @throws MusterException {@code INVALID_ARGUMENT} if there is none, or as {@link #find} does
    */
   public static Launcher detect() {
     return find(System.getenv())
@@ -53,28 +51,29 @@ public final class Launcher {
   }
 
   /**
-   * The launcher that has set these variables, if one has.
+   * The launcher that has set these variables, if one has. Where several have, it is the one whose
+   * variables were set last, as the environments of this process and its ancestors show.
    *
-   * @throws MusterException {@code INVALID_ARGUMENT} if a variable is mangled
+   * @throws MusterException {@code INVALID_ARGUMENT} if a variable is mangled, if launchers
+   *     disagree and nothing shows which came last, or in a Slurm batch script of several tasks
    */
   public static Optional<Launcher> find(Map<String, String> environment) {
-    Variables variables = new Variables(Map.copyOf(environment));
-    return Placing.read(variables).map(placing -> new Launcher(variables, placing));
+    return LaunchedRank.find(new Environment(Map.copyOf(environment))).map(Launcher::new);
   }
 
   /** This process's rank. */
   public int rank() {
-    return placing.rank();
+    return self.rank();
   }
 
   /** The number of ranks. */
   public int size() {
-    return placing.size();
+    return self.size();
   }
 
   /** The rank among those on this host; or, where the launcher does not say, the rank itself. */
   public int localRank() {
-    return placing.localRank();
+    return self.localRank();
   }
 
   /**
@@ -86,11 +85,11 @@ public final class Launcher {
    *     INVALID_ARGUMENT} if an id is needed and there is none
    */
   public Communicator join(Backend backend, Options options) {
-    return new Arrival(variables, placing).join(backend, options);
+    return new LaunchedJoin(self, backend).join(options);
   }
 
   @Override
   public String toString() {
-    return "rank " + rank() + " of " + size() + ", launched by " + placing.launcher();
+    return self.toString();
   }
 }

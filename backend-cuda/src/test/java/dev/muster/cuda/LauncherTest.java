@@ -61,11 +61,13 @@ class LauncherTest {
       value = {
         TORCHRUN + "MASTER_ADDR=head | head:29501",
         TORCHRUN + "MASTER_ADDR=fd00::1 | [fd00::1]:29501",
-        TORCHRUN + "MASTER_ADDR=head SLURM_PROCID=1 SLURM_NTASKS=2 | head:29501",
+        TORCHRUN
+            + "MASTER_ADDR=head TORCHELASTIC_RUN_ID=a SLURM_PROCID=1 SLURM_NTASKS=2 | head:29501",
         TORCHRUN + "MASTER_ADDR=head MASTER_PORT=65535 | head:65534",
         SLURM + "SLURM_STEP_NODELIST=gpu[07-09,12],cpu1 | gpu07:20755",
         SLURM + "SLURM_STEP_NODELIST=r[1,2]n[03-04] SLURM_JOB_NODELIST=a,b | r1n03:20755",
         SLURM + "SLURM_NODELIST=a.site,b.site SLURM_STEP_ID=1 | a.site:20756",
+        SLURM + "SLURM_NODELIST=a,b SLURM_HET_SIZE=2 SLURMD_NODENAME=b SLURM_GTIDS=0,9 | b:20755",
         SLURM + "SLURM_NODELIST=a,b MASTER_ADDR=head MASTER_PORT=1 | head:2"
       })
   void acrossHostsTheRootAndTheDeviceComeFromTheLauncher(String variables, String root) {
@@ -80,7 +82,9 @@ class LauncherTest {
         TORCHRUN + "MASTER_ADDR=head MUSTER_ROOT=other:1",
         TORCHRUN + "MASTER_ADDR=head LOCAL_WORLD_SIZE=16",
         SLURM + "SLURM_NODELIST=gpu[07]",
-        "OMPI_COMM_WORLD_RANK=9 OMPI_COMM_WORLD_SIZE=16 SLURM_PROCID=0 SLURM_NTASKS=2"
+        "OMPI_COMM_WORLD_RANK=9 OMPI_COMM_WORLD_SIZE=16 SLURM_PROCID=0 SLURM_NTASKS=2",
+        "PMI_RANK=9 PMI_SIZE=16 MPI_LOCALNRANKS=16 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1",
+        "PMI_RANK=9 PMI_SIZE=16"
       })
   void otherwiseTheRootIsLeftAlone(String variables) {
     join(variables + WITH_ID, DEFAULTS);
@@ -138,6 +142,12 @@ class LauncherTest {
         TORCHRUN + "MASTER_ADDR=head | MUSTER_ID",
         SLURM + "SLURM_NODELIST=a,b | MUSTER_ID",
         SLURM + "SLURM_NODELIST=a[ | 'a['",
+        SLURM + "SLURM_NODELIST=a[1-999999999] | at most 65536",
+        SLURM + "SLURM_NODELIST=a[3-1] | 'a[3-1]'",
+        "SLURM_PROCID=0 SLURM_NTASKS=4 SLURM_JOB_ID=7 | Put srun before",
+        "SLURM_PROCID=0 SLURM_NTASKS=4 SLURM_JOB_ID=7 SLURM_STEP_ID=4294967290 | Put srun before",
+        SLURM + "MPI_LOCALNRANKS=4 PMI_ID=2 | MPI_LOCALNRANKS is set too",
+        SLURM + "PMIX_RANK=2 PMIX_NAMESPACE=prterun-a-1 | PMIX_RANK is set too",
         "RANK=first WORLD_SIZE=2 | RANK is",
         "MUSTER_RANK=0 MUSTER_RANKS=2 MUSTER_ID_FILE=no/such/file | no/such/file"
       })

@@ -35,7 +35,7 @@ final class IdFile implements AutoCloseable {
       return UniqueId.parse(
           new String(bytes, wide ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8));
     } catch (IOException e) {
-      throw Problems.invalid(
+      throw LaunchErrors.invalid(
           "the id's file cannot be read: " + e,
           "Make it with `muster id > FILE`, where every host sees it, before the ranks start.");
     }
@@ -63,7 +63,7 @@ final class IdFile implements AutoCloseable {
         Files.delete(draft);
       }
     } catch (IOException e) {
-      throw Problems.of(
+      throw LaunchErrors.of(
           Result.SYSTEM_ERROR,
           "the ranks cannot agree on an id in " + directory + ": " + e,
           "Set MUSTER_ID to the line from `muster id`.");

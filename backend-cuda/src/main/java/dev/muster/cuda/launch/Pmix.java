@@ -19,12 +19,9 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A client of the launcher's PMIx server, by the ABI of {@code libpmix.so.2}. Its calls can block
- * for good. Not thread-safe.
- */
+/** A client of the launcher's PMIx server, by the ABI of {@code libpmix.so.2}. Not thread-safe. */
 @SuppressWarnings("restricted")
-final class Pmix {
+final class Pmix implements KeyValueClient {
   private static final String LIBRARY = "libpmix.so.2";
 
   // pmix_proc_t, pmix_value_t and pmix_info_t, and the constants of pmix_common.h.
@@ -54,7 +51,8 @@ final class Pmix {
     call("PMIx_Init", self, MemorySegment.NULL, 0L);
   }
 
-  List<byte[]> allGather(byte[] own, int size) {
+  @Override
+  public List<byte[]> allGather(byte[] own, int size) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment key = arena.allocateFrom("muster." + exchanges++);
       MemorySegment value = arena.allocate(VALUE_BYTES, Long.BYTES);
@@ -80,7 +78,8 @@ final class Pmix {
     }
   }
 
-  void disconnect() {
+  @Override
+  public void disconnect() {
     call("PMIx_Finalize", MemorySegment.NULL, 0L);
   }
 
@@ -103,7 +102,7 @@ final class Pmix {
             .downcallHandle(
                 library.findOrThrow(function), FunctionDescriptor.of(JAVA_INT, layouts));
     if (invoke(handle, arguments) instanceof Integer status && status != 0) {
-      throw Problems.of(
+      throw LaunchErrors.of(
           Result.SYSTEM_ERROR,
           function + " failed with status " + status,
           "See the launcher's output: another rank may have ended. To do without PMIx, set MUSTER_ID, and across hosts MUSTER_ROOT.");
@@ -132,7 +131,7 @@ final class Pmix {
     try {
       return SymbolLookup.libraryLookup(LIBRARY, Arena.global());
     } catch (IllegalArgumentException e) {
-      throw Problems.of(
+      throw LaunchErrors.of(
           Result.SYSTEM_ERROR,
           LIBRARY + " cannot be loaded",
           "Put the launcher's own in LD_LIBRARY_PATH, or set MUSTER_ID, and across hosts MUSTER_ROOT.");

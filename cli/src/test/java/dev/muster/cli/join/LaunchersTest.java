@@ -55,18 +55,50 @@ class LaunchersTest {
   @Test
   void mpirunSpansHostsWithNoFlags() throws Exception {
     try (Hosts hosts = twoHosts()) {
-      // In place of ssh. The hosts share a user namespace, which mpirun is in already.
-      Path agent = folder.resolve("agent");
-      String enter = String.join(" ", hosts.around(1, List.of("sh", "-c", "\"$*\"")));
-      Files.writeString(agent, "#!/bin/sh\nshift\nexec " + enter.replace("--user ", "") + "\n");
-      assertThat(agent.toFile().setExecutable(true)).isTrue();
       String slots = Hosts.address(0) + ":2," + Hosts.address(1) + ":2";
       List<String> mpirun =
-          mpirun("eth0", "--mca", "plm_rsh_agent", agent.toString(), "-H", slots, "-n", "4");
+          mpirun("eth0", "--mca", "plm_rsh_agent", agent(hosts), "-H", slots, "-n", "4");
       Invocation ended = run(hosts.around(0, concat(mpirun, JOIN)));
       assertThat(ended.status()).as(ended.err()).isZero();
       assertThat(each(ended, "network")).hasSize(4).containsOnly("\"Socket\"");
     }
+  }
+
+  @Test
+  void mpichsRanksAreNotTakenForWhatStartedMpirun() throws Exception {
+    List<String> outer =
+        List.of("env", "SLURM_PROCID=0", "SLURM_STEP_NUM_TASKS=1", "RANK=0", "WORLD_SIZE=1");
+    Invocation ended = run(concat(concat(outer, mpich("-n", "3")), JOIN));
+    assertThat(ended.status()).as(ended.err()).isZero();
+    assertThat(each(ended, "rank")).containsExactlyInAnyOrder("0", "1", "2");
+    assertThat(each(ended, "size")).containsOnly("3");
+  }
+
+  @Test
+  void mpichSpansHostsWithNoFlags() throws Exception {
+    try (Hosts hosts = twoHosts()) {
+      String slots = Hosts.address(0) + "," + Hosts.address(1);
+      List<String> mpirun =
+          mpich(
+              "-launcher",
+              "rsh",
+              "-launcher-exec",
+              agent(hosts),
+              "-iface",
+              "eth0",
+              "-hosts",
+              slots);
+      Invocation ended = run(hosts.around(0, concat(concat(mpirun, List.of("-n", "2")), JOIN)));
+      assertThat(ended.status()).as(ended.err()).isZero();
+      assertThat(each(ended, "network")).hasSize(2).containsOnly("\"Socket\"");
+    }
+  }
+
+  @Test
+  void aWrapperThatClosesThePmiSocketIsNamed() throws Exception {
+    List<String> wrapper = List.of("bash", "-c", "exec {PMI_FD}>&-; exec \"$@\"", "wrapper");
+    Invocation ended = run(concat(concat(mpich("-n", "1"), wrapper), JOIN));
+    assertThat(each(ended, "message")).singleElement().asString().contains("PMI_FD names");
   }
 
   @Test
@@ -109,13 +141,9 @@ class LaunchersTest {
   }
 
   private static List<String> mpirun(String device, String... flags) {
-    assumeTrue(
-        Stream.of(System.getenv("PATH").split(":", -1))
-            .anyMatch(bin -> Files.exists(Path.of(bin, "ompi_info"))),
-        "needs Open MPI, as in Debian's openmpi-bin");
     return concat(
         List.of(
-            "mpirun",
+            program("mpirun.openmpi", "openmpi-bin"),
             "--allow-run-as-root",
             "--oversubscribe",
             "--bind-to",
@@ -124,6 +152,27 @@ class LaunchersTest {
             "oob_tcp_if_include",
             device),
         List.of(flags));
+  }
+
+  private static List<String> mpich(String... flags) {
+    return concat(List.of(program("mpirun.mpich", "mpich")), List.of(flags));
+  }
+
+  private static String program(String name, String debianPackage) {
+    assumeTrue(
+        Stream.of(System.getenv("PATH").split(":", -1))
+            .anyMatch(bin -> Files.exists(Path.of(bin, name))),
+        "needs " + name + ", as in Debian's " + debianPackage);
+    return name;
+  }
+
+  /** In place of ssh. The hosts share a user namespace, which mpirun is in already. */
+  private String agent(Hosts hosts) throws IOException {
+    Path agent = folder.resolve("agent");
+    String enter = String.join(" ", hosts.around(1, List.of("sh", "-c", "\"$*\"")));
+    Files.writeString(agent, "#!/bin/sh\nshift\nexec " + enter.replace("--user ", "") + "\n");
+    assertThat(agent.toFile().setExecutable(true)).isTrue();
+    return agent.toString();
   }
 
   private Invocation run(List<String> command) throws IOException, InterruptedException {

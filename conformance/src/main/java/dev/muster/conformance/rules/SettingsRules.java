@@ -9,10 +9,13 @@ import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Surroundings;
 import dev.muster.core.settings.Settings;
+import dev.muster.cuda.Launcher;
 import dev.muster.harness.Rank;
 import dev.muster.platform.BusIds;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import net.jqwik.api.Arbitraries;
 
@@ -33,7 +36,12 @@ final class SettingsRules {
         Rule.of("4.3", Jobs.ANY, SettingsRules::logsByLevel),
         Rule.of("4.4", Jobs.ANY, SettingsRules::refusesBadValuesOfItsOwn),
         Rule.of("4.5", Jobs.ANY, SettingsRules::readsSwitchesAsWords),
-        Rule.of("4.6", Jobs.ANY, SettingsRules::namesWhatItIgnores));
+        Rule.of("4.6", Jobs.ANY, SettingsRules::namesWhatItIgnores),
+        Rule.of(
+            "4.7",
+            Jobs.ANY,
+            Arbitraries.integers().between(2, 4096),
+            SettingsRules::believesOneLauncher));
   }
 
   private static void readsTheBufferSize(Lab lab, Job job, long size) {
@@ -183,5 +191,23 @@ final class SettingsRules {
           rank.join().close();
           Expect.equal("the log of a second join", surroundings.takeLog(), "");
         });
+  }
+
+  private static void believesOneLauncher(Lab lab, Job job, int size) {
+    String ranks = Integer.toString(size);
+    String last = Integer.toString(size - 1);
+    Map<String, String> variables =
+        new HashMap<>(Map.of("SLURM_PROCID", "0", "SLURM_NTASKS", ranks, "SLURM_JOB_ID", "7"));
+    Expect.says(
+        Expect.fails(Result.INVALID_ARGUMENT, () -> Launcher.find(variables)).remedy(), "srun");
+
+    variables.putAll(Map.of("SLURM_STEP_ID", "0", "SLURM_STEP_NUM_TASKS", "1"));
+    variables.putAll(Map.of("PMI_RANK", last, "PMI_SIZE", ranks, "MPI_LOCALNRANKS", ranks));
+    Launcher mpirun = Launcher.find(variables).orElseThrow();
+    Expect.equal("rank and size", List.of(mpirun.rank(), mpirun.size()), List.of(size - 1, size));
+
+    variables.putAll(Map.of("RANK", "0", "WORLD_SIZE", "1"));
+    Failure undecided = Expect.fails(Result.INVALID_ARGUMENT, () -> Launcher.find(variables));
+    Expect.says(undecided.message(), "WORLD_SIZE=1", "PMI_SIZE=" + size);
   }
 }

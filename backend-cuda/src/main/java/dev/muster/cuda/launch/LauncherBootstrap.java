@@ -11,28 +11,31 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * All-gathers through the launcher, on a thread that is given up at the time-out.
  *
- * <p>A process connects once and for all, since not every PMIx can connect again, and says goodbye
- * as it exits, since {@code mpirun} takes silence for a crash.
+ * <p>A process connects once and for all, since not every launcher lets it connect again, and
+ * disconnects as it exits.
  */
-record PmixBootstrap(int rank, int size, Duration timeout) implements Bootstrap {
+record LauncherBootstrap(int rank, int size, Duration timeout, Supplier<KeyValueClient> connect)
+    implements Bootstrap {
   private static final Duration GOODBYE_TIME = Duration.ofSeconds(2);
-  private static @Nullable Pmix client;
+  private static @Nullable KeyValueClient client;
 
   @Override
   public List<byte[]> allGather(byte[] value) throws InterruptedException {
-    return within(timeout, () -> exchange(value, size));
+    return within(timeout, () -> exchange(connect, value, size));
   }
 
-  private static synchronized List<byte[]> exchange(byte[] value, int size) {
+  private static synchronized List<byte[]> exchange(
+      Supplier<KeyValueClient> connect, byte[] value, int size) {
     if (client == null) {
-      client = new Pmix();
+      client = connect.get();
       Runtime.getRuntime()
-          .addShutdownHook(new Thread(PmixBootstrap::sayGoodbye, "muster-pmix-exit"));
+          .addShutdownHook(new Thread(LauncherBootstrap::sayGoodbye, "muster-launcher-exit"));
     }
     return client.allGather(value, size);
   }
@@ -44,7 +47,7 @@ record PmixBootstrap(int rank, int size, Duration timeout) implements Bootstrap 
 
   private static void sayGoodbye() {
     try {
-      var _ = within(GOODBYE_TIME, PmixBootstrap::disconnect);
+      var _ = within(GOODBYE_TIME, LauncherBootstrap::disconnect);
     } catch (MusterException | InterruptedException _) {
       // The launcher is gone or stuck, and the process is ending anyway.
     }
@@ -52,7 +55,7 @@ record PmixBootstrap(int rank, int size, Duration timeout) implements Bootstrap 
 
   private static <T> T within(Duration timeout, Callable<T> work) throws InterruptedException {
     FutureTask<T> task = new FutureTask<>(work);
-    Thread.ofPlatform().daemon().name("muster-pmix").start(task);
+    Thread.ofPlatform().daemon().name("muster-launcher").start(task);
     try {
       return task.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
     } catch (ExecutionException e) {
@@ -60,7 +63,7 @@ record PmixBootstrap(int rank, int size, Duration timeout) implements Bootstrap 
           ? known
           : new IllegalStateException(e.getCause());
     } catch (TimeoutException e) {
-      throw Problems.of(
+      throw LaunchErrors.of(
           Result.TIMEOUT,
           "not every rank came to the launcher's exchange within " + timeout.toMillis() + " ms",
           "Have every process of the job join, or raise MUSTER_TIMEOUT.");

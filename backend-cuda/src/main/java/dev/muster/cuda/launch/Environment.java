@@ -5,7 +5,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** A process's environment, in which an empty value counts as none. */
-public record Variables(Map<String, String> values) {
+public record Environment(Map<String, String> values) {
   /** The first of these that is set. */
   Optional<String> text(String... names) {
     return firstSet(names).map(name -> values.getOrDefault(name, "").strip());
@@ -27,7 +27,7 @@ public record Variables(Map<String, String> values) {
   private int parse(String name) {
     String text = text(name).orElseThrow();
     if (!text.matches("-?\\d{1,9}")) {
-      throw Problems.invalid(name + " is '" + text + "'", "Set it to a whole number.");
+      throw LaunchErrors.invalid(name + " is '" + text + "'", "Set it to a whole number.");
     }
     return Integer.parseInt(text);
   }

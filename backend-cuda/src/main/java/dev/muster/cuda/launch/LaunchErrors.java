@@ -4,10 +4,10 @@ import dev.muster.MusterException;
 import dev.muster.Result;
 
 /** The errors of launching. */
-final class Problems {
+final class LaunchErrors {
   private static final String STEP = "launching";
 
-  private Problems() {}
+  private LaunchErrors() {}
 
   static MusterException invalid(String detail, String remedy) {
     return of(Result.INVALID_ARGUMENT, detail, remedy);
