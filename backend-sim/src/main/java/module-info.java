@@ -8,6 +8,7 @@ module dev.muster.sim {
   requires com.google.common.jimfs;
   requires com.google.gson;
   requires java.xml;
+  requires org.apache.commons.io;
 
   exports dev.muster.sim;
   exports dev.muster.sim.machine;

@@ -131,7 +131,7 @@ public final class Simulation {
   /** As {@link #loseGpu(int)}, on any host. */
   public void loseGpu(int host, int gpu) {
     world.internet.checkHost(host);
-    int count = world.machine.gpus().size();
+    int count = world.machine.onHost(host).gpus().size();
     if (gpu < 0 || gpu >= count) {
       throw new IllegalArgumentException("there is no GPU " + gpu + "; the machine has " + count);
     }

@@ -43,7 +43,10 @@ final class World {
   Node node(int host) {
     return nodes.computeIfAbsent(
         host,
-        _ -> new Node(new Linux(machine, host, directories, internet), new Devices(machine, host)));
+        _ -> {
+          Machine there = machine.onHost(host);
+          return new Node(new Linux(there, host, directories, internet), new Devices(there, host));
+        });
   }
 
   List<Held> names() {

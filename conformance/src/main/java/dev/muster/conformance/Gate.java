@@ -35,8 +35,8 @@ public final class Gate {
   /** A gate for the machine of a lab, which should be like this one. */
   public Gate(Lab lab, Machine expected) {
     this.lab = lab;
-    this.machine = expected;
-    this.model = SimLab.on(expected, List.of());
+    this.machine = expected.onHost(0);
+    this.model = SimLab.on(machine, List.of());
   }
 
   /** Fails on each way in which the node, as {@code muster doctor} captures it, is less. */

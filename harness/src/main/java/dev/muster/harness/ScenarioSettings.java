@@ -137,7 +137,11 @@ final class ScenarioSettings {
   }
 
   private ProcessSetup setupOf(int rank) {
-    ProcessSetup setup = machine.process(layout.processOfRank().get(rank));
+    int process = layout.processOfRank().get(rank);
+    ProcessSetup setup = machine.process(process);
+    if (!layout.hostOfProcess().isEmpty()) {
+      setup = setup.withHost(layout.hostOfProcess().get(process));
+    }
     for (Map.Entry<String, String> variable : environment.entrySet()) {
       setup = setup.withVariable(variable.getKey(), variable.getValue());
     }

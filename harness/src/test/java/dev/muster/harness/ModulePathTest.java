@@ -21,6 +21,7 @@ class ModulePathTest {
           "dev.muster.sim.Simulation",
           "dev.muster.harness.Scenario",
           "com.google.gson.Gson",
+          "org.apache.commons.io.IOUtils",
           "com.google.common.jimfs.Jimfs",
           "com.google.common.base.Joiner",
           "com.google.common.util.concurrent.internal.InternalFutures");

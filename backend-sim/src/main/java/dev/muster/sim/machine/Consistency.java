@@ -38,10 +38,10 @@ final class Consistency {
       Require.that(uuids.add(gpu.uuid()), "two GPUs have the UUID " + gpu.uuid());
       Gpu twin = byAddress.putIfAbsent(gpu.busId(), gpu);
       Require.that(
-          twin == null || (twin.mig() && gpu.mig() && twin.nvmlIndex() == gpu.nvmlIndex()),
+          twin == null || twin.nvmlIndex() == gpu.nvmlIndex(),
           "two GPUs are at "
               + gpu.busId()
-              + "; only MIG slices with one NVML index share an address");
+              + "; only parts of one GPU, with one NVML index, share an address");
       Gpu namesake = byIndex.putIfAbsent(gpu.nvmlIndex(), gpu);
       Require.that(
           namesake == null || namesake.busId().equals(gpu.busId()),
@@ -75,6 +75,21 @@ final class Consistency {
       container(containers, setup.container());
       Require.within("a process's host", setup.host().orElse(0), 0, hosts - 1L);
     }
+  }
+
+  static void checkUnlikeHost(
+      Machine unlike,
+      List<Host> hosts,
+      List<Container> containers,
+      ProcessSetup usual,
+      Map<Integer, ProcessSetup> particular) {
+    Require.that(
+        unlike.unlikeHosts().isEmpty()
+            && unlike.hosts().equals(hosts)
+            && unlike.containers().equals(containers)
+            && unlike.defaultProcess().equals(usual)
+            && unlike.processes().equals(particular),
+        "a host may differ in its hardware, software and files, but not in containers or processes");
   }
 
   static Container container(List<Container> containers, String name) {

@@ -22,7 +22,9 @@ public record CudaDriver(State state, int version, String release, Set<String> m
     /** There is no libcuda. */
     ABSENT,
     /** libcuda loads, but is not the kernel module's version, so {@code cuInit} fails. */
-    MISMATCHED
+    MISMATCHED,
+    /** The NVSwitches' fabric manager is not running, so {@code cuInit} fails with error 802. */
+    FABRIC_MANAGER_STOPPED
   }
 
   /** Checks and copies. */
@@ -40,6 +42,12 @@ public record CudaDriver(State state, int version, String release, Set<String> m
   /** A working driver for this CUDA version, such as {@code 12040} for 12.4. */
   public static CudaDriver of(int version) {
     return new CudaDriver(State.WORKING, version, DriverHistory.release(version), Set.of());
+  }
+
+  /** The working driver whose kernel module has this version, such as {@code 550.54.14}. */
+  @Internal
+  public static CudaDriver ofRelease(String release) {
+    return of(DriverHistory.version(release)).withRelease(release);
   }
 
   /** Whether it has a function, named without a version suffix. */

@@ -40,6 +40,14 @@ final class DriverHistory {
     return Objects.requireNonNull(RELEASES.floorEntry(Math.max(0, version))).getValue();
   }
 
+  /** The newest CUDA version that a release's branch, such as 550, supports. */
+  static int version(String release) {
+    return RELEASES.entrySet().stream()
+        .filter(entry -> entry.getValue().substring(0, 3).compareTo(release) <= 0)
+        .mapToInt(Map.Entry::getKey)
+        .reduce(11000, Math::max);
+  }
+
   static int symbolSince(String symbol) {
     if (symbol.startsWith("cuMulticast")) {
       return 12010;

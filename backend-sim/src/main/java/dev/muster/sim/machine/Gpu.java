@@ -3,19 +3,24 @@ package dev.muster.sim.machine;
 import dev.muster.Internal;
 import dev.muster.platform.BusIds;
 import java.nio.charset.StandardCharsets;
+import java.util.Collections;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
 /**
- * One CUDA device: a GPU, or a MIG slice of one.
+ * One CUDA device: a GPU, or a MIG slice or other partition of one.
  *
  * @param name the product name
  * @param uuid its UUID on the first host; see {@link Machine#uuid}
- * @param busId its PCI address, such as {@code 0000:07:00.0}; the slices of a GPU share one
- * @param nvmlIndex the index that {@code nvidia-smi} shows; the slices of a GPU share one
+ * @param busId its PCI address, such as {@code 0000:07:00.0}; the parts of a GPU share one
+ * @param nvmlIndex the index that {@code nvidia-smi} shows; the parts of a GPU share one
  * @param memoryBytes its memory
  * @param multiprocessors its streaming multiprocessors
  * @param computeMajor the major compute capability
@@ -28,6 +33,11 @@ import java.util.regex.Pattern;
  * @param peersInUse how many of those other jobs hold
  * @param cuMemHost how cuMem host memory behaves for a process that uses this device
  * @param attributes answers to {@code cuDeviceGetAttribute} that replace the usual ones
+ * @param speeds what copies reach on it
+ * @param pcie its PCIe link; if absent, NVML says nothing of it
+ * @param ecc whether its memory has ECC
+ * @param nvLinksDown its NVLinks that are down, beside those that {@link Wiring} counts
+ * @param faults what is wrong with it
  */
 public record Gpu(
     String name,
@@ -45,7 +55,12 @@ public record Gpu(
     int peerBudget,
     int peersInUse,
     CuMemHost cuMemHost,
-    Map<Integer, Integer> attributes) {
+    Map<Integer, Integer> attributes,
+    Speeds speeds,
+    Optional<PcieLink> pcie,
+    boolean ecc,
+    int nvLinksDown,
+    Set<GpuFault> faults) {
   /** The peer budget of a GPU that is not behind an NVSwitch. */
   public static final int USUAL_PEER_BUDGET = 8;
 
@@ -95,7 +110,9 @@ public record Gpu(
     Require.within("a GPU's NUMA node", numaNode, -1, NumaNode.MAX_ID);
     Require.within("the peer budget", peerBudget, 0, Machine.MAX_GPUS);
     Require.within("the number of peers in use", peersInUse, 0, peerBudget);
+    Require.within("the number of NVLinks that are down", nvLinksDown, 0, Connection.MAX_NVLINKS);
     attributes = Require.sorted(attributes);
+    faults = Collections.unmodifiableSet(new TreeSet<>(faults));
   }
 
   /** A healthy 16 GiB GPU on NUMA node 0 whose UUID, address and index follow from its number. */
@@ -118,7 +135,12 @@ public record Gpu(
         USUAL_PEER_BUDGET,
         0,
         CuMemHost.WORKS,
-        Map.of());
+        Map.of(),
+        Speeds.UNSTATED,
+        Optional.empty(),
+        true,
+        0,
+        Set.of());
   }
 
   /** A copy with this product name. */
@@ -205,6 +227,31 @@ public record Gpu(
     return edit(draft -> draft.attributes = Map.of());
   }
 
+  /** A copy with these speeds. */
+  public Gpu withSpeeds(Speeds speeds) {
+    return edit(draft -> draft.speeds = speeds);
+  }
+
+  /** A copy with this PCIe link. */
+  public Gpu withPcie(PcieLink pcie) {
+    return edit(draft -> draft.pcie = Optional.of(pcie));
+  }
+
+  /** A copy whose memory has, or lacks, ECC. */
+  public Gpu withEcc(boolean ecc) {
+    return edit(draft -> draft.ecc = ecc);
+  }
+
+  /** A copy that also has this many NVLinks that are down. */
+  public Gpu withNvLinksDown(int nvLinksDown) {
+    return edit(draft -> draft.nvLinksDown = nvLinksDown);
+  }
+
+  /** A copy with these faults and no others. */
+  public Gpu withFaults(GpuFault... faults) {
+    return edit(draft -> draft.faults = new TreeSet<>(List.of(faults)));
+  }
+
   private Gpu edit(Consumer<Draft> change) {
     Draft draft = new Draft();
     change.accept(draft);
@@ -224,7 +271,12 @@ public record Gpu(
         draft.peerBudget,
         draft.peersInUse,
         draft.cuMemHost,
-        draft.attributes);
+        draft.attributes,
+        draft.speeds,
+        draft.pcie,
+        draft.ecc,
+        draft.nvLinksDown,
+        draft.faults);
   }
 
   private final class Draft {
@@ -244,5 +296,10 @@ public record Gpu(
     int peersInUse = Gpu.this.peersInUse;
     CuMemHost cuMemHost = Gpu.this.cuMemHost;
     Map<Integer, Integer> attributes = Gpu.this.attributes;
+    Speeds speeds = Gpu.this.speeds;
+    Optional<PcieLink> pcie = Gpu.this.pcie;
+    boolean ecc = Gpu.this.ecc;
+    int nvLinksDown = Gpu.this.nvLinksDown;
+    Set<GpuFault> faults = Gpu.this.faults;
   }
 }

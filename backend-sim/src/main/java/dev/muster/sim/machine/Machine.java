@@ -15,8 +15,9 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /**
- * All that the simulator models: one or more hosts with the same hardware and software, and how
- * processes are started on them. A machine is immutable, and is its own builder:
+ * All that the simulator models: one or more hosts, and how processes are started on them. The
+ * hosts are alike, unless {@link #withHost} changes one; every other change is made to all of them.
+ * A machine is immutable, and is its own builder:
  *
  * {@snippet :
  * Machine machine =
@@ -42,6 +43,7 @@ import java.util.stream.IntStream;
  * @param containers where processes can run; the first is {@link Container#HOST}
  * @param defaultProcess how a process is started unless {@code processes} says otherwise
  * @param processes how particular processes are started, numbered from 0 in order of creation
+ * @param unlikeHosts by their place in {@code hosts}, the hosts that differ: see {@link #onHost}
  */
 public record Machine(
     String name,
@@ -55,7 +57,8 @@ public record Machine(
     Map<String, String> files,
     List<Container> containers,
     ProcessSetup defaultProcess,
-    Map<Integer, ProcessSetup> processes) {
+    Map<Integer, ProcessSetup> processes,
+    Map<Integer, Machine> unlikeHosts) {
   /** The most GPUs in a host. */
   public static final int MAX_GPUS = 1024;
 
@@ -77,6 +80,11 @@ public record Machine(
     Consistency.checkGpus(gpus, wiring);
     Consistency.checkContainers(containers, gpus.size());
     Consistency.checkProcesses(defaultProcess, processes, containers, hosts.size());
+    unlikeHosts = Require.sorted(unlikeHosts);
+    for (Map.Entry<Integer, Machine> unlike : unlikeHosts.entrySet()) {
+      Require.within("a host's number", unlike.getKey(), 0, hosts.size() - 1L);
+      Consistency.checkUnlikeHost(unlike.getValue(), hosts, containers, defaultProcess, processes);
+    }
   }
 
   /** One healthy host whose GPUs, of which there may be none, reach each other over PCIe. */
@@ -94,6 +102,7 @@ public record Machine(
         Map.of(),
         List.of(Container.host()),
         ProcessSetup.PLAIN,
+        Map.of(),
         Map.of());
   }
 
@@ -107,11 +116,17 @@ public record Machine(
     return Presets.NAMES;
   }
 
-  /** A GPU's UUID on one of the hosts. */
-  public UUID uuid(int host, int gpu) {
+  /** The machine in which every host is like this one. */
+  public Machine onHost(int host) {
     Require.within("a host's number", host, 0, hosts.size() - 1L);
-    requireGpu(gpu);
-    UUID first = gpus.get(gpu).uuid();
+    return unlikeHosts.containsKey(host) ? unlikeHosts.get(host) : withUnlikeHosts(Map.of());
+  }
+
+  /** A GPU's UUID on one of the hosts. Beyond the first host it is derived from the stated one. */
+  public UUID uuid(int host, int gpu) {
+    Machine there = onHost(host);
+    there.requireGpu(gpu);
+    UUID first = there.gpus.get(gpu).uuid();
     return host == 0
         ? first
         : UUID.nameUUIDFromBytes((first + " on " + host).getBytes(StandardCharsets.UTF_8));
@@ -141,7 +156,7 @@ public record Machine(
     return numaNodes.stream().flatMap(node -> node.cpus().stream()).sorted().toList();
   }
 
-  /** A GPU's NVLinks, by link number. */
+  /** A GPU's NVLinks that are up, by link number. */
   @Internal
   public List<NvLink> nvLinks(int gpu) {
     List<Connection> row = wiring.connections().rows().get(gpu);
@@ -171,7 +186,7 @@ public record Machine(
   /** What a process that is started so sees. */
   @Internal
   public ProcessView view(ProcessSetup setup) {
-    return ProcessView.of(this, setup);
+    return ProcessView.of(unlikeHosts.getOrDefault(setup.host().orElse(0), this), setup);
   }
 
   /** A copy of this name. */
@@ -190,6 +205,18 @@ public record Machine(
     return withHosts(IntStream.range(0, count).mapToObj(Host::numbered).toList());
   }
 
+  /** A copy in which one host's hardware, software or files are changed. */
+  public Machine withHost(int host, UnaryOperator<Machine> change) {
+    Machine before = onHost(host);
+    Machine changed = change.apply(before);
+    if (changed.equals(before)) {
+      return this;
+    }
+    Map<Integer, Machine> unlike = Require.put(unlikeHosts, host, changed.withName(name));
+    unlike.remove(host, withUnlikeHosts(Map.of()));
+    return withUnlikeHosts(unlike);
+  }
+
   /** A copy with these NUMA nodes. */
   public Machine withNumaNodes(List<NumaNode> numaNodes) {
     return edit(draft -> draft.numaNodes = numaNodes);
@@ -206,25 +233,28 @@ public record Machine(
 
   /** A copy with one GPU changed. */
   public Machine withGpu(int gpu, UnaryOperator<Gpu> change) {
-    requireGpu(gpu);
-    List<Gpu> changed = new ArrayList<>(gpus);
-    changed.set(gpu, change.apply(gpus.get(gpu)));
-    return withGpus(changed, wiring);
+    return onEveryHost(
+        host -> {
+          host.requireGpu(gpu);
+          List<Gpu> changed = new ArrayList<>(host.gpus);
+          changed.set(gpu, change.apply(changed.get(gpu)));
+          return host.withGpus(changed, host.wiring);
+        });
   }
 
   /** A copy with every GPU changed. */
   public Machine withEveryGpu(UnaryOperator<Gpu> change) {
-    return withGpus(gpus.stream().map(change).toList(), wiring);
+    return edit(draft -> draft.gpus = draft.gpus.stream().map(change).toList());
   }
 
   /** A copy in which a GPU gives way to equal MIG slices, which have no peer access. */
   public Machine withMigSlices(int gpu, int slices) {
-    return MigSlices.split(this, gpu, slices);
+    return onEveryHost(host -> MigSlices.split(host, gpu, slices));
   }
 
   /** A copy with the wiring changed. */
   public Machine withWiring(UnaryOperator<Wiring> change) {
-    return withGpus(gpus, change.apply(wiring));
+    return edit(draft -> draft.wiring = change.apply(draft.wiring));
   }
 
   /** A copy with this driver. */
@@ -244,7 +274,7 @@ public record Machine(
 
   /** A copy with a file, such as {@code /etc/nccl.conf}. */
   public Machine withFile(String path, String text) {
-    return edit(draft -> draft.files = Require.put(files, path, text));
+    return edit(draft -> draft.files = Require.put(draft.files, path, text));
   }
 
   /** A copy with this container, in place of any of the same name. */
@@ -277,6 +307,22 @@ public record Machine(
   }
 
   private Machine edit(Consumer<Draft> change) {
+    return onEveryHost(host -> host.copy(change, Map.of()));
+  }
+
+  private Machine onEveryHost(UnaryOperator<Machine> change) {
+    Machine usual = change.apply(withUnlikeHosts(Map.of()));
+    Map<Integer, Machine> unlike = new TreeMap<>(unlikeHosts).headMap(usual.hosts.size());
+    unlike.replaceAll((_, host) -> change.apply(host));
+    unlike.values().removeIf(usual::equals);
+    return usual.withUnlikeHosts(unlike);
+  }
+
+  private Machine withUnlikeHosts(Map<Integer, Machine> unlike) {
+    return unlike.isEmpty() && unlikeHosts.isEmpty() ? this : copy(_ -> {}, unlike);
+  }
+
+  private Machine copy(Consumer<Draft> change, Map<Integer, Machine> unlike) {
     Draft draft = new Draft();
     change.accept(draft);
     return new Machine(
@@ -291,7 +337,8 @@ public record Machine(
         draft.files,
         draft.containers,
         draft.defaultProcess,
-        draft.processes);
+        draft.processes,
+        unlike);
   }
 
   private final class Draft {

@@ -46,6 +46,7 @@ final class MigSlices {
         .withMig(true)
         .withName(whole.name() + " MIG")
         .withUuid(UUID.nameUUIDFromBytes(seed))
+        .withSpeeds(whole.speeds().withMemory(whole.speeds().memory() / slices))
         .withMemoryBytes(Math.max(1, whole.memoryBytes() / slices))
         .withMultiprocessors(Math.max(1, whole.multiprocessors() / slices));
   }

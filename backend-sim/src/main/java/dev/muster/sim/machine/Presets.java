@@ -3,12 +3,13 @@ package dev.muster.sim.machine;
 import dev.muster.platform.DeviceAttribute;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.function.BiFunction;
-import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
-/** Well-known machines. In each, CUDA ordinals equal NVML indices. */
+/**
+ * Well-known machines. In each, CUDA ordinals equal NVML indices. Some PCI addresses have letters,
+ * as on real machines, where tools disagree on their case.
+ */
 final class Presets {
   static final List<String> NAMES =
       List.of(
@@ -33,70 +34,42 @@ final class Presets {
           "00101202",
           "00012120");
 
-  /** The PCI bus of each GPU. Some have letters, as on real machines, whose case tools vary. */
-  private static final Map<String, List<String>> BUSES =
-      Map.of(
-          "dgx1-v100", List.of("06", "07", "0A", "0B", "85", "86", "89", "8A"),
-          "dgx-a100", List.of("07", "0F", "47", "4E", "87", "90", "B7", "BD"),
-          "dgx-h100", List.of("1B", "43", "52", "61", "9D", "C3", "D1", "DF"),
-          "gb200", List.of("0A", "1A", "2A", "3A"),
-          "pcie-8", List.of("1A", "1B", "3D", "3E", "88", "89", "B1", "B2"),
-          "rtx4090-2", List.of("01", "0C"),
-          "single-h100", List.of("0A"));
+  /** NVLink-C2C joins a GB200's GPUs to their CPUs, in place of PCIe. */
+  private static final double C2C_SPEED = 170;
 
   private Presets() {}
 
   static Machine named(String name) {
-    Machine machine = withoutAddresses(name);
-    List<Gpu> gpus = new ArrayList<>();
-    for (String bus : BUSES.getOrDefault(name, List.of())) {
-      gpus.add(machine.gpus().get(gpus.size()).withBusId("0000:" + bus + ":00.0"));
-    }
-    return machine.withGpus(gpus, machine.wiring());
-  }
-
-  private static Machine withoutAddresses(String name) {
+    Machine host = Machine.of(name, 0);
     return switch (name) {
-      case "dgx1-v100" -> dgx1();
-      case "dgx-a100" ->
-          switched(
-              server(
-                  name,
-                  8,
-                  64,
-                  product("NVIDIA A100-SXM4-80GB", 80, 108, 80),
-                  pairs(PciePath.PXB, PciePath.NODE),
-                  8),
-              12);
-      case "dgx-h100" ->
-          switched(server(name, 8, 56, h100(), pairs(PciePath.NODE, PciePath.NODE), 8), 18);
-      case "gb200" ->
-          switched(
-              server(
-                  name,
-                  4,
-                  72,
-                  product("NVIDIA GB200", 186, 152, 100),
-                  pairs(PciePath.NODE, PciePath.NODE),
-                  4),
-              18);
-      case "pcie-8" ->
-          server(
-              name,
-              8,
-              32,
-              product("NVIDIA L40S", 48, 142, 89),
-              pairs(PciePath.PIX, PciePath.NODE),
-              2);
+      case "dgx1-v100" -> {
+        List<Gpu> gpus = onPcie(3, gpus(Product.V100_32GB, "06 07 0A 0B 85 86 89 8A"));
+        yield cubeMesh(server(host, gpus, 20, PciePath.PIX, PciePath.PHB, 4));
+      }
+      case "dgx-a100" -> {
+        List<Gpu> gpus = onPcie(4, gpus(Product.A100_80GB, "07 0F 47 4E 87 90 B7 BD"));
+        yield switched(server(host, gpus, 64, PciePath.PXB, PciePath.NODE, 8), 12);
+      }
+      case "dgx-h100" -> {
+        List<Gpu> gpus = onPcie(5, gpus(Product.H100, "1B 43 52 61 9D C3 D1 DF"));
+        yield switched(server(host, gpus, 56, PciePath.NODE, PciePath.NODE, 8), 18);
+      }
+      case "gb200" -> {
+        List<Gpu> gpus = gpus(Product.GB200, "0A 1A 2A 3A");
+        yield switched(server(host, gpus, 72, PciePath.NODE, PciePath.NODE, 4), 18)
+            .withEveryGpu(gpu -> gpu.withSpeeds(gpu.speeds().withHostLink(C2C_SPEED)));
+      }
+      case "pcie-8" -> {
+        List<Gpu> gpus = onPcie(4, gpus(Product.L40S, "1A 1B 3D 3E 88 89 B1 B2"));
+        yield server(host, gpus, 32, PciePath.PIX, PciePath.NODE, 2);
+      }
       case "rtx4090-2" ->
-          Machine.of(name, 2)
-              .withEveryGpu(product("NVIDIA GeForce RTX 4090", 24, 128, 89))
+          workstation(host, onPcie(4, gpus(Product.RTX_4090, "01 0C")))
               .withEveryGpu(Presets::withoutRdma)
               .withWiring(wiring -> wiring.withPeerAccess(PeerAccess.NONE));
-      case "single-h100" -> Machine.of(name, 1).withEveryGpu(h100());
+      case "single-h100" -> workstation(host, onPcie(5, gpus(Product.H100, "0A")));
       case "no-gpu" ->
-          Machine.of(name, 0)
-              .withDriver(CudaDriver.of(13000).withState(CudaDriver.State.ABSENT))
+          host.withDriver(host.driver().withState(CudaDriver.State.ABSENT))
               .withNvml(NvmlState.ABSENT);
       default ->
           throw new IllegalArgumentException(
@@ -104,50 +77,41 @@ final class Presets {
     };
   }
 
-  private static Machine dgx1() {
-    Machine server =
-        server(
-            "dgx1-v100",
-            8,
-            20,
-            product("Tesla V100-SXM2-32GB", 32, 80, 70),
-            pairs(PciePath.PIX, PciePath.PHB),
-            4);
-    Wiring pcie = server.wiring();
-    Matrix<Connection> links =
-        Matrix.of(
-            8,
-            (a, b) ->
-                new Connection(
-                    CUBE_MESH.get(a).charAt(b) - '0', pcie.connections().at(a, b).pcie()));
-    Matrix<PeerAccess> access =
-        Matrix.of(
-            8,
-            (a, b) ->
-                a.equals(b) || links.at(a, b).nvLinks() > 0 ? PeerAccess.WORKS : PeerAccess.NONE);
-    return server.withGpus(server.gpus(), new Wiring(links, false, access, pcie.nics()));
+  private static List<Gpu> gpus(Product product, String buses) {
+    List<Gpu> gpus = new ArrayList<>();
+    for (String bus : buses.split(" ", -1)) {
+      gpus.add(product.applyTo(Gpu.numbered(gpus.size())).withBusId("0000:" + bus + ":00.0"));
+    }
+    return gpus;
   }
 
-  /** Two sockets, each with half of the GPUs and half of the network cards. */
+  private static List<Gpu> onPcie(int generation, List<Gpu> gpus) {
+    return gpus.stream().map(gpu -> gpu.withPcie(PcieLink.of(generation, 16))).toList();
+  }
+
+  private static Machine workstation(Machine host, List<Gpu> gpus) {
+    return host.withGpus(gpus, Wiring.uniform(gpus.size(), Connection.over(PciePath.PHB)));
+  }
+
+  /** Two sockets, each with half of the GPUs, in pairs, and half of the network cards. */
   private static Machine server(
-      String name,
-      int count,
+      Machine host,
+      List<Gpu> gpus,
       int cpusPerSocket,
-      UnaryOperator<Gpu> product,
-      BiFunction<Integer, Integer, PciePath> withinSocket,
+      PciePath inPair,
+      PciePath inSocket,
       int nics) {
+    int count = gpus.size();
     int half = count / 2;
-    List<Gpu> gpus =
-        IntStream.range(0, count)
-            .mapToObj(n -> product.apply(Gpu.numbered(n)).withNumaNode(n / half))
-            .toList();
     Matrix<PciePath> paths =
         Matrix.of(
             count,
-            (a, b) ->
-                a.equals(b)
-                    ? PciePath.X
-                    : a / half == b / half ? withinSocket.apply(a, b) : PciePath.SYS);
+            (a, b) -> {
+              if (a / half != b / half) {
+                return PciePath.SYS;
+              }
+              return a.equals(b) ? PciePath.X : a / 2 == b / 2 ? inPair : inSocket;
+            });
     List<Nic> cards = new ArrayList<>();
     for (int n = 0; n < nics; n++) {
       List<PciePath> beside = paths.rows().get(n * count / nics);
@@ -156,45 +120,37 @@ final class Presets {
               "mlx5_" + n,
               beside.stream().map(path -> path == PciePath.X ? PciePath.PIX : path).toList()));
     }
-    Wiring wiring =
-        new Wiring(
-            Matrix.of(count, (a, b) -> Connection.over(paths.at(a, b))),
-            false,
-            Matrix.of(count, (_, _) -> PeerAccess.WORKS),
-            cards);
-    return Machine.of(name, 0)
-        .withNumaNodes(
+    return host.withNumaNodes(
             List.of(NumaNode.of(0, 0, cpusPerSocket), NumaNode.of(1, cpusPerSocket, cpusPerSocket)))
-        .withGpus(gpus, wiring);
+        .withGpus(
+            IntStream.range(0, count).mapToObj(n -> gpus.get(n).withNumaNode(n / half)).toList(),
+            new Wiring(
+                Matrix.of(count, (a, b) -> Connection.over(paths.at(a, b))),
+                false,
+                Matrix.of(count, (_, _) -> PeerAccess.WORKS),
+                cards));
   }
 
-  private static BiFunction<Integer, Integer, PciePath> pairs(PciePath within, PciePath between) {
-    return (a, b) -> a / 2 == b / 2 ? within : between;
+  private static Machine cubeMesh(Machine server) {
+    BiFunction<Integer, Integer, Integer> links = (a, b) -> CUBE_MESH.get(a).charAt(b) - '0';
+    Matrix<PeerAccess> access =
+        Matrix.of(
+            CUBE_MESH.size(),
+            (a, b) -> a.equals(b) || links.apply(a, b) > 0 ? PeerAccess.WORKS : PeerAccess.NONE);
+    return server.withWiring(pcie -> withNvLinks(pcie, links).withPeerAccess(access));
   }
 
   private static Machine switched(Machine server, int nvLinks) {
-    Wiring pcie = server.wiring();
-    Matrix<Connection> links =
-        Matrix.of(
-            server.gpus().size(),
-            (a, b) ->
-                new Connection(a.equals(b) ? 0 : nvLinks, pcie.connections().at(a, b).pcie()));
     return server
-        .withGpus(server.gpus(), new Wiring(links, true, pcie.peerAccess(), pcie.nics()))
+        .withWiring(
+            pcie -> withNvLinks(pcie, (a, b) -> a.equals(b) ? 0 : nvLinks).withNvSwitch(true))
         .withEveryGpu(gpu -> gpu.withPeerBudget(Machine.MAX_GPUS));
   }
 
-  private static UnaryOperator<Gpu> h100() {
-    return product("NVIDIA H100 80GB HBM3", 80, 132, 90);
-  }
-
-  private static UnaryOperator<Gpu> product(
-      String name, long gibibytes, int multiprocessors, int sm) {
-    return gpu ->
-        gpu.withName(name)
-            .withMemoryBytes(gibibytes << 30)
-            .withMultiprocessors(multiprocessors)
-            .withComputeCapability(sm / 10, sm % 10);
+  private static Wiring withNvLinks(Wiring pcie, BiFunction<Integer, Integer, Integer> links) {
+    Matrix<Connection> paths = pcie.connections();
+    return pcie.withConnections(
+        Matrix.of(paths.size(), (a, b) -> Connection.of(links.apply(a, b), paths.at(a, b).pcie())));
   }
 
   private static Gpu withoutRdma(Gpu gpu) {

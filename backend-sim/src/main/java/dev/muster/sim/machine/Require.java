@@ -21,6 +21,13 @@ final class Require {
     }
   }
 
+  /** A speed or a latency, which is 0 where it is not stated. */
+  static void figure(String what, double value) {
+    if (value != 0 && !(value >= 0.001 && value <= 1_000_000)) {
+      throw new IllegalArgumentException(what + " must be 0.001 to 1000000, not " + value);
+    }
+  }
+
   static void absolute(String path) {
     that(path.startsWith("/") && path.length() > 1, "'" + path + "' is not an absolute path");
   }

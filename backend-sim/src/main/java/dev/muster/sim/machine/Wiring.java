@@ -48,10 +48,14 @@ public record Wiring(
         List.of());
   }
 
+  /** A copy in which all GPUs are joined so. */
+  public Wiring withConnections(Matrix<Connection> connections) {
+    return new Wiring(connections, nvSwitch, peerAccess, nics);
+  }
+
   /** A copy in which two GPUs are joined so. */
   public Wiring withConnection(int a, int b, Connection connection) {
-    return new Wiring(
-        connections.with(a, b, connection).with(b, a, connection), nvSwitch, peerAccess, nics);
+    return withConnections(connections.with(a, b, connection).with(b, a, connection));
   }
 
   /** A copy whose NVLinks do, or do not, go to switches. */

@@ -14,6 +14,19 @@ class MachineTest {
   private static final Machine FOUR = Machine.of("four", 4);
 
   @Test
+  void oneHostMayDifferAndLaterChangesReachAll() {
+    Machine machine =
+        Machine.of("trays", 2)
+            .withHosts(3)
+            .withHost(1, tray -> tray.withGpu(0, gpu -> gpu.withLost(true)))
+            .withDriver(CudaDriver.of(12020));
+    assertThat(machine.view(ProcessSetup.PLAIN.withHost(1)).cudaDevices()).containsExactly(1);
+    assertThat(machine.view(ProcessSetup.PLAIN.withHost(2)).cudaDevices()).containsExactly(0, 1);
+    assertThat(machine.onHost(1).driver().version()).isEqualTo(12020);
+    assertThat(machine.withHosts(1).unlikeHosts()).isEmpty();
+  }
+
+  @Test
   void aPciAddressHasOneSpelling() {
     assertThat(Gpu.numbered(0).withBusId("00000000:8a:00.0").busId()).isEqualTo("0000:8A:00.0");
     assertThat(Gpu.numbered(0).withBusId("00010000:8a:00.0").busId()).isEqualTo("10000:8A:00.0");

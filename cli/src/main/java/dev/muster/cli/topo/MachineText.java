@@ -2,6 +2,7 @@ package dev.muster.cli.topo;
 
 import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Units;
+import dev.muster.sim.machine.Connection;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Gpu;
@@ -10,6 +11,7 @@ import dev.muster.sim.machine.Matrix;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.NumberList;
 import dev.muster.sim.machine.NvmlState;
+import dev.muster.sim.machine.PcieLink;
 import dev.muster.sim.machine.PeerAccess;
 import dev.muster.sim.machine.ProcessSetup;
 import dev.muster.sim.machine.file.Described;
@@ -29,26 +31,45 @@ import java.util.stream.Stream;
 final class MachineText {
   private final Machine machine;
   private final Style style;
-  private final StringBuilder text = new StringBuilder();
+  private final StringBuilder text;
 
-  private MachineText(Machine machine, Style style) {
+  private MachineText(Machine machine, Style style, StringBuilder text) {
+    this.text = text;
     this.machine = machine;
     this.style = style;
   }
 
   static String of(Described described, Optional<ChosenRing> ring, Style style) {
-    MachineText page = new MachineText(described.machine(), style);
-    page.text
-        .append(style.bold(printable(described.machine().name())))
-        .append(": ")
-        .append(printable(summary(described.machine())))
-        .append('\n');
-    page.matrix();
-    page.section("Peer access", page.peerAccess());
-    page.section("Also", page.oddities());
+    Machine all = described.machine();
+    MachineText page = new MachineText(all.onHost(0), style, new StringBuilder());
+    List<Integer> unlike =
+        IntStream.range(0, all.unlikeHosts().isEmpty() ? 0 : all.hosts().size())
+            .filter(host -> !all.onHost(host).equals(page.machine))
+            .boxed()
+            .toList();
+    String hosts =
+        all.hosts().size() + (unlike.isEmpty() ? " hosts, each " : " hosts; the first has ");
+    page.host(all.name(), all.hosts().size() > 1 ? hosts : "");
     ring.ifPresent(chosen -> page.section("Ring (" + chosen.how() + ")", page.ring(chosen)));
+    Map<Machine, List<Integer>> kinds =
+        unlike.stream()
+            .collect(Collectors.groupingBy(all::onHost, LinkedHashMap::new, Collectors.toList()));
+    kinds.forEach(
+        (kind, places) -> {
+          page.text.append('\n');
+          String name = places.stream().map(String::valueOf).collect(Collectors.joining(", "));
+          new MachineText(kind, style, page.text).host("Host " + name, "");
+        });
     page.section("Assumed", described.assumptions());
     return page.text.toString();
+  }
+
+  private void host(String name, String lead) {
+    text.append(style.bold(printable(name))).append(": ").append(lead);
+    text.append(printable(summary(machine))).append('\n');
+    matrix();
+    section("Peer access", peerAccess());
+    section("Also", oddities());
   }
 
   static String summary(Machine machine) {
@@ -73,8 +94,7 @@ final class MachineText {
         machine.driver().state() == CudaDriver.State.ABSENT
             ? "no driver"
             : "CUDA " + machine.driver().versionText());
-    return (machine.hosts().size() > 1 ? machine.hosts().size() + " hosts, each " : "")
-        + String.join(", ", parts);
+    return String.join(", ", parts);
   }
 
   /** Names come from users' files, and must not drive the terminal. */
@@ -166,12 +186,23 @@ final class MachineText {
     List<String> lines = new ArrayList<>();
     Map<String, List<Integer>> gpusByTrait = new LinkedHashMap<>();
     for (int n = 0; n < machine.gpus().size(); n++) {
-      for (String trait : traits(machine.gpus().get(n))) {
+      for (String trait : traits(n)) {
         gpusByTrait.computeIfAbsent(trait, _ -> new ArrayList<>()).add(n);
       }
     }
     gpusByTrait.forEach(
         (trait, gpus) -> lines.add("GPU " + NumberList.format(gpus) + ": " + trait));
+    for (int a = 0; a < machine.gpus().size(); a++) {
+      List<Connection> row = machine.wiring().connections().rows().get(a);
+      String stated =
+          IntStream.range(a, row.size())
+              .filter(b -> row.get(b).speed() > 0)
+              .mapToObj(b -> row.get(b).speed() + " to GPU " + b)
+              .collect(Collectors.joining(", "));
+      if (!stated.isEmpty()) {
+        lines.add("GPU " + a + ": GB/s " + stated);
+      }
+    }
     if (machine.driver().state() != CudaDriver.State.WORKING
         || machine.nvml() != NvmlState.WORKING) {
       lines.add("driver " + word(machine.driver().state()) + ", NVML " + word(machine.nvml()));
@@ -190,10 +221,25 @@ final class MachineText {
     return lines;
   }
 
-  private static List<String> traits(Gpu gpu) {
+  private List<String> traits(int place) {
+    Gpu gpu = machine.gpus().get(place);
+    int up = machine.nvLinks(place).size();
+    boolean shared =
+        machine.gpus().stream().filter(each -> each.busId().equals(gpu.busId())).count() > 1;
     return Stream.of(
             gpu.lost() ? "lost" : "",
-            gpu.mig() ? "MIG slices of " + gpu.busId() : "",
+            gpu.mig()
+                ? "MIG slices of " + gpu.busId()
+                : shared ? "partitions of " + gpu.busId() : "",
+            gpu.nvLinksDown() > 0 ? up + " of " + (up + gpu.nvLinksDown()) + " NVLinks up" : "",
+            machine.wiring().nvSwitch() && up + gpu.nvLinksDown() == 0 && !gpu.mig()
+                ? "no NVLink, so PCIe only"
+                : "",
+            gpu.pcie()
+                .filter(PcieLink::isDegraded)
+                .map(link -> "PCIe down to " + link.label())
+                .orElse(""),
+            gpu.faults().stream().map(MachineText::word).collect(Collectors.joining(", ")),
             gpu.computeMode() == Gpu.ComputeMode.DEFAULT
                 ? ""
                 : "compute mode " + word(gpu.computeMode()),

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -48,7 +49,7 @@ public final class TopoCommand extends Subcommand {
       paramLabel = "NAME|FILE",
       completionCandidates = PresetNames.class,
       description =
-          "A preset (${COMPLETION-CANDIDATES}), the output of nvidia-smi topo -m or -p2p, an NCCL topology file or a machine file.")
+          "A preset (${COMPLETION-CANDIDATES}), the output of nvidia-smi or rocm-smi, an NCCL topology file or a machine file.")
   private String topology = "";
 
   @Option(
@@ -99,9 +100,10 @@ public final class TopoCommand extends Subcommand {
     Optional<ChosenRing> chosen =
         svg == null && ring == null && mode == null
             ? Optional.empty()
-            : Optional.of(SimulatedBringUp.of(machine, processes, Optional.ofNullable(ring)));
+            : Optional.of(
+                SimulatedBringUp.of(machine.onHost(0), processes, Optional.ofNullable(ring)));
     if (svg != null) {
-      Files.writeString(svg, MachinePicture.draw(machine, chosen.orElseThrow()));
+      Files.writeString(svg, MachinePicture.draw(machine.onHost(0), chosen.orElseThrow()));
       console.progress("wrote " + svg);
     }
     if (save != null) {
@@ -127,19 +129,18 @@ public final class TopoCommand extends Subcommand {
 
   private static JsonObject toJson(Described described, Optional<ChosenRing> chosen) {
     Machine machine = described.machine();
-    Wiring wiring = machine.wiring();
     Map<String, Object> json = new LinkedHashMap<>();
     json.put("ok", true);
     json.put("name", machine.name());
     json.put("hosts", machine.hosts().size());
-    json.put("gpus", machine.gpus().size());
-    json.put("nics", wiring.nics().size());
-    json.put("matrix", words(wiring.connections(), Connection::label));
-    json.put(
-        "peerAccess",
-        words(
-            wiring.peerAccess(),
-            access -> access.name().toLowerCase(Locale.ROOT).replace('_', '-')));
+    json.putAll(hardware(machine.onHost(0)));
+    Map<Integer, Object> unlike = new TreeMap<>();
+    for (int host = 1; host < machine.hosts().size() && !machine.unlikeHosts().isEmpty(); host++) {
+      if (!machine.onHost(host).equals(machine.onHost(0))) {
+        unlike.put(host, hardware(machine.onHost(host)));
+      }
+    }
+    json.put("unlikeHosts", unlike);
     json.put("assumptions", described.assumptions());
     chosen.ifPresent(
         ring -> {
@@ -148,6 +149,21 @@ public final class TopoCommand extends Subcommand {
               "links", ring.links().stream().filter(link -> link.from() != link.to()).toList());
         });
     return new Gson().toJsonTree(json).getAsJsonObject();
+  }
+
+  private static Map<String, Object> hardware(Machine host) {
+    Wiring wiring = host.wiring();
+    Map<String, Object> json = new LinkedHashMap<>();
+    json.put("gpus", host.gpus().size());
+    json.put("nics", wiring.nics().size());
+    json.put("nvSwitch", wiring.nvSwitch());
+    json.put("matrix", words(wiring.connections(), Connection::label));
+    json.put(
+        "peerAccess",
+        words(
+            wiring.peerAccess(),
+            access -> access.name().toLowerCase(Locale.ROOT).replace('_', '-')));
+    return json;
   }
 
   private static <T> List<List<String>> words(Matrix<T> matrix, Function<T, String> word) {

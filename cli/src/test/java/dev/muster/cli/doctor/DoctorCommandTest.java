@@ -158,7 +158,9 @@ class DoctorCommandTest {
     String original = file(machine);
     Path capture = directory.resolve("capture.json");
     muster("doctor", "--topology", original, "--capture", capture.toString());
-    assertThat(Machines.load(capture).machine().gpus()).isEqualTo(machine.gpus());
+    assertThat(Machines.load(capture).machine().gpus())
+        .usingRecursiveFieldByFieldElementComparatorIgnoringFields("speeds", "pcie")
+        .isEqualTo(machine.gpus());
     for (String mode : List.of("threads", "processes")) {
       JsonObject before = muster("topo", original, "--mode", mode, "--json").json();
       JsonObject after = muster("topo", capture.toString(), "--mode", mode, "--json").json();

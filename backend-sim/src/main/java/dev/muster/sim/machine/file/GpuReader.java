@@ -1,8 +1,12 @@
 package dev.muster.sim.machine.file;
 
 import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.GpuFault;
+import dev.muster.sim.machine.LinkModel;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.NumberList;
+import dev.muster.sim.machine.PcieLink;
+import dev.muster.sim.machine.Speeds;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -12,6 +16,19 @@ import java.util.stream.IntStream;
 
 /** Reads the GPUs of a machine file. */
 final class GpuReader {
+  private static final Keys<Speeds> SPEEDS =
+      new Keys<Speeds>()
+          .key("memory", (s, v) -> s.withMemory(v.decimal()))
+          .key("hostLink", (s, v) -> s.withHostLink(v.decimal()))
+          .key("nvLink", (s, v) -> s.withNvLink(v.decimal()));
+
+  private static final Keys<PcieLink> PCIE =
+      new Keys<PcieLink>()
+          .key("maxGeneration", (p, v) -> PcieLink.of(v.integer(), p.maxWidth()))
+          .key("maxWidth", (p, v) -> PcieLink.of(p.maxGeneration(), v.integer()))
+          .key("generation", (p, v) -> p.runningAt(v.integer(), p.width()))
+          .key("width", (p, v) -> p.runningAt(p.generation(), v.integer()));
+
   private static final Keys<Gpu> GPU =
       new Keys<Gpu>()
           .key("name", (g, v) -> g.withName(v.text()))
@@ -30,6 +47,17 @@ final class GpuReader {
           .key("peerBudget", (g, v) -> g.withPeerBudget(v.integer()))
           .key("peersInUse", (g, v) -> g.withPeersInUse(v.integer()))
           .key("cuMemHost", (g, v) -> g.withCuMemHost(v.word(Gpu.CuMemHost.class)))
+          .key("speeds", (g, v) -> g.withSpeeds(SPEEDS.apply(g.speeds(), v)))
+          .key("pcie", (g, v) -> g.withPcie(PCIE.apply(g.pcie().orElse(LinkModel.USUAL_PCIE), v)))
+          .key("ecc", (g, v) -> g.withEcc(v.truth()))
+          .key("nvLinksDown", (g, v) -> g.withNvLinksDown(v.integer()))
+          .key(
+              "faults",
+              (g, v) ->
+                  g.withFaults(
+                      v.items().stream()
+                          .map(fault -> fault.word(GpuFault.class))
+                          .toArray(GpuFault[]::new)))
           .key(
               "attributes",
               (g, v) ->
@@ -99,20 +127,21 @@ final class GpuReader {
 
   /** The GPUs that a key such as {@code all}, {@code 3} or {@code 0-3} names. */
   static List<Integer> places(String key, int gpus, Value value) {
+    return places("GPU", key, gpus, value);
+  }
+
+  static List<Integer> places(String thing, String key, int count, Value value) {
     if (key.equals("all")) {
-      return IntStream.range(0, gpus).boxed().toList();
+      return IntStream.range(0, count).boxed().toList();
     } else if (!key.matches("[0-9][0-9, -]*+")) {
       throw value.error(
-          "this key names no GPUs. Write \"all\", a number, or a list like \"0-3,6\".");
+          "this key names no " + thing + "s. Write \"all\", a number, or a list like \"0-3,6\".");
     }
     List<Integer> places = value.blamed(() -> NumberList.parse(key));
-    if (places.getLast() >= gpus) {
+    if (places.getLast() >= count) {
       throw value.error(
-          "there is no GPU "
-              + places.getLast()
-              + ": the machine has "
-              + gpus
-              + ", numbered from 0.");
+          "there is no %s %s: the machine has %s, numbered from 0."
+              .formatted(thing, places.getLast(), count));
     }
     return places;
   }

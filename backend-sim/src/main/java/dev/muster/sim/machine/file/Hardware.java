@@ -1,6 +1,7 @@
 package dev.muster.sim.machine.file;
 
 import dev.muster.sim.machine.Connection;
+import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Gpu;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.Matrix;
@@ -13,22 +14,28 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * What a topology from another tool tells of a machine, before the gaps that they all share are
+ * What a topology from another tool tells of one host, before the gaps that they all share are
  * filled.
  */
 record Hardware(
     String name,
-    int hosts,
     List<NumaNode> numaNodes,
     List<Gpu> gpus,
     Matrix<Connection> connections,
     boolean nvSwitch,
     List<Nic> nics,
+    Optional<CudaDriver> driver,
     List<String> assumptions) {
+  static final String MODEL_ASSUMED =
+      "The GPUs' model is not stated: each is given 16 GiB and compute capability 8.0.";
+  static final String AMD_ASSUMED =
+      "These are AMD's GPUs: they are simulated as CUDA devices, with xGMI links as NVLinks.";
+
   private static final int ASSUMED_CPUS = 16;
 
   Described describe(List<PeerTable> peers) {
@@ -37,7 +44,6 @@ record Hardware(
         new Wiring(connections, nvSwitch, Matrix.of(gpus.size(), this::likelyAccess), nics);
     Machine machine =
         Machine.of(name, 0)
-            .withHosts(hosts)
             .withNumaNodes(withCpus(assumed))
             .withGpus(gpus, wiring)
             .withEveryGpu(gpu -> nvSwitch ? gpu.withPeerBudget(Machine.MAX_GPUS) : gpu);
@@ -48,10 +54,12 @@ record Hardware(
               + " The output of `nvidia-smi topo -p2p r` would settle it.");
     }
     assumed.add(
-        "The software is not stated: CUDA "
-            + machine.driver().versionText()
-            + ", a working NVML and no container are assumed.");
-    return PeerTable.apply(peers, new Described(machine, assumed));
+        driver.isPresent()
+            ? "A working NVML and no container are assumed."
+            : "The software is not stated: CUDA %s, a working NVML and no container are assumed."
+                .formatted(machine.driver().versionText()));
+    return PeerTable.apply(
+        peers, new Described(driver.map(machine::withDriver).orElse(machine), assumed));
   }
 
   private PeerAccess likelyAccess(int a, int b) {

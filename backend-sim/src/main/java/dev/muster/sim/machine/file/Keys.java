@@ -17,6 +17,11 @@ final class Keys<T> {
     return this;
   }
 
+  Keys<T> include(Keys<T> others) {
+    changes.putAll(others.changes);
+    return this;
+  }
+
   /** A key that the caller reads for itself, or that is only for people. */
   Keys<T> allow(String name) {
     return key(name, (unchanged, _) -> unchanged);

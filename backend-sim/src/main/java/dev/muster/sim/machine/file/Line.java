@@ -16,13 +16,23 @@ record Line(int number, String text, List<Line.Word> words) {
   private static final Pattern GPU = Pattern.compile("GPU[0-9]{1,6}");
   private static final Pattern COMMA_SEPARATED = Pattern.compile("GPU[0-9]+,");
 
+  private static final String PATH = "SYS|NODE|PIX|PXB|PHB";
+
+  /** The places where a terminal has swallowed the tab between two headings or two cells. */
+  private static final Pattern LOST_TAB =
+      Pattern.compile(
+          "(?<=[0-9])(?=GPU[0-9]|NIC[0-9]|CPU|mlx|irdma|bnxt|roce|hfi|ib[0-9p]|NV[0-9]|%1$s)"
+                  .formatted(PATH)
+              + "|(?<=%1$s)(?=[0-9]|NV[0-9]|%1$s)|(?<=Affinity)(?=NUMA|GPU)".formatted(PATH));
+
   /** Enough for a row at the limits. Longer lines are refused for their GPUs or are no table. */
   private static final int MAX_WORDS = 8192;
 
   /** A word, and whether the gap before it is wide enough to hold an empty column. */
   record Word(String text, boolean afterBlankColumn) {}
 
-  static Line of(int number, String text) {
+  static Line of(int number, String joined) {
+    String text = LOST_TAB.matcher(joined).replaceAll(" ");
     boolean csv = COMMA_SEPARATED.matcher(text).find();
     Matcher word = WORD.matcher(csv ? commasToTabs(text) : text);
     List<Word> words = new ArrayList<>();

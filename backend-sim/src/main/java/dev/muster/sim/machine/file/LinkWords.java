@@ -30,7 +30,7 @@ final class LinkWords {
     }
     int links = Integer.parseInt(word.substring(2));
     return links <= Connection.MAX_NVLINKS
-        ? Optional.of(new Connection(links, behindNvLink))
+        ? Optional.of(Connection.of(links, behindNvLink))
         : Optional.empty();
   }
 

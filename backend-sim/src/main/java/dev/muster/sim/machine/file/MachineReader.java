@@ -8,14 +8,14 @@ import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.NumaNode;
 import dev.muster.sim.machine.NvmlState;
 import dev.muster.sim.machine.ProcessSetup;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 
 /** Reads Muster's own machine file. Each key changes a preset, or else a plain host with no GPU. */
 final class MachineReader {
   static final String VERSION_KEY = "musterMachine";
-  static final int VERSION = 1;
+  static final int VERSION = 2;
 
   /** Of containers, and of keys that name processes. */
   private static final int MAX_ENTRIES = 1024;
@@ -33,11 +33,6 @@ final class MachineReader {
           .key("lockedMemory", (l, v) -> l.withLockedBytes(v.size()))
           .key("hugePages", (l, v) -> l.withHugePages(v.integer()))
           .key("hugePageSize", (l, v) -> l.withHugePageBytes(v.size()));
-
-  private static final Keys<Host> HOST =
-      new Keys<Host>()
-          .key("name", (h, v) -> new Host(v.text(), h.bootId()))
-          .key("bootId", (h, v) -> new Host(h.name(), v.uuid()));
 
   private static final Keys<Container> CONTAINER =
       new Keys<Container>()
@@ -66,18 +61,16 @@ final class MachineReader {
               (p, v) ->
                   p.withVisibleDevices(v.items().stream().mapToInt(Value::integer).toArray()));
 
-  private static final Keys<Machine> MACHINE =
+  /** What may differ from host to host. */
+  private static final Keys<Machine> HARDWARE_AND_SOFTWARE =
       new Keys<Machine>()
-          .allow(VERSION_KEY)
-          .allow("description")
-          .key("preset", (m, v) -> Machine.preset(v.text()).withName(m.name()))
-          .key("name", (m, v) -> m.withName(v.text()))
-          .key("hosts", MachineReader::hosts)
           .key(
               "numaNodes",
               (m, v) -> m.withNumaNodes(v.items().stream().map(MachineReader::numaNode).toList()))
           .key("gpus", GpuReader::gpus)
           .key("links", WiringReader::links)
+          .key("linkSpeeds", WiringReader::speeds)
+          .key("linkLatencies", WiringReader::latencies)
           .key("nvSwitch", (m, v) -> m.withWiring(wiring -> wiring.withNvSwitch(v.truth())))
           .key("peerAccess", WiringReader::peerAccess)
           .key("nics", WiringReader::nics)
@@ -88,7 +81,19 @@ final class MachineReader {
                   m.withDriver(v.isScalar() ? driverOfVersion(v) : DRIVER.apply(m.driver(), v)))
           .key("nvml", (m, v) -> m.withNvml(v.word(NvmlState.class)))
           .key("limits", (m, v) -> m.withLimits(LIMITS.apply(m.limits(), v)))
-          .key("files", (m, v) -> fold(m, v, (n, path, text) -> n.withFile(path, text.text())))
+          .key("files", (m, v) -> fold(m, v, (n, path, text) -> n.withFile(path, text.text())));
+
+  private static final Keys<Machine> HOST =
+      new Keys<Machine>().allow("name").allow("bootId").include(HARDWARE_AND_SOFTWARE);
+
+  private static final Keys<Machine> MACHINE =
+      new Keys<Machine>()
+          .allow(VERSION_KEY)
+          .allow("description")
+          .key("preset", (m, v) -> Machine.preset(v.text()).withName(m.name()))
+          .key("name", (m, v) -> m.withName(v.text()))
+          .key("hosts", MachineReader::hosts)
+          .include(HARDWARE_AND_SOFTWARE)
           .key("containers", (m, v) -> fold(m, v, MachineReader::container))
           .key("processes", MachineReader::processes);
 
@@ -101,30 +106,70 @@ final class MachineReader {
   static Machine read(Source source) {
     Value root = JsonTree.parse(source);
     Value version = root.require(VERSION_KEY);
-    if (version.integer() != VERSION) {
+    if (version.integer() < 1 || version.integer() > VERSION) {
       throw version.error(
-          "this Muster reads version "
-              + VERSION
-              + " of the machine file, not "
-              + version.text()
-              + ". Use a newer Muster.");
+          "this Muster reads versions 1 to %s of the machine file, not %s. Use a newer Muster."
+              .formatted(VERSION, version.text()));
     }
-    return MACHINE.apply(Machine.of(source.stem(), 0), root);
+    Machine machine = MACHINE.apply(Machine.of(source.stem(), 0), root);
+    return root.get("hosts").map(hosts -> unlikeHosts(machine, hosts)).orElse(machine);
   }
 
   private static CudaDriver driverOfVersion(Value value) {
     return CudaDriver.of(value.version().getFirst() * 1000 + value.version().getLast() * 10);
   }
 
+  /** A count, a list with an entry for each host, or an object with a count and some entries. */
   private static Machine hosts(Machine machine, Value value) {
-    if (value.isScalar()) {
-      return machine.withHosts(value.integer());
+    int count =
+        value.isList()
+            ? value.items().size()
+            : (value.isScalar() ? value : value.require("count")).integer();
+    List<Host> hosts = new ArrayList<>(machine.withHosts(count).hosts());
+    for (HostEntry entry : hostEntries(value, count)) {
+      Host before = hosts.get(entry.host());
+      hosts.set(
+          entry.host(),
+          Host.of(
+              entry.value().get("name").map(Value::text).orElse(before.name()),
+              entry.value().get("bootId").map(Value::uuid).orElse(before.bootId())));
     }
-    List<Value> items = value.items();
-    return machine.withHosts(
-        IntStream.range(0, items.size())
-            .mapToObj(n -> HOST.apply(Host.numbered(n), items.get(n)))
-            .toList());
+    return machine.withHosts(hosts);
+  }
+
+  /** Comes last, since a host's entry changes what the rest of the file gives to all hosts. */
+  private static Machine unlikeHosts(Machine alike, Value value) {
+    Machine machine = alike;
+    for (HostEntry entry : hostEntries(value, alike.hosts().size())) {
+      Machine before = machine;
+      Machine changed = HOST.apply(before.onHost(entry.host()), entry.value());
+      machine = entry.value().blamed(() -> before.withHost(entry.host(), _ -> changed));
+      if (machine.unlikeHosts().size() > MAX_ENTRIES) {
+        throw entry.value().error("more hosts differ than the limit of 1,024.");
+      }
+    }
+    return machine;
+  }
+
+  private record HostEntry(int host, Value value) {}
+
+  private static List<HostEntry> hostEntries(Value value, int count) {
+    List<HostEntry> entries = new ArrayList<>();
+    if (value.isList()) {
+      value.items().forEach(item -> entries.add(new HostEntry(entries.size(), item)));
+    } else if (!value.isScalar()) {
+      fold(
+          entries,
+          value,
+          (list, key, entry) -> {
+            if (!key.equals("count")) {
+              GpuReader.places("host", key, count, entry)
+                  .forEach(host -> list.add(new HostEntry(host, entry)));
+            }
+            return list;
+          });
+    }
+    return entries;
   }
 
   private static NumaNode numaNode(Value value) {

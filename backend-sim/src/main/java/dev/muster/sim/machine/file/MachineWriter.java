@@ -11,16 +11,20 @@ import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.Matrix;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.NumberList;
+import dev.muster.sim.machine.PcieLink;
 import dev.muster.sim.machine.PciePath;
 import dev.muster.sim.machine.PeerAccess;
 import dev.muster.sim.machine.ProcessSetup;
+import dev.muster.sim.machine.Speeds;
 import dev.muster.sim.machine.Wiring;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -45,47 +49,57 @@ final class MachineWriter {
   }
 
   static String write(Machine machine) {
-    Wiring wiring = machine.wiring();
     Json file =
         new Json()
             .put(MachineReader.VERSION_KEY, MachineReader.VERSION)
-            .put("name", machine.name())
-            .unless(1, "hosts", hosts(machine.hosts()))
-            .put(
-                "numaNodes",
-                each(
-                    machine.numaNodes(),
-                    node ->
-                        new Json()
-                            .put("id", node.id())
-                            .put("cpus", NumberList.format(node.cpus()))))
-            .put("gpus", each(machine.gpus(), MachineWriter::gpu))
-            .put("links", links(machine))
-            .unless(false, "nvSwitch", wiring.nvSwitch())
-            .put("peerAccess", peerAccess(wiring.peerAccess()))
-            .unless(List.of(), "nics", each(wiring.nics(), MachineWriter::nic))
-            .put("driver", driver(machine.driver()))
-            .put("nvml", Spelling.of(machine.nvml()))
-            .put("limits", limits(machine.limits()))
-            .unless(Map.of(), "files", machine.files())
-            .unless(Map.of(), "containers", containers(machine.containers()))
-            .unless(Map.of(), "processes", processes(machine));
+            .put("name", machine.name());
+    withHardwareAndSoftware(file, machine)
+        .unless(1, "hosts", hosts(machine))
+        .unless(Map.of(), "containers", containers(machine.containers()))
+        .unless(Map.of(), "processes", processes(machine));
     return new GsonBuilder().setPrettyPrinting().disableHtmlEscaping().create().toJson(file.members)
         + "\n";
+  }
+
+  private static Json withHardwareAndSoftware(Json json, Machine machine) {
+    Wiring wiring = machine.wiring();
+    return json.put(
+            "numaNodes",
+            each(
+                machine.numaNodes(),
+                node ->
+                    new Json().put("id", node.id()).put("cpus", NumberList.format(node.cpus()))))
+        .put("gpus", each(machine.gpus(), MachineWriter::gpu))
+        .put("links", links(machine))
+        .unless(Map.of(), "linkSpeeds", figures(wiring.connections(), Connection::speed))
+        .unless(Map.of(), "linkLatencies", figures(wiring.connections(), Connection::latency))
+        .unless(false, "nvSwitch", wiring.nvSwitch())
+        .put("peerAccess", peerAccess(wiring.peerAccess()))
+        .unless(List.of(), "nics", each(wiring.nics(), MachineWriter::nic))
+        .put("driver", driver(machine.driver()))
+        .put("nvml", Spelling.of(machine.nvml()))
+        .put("limits", limits(machine.limits()))
+        .unless(Map.of(), "files", machine.files());
   }
 
   private static <T> List<Map<String, Object>> each(List<T> items, Function<T, Json> write) {
     return items.stream().map(item -> write.apply(item).members).toList();
   }
 
-  private static Object hosts(List<Host> hosts) {
-    boolean plain =
-        IntStream.range(0, hosts.size()).allMatch(n -> hosts.get(n).equals(Host.numbered(n)));
-    return plain
-        ? hosts.size()
-        : each(
-            hosts,
-            host -> new Json().put("name", host.name()).put("bootId", host.bootId().toString()));
+  private static Object hosts(Machine machine) {
+    List<Json> entries = new ArrayList<>();
+    for (Host host : machine.hosts()) {
+      Host usual = Host.numbered(entries.size());
+      Json entry =
+          new Json()
+              .unless(usual.name(), "name", host.name())
+              .unless(usual.bootId().toString(), "bootId", host.bootId().toString());
+      Machine unlike = machine.unlikeHosts().get(entries.size());
+      entries.add(unlike == null ? entry : withHardwareAndSoftware(entry, unlike));
+    }
+    return entries.stream().allMatch(entry -> entry.members.isEmpty())
+        ? entries.size()
+        : each(entries, entry -> entry);
   }
 
   private static Json gpu(Gpu gpu) {
@@ -104,7 +118,40 @@ final class MachineWriter {
         .unless(Gpu.USUAL_PEER_BUDGET, "peerBudget", gpu.peerBudget())
         .unless(0, "peersInUse", gpu.peersInUse())
         .unless("works", "cuMemHost", Spelling.of(gpu.cuMemHost()))
-        .unless(Map.of(), "attributes", gpu.attributes());
+        .unless(Map.of(), "attributes", gpu.attributes())
+        .unless(Map.of(), "speeds", speeds(gpu.speeds()))
+        .unless(Map.of(), "pcie", gpu.pcie().map(MachineWriter::pcie).orElse(Map.of()))
+        .unless(true, "ecc", gpu.ecc())
+        .unless(0, "nvLinksDown", gpu.nvLinksDown())
+        .unless(List.of(), "faults", gpu.faults().stream().map(Spelling::of).toList());
+  }
+
+  private static Map<String, Object> speeds(Speeds speeds) {
+    return new Json()
+        .unless(0.0, "memory", speeds.memory())
+        .unless(0.0, "hostLink", speeds.hostLink())
+        .unless(0.0, "nvLink", speeds.nvLink())
+        .members;
+  }
+
+  private static Map<String, Object> pcie(PcieLink link) {
+    return new Json()
+        .put("maxGeneration", link.maxGeneration())
+        .put("maxWidth", link.maxWidth())
+        .unless(link.maxGeneration(), "generation", link.generation())
+        .unless(link.maxWidth(), "width", link.width())
+        .members;
+  }
+
+  private static Map<String, Object> figures(
+      Matrix<Connection> connections, ToDoubleFunction<Connection> figure) {
+    Json pairs = new Json();
+    for (int a = 0; a < connections.size(); a++) {
+      for (int b = a + 1; b < connections.size(); b++) {
+        pairs.unless(0.0, a + "," + b, figure.applyAsDouble(connections.at(a, b)));
+      }
+    }
+    return pairs.members;
   }
 
   private static List<String> links(Machine machine) {

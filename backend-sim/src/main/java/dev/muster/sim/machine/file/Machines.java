@@ -8,12 +8,11 @@ import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Reads a machine from a preset's name, the output of {@code nvidia-smi topo -m} or {@code -p2p},
- * an NCCL topology file or Muster's own machine file. Formats are told apart by their content.
+ * Reads a machine from a preset's name, the output of {@code nvidia-smi} or {@code rocm-smi}, an
+ * NCCL topology file or Muster's own machine file. Formats are told apart by their content.
  * Whatever cannot be read gives a {@link MachineFileException}.
  */
 public final class Machines {
@@ -63,21 +62,18 @@ public final class Machines {
     if (MachineReader.recognises(source)) {
       return PeerTable.apply(peers, new Described(MachineReader.read(source), List.of()));
     }
-    Source pasted = PastedText.clean(source);
-    if (PciTree.recognises(pasted)) {
-      return XmlImport.read(PciTree.parse(pasted)).describe(peers);
+    Paste paste = new Paste(source);
+    if (PciTree.recognises(paste.source())) {
+      return paste.withUnreadLines(XmlImport.read(PciTree.parse(paste), peers));
+    } else if (RocmImport.recognises(paste)) {
+      return paste.withUnreadLines(RocmImport.read(paste, peers));
     }
-    List<SmiTable> tables = SmiTables.find(pasted);
-    if (tables.isEmpty()) {
-      throw unrecognised(source);
-    }
-    List<PeerTable> allPeers = new ArrayList<>(PeerTable.among(tables));
-    allPeers.addAll(peers);
-    return SmiImport.read(tables).describe(allPeers);
+    return paste.withUnreadLines(
+        SmiImport.read(paste, peers).orElseThrow(() -> unrecognised(source)));
   }
 
   private static List<PeerTable> peerTables(Source source) {
-    List<PeerTable> peers = PeerTable.among(SmiTables.find(PastedText.clean(source)));
+    List<PeerTable> peers = PeerTable.among(SmiTables.find(new Paste(source)));
     if (peers.isEmpty()) {
       throw source.error(
           "there is no matrix of peer access. Give the output of `nvidia-smi topo -p2p r`.");
@@ -88,15 +84,19 @@ public final class Machines {
   private static MachineFileException unrecognised(Source source) {
     if (source.text().stripLeading().startsWith("{")) {
       return source.error(
-          "this JSON is not a machine file, which has \"" + MachineReader.VERSION_KEY + "\": 1.");
+          "this JSON is not a machine file, which has \""
+              + MachineReader.VERSION_KEY
+              + "\": "
+              + MachineReader.VERSION
+              + ".");
     }
     if (source.text().contains("<graphs")) {
       return source.error(
           "this is NCCL's graph file, which has no hardware. Give the one from NCCL_TOPO_DUMP_FILE.");
     }
     return source.error(
-        "no GPU topology was found. Give the output of `nvidia-smi topo -m` or `nvidia-smi topo"
-            + " -p2p r`, an NCCL topology XML file, or a file from `muster doctor --capture`.");
+        "no GPU topology was found. Give the output of `nvidia-smi topo -m` or `rocm-smi"
+            + " --showtopo`, an NCCL topology XML file, or a file from `muster doctor --capture`.");
   }
 
   private static Path existing(String name) {

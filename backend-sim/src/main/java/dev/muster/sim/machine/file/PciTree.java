@@ -73,14 +73,15 @@ record PciTree(Source source, List<PciTree.Element> elements) {
     return source.text().contains("<") && STRUCTURE.matcher(source.text()).find();
   }
 
-  static PciTree parse(Source source) {
+  static PciTree parse(Paste paste) {
+    Source source = paste.source();
     XMLInputFactory factory = XMLInputFactory.newDefaultFactory();
     factory.setProperty(XMLInputFactory.SUPPORT_DTD, false);
     factory.setProperty(XMLInputFactory.IS_SUPPORTING_EXTERNAL_ENTITIES, false);
     try {
       return new PciTree(
           source,
-          elements(source, factory.createXMLStreamReader(new StringReader(document(source)))));
+          elements(source, factory.createXMLStreamReader(new StringReader(document(paste)))));
     } catch (XMLStreamException e) {
       String message = String.valueOf(e.getMessage());
       String cause = message.substring(message.indexOf('\n') + 1).replace("Message: ", "");
@@ -115,7 +116,8 @@ record PciTree(Source source, List<PciTree.Element> elements) {
   }
 
   /** The {@code <system>} element alone, on the lines where it was. */
-  private static String document(Source source) {
+  private static String document(Paste paste) {
+    Source source = paste.source();
     Source bare = new Source(source.name(), withoutComments(source.text()));
     String text = bare.text();
     Matcher root = ROOT.matcher(text);
@@ -135,6 +137,8 @@ record PciTree(Source source, List<PciTree.Element> elements) {
       throw source.error(
           bare.lineAt(root.start()), "a second <system> starts here. Keep one machine in a file.");
     }
+    boolean prologOnly = text.substring(0, start).replaceFirst("<\\?xml[^>]*+>", "").isBlank();
+    paste.markRead(prologOnly ? 1 : bare.lineAt(start), bare.lineAt(end));
     return "\n".repeat(bare.lineAt(start) - 1) + text.substring(start, end);
   }
 

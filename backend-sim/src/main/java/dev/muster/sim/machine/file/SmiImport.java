@@ -2,6 +2,7 @@ package dev.muster.sim.machine.file;
 
 import dev.muster.sim.machine.Connection;
 import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.Matrix;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.NumaNode;
@@ -10,7 +11,8 @@ import dev.muster.sim.machine.PciePath;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.IntSummaryStatistics;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -18,42 +20,70 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Turns the matrices of {@code nvidia-smi topo} into hardware. */
+/** Turns a paste of {@code nvidia-smi}'s output into a machine. */
 final class SmiImport {
   /** No GPU so far has more NVLinks, so a matrix that needs more must have switches. */
   private static final int MOST_NVLINKS = 18;
 
-  private static final String GPUS_ASSUMED =
-      "The GPUs' model is not stated: each is given 16 GiB, compute capability 8.0, and a CUDA ordinal in the matrix's order.";
+  private final Paste paste;
+  private final List<SmiTable> tables;
+  private final SmiDetails details;
+  private final Set<String> assumed = new LinkedHashSet<>();
 
-  private SmiImport() {}
+  private SmiImport(Paste paste) {
+    this.paste = paste;
+    this.tables = SmiTables.find(paste);
+    this.details = SmiDetails.read(paste);
+  }
 
-  static Hardware read(List<SmiTable> tables) {
-    List<SmiTable> matrices = tables.stream().filter(table -> !table.isPeerTable()).toList();
-    if (matrices.isEmpty()) {
-      return fromPeerAccessAlone(tables);
+  /** The machine, if the paste shows any GPU. */
+  static Optional<Described> read(Paste paste, List<PeerTable> others) {
+    SmiImport reader = new SmiImport(paste);
+    if (reader.tables.isEmpty() && reader.details.gpus().isEmpty()) {
+      return Optional.empty();
     }
-    SmiTable table = matrices.getFirst();
+    try {
+      return Optional.of(reader.describe(others));
+    } catch (MachineFileException placed) {
+      throw placed;
+    } catch (IllegalArgumentException e) {
+      throw paste.source().error(e.getMessage() + ". Keep one machine in a file, unedited.");
+    }
+  }
+
+  private Described describe(List<PeerTable> others) {
+    List<PeerTable> peers = new ArrayList<>(PeerTable.among(tables));
+    peers.addAll(others);
+    Described whole = matrix().map(this::fromMatrix).orElseGet(this::withoutMatrix).describe(peers);
+    Machine machine = whole.machine();
+    List<String> notes = new ArrayList<>(whole.assumptions());
+    notes.addAll(leftOut(machine));
+    for (int place = machine.gpus().size() - 1; place >= 0; place--) {
+      machine = detailsOf(whole.machine().gpus().get(place).nvmlIndex()).sliced(machine, place);
+    }
+    return new Described(machine, notes);
+  }
+
+  private Optional<SmiTable> matrix() {
+    List<SmiTable> matrices = tables.stream().filter(table -> !table.isPeerTable()).toList();
     for (SmiTable other : matrices) {
-      if (!other.cells().equals(table.cells())) {
-        throw table
+      if (!other.cells().equals(matrices.getFirst().cells())) {
+        throw paste
             .source()
             .error(
                 other.line(),
-                "this matrix differs from the one at line "
-                    + table.line()
-                    + ". Keep one machine in a file.");
+                "this matrix differs from the one at line %s. Keep one machine in a file."
+                    .formatted(matrices.getFirst().line()));
       }
     }
-    return fromMatrix(table);
+    return matrices.stream().findFirst();
   }
 
-  private static Hardware fromMatrix(SmiTable table) {
-    List<String> assumed = new ArrayList<>(List.of(GPUS_ASSUMED));
-    List<NumaNode> nodes = nodes(table, assumed);
+  private Hardware fromMatrix(SmiTable table) {
+    List<NumaNode> nodes = nodes(table);
     List<Gpu> gpus =
         IntStream.range(0, nodes.size())
-            .mapToObj(n -> gpu(table, n).withNumaNode(nodes.get(n).id()))
+            .mapToObj(n -> gpu(n, table.nvmlIndex(n)).withNumaNode(nodes.get(n).id()))
             .toList();
     Matrix<Connection> connections =
         Matrix.of(
@@ -62,7 +92,7 @@ final class SmiImport {
                 LinkWords.connection(
                         table.cell(a, b), LinkWords.likelyPath(gpus.get(a), gpus.get(b)))
                     .orElseThrow());
-    boolean nvSwitch = needsSwitches(connections);
+    boolean nvSwitch = needsSwitches(gpus, connections);
     if (nvSwitch) {
       assumed.add(
           "The matrix has more NVLinks than a GPU does, so they are taken to go through NVSwitches.");
@@ -77,28 +107,117 @@ final class SmiImport {
                   .map(row -> LinkWords.path(row.cells().get(column)).orElse(PciePath.PIX))
                   .toList()));
     }
+    return hardware(nodes, gpus, connections, nvSwitch, nics);
+  }
+
+  private Hardware withoutMatrix() {
+    List<Integer> indices =
+        tables.isEmpty()
+            ? List.copyOf(details.gpus().keySet())
+            : IntStream.range(0, tables.getFirst().gpus().size())
+                .mapToObj(tables.getFirst()::nvmlIndex)
+                .toList();
+    int count = indices.size();
+    Optional<PeerTable> nvLink =
+        PeerTable.among(tables).stream()
+            .filter(
+                peers ->
+                    peers.table().capability().equals("n") && peers.table().gpus().size() == count)
+            .findFirst();
+    Matrix<Connection> connections =
+        Matrix.of(
+            count,
+            (a, b) ->
+                a.equals(b)
+                    ? Connection.SELF
+                    : Connection.of(
+                        nvLink.isPresent() && nvLink.get().isOk(a, b) ? 1 : 0, PciePath.PHB));
+    if (count > 1) {
+      assumed.add(
+          "The links are not stated: each is taken to be PHB"
+              + (nvLink.isPresent() ? ", or NV1 where NVLink is OK" : "")
+              + ". The output of `nvidia-smi topo -m` would settle it.");
+    }
+    List<Gpu> gpus = IntStream.range(0, count).mapToObj(n -> gpu(n, indices.get(n))).toList();
+    return hardware(List.of(NumaNode.of(0, List.of())), gpus, connections, false, List.of());
+  }
+
+  private Hardware hardware(
+      List<NumaNode> nodes,
+      List<Gpu> gpus,
+      Matrix<Connection> links,
+      boolean nvSwitch,
+      List<Nic> nics) {
+    if (gpus.size() > 1) {
+      assumed.add("CUDA ordinals are taken to follow nvidia-smi's order.");
+    }
     return new Hardware(
-        table.source().stem(), 1, nodes, gpus, connections, nvSwitch, nics, assumed);
+        paste.source().stem(),
+        nodes,
+        gpus,
+        links,
+        nvSwitch,
+        nics,
+        details.driver(),
+        List.copyOf(assumed));
   }
 
-  private static Gpu gpu(SmiTable table, int row) {
-    return Gpu.numbered(row).withNvmlIndex(table.nvmlIndex(row));
+  private Gpu gpu(int place, int index) {
+    return detailsOf(index).applyTo(Gpu.numbered(place).withNvmlIndex(index), assumed);
   }
 
-  private static boolean needsSwitches(Matrix<Connection> connections) {
-    Set<Integer> counts = new HashSet<>();
-    connections
-        .rows()
+  private SmiGpu detailsOf(int index) {
+    return details.gpus().getOrDefault(index, new SmiGpu());
+  }
+
+  /**
+   * Through switches, two GPUs have as many links as the poorer of them. A matrix of that kind must
+   * have switches if a GPU would otherwise need more links than it has.
+   */
+  private boolean needsSwitches(List<Gpu> gpus, Matrix<Connection> connections) {
+    List<IntSummaryStatistics> rows =
+        connections.rows().stream()
+            .map(row -> row.stream().mapToInt(Connection::nvLinks).summaryStatistics())
+            .toList();
+    boolean tooMany = false;
+    for (int a = 0; a < gpus.size(); a++) {
+      int has = detailsOf(gpus.get(a).nvmlIndex()).nvLinksUp().orElse(MOST_NVLINKS);
+      tooMany |= rows.get(a).getSum() > Math.max(has, rows.get(a).getMax());
+      for (int b = 0; b < a; b++) {
+        if (connections.at(a, b).nvLinks()
+            != Math.min(rows.get(a).getMax(), rows.get(b).getMax())) {
+          return false;
+        }
+      }
+    }
+    return tooMany;
+  }
+
+  /** What other commands said that the matrix has no place for. */
+  private List<String> leftOut(Machine machine) {
+    List<Integer> indices = machine.gpus().stream().map(Gpu::nvmlIndex).toList();
+    List<String> notes = new ArrayList<>();
+    details
+        .gpus()
         .forEach(
-            row ->
-                row.stream()
-                    .filter(link -> !link.equals(Connection.SELF))
-                    .forEach(link -> counts.add(link.nvLinks())));
-    return counts.size() == 1 && counts.iterator().next() * (connections.size() - 1) > MOST_NVLINKS;
+            (index, gpu) -> {
+              int place = indices.indexOf(index);
+              if (place < 0) {
+                notes.add("GPU " + index + " is not in the matrix, so it is left out.");
+                return;
+              }
+              int wired = machine.nvLinks(place).size();
+              if (gpu.nvLinksUp().orElse(wired) != wired) {
+                notes.add(
+                    "GPU %s lists %s NVLinks that are up, but is given the %s that a matrix shows."
+                        .formatted(index, gpu.nvLinksUp().getAsInt(), wired));
+              }
+            });
+    return notes;
   }
 
   /** Each GPU's NUMA node. Old drivers print only CPUs, and containers may leave either blank. */
-  private static List<NumaNode> nodes(SmiTable table, List<String> assumed) {
+  private List<NumaNode> nodes(SmiTable table) {
     List<Affinity> affinities = table.rows().stream().map(row -> affinity(table, row)).toList();
     Map<List<Integer>, Integer> nodeOfCpus = new HashMap<>();
     BitSet used = new BitSet();
@@ -172,36 +291,5 @@ final class SmiImport {
                   + e.getMessage()
                   + ". Paste the whole output.");
     }
-  }
-
-  private static Hardware fromPeerAccessAlone(List<SmiTable> tables) {
-    SmiTable first = tables.getFirst();
-    int count = first.gpus().size();
-    Optional<PeerTable> nvLink =
-        PeerTable.among(tables).stream()
-            .filter(
-                peers ->
-                    peers.table().capability().equals("n") && peers.table().gpus().size() == count)
-            .findFirst();
-    Matrix<Connection> connections =
-        Matrix.of(
-            count,
-            (a, b) ->
-                a.equals(b)
-                    ? Connection.SELF
-                    : new Connection(
-                        nvLink.isPresent() && nvLink.get().isOk(a, b) ? 1 : 0, PciePath.PHB));
-    String links =
-        "The links are not stated: each is taken to be PHB"
-            + (nvLink.isPresent() ? ", or NV1 where NVLink is OK" : "");
-    return new Hardware(
-        first.source().stem(),
-        1,
-        List.of(new NumaNode(0, List.of())),
-        IntStream.range(0, count).mapToObj(n -> gpu(first, n)).toList(),
-        connections,
-        false,
-        List.of(),
-        List.of(GPUS_ASSUMED, links + ". The output of `nvidia-smi topo -m` would settle it."));
   }
 }

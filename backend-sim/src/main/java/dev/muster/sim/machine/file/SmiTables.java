@@ -10,6 +10,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the matrices of {@code nvidia-smi topo} in a text, and checks that they are whole. */
 final class SmiTables {
@@ -17,60 +18,85 @@ final class SmiTables {
   private static final Pattern COMMAND = Pattern.compile("-(?:p2p|p2pstatus)[ =]+([rwnap])\\b");
   private static final Pattern NIC_LEGEND =
       Pattern.compile("\\b(NIC[0-9]{1,4}): {0,8}([\\w.-]{1,64})");
-  private static final Pattern NO_WORDS = Pattern.compile("[^A-Za-z0-9]*+");
+  private static final int MOST_WRAPS = 8;
   private static final String WHOLE = " Paste the whole output, with long lines unwrapped.";
 
+  private final Paste paste;
   private final Source source;
   private final List<String> lines;
   private int next;
 
-  private SmiTables(Source source) {
-    this.source = source;
-    this.lines = source.text().lines().toList();
+  private SmiTables(Paste paste) {
+    this.paste = paste;
+    this.source = paste.source();
+    this.lines = paste.lines();
   }
 
-  static List<SmiTable> find(Source source) {
-    return MENTIONS_GPU.matcher(source.text()).find() ? new SmiTables(source).all() : List.of();
+  static List<SmiTable> find(Paste paste) {
+    boolean any = MENTIONS_GPU.matcher(paste.source().text()).find();
+    return any ? new SmiTables(paste).all() : List.of();
   }
 
   private List<SmiTable> all() {
     List<SmiTable> tables = new ArrayList<>();
-    MachineFileException fragment = null;
+    Line loneHeader = null;
     String capability = "";
     while (next < lines.size()) {
       String text = lines.get(next++);
-      if (text.contains("-p2p")) {
-        Matcher command = COMMAND.matcher(text);
-        capability = command.find() ? command.group(1) : capability;
-      }
-      if (text.isEmpty() || !MENTIONS_GPU.matcher(text).find()) {
+      Matcher command = COMMAND.matcher(text);
+      capability = command.find() ? command.group(1) : capability;
+      if (!MENTIONS_GPU.matcher(text).find()) {
         continue;
       }
       Line line = Line.of(next, text);
       int first = firstColumn(line);
-      if (first >= 0 && isRow(line)) {
-        throw source.error(
-            line.number(), "this row is not among the columns of a header above it." + WHOLE);
-      } else if (first >= 0 && peek().filter(SmiTables::isRow).isPresent()) {
-        tables.add(table(line, first, capability));
+      if (first >= 0 && (isRow(line) || peek().filter(SmiTables::isRow).isPresent())) {
+        tables.add(tableUnlessWrapped(line, first, capability, loneHeader));
         capability = "";
-      } else if (first == 0 && line.size() > 1 && line.isGpu(line.size() - 1)) {
-        throw headerAlone(line);
-      } else if (first >= 0
-          && fragment == null
-          && (line.isGpu(first + 1) || line.placeOf("Affinity") > 0)) {
-        fragment = headerAlone(line);
+      } else if (first == 0 && line.size() > 1 && line.isGpu(line.size() - 1) && peek().isEmpty()) {
+        throw withoutRows(line);
+      } else if (first >= 0 && (line.isGpu(first + 1) || line.placeOf("Affinity") > 0)) {
+        loneHeader = line;
       }
     }
-    if (tables.isEmpty() && fragment != null) {
-      throw fragment;
+    if (tables.isEmpty() && loneHeader != null) {
+      throw withoutRows(loneHeader);
     }
     return tables;
   }
 
-  private MachineFileException headerAlone(Line header) {
+  /** A damaged matrix just below a header without rows is what a narrow terminal leaves. */
+  private SmiTable tableUnlessWrapped(
+      Line header, int first, String capability, @Nullable Line loneHeader) {
+    try {
+      if (isRow(header)) {
+        throw source.error(
+            header.number(), "this row is not among the columns of a header above it." + WHOLE);
+      }
+      return table(header, first, capability);
+    } catch (MachineFileException damaged) {
+      if (loneHeader == null || header.number() - loneHeader.number() > MOST_WRAPS) {
+        throw damaged;
+      }
+      throw source.error(
+          loneHeader.number(),
+          "a terminal has wrapped this matrix. Run `nvidia-smi topo -m > FILE`, and give that file.");
+    }
+  }
+
+  private MachineFileException withoutRows(Line header) {
+    String label = header.upper(firstColumn(header));
+    boolean ofAnotherKind =
+        paste
+            .nextWithWords(header.number() + 1)
+            .filter(row -> row.placeOf(label) >= 0 && row.size() - row.placeOf(label) > 2)
+            .filter(row -> row.placeOf("X") < 0)
+            .isPresent();
     return source.error(
-        header.number(), "the matrix is cut off: no row follows its header." + WHOLE);
+        header.number(),
+        ofAnotherKind
+            ? "this matrix does not say what joins the GPUs. Give the output of `nvidia-smi topo -m` or `rocm-smi --showtopo`."
+            : "the matrix is cut off: no row follows its header." + WHOLE);
   }
 
   /** Refuses a text that stops in the last row, before affinities that all rows above it have. */
@@ -113,10 +139,9 @@ final class SmiTables {
 
   /** The next line that has words, which stays unread. */
   private Optional<Line> peek() {
-    while (next < lines.size() && NO_WORDS.matcher(lines.get(next)).matches()) {
-      next++;
-    }
-    return next < lines.size() ? Optional.of(Line.of(next + 1, lines.get(next))) : Optional.empty();
+    Optional<Line> line = paste.nextWithWords(next + 1);
+    next = line.map(found -> found.number() - 1).orElse(lines.size());
+    return line;
   }
 
   private SmiTable table(Line header, int first, String capability) {
@@ -148,6 +173,7 @@ final class SmiTables {
       }
       rows.add(row(columns, row, rows.isEmpty() ? header.number() : rows.getLast().line()));
     }
+    paste.markRead(header.number(), rows.getLast().line());
     List<String> nics = named(columns.subList(gpus, columns.size()));
     SmiTable table =
         new SmiTable(
@@ -243,6 +269,7 @@ final class SmiTables {
       }
       Matcher entry = NIC_LEGEND.matcher(lines.get(n));
       if (entry.find()) {
+        paste.markRead(n + 1, n + 1);
         legend.putIfAbsent(entry.group(1), entry.group(2));
       }
     }

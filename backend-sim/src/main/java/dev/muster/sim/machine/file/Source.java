@@ -1,46 +1,36 @@
 package dev.muster.sim.machine.file;
 
-import java.nio.ByteBuffer;
+import static org.apache.commons.io.ByteOrderMark.UTF_16BE;
+import static org.apache.commons.io.ByteOrderMark.UTF_16LE;
+import static org.apache.commons.io.ByteOrderMark.UTF_32BE;
+import static org.apache.commons.io.ByteOrderMark.UTF_32LE;
+import static org.apache.commons.io.ByteOrderMark.UTF_8;
+
+import java.io.IOException;
 import java.nio.charset.Charset;
-import java.nio.charset.StandardCharsets;
-import java.util.function.IntPredicate;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.commons.io.input.BOMInputStream;
 
 /** A text, and what messages call it. */
 record Source(String name, String text) {
-  private static final int SAMPLE_BYTES = 4096;
   private static final int QUOTED_CHARS = 40;
 
-  /** Decodes UTF-8, UTF-16 or UTF-32, with or without a byte-order mark. */
-  static Source decode(String name, byte[] bytes) {
-    String text = new String(bytes, charsetOf(bytes));
-    Source source = new Source(name, text.startsWith("\uFEFF") ? text.substring(1) : text);
-    if (text.startsWith("\u001F\uFFFD")
-        || text.startsWith("PK\3\4")
-        || text.startsWith("\uFFFDPNG")) {
-      throw source.error("this is an archive or a picture. Give the topology as plain text.");
+  /** Decodes UTF-8, or whatever a byte-order mark names. */
+  static Source decode(String name, byte[] bytes) throws IOException {
+    try (BOMInputStream in =
+        BOMInputStream.builder()
+            .setByteArray(bytes)
+            .setByteOrderMarks(UTF_8, UTF_16LE, UTF_16BE, UTF_32LE, UTF_32BE)
+            .get()) {
+      Charset charset =
+          Charset.forName(Objects.requireNonNullElse(in.getBOMCharsetName(), "UTF-8"));
+      Source source = new Source(name, new String(in.readAllBytes(), charset));
+      if (Stream.of("\u001F\uFFFD", "PK\3\4", "\uFFFDPNG").anyMatch(source.text::startsWith)) {
+        throw source.error("this is an archive or a picture. Give the topology as plain text.");
+      }
+      return source;
     }
-    return source;
-  }
-
-  /** Every format is mostly ASCII, so the places of the zero bytes give the encoding away. */
-  private static Charset charsetOf(byte[] bytes) {
-    int words = Math.min(bytes.length, SAMPLE_BYTES) / 4;
-    int[] zeros = new int[4];
-    for (int i = 0; i < words * 4; i++) {
-      zeros[i % 4] += bytes[i] == 0 ? 1 : 0;
-    }
-    int start = words == 0 ? 1 : ByteBuffer.wrap(bytes).getInt();
-    IntPredicate zero = place -> zeros[place] * 2 > words;
-    if (start == 0xFFFE0000 || (!zero.test(0) && zero.test(2) && zero.test(3))) {
-      return StandardCharsets.UTF_32LE;
-    } else if (start == 0xFEFF || (zero.test(0) && zero.test(1))) {
-      return StandardCharsets.UTF_32BE;
-    } else if (start >>> 16 == 0xFFFE || zero.test(1)) {
-      return StandardCharsets.UTF_16LE;
-    }
-    return start >>> 16 == 0xFEFF || zero.test(0)
-        ? StandardCharsets.UTF_16BE
-        : StandardCharsets.UTF_8;
   }
 
   /** A piece of the user's text, made short and printable enough for a message. */

@@ -104,6 +104,13 @@ record Value(Source source, int line, String path, Value.Content content) {
     return (int) Double.parseDouble(text());
   }
 
+  double decimal() {
+    if (!text().matches("[0-9]{1,9}(\\.[0-9]{1,20})?([eE][-+]?[0-9]{1,2})?")) {
+      throw error(Source.quote(text()) + " is not a number. Write one like 24.5, with no unit.");
+    }
+    return Double.parseDouble(text());
+  }
+
   boolean truth() {
     if (!text().equals("true") && !text().equals("false")) {
       throw error(Source.quote(text()) + " is not true or false.");

@@ -7,19 +7,23 @@ import dev.muster.sim.machine.Matrix;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.PciePath;
 import dev.muster.sim.machine.PeerAccess;
-import dev.muster.sim.machine.Wiring;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiFunction;
 
 /** Reads the links, peer access and network cards of a machine file. */
 final class WiringReader {
   private WiringReader() {}
 
-  /** One word for all pairs, or a row of words for each GPU. */
+  /** One word for all pairs, a row of words for each GPU, or words for some pairs. */
   static Machine links(Machine machine, Value value) {
+    if (!value.isScalar() && !value.isList()) {
+      return changeConnections(
+          machine, value, (old, word) -> connection(word.text(), old.pcie(), word));
+    }
     List<Gpu> gpus = machine.gpus();
     Matrix<Connection> links;
     if (value.isScalar()) {
@@ -29,7 +33,8 @@ final class WiringReader {
               (a, b) ->
                   a.equals(b)
                       ? Connection.SELF
-                      : connection(value.text(), gpus.get(a), gpus.get(b), value));
+                      : connection(
+                          value.text(), LinkWords.likelyPath(gpus.get(a), gpus.get(b)), value));
     } else {
       List<Value> rows = value.items();
       if (rows.size() != gpus.size()) {
@@ -40,18 +45,35 @@ final class WiringReader {
       links =
           Matrix.of(
               gpus.size(),
-              (a, b) -> connection(words.get(a).get(b), gpus.get(a), gpus.get(b), rows.get(a)));
+              (a, b) ->
+                  connection(
+                      words.get(a).get(b),
+                      LinkWords.likelyPath(gpus.get(a), gpus.get(b)),
+                      rows.get(a)));
     }
-    return machine.withWiring(
-        old -> new Wiring(links, old.nvSwitch(), old.peerAccess(), old.nics()));
+    return machine.withWiring(old -> old.withConnections(links));
+  }
+
+  static Machine speeds(Machine machine, Value value) {
+    return changeConnections(machine, value, (old, speed) -> old.withSpeed(speed.decimal()));
+  }
+
+  static Machine latencies(Machine machine, Value value) {
+    return changeConnections(machine, value, (old, micros) -> old.withLatency(micros.decimal()));
+  }
+
+  private static Machine changeConnections(
+      Machine machine, Value value, BiFunction<Connection, Value, Connection> change) {
+    Matrix<Connection> links = changePairs(machine.wiring().connections(), value, true, change);
+    return machine.withWiring(wiring -> wiring.withConnections(links));
   }
 
   /** A word such as {@code PIX}, {@code NV12}, or {@code NV12/PXB} with the path over PCIe. */
-  private static Connection connection(String word, Gpu a, Gpu b, Value value) {
+  private static Connection connection(String word, PciePath behindNvLink, Value value) {
     int slash = word.indexOf('/');
     Optional<Connection> connection =
         slash < 0
-            ? LinkWords.connection(word, LinkWords.likelyPath(a, b))
+            ? LinkWords.connection(word, behindNvLink)
             : LinkWords.path(word.substring(slash + 1))
                 .flatMap(path -> LinkWords.connection(word.substring(0, slash), path))
                 .filter(link -> link.nvLinks() > 0);
@@ -69,34 +91,47 @@ final class WiringReader {
     return words;
   }
 
-  /**
-   * One word for all pairs, or words for groups such as {@code 0-3} and for {@code 0>1} one way.
-   */
   static Machine peerAccess(Machine machine, Value value) {
     if (value.isScalar()) {
       return machine.withWiring(wiring -> wiring.withPeerAccess(value.word(PeerAccess.class)));
     }
-    int gpus = machine.gpus().size();
-    List<List<PeerAccess>> rows = new ArrayList<>();
-    machine.wiring().peerAccess().rows().forEach(row -> rows.add(new ArrayList<>(row)));
+    Matrix<PeerAccess> access =
+        changePairs(
+            machine.wiring().peerAccess(), value, false, (_, word) -> word.word(PeerAccess.class));
+    return machine.withWiring(wiring -> wiring.withPeerAccess(access));
+  }
+
+  /** Reads the keys {@code all}, {@code 0-3} (among these) and {@code 0>1-3}, in that order. */
+  private static <T> Matrix<T> changePairs(
+      Matrix<T> before, Value value, boolean symmetric, BiFunction<T, Value, T> change) {
+    int gpus = before.size();
+    List<List<T>> rows = new ArrayList<>();
+    before.rows().forEach(row -> rows.add(new ArrayList<>(row)));
     List<String> keys = new ArrayList<>(value.members().keySet());
     keys.sort(Comparator.comparingInt(key -> key.equals("all") ? 0 : key.contains(">") ? 2 : 1));
     for (String key : keys) {
-      Value word = value.require(key);
-      PeerAccess access = word.word(PeerAccess.class);
+      Value entry = value.require(key);
       int arrow = key.indexOf('>');
       List<Integer> from =
-          GpuReader.places(arrow < 0 ? key : key.substring(0, arrow).strip(), gpus, word);
-      List<Integer> to = GpuReader.places(key.substring(arrow + 1).strip(), gpus, word);
+          GpuReader.places(arrow < 0 ? key : key.substring(0, arrow).strip(), gpus, entry);
+      List<Integer> to = GpuReader.places(key.substring(arrow + 1).strip(), gpus, entry);
       if (!key.equals("all") && from.size() == 1 && from.equals(to)) {
-        throw word.error(
-            "this key names no pair. Write \"0,1\" for both ways, or \"0>1\" for one.");
+        throw entry.error(
+            "this key names no pair. Write \"0,1\" for two GPUs, or \"0>all\" for one to the rest.");
       }
       for (int a : from) {
-        to.stream().filter(b -> b != a).forEach(b -> rows.get(a).set(b, access));
+        for (int b : to) {
+          if (a != b) {
+            T changed = entry.blamed(() -> change.apply(rows.get(a).get(b), entry));
+            rows.get(a).set(b, changed);
+            if (symmetric) {
+              rows.get(b).set(a, changed);
+            }
+          }
+        }
       }
     }
-    return machine.withWiring(wiring -> wiring.withPeerAccess(new Matrix<>(rows)));
+    return new Matrix<>(rows);
   }
 
   static Machine nics(Machine machine, Value value) {

@@ -55,6 +55,7 @@ final class XmlLinks {
     checkSymmetry(tree, gpus);
   }
 
+  /** The partitions of a GPU share its links, and each lists them all. */
   private static List<Element> linksOf(Element pci) {
     return pci.child("gpu").stream()
         .flatMap(gpu -> gpu.children.stream())

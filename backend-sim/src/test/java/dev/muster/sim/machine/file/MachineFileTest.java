@@ -7,21 +7,21 @@ import dev.muster.sim.machine.Connection;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.GpuFault;
 import dev.muster.sim.machine.Host;
 import dev.muster.sim.machine.Limits;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.NumaNode;
 import dev.muster.sim.machine.NvmlState;
+import dev.muster.sim.machine.PcieLink;
 import dev.muster.sim.machine.PciePath;
 import dev.muster.sim.machine.PeerAccess;
 import dev.muster.sim.machine.ProcessSetup;
+import dev.muster.sim.machine.Speeds;
 import dev.muster.sim.machine.Wiring;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
 import java.util.List;
-import java.util.Objects;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -98,11 +98,31 @@ class MachineFileTest {
 
   @Test
   void versionOneStaysReadable() throws IOException {
-    try (InputStream sample =
-        Objects.requireNonNull(getClass().getResourceAsStream("version-1.json"))) {
-      String text = new String(sample.readAllBytes(), StandardCharsets.UTF_8);
-      assertThat(Machines.parse("sample", text).machine()).isEqualTo(everything());
-    }
+    assertThat(Machines.parse("sample", PasteTest.sample("version-1.json")).machine())
+        .isEqualTo(everything());
+  }
+
+  @Test
+  void versionTwoStaysReadable() throws IOException {
+    Machine machine = Machines.parse("sample", PasteTest.sample("version-2.json")).machine();
+    List<Gpu> gpus = machine.gpus();
+    assertThat(gpus.get(0).speeds()).isEqualTo(new Speeds(2500.5, 40, 19));
+    assertThat(gpus.get(0).ecc()).isFalse();
+    assertThat(gpus.get(1).pcie()).contains(new PcieLink(3, 4, 4, 8));
+    assertThat(gpus.get(3).nvLinksDown()).isEqualTo(2);
+    assertThat(gpus.get(3).faults()).containsOnly(GpuFault.REMAP_PENDING, GpuFault.POWER_BRAKE);
+    assertThat(machine.wiring().connections().at(7, 3)).isEqualTo(Connection.of(16, PciePath.SYS));
+    assertThat(machine.wiring().connections().at(1, 0).speed()).isEqualTo(90);
+    assertThat(machine.wiring().connections().at(5, 4).latency()).isEqualTo(2.5);
+    assertThat(machine.hosts()).map(Host::name).containsExactly("node0", "odd", "node2");
+    assertThat(machine.onHost(1))
+        .isEqualTo(
+            machine
+                .onHost(0)
+                .withGpu(2, gpu -> gpu.withLost(true))
+                .withDriver(machine.driver().withState(CudaDriver.State.FABRIC_MANAGER_STOPPED)));
+    assertThat(machine.onHost(2).gpus()).hasSize(1);
+    assertThat(Machines.parse("saved", Machines.toJson(machine)).machine()).isEqualTo(machine);
   }
 
   @Test
@@ -142,6 +162,10 @@ class MachineFileTest {
       "driver": {"missingSymbols": ["cumemcreate"]}|driver.missingSymbols: 'cumemcreate' is not a driver function
       "processes": {"0": {"container": "a"}}|processes.0: there is no container 'a'
       "limits": {"descriptors": 1e99}|limits.descriptors: '1e99' is not a whole number
+      "hosts": {"count": 2, "2": {}}|hosts.2: there is no host 2
+      "hosts": [{}, {"processes": {}}]|hosts[1].processes: this key is unknown
+      "gpus": [{"faults": ["overheat"]}]|gpus[0].faults[0]: 'overheat' is unknown. Did you mean "overheats"?
+      "gpus": 2, "linkSpeeds": {"0,1": "fast"}|linkSpeeds.0,1: 'fast' is not a number
       "gpus": 2,|the JSON is broken
       "gpus": [[[[[[[[[[[[[[[[[[[[[[|the JSON is over the limit of 16 levels
       """)
@@ -153,9 +177,9 @@ class MachineFileTest {
 
   @Test
   void anotherVersionIsRefusedBeforeItsKeysAre() {
-    assertThatThrownBy(() -> Machines.parse("m", "{\"quantum\": true, \"musterMachine\": 2}"))
-        .hasMessageContaining("reads version 1");
+    assertThatThrownBy(() -> Machines.parse("m", "{\"quantum\": true, \"musterMachine\": 3}"))
+        .hasMessageContaining("reads versions 1 to 2");
     assertThatThrownBy(() -> Machines.parse("m", "{\"gpus\": 2}"))
-        .hasMessageContaining("\"musterMachine\": 1");
+        .hasMessageContaining("\"musterMachine\": 2");
   }
 }

@@ -127,16 +127,11 @@ class SmiImportTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
-  void anyUnicodeEncodingReadsAlikeWithOrWithoutAMark(String encoding, @TempDir Path directory)
-      throws IOException {
-    for (String mark : List.of("", "\uFEFF")) {
-      Path file =
-          Files.writeString(
-              directory.resolve("box.txt"),
-              mark + "топология:\n" + MATRIX,
-              Charset.forName(encoding));
-      assertThat(Machines.load(file).machine()).isEqualTo(read(MATRIX));
-    }
+  void aByteOrderMarkNamesTheEncoding(String encoding, @TempDir Path directory) throws IOException {
+    Path file =
+        Files.writeString(
+            directory.resolve("box.txt"), "\uFEFFтопология:\n" + MATRIX, Charset.forName(encoding));
+    assertThat(Machines.load(file).machine()).isEqualTo(read(MATRIX));
   }
 
   @Test

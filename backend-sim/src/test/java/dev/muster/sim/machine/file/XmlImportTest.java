@@ -78,7 +78,7 @@ class XmlImportTest {
   }
 
   @Test
-  void aDumpOfSeveralHostsGivesHostsLikeItsFirst() {
+  void aDumpOfSeveralHostsMayHaveThemAllAlike() {
     String first = DUMP.replace("<cpu ", "<cpu host_hash=\"0x1\" ");
     Machine machine =
         read(

@@ -101,7 +101,7 @@ public record NvmlSurvey(
                   Math.min(
                       Collections.frequency(ends.get(a), SWITCH),
                       Collections.frequency(ends.get(b), SWITCH));
-              return new Connection(
+              return Connection.of(
                   Collections.frequency(ends.get(a), busIds.get(b)) + switched,
                   path(nvml, handles.get(a), handles.get(b)));
             });
