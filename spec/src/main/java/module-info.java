@@ -7,6 +7,7 @@ module dev.muster {
   exports dev.muster.platform;
   exports dev.muster.platform.internal to
       dev.muster.core,
+      dev.muster.cuda,
       dev.muster.harness,
       dev.muster.sim;
 }

@@ -20,9 +20,11 @@ import dev.muster.platform.CuMem;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
+import dev.muster.platform.Events;
 import dev.muster.platform.Kernels;
 import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
+import dev.muster.platform.MemoryPools;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Plugins;
@@ -81,6 +83,16 @@ final class RealPlatform implements Platform {
   @Override
   public Streams streams() {
     return cuda.streams();
+  }
+
+  @Override
+  public Events events() {
+    return cuda.events();
+  }
+
+  @Override
+  public MemoryPools pools() {
+    return cuda.pools();
   }
 
   @Override

@@ -10,6 +10,7 @@ import dev.muster.platform.CuMem;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
+import dev.muster.platform.Events;
 import dev.muster.platform.IpcHandle;
 import dev.muster.platform.Kernels;
 import dev.muster.platform.Nvml;
@@ -222,6 +223,31 @@ class BindingsTest {
   }
 
   @Test
+  void events() {
+    Events events = platform.events();
+    gives(events.create(false), 1L, "cuEventCreate(2)");
+    sends(() -> events.record(A, B), "cuEventRecord(a00000000a, b00000000b)");
+    sends(() -> events.recordExternal(A, B), "cuEventRecordWithFlags(a00000000a, b00000000b, 1)");
+    sends(
+        () -> platform.streams().waitEventExternal(A, B),
+        "cuStreamWaitEvent(a00000000a, b00000000b, 1)");
+    gives(
+        events.elapsedMillis(A, B),
+        Float.MIN_VALUE,
+        "cuEventElapsedTime_v2(a00000000a, b00000000b)");
+    gives(
+        platform.streams().exchangeCaptureMode(Streams.CaptureMode.RELAXED),
+        Streams.CaptureMode.RELAXED,
+        "cuThreadExchangeStreamCaptureMode(2)");
+    gives(
+        platform.streams().captureInfo(A),
+        new Streams.CaptureInfo(Streams.CaptureStatus.ACTIVE, 1),
+        "cuStreamGetCaptureInfo_v2(a00000000a)");
+    library.fail("cuEventQuery", CudaError.NOT_READY.code());
+    assertThat(events.isDone(A)).isFalse();
+  }
+
+  @Test
   void kernels() {
     Kernels kernels = platform.kernels();
     gives(kernels.load("x".repeat(100_000)), HANDLE + 9, "cuModuleLoadData(100000)");
@@ -289,7 +315,17 @@ class BindingsTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"driver", "deviceMemory", "cuMem", "streams", "kernels", "nvml"})
+  @ValueSource(
+      strings = {
+        "driver",
+        "deviceMemory",
+        "cuMem",
+        "streams",
+        "events",
+        "pools",
+        "kernels",
+        "nvml"
+      })
   void everyCallReportsItsNameAndNumber(String partName) throws Exception {
     Method accessor = Platform.class.getMethod(partName);
     long stepModule = platform.kernels().loadSteps();
@@ -356,7 +392,11 @@ class BindingsTest {
     return Stream.of(
             "text",
             new long[0],
-            List.of(A),
+            new byte[1],
+            Streams.CaptureMode.GLOBAL,
+            (Runnable) () -> {},
+            new Kernels.LaunchConfig(new Kernels.Dim3(1), new Kernels.Dim3(1), 0),
+            List.of(),
             MemorySegment.ofArray(new byte[1]),
             IpcHandle.of(new byte[IpcHandle.BYTES]),
             new CuMem.OnDevice(0),

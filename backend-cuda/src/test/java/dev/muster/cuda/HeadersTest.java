@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.cuda.ffi.Architecture;
 import dev.muster.cuda.ffi.InC;
 import dev.muster.cuda.ffi.Loader;
-import dev.muster.cuda.ffi.Symbol;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
 import dev.muster.platform.Endpoint;
@@ -14,12 +13,16 @@ import dev.muster.platform.IpcHandle;
 import dev.muster.platform.Lifelines;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.NvmlError;
+import dev.muster.platform.internal.Cu;
+import dev.muster.platform.internal.NativeFunction;
+import dev.muster.platform.internal.NvmlFunction;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -63,7 +66,7 @@ class HeadersTest {
   void driver() throws Exception {
     claimConstants(Class.forName("dev.muster.cuda.driver.CudaAbi"), null);
     claimErrors(CudaError.values());
-    claimFunctions("dev.muster.cuda.driver.Cu");
+    claimFunctions(Cu.values(), "CUresult");
     for (Field field : DeviceAttribute.class.getFields()) {
       claims.add("CU_DEVICE_ATTRIBUTE_" + field.getName() + " == " + field.getInt(null));
     }
@@ -71,11 +74,19 @@ class HeadersTest {
     assertHolds(compile("gcc", "cuda.h", CToolchain.include("cuda.h")));
   }
 
+  /** The header declares a function's earlier versions only for the driver's own build. */
+  @Test
+  void anEarlierVersionOfADriverFunction() throws Exception {
+    claimType("cuStreamGetCaptureInfo_v2", Cu.cuStreamGetCaptureInfo, "CUresult");
+    assertHolds(
+        compile("gcc", "cuda.h", CToolchain.include("cuda.h"), "-D__CUDA_API_VERSION_INTERNAL"));
+  }
+
   @Test
   void nvml() throws Exception {
     claimConstants(Class.forName("dev.muster.cuda.nvml.NvmlAbi"), null);
     claimErrors(NvmlError.values());
-    claimFunctions("dev.muster.cuda.nvml.NvmlFunction");
+    claimFunctions(NvmlFunction.values(), "nvmlReturn_t");
     assertHolds(compile("gcc", "nvml.h", CToolchain.include("nvml.h")));
   }
 
@@ -106,18 +117,26 @@ class HeadersTest {
   }
 
   /** The header's macros turn each plain name into the version that a C program would get. */
-  private void claimFunctions(String symbols) throws ClassNotFoundException {
-    for (Object constant : Class.forName(symbols).getEnumConstants()) {
-      Symbol symbol = (Symbol) constant;
-      claims.add("sizeof(&" + symbol.function() + ")");
+  private void claimFunctions(NativeFunction[] functions, String result) {
+    for (NativeFunction function : functions) {
+      if (function == Cu.cuStreamGetCaptureInfo) {
+        continue;
+      }
       claims.add(
-          symbol.exports().stream()
-              .map(name -> "!__builtin_strcmp(NAME(" + symbol.function() + "), \"" + name + "\")")
+          function.prototype().exports().stream()
+              .map(name -> "!__builtin_strcmp(NAME(" + function.name() + "), \"" + name + "\")")
               .collect(Collectors.joining(" || ")));
+      claimType(function.name(), function, result);
     }
   }
 
-  private CToolchain.Outcome compile(String compiler, String headers, String flag)
+  private void claimType(String name, NativeFunction function, String result) {
+    claims.add(
+        "__builtin_types_compatible_p(__typeof__(%s), %s(%s))"
+            .formatted(name, result, StandIn.parameters(function)));
+  }
+
+  private CToolchain.Outcome compile(String compiler, String headers, String... flags)
       throws Exception {
     StringBuilder source = new StringBuilder("#define QUOTE(x) #x\n#define NAME(x) QUOTE(x)\n");
     for (String header : ("stddef.h " + headers).split(" ", -1)) {
@@ -126,7 +145,9 @@ class HeadersTest {
     for (String claim : claims) {
       source.append("_Static_assert(").append(claim).append(", QUOTE((" + claim + ")));\n");
     }
-    return CToolchain.compile(compiler, source.toString(), "-fsyntax-only", "-w", flag);
+    String[] all =
+        Stream.concat(Stream.of("-fsyntax-only", "-w"), Stream.of(flags)).toArray(String[]::new);
+    return CToolchain.compile(compiler, source.toString(), all);
   }
 
   private static void assertHolds(CToolchain.Outcome outcome) {

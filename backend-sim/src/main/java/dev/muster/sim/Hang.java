@@ -24,7 +24,7 @@ public record Hang(Kind kind, List<Waiter> waiters) {
   /**
    * A thread, or work on a device.
    *
-   * @param stack empty for work on a device
+   * @param stack for work on a device, that of the call that enqueued it
    */
   public record Waiter(
       String process, String name, String waitsFor, List<StackTraceElement> stack) {

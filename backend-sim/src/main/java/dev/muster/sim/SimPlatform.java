@@ -4,9 +4,11 @@ import dev.muster.platform.CuMem;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
+import dev.muster.platform.Events;
 import dev.muster.platform.Kernels;
 import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
+import dev.muster.platform.MemoryPools;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Plugins;
@@ -27,6 +29,8 @@ record SimPlatform(
     DeviceMemory deviceMemory,
     CuMem cuMem,
     Streams streams,
+    Events events,
+    MemoryPools pools,
     Kernels kernels,
     Nvml nvml,
     Memory memory,
@@ -47,6 +51,8 @@ record SimPlatform(
         scheduler.guard(DeviceMemory.class, gpu.newDeviceMemory()),
         scheduler.guard(CuMem.class, gpu.cuMem()),
         scheduler.guard(Streams.class, gpu.newStreams()),
+        scheduler.guard(Events.class, gpu.newEvents()),
+        scheduler.guard(MemoryPools.class, gpu.pools()),
         scheduler.guard(Kernels.class, gpu.newKernels()),
         scheduler.guard(Nvml.class, gpu.newNvml()),
         scheduler.guard(Memory.class, os.memory()),

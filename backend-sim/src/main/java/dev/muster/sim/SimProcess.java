@@ -17,7 +17,9 @@ import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
 import dev.muster.sim.sched.TaskHandle;
 import dev.muster.sim.sched.Timer;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +38,7 @@ final class SimProcess implements SimulatedProcess {
   private final OsProcess os;
   private final GpuProcess gpu;
   private final Platform platform;
-  private int mainThreads;
+  private final Set<SimThread> mainThreads = new HashSet<>();
   private @Nullable Timer grace;
   private @Nullable State end;
 
@@ -49,7 +51,8 @@ final class SimProcess implements SimulatedProcess {
     ProcessView view = world.machine.view(setup);
     var space = new AddressSpace(serial);
     crew = new Crew(name, this::threadEnded);
-    client = new Client(name, scheduler, world.journal, crew, () -> end(State.CRASHED));
+    client =
+        new Client(name, scheduler, world.journal, crew, node.races(), () -> end(State.CRASHED));
     os = new OsProcess(client, node.linux(), view, space);
     gpu = new GpuProcess(client, node.devices(), view, space, os.table(), world.standIns);
     platform =
@@ -96,9 +99,10 @@ final class SimProcess implements SimulatedProcess {
   public Tasks.Task start(String name, Body body) {
     return scheduler.exclusively(
         () -> {
-          mainThreads++;
           cancelGrace();
-          return TaskHandle.of(scheduler.start(crew, name, body));
+          SimThread thread = scheduler.start(crew, name, body);
+          mainThreads.add(thread);
+          return TaskHandle.of(thread);
         });
   }
 
@@ -157,10 +161,9 @@ final class SimProcess implements SimulatedProcess {
     if (thrown != null) {
       world.journal.add(new Report.Uncaught(name(), thread.name(), thrown));
     }
-    if (!os.threadEnded(thread)) {
-      mainThreads--;
-    }
-    if (mainThreads > 0 || scheduler instanceof FreeScheduler) {
+    os.threadEnded(thread);
+    mainThreads.remove(thread);
+    if (!mainThreads.isEmpty() || scheduler instanceof FreeScheduler) {
       return;
     }
     if (crew.isEmpty()) {

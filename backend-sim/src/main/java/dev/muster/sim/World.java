@@ -6,16 +6,20 @@ import dev.muster.sim.os.Internet;
 import dev.muster.sim.os.Linux;
 import dev.muster.sim.plugin.SimPlugins;
 import dev.muster.sim.process.Journal;
+import dev.muster.sim.race.Accessor;
+import dev.muster.sim.race.RaceDetector;
 import dev.muster.sim.sched.Scheduler;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /** What all the processes of a simulation share. A host comes into being when it is first used. */
 final class World {
   /** One host. */
-  record Node(Linux linux, Devices devices) {}
+  record Node(Linux linux, Devices devices, RaceDetector races) {}
 
   final Machine machine;
   final Scheduler scheduler;
@@ -25,6 +29,8 @@ final class World {
   final Internet internet;
   private final List<String> directories;
   private final Map<Integer, Node> nodes = new TreeMap<>();
+  private final Set<List<Throwable>> racingSites = new HashSet<>();
+  private final Set<List<Object>> racingStacks = new HashSet<>();
 
   World(
       Machine machine,
@@ -45,8 +51,37 @@ final class World {
         host,
         _ -> {
           Machine there = machine.onHost(host);
-          return new Node(new Linux(there, host, directories, internet), new Devices(there, host));
+          return new Node(
+              new Linux(there, host, directories, internet),
+              new Devices(there, host),
+              new RaceDetector(this::reportRace));
         });
+  }
+
+  /** Reports a race once for each pair of places in the code. */
+  private void reportRace(Accessor earlier, Accessor later) {
+    if (!racingSites.add(List.of(earlier.site(), later.site()))) {
+      return;
+    }
+    String other =
+        earlier.name().get()
+            + (earlier.process().equals(later.process()) ? "" : " in " + earlier.process());
+    var first = Violation.Stack.of(other, earlier.site());
+    var second = Violation.Stack.of(later.name().get(), later.site());
+    if (racingStacks.add(List.of(later.process(), first.frames(), second.frames()))) {
+      String message =
+          second.label()
+              + " races with "
+              + other
+              + ". Order them with an event or a synchronisation";
+      journal.add(
+          new Violation(
+              Violation.Kind.DATA_RACE,
+              later.process(),
+              message,
+              scheduler.now(),
+              List.of(first, second)));
+    }
   }
 
   List<Held> names() {

@@ -47,6 +47,9 @@ class ProcessLifeTest {
     p.streams().endCapture(stream);
     p.kernels().loadSteps();
     p.nvml().init();
+    p.events().create(false);
+    p.deviceMemory().allocateHost(8);
+    p.pools().allocate(8, p.pools().create(0), 0);
     long handle = p.cuMem().create(2 * MIB, new CuMem.OnDevice(0));
     p.cuMem().map(p.cuMem().reserve(2 * MIB), 2 * MIB, handle);
     p.cuMem().exportDescriptor(handle);

@@ -73,19 +73,18 @@ class StreamsTest {
         simulation,
         p -> {
           use(p, 0);
-          p.kernels().launch(p.kernels().function(p.kernels().load(PTX), "twice"), 1, 1, 0);
+          p.kernels().launch(p.kernels().function(p.kernels().load(PTX), "twice"), 1, 1, 0, 0);
           fails(CudaError.LAUNCH_FAILED, () -> p.streams().synchronize(0));
         });
     assertThat(simulation.run().uncaught()).singleElement().asString().contains("kernel twice");
   }
 
   @Test
-  void onlyBlockingStreamsWaitForTheDefaultStream() {
-    check(
+  void onlyBlockingStreamsWaitForTheDefaultStreamUnlessTheyShareItsQueue() {
+    Program program =
         p -> {
           use(p, 0);
           long page = pinnedPage(p);
-          p.streams().create(false);
           long blocking = p.streams().create(true);
           long free = p.streams().create(false);
           p.words().store(page + 8, 1L << 32);
@@ -97,7 +96,13 @@ class StreamsTest {
           assertThat(p.streams().isIdle(blocking)).isFalse();
           p.words().store(page, 1);
           p.streams().synchronize(blocking);
-        });
+        };
+    long held =
+        IntStream.range(0, 40)
+            .filter(
+                seed -> run(Simulation.on(TWO_GPUS).seed(seed).build(), program).hang().isPresent())
+            .count();
+    assertThat(held).isBetween(1L, 20L);
   }
 
   @ParameterizedTest

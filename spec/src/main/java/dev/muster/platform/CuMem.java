@@ -20,6 +20,16 @@ public interface CuMem {
   /** A NUMA node of the host. */
   record OnHost(int numaNode) implements Location {}
 
+  /** What may be done with some memory. */
+  enum Access {
+    /** Nothing. */
+    NONE,
+    /** It may be read. */
+    READ,
+    /** It may be read and written. */
+    READ_WRITE
+  }
+
   /** The least size of an allocation there; every size is a multiple of it. */
   @Call(value = "cuMemGetAllocationGranularity", cuda = UNKNOWN)
   long granularity(Location location);
@@ -75,4 +85,8 @@ public interface CuMem {
       value = "cuMemSetAccess",
       cuda = {OUT_OF_MEMORY, INVALID_DEVICE})
   void allowAccess(long address, long bytes, Location user);
+
+  /** What {@code user} may do through the mapping that holds an address. */
+  @Call(value = "cuMemGetAccess", cuda = UNKNOWN)
+  Access access(long address, Location user);
 }

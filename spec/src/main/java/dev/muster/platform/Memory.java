@@ -45,6 +45,16 @@ public interface Memory {
   /** The bytes of a mapped range, not a copy. Using it after the range is unmapped is undefined. */
   MemorySegment view(long address, long bytes);
 
+  /** Fills {@code target} from a mapped range. Unlike a view, the simulator checks it for races. */
+  default void read(long address, MemorySegment target) {
+    target.copyFrom(view(address, target.byteSize()));
+  }
+
+  /** Copies {@code source} to a mapped range. Unlike a view, the simulator checks it for races. */
+  default void write(long address, MemorySegment source) {
+    view(address, source.byteSize()).copyFrom(source);
+  }
+
   /** Makes a scope. */
   Scope newScope();
 

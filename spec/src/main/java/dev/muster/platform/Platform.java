@@ -22,6 +22,12 @@ public interface Platform {
   /** Streams. */
   Streams streams();
 
+  /** Events, which order streams and tell the host how far a stream has come. */
+  Events events();
+
+  /** Memory that is allocated and freed in stream order. */
+  MemoryPools pools();
+
   /** Modules and launches. */
   Kernels kernels();
 

@@ -39,5 +39,11 @@ public enum Resource {
   /** Memory registered with a network plugin. */
   NET_REGISTRATION,
   /** A running thread. */
-  TASK
+  TASK,
+  /** A CUDA event. */
+  EVENT,
+  /** Pinned host memory that the driver allocated. */
+  PINNED_MEMORY,
+  /** A memory pool. */
+  MEMORY_POOL
 }

@@ -6,8 +6,32 @@ import dev.muster.cuda.ffi.InC;
 final class CudaAbi {
   static final int CU_STREAM_DEFAULT = 0;
   static final int CU_STREAM_NON_BLOCKING = 1;
+  static final int CU_STREAM_CAPTURE_MODE_GLOBAL = 0;
+  static final int CU_STREAM_CAPTURE_MODE_THREAD_LOCAL = 1;
   static final int CU_STREAM_CAPTURE_MODE_RELAXED = 2;
   static final int CU_STREAM_CAPTURE_STATUS_NONE = 0;
+  static final int CU_STREAM_CAPTURE_STATUS_ACTIVE = 1;
+  static final int CU_EVENT_DEFAULT = 0;
+  static final int CU_EVENT_DISABLE_TIMING = 2;
+  static final int CU_EVENT_RECORD_EXTERNAL = 1;
+  static final int CU_EVENT_WAIT_EXTERNAL = 1;
+  static final int CU_USER_OBJECT_NO_DESTRUCTOR_SYNC = 1;
+  static final int CU_GRAPH_USER_OBJECT_MOVE = 1;
+  static final int CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8;
+  static final int CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2;
+  static final int CU_POINTER_ATTRIBUTE_DEVICE_POINTER = 3;
+  static final int CU_POINTER_ATTRIBUTE_BUFFER_ID = 7;
+  static final int CU_POINTER_ATTRIBUTE_IS_MANAGED = 8;
+  static final int CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9;
+  static final int CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE = 10;
+  static final int CU_POINTER_ATTRIBUTE_RANGE_START_ADDR = 11;
+  static final int CU_POINTER_ATTRIBUTE_RANGE_SIZE = 12;
+  static final int CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE = 17;
+  static final int CU_MEMORYTYPE_HOST = 1;
+  static final int CU_MEMORYTYPE_DEVICE = 2;
+  static final int CU_MEMHOSTALLOC_PORTABLE = 1;
+  static final int CU_MEMHOSTALLOC_DEVICEMAP = 2;
+  static final int CU_MEM_ACCESS_FLAGS_PROT_READ = 1;
   static final int CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1;
   static final int CU_MEMHOSTREGISTER_PORTABLE = 1;
   static final int CU_MEMHOSTREGISTER_DEVICEMAP = 2;
@@ -36,6 +60,12 @@ final class CudaAbi {
 
   @InC("offsetof(CUmemAllocationProp, location)")
   static final int PROPERTIES_LOCATION = 8;
+
+  @InC("sizeof(CUmemPoolProps)")
+  static final int POOL_PROPERTIES_BYTES = 88;
+
+  @InC("offsetof(CUmemPoolProps, location)")
+  static final int POOL_PROPERTIES_LOCATION = 8;
 
   @InC("sizeof(CUmemAccessDesc)")
   static final int ACCESS_BYTES = 12;

@@ -2,6 +2,7 @@ package dev.muster.cuda.driver;
 
 import static dev.muster.cuda.driver.CudaAbi.ACCESS_BYTES;
 import static dev.muster.cuda.driver.CudaAbi.ACCESS_FLAGS;
+import static dev.muster.cuda.driver.CudaAbi.CU_MEM_ACCESS_FLAGS_PROT_READ;
 import static dev.muster.cuda.driver.CudaAbi.CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
 import static dev.muster.cuda.driver.CudaAbi.CU_MEM_ALLOCATION_TYPE_PINNED;
 import static dev.muster.cuda.driver.CudaAbi.CU_MEM_ALLOC_GRANULARITY_MINIMUM;
@@ -17,6 +18,7 @@ import dev.muster.cuda.ffi.Frame;
 import dev.muster.cuda.ffi.Library;
 import dev.muster.cuda.linux.LinuxDescriptors;
 import dev.muster.platform.CuMem;
+import dev.muster.platform.internal.Cu;
 
 /** Virtual memory management. */
 final class CudaCuMem implements CuMem {
@@ -30,64 +32,90 @@ final class CudaCuMem implements CuMem {
   public long granularity(Location location) {
     try (Frame frame = Frame.open()) {
       long properties = properties(frame, location);
-      return cuda.get(
-          Cu.MEM_GET_ALLOCATION_GRANULARITY, properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+      return cuda.call(
+          Cu.cuMemGetAllocationGranularity, properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
     }
   }
 
   @Override
   public long create(long bytes, Location location) {
     try (Frame frame = Frame.open()) {
-      return cuda.get(Cu.MEM_CREATE, bytes, properties(frame, location), 0);
+      return cuda.call(Cu.cuMemCreate, bytes, properties(frame, location), 0);
     }
   }
 
   @Override
   public void release(long handle) {
-    cuda.run(Cu.MEM_RELEASE, handle);
+    cuda.call(Cu.cuMemRelease, handle);
   }
 
   @Override
   public int exportDescriptor(long handle) {
     int descriptor =
-        (int) cuda.get(Cu.MEM_EXPORT, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
+        (int)
+            cuda.call(
+                Cu.cuMemExportToShareableHandle,
+                handle,
+                CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
+                0);
     LinuxDescriptors.closeOnExec(descriptor);
     return descriptor;
   }
 
   @Override
   public long importDescriptor(int descriptor) {
-    return cuda.get(Cu.MEM_IMPORT, descriptor, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+    return cuda.call(
+        Cu.cuMemImportFromShareableHandle, descriptor, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
   }
 
   @Override
   public long reserve(long bytes) {
-    return cuda.get(Cu.MEM_ADDRESS_RESERVE, bytes, 0, 0, 0);
+    return cuda.call(Cu.cuMemAddressReserve, bytes, 0, 0, 0);
   }
 
   @Override
   public void unreserve(long address, long bytes) {
-    cuda.run(Cu.MEM_ADDRESS_FREE, address, bytes);
+    cuda.call(Cu.cuMemAddressFree, address, bytes);
   }
 
   @Override
   public void map(long address, long bytes, long handle) {
-    cuda.run(Cu.MEM_MAP, address, bytes, 0, handle, 0);
+    cuda.call(Cu.cuMemMap, address, bytes, 0, handle, 0);
   }
 
   @Override
   public void unmap(long address, long bytes) {
-    cuda.run(Cu.MEM_UNMAP, address, bytes);
+    cuda.call(Cu.cuMemUnmap, address, bytes);
   }
 
   @Override
   public void allowAccess(long address, long bytes, Location user) {
     try (Frame frame = Frame.open()) {
-      long access = frame.struct(ACCESS_BYTES);
-      putLocation(frame, access, user);
-      frame.putInt(access + ACCESS_FLAGS, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
-      cuda.call(Cu.MEM_SET_ACCESS, frame.withAll(address, bytes, access, 1));
+      cuda.call(Cu.cuMemSetAccess, address, bytes, readWrite(frame, user), 1);
     }
+  }
+
+  @Override
+  public Access access(long address, Location user) {
+    try (Frame frame = Frame.open()) {
+      return accessOf(cuda.call(Cu.cuMemGetAccess, readWrite(frame, user), address));
+    }
+  }
+
+  /** A {@code CUmemAccessDesc}. It starts with its location, and so serves as one too. */
+  static long readWrite(Frame frame, Location user) {
+    long access = frame.struct(ACCESS_BYTES);
+    putLocation(frame, access, user);
+    frame.putInt(access + ACCESS_FLAGS, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    return access;
+  }
+
+  static Access accessOf(long flags) {
+    return switch ((int) flags) {
+      case CU_MEM_ACCESS_FLAGS_PROT_READWRITE -> Access.READ_WRITE;
+      case CU_MEM_ACCESS_FLAGS_PROT_READ -> Access.READ;
+      default -> Access.NONE;
+    };
   }
 
   private static long properties(Frame frame, Location location) {
@@ -99,7 +127,7 @@ final class CudaCuMem implements CuMem {
   }
 
   // Not a switch on the type, which is linked at run time.
-  private static void putLocation(Frame frame, long address, Location location) {
+  static void putLocation(Frame frame, long address, Location location) {
     if (location instanceof OnDevice onDevice) {
       frame.putInt(address, CU_MEM_LOCATION_TYPE_DEVICE);
       frame.putInt(address + LOCATION_ID, onDevice.device());

@@ -1,5 +1,7 @@
 package dev.muster.cuda.driver;
 
+import static dev.muster.cuda.driver.CudaAbi.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+
 import dev.muster.cuda.ffi.Frame;
 import dev.muster.cuda.ffi.Library;
 import dev.muster.cuda.kernel.StepEncoding;
@@ -7,7 +9,7 @@ import dev.muster.platform.CudaError;
 import dev.muster.platform.Kernels;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.StepList;
-import java.nio.charset.StandardCharsets;
+import dev.muster.platform.internal.Cu;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 final class CudaKernels implements Kernels {
   /** A module of the step kernel, with its two entries. */
   private record StepModule(long module, long shortEntry, long longEntry) {}
+
+  /** An argument's pointer, and the padding after its bytes. */
+  private static final int ARGUMENT_OVERHEAD_BYTES = 24;
 
   private final Library<Cu> cuda;
 
@@ -28,8 +33,8 @@ final class CudaKernels implements Kernels {
   }
 
   @Override
-  public long load(String ptx) {
-    long module = loadImage(ptx.getBytes(StandardCharsets.UTF_8));
+  public long load(byte[] image) {
+    long module = loadImage(image);
     // The handle may be that of a step module which went with its context.
     replace(module, null);
     return module;
@@ -58,7 +63,7 @@ final class CudaKernels implements Kernels {
     // Forgotten first, since another thread may be given the same handle straight afterwards.
     StepModule forgotten = replace(module, null);
     try {
-      cuda.run(Cu.MODULE_UNLOAD, module);
+      cuda.call(Cu.cuModuleUnload, module);
     } catch (PlatformException e) {
       replace(module, forgotten);
       throw e;
@@ -68,37 +73,56 @@ final class CudaKernels implements Kernels {
   @Override
   public long function(long module, String name) {
     try (Frame frame = Frame.openFor(name)) {
-      return cuda.get(Cu.MODULE_GET_FUNCTION, module, frame.string(name));
+      return cuda.call(Cu.cuModuleGetFunction, module, frame.string(name));
     }
   }
 
   @Override
-  public void launch(long function, int blocks, int threads, long stream, long... arguments) {
-    int size = arguments.length * Long.BYTES;
-    try (Frame frame = Frame.open(2L * size)) {
-      long values = frame.buffer(size);
-      long pointers = frame.buffer(size);
-      for (int i = 0; i < arguments.length; i++) {
-        long offset = (long) i * Long.BYTES;
-        frame.putLong(values + offset, arguments[i]);
-        frame.putLong(pointers + offset, values + offset);
+  public List<Integer> parameterSizes(long function) {
+    List<Integer> sizes = new ArrayList<>();
+    while (true) {
+      try {
+        sizes.add((int) cuda.callForAll(Cu.cuFuncGetParamInfo, function, sizes.size())[1]);
+      } catch (PlatformException e) {
+        // The driver has one error for the end of the list and for a null function.
+        if (e.is(CudaError.INVALID_VALUE) && function != 0) {
+          return List.copyOf(sizes);
+        }
+        throw e;
       }
-      launch(frame, function, blocks, threads, stream, size == 0 ? 0 : pointers);
     }
   }
 
-  private void launch(
-      Frame frame, long function, int blocks, int threads, long stream, long parameters) {
-    frame.with(function).with(blocks).with(1).with(1).with(threads).with(1).with(1);
-    cuda.call(Cu.LAUNCH_KERNEL, frame.with(0).with(stream).with(parameters).with(0));
+  @Override
+  public void allowSharedMemory(long function, int bytes) {
+    cuda.call(
+        Cu.cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes);
+  }
+
+  @Override
+  public void launch(long function, LaunchConfig config, long stream, List<byte[]> arguments) {
+    long room = 0;
+    for (byte[] argument : arguments) {
+      room += argument.length + ARGUMENT_OVERHEAD_BYTES;
+    }
+    try (Frame frame = Frame.open(room)) {
+      long pointers = arguments.isEmpty() ? 0 : frame.buffer(arguments.size() * Long.BYTES);
+      for (int i = 0; i < arguments.size(); i++) {
+        frame.putLong(pointers + (long) i * Long.BYTES, frame.copyOf(arguments.get(i)));
+      }
+      Dim3 grid = config.grid();
+      Dim3 block = config.block();
+      frame.withAll(function, grid.x(), grid.y(), grid.z(), block.x(), block.y(), block.z());
+      cuda.call(Cu.cuLaunchKernel, frame.withAll(config.sharedBytes(), stream, pointers, 0));
+    }
   }
 
   @Override
   public void launchSteps(long module, StepList steps, long stream, long ticket) {
     StepModule entries = find(module);
     if (entries == null) {
-      cuda.load(Cu.LAUNCH_KERNEL.function());
-      throw cuda.failure(Cu.LAUNCH_KERNEL, CudaError.INVALID_HANDLE.code());
+      cuda.load(Cu.cuLaunchKernel.name());
+      throw cuda.failure(Cu.cuLaunchKernel, CudaError.INVALID_HANDLE.code());
     }
     try (Frame frame = Frame.open()) {
       long[] words = frame.longs(StepEncoding.LONG_WORDS);
@@ -108,13 +132,14 @@ final class CudaKernels implements Kernels {
       long pointer = frame.buffer(Long.BYTES);
       frame.putLong(pointer, parameter);
       long entry = length <= StepEncoding.SHORT_WORDS ? entries.shortEntry() : entries.longEntry();
-      launch(frame, entry, steps.blocks(), StepList.THREADS, stream, pointer);
+      frame.with(entry).with(steps.blocks()).with(1).with(1).with(StepList.THREADS).with(1).with(1);
+      cuda.call(Cu.cuLaunchKernel, frame.with(0).with(stream).with(pointer).with(0));
     }
   }
 
   private long loadImage(byte[] image) {
     try (Frame frame = Frame.open(image.length)) {
-      return cuda.get(Cu.MODULE_LOAD_DATA, frame.copyOf(image));
+      return cuda.call(Cu.cuModuleLoadData, frame.copyOf(image));
     }
   }
 
@@ -124,8 +149,8 @@ final class CudaKernels implements Kernels {
    */
   private long loadedFunction(long module, String name) {
     long function = function(module, name);
-    if (cuda.has(Cu.FUNC_LOAD)) {
-      cuda.run(Cu.FUNC_LOAD, function);
+    if (cuda.has(Cu.cuFuncLoad)) {
+      cuda.call(Cu.cuFuncLoad, function);
     }
     return function;
   }

@@ -5,12 +5,21 @@ import dev.muster.platform.CuMem;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
+import dev.muster.platform.Events;
 import dev.muster.platform.Kernels;
+import dev.muster.platform.MemoryPools;
 import dev.muster.platform.Streams;
+import dev.muster.platform.internal.Cu;
 
-/** The five parts of the platform that one libcuda serves. */
+/** The parts of the platform that one libcuda serves. */
 public record Libcuda(
-    Driver driver, DeviceMemory deviceMemory, CuMem cuMem, Streams streams, Kernels kernels) {
+    Driver driver,
+    DeviceMemory deviceMemory,
+    CuMem cuMem,
+    Streams streams,
+    Events events,
+    MemoryPools pools,
+    Kernels kernels) {
 
   /** Binds to a library, without loading it yet. */
   public static Libcuda from(Library.Origin origin) {
@@ -22,6 +31,8 @@ public record Libcuda(
         new CudaDeviceMemory(cuda),
         new CudaCuMem(cuda),
         new CudaStreams(cuda),
+        new CudaEvents(cuda),
+        new CudaPools(cuda),
         new CudaKernels(cuda));
   }
 }

@@ -2,7 +2,10 @@ package dev.muster.cuda.ffi;
 
 import dev.muster.platform.NativeError;
 import dev.muster.platform.PlatformException;
+import dev.muster.platform.internal.NativeFunction;
+import dev.muster.platform.internal.Prototype;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -10,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * One of NVIDIA's libraries, whose functions all return 0 or an error number. It is loaded at the
  * first call, and each function is looked up at its own first call.
  */
-public final class Library<F extends Symbol> {
+public final class Library<F extends NativeFunction> {
   /** Where a library comes from. */
   public sealed interface Origin {
     /** The file that a system property or else a variable names, or else the usual one. */
@@ -28,6 +31,8 @@ public final class Library<F extends Symbol> {
 
   /** Nowhere, for this reason. */
   public record Absent(String reason) implements Origin {}
+
+  private static final int TEXT_BYTES = 256;
 
   private final Origin origin;
   private final NativeError noLibrary;
@@ -79,41 +84,75 @@ public final class Library<F extends Symbol> {
     }
   }
 
-  /** Calls a function that gives nothing back. */
-  public void run(F function, long... arguments) {
+  /**
+   * Calls a function, with a zeroed word for each {@code out} parameter of its prototype and these
+   * inputs for the others, and returns the first of those words, or 0.
+   */
+  public long call(F function, long... inputs) {
     try (Frame frame = Frame.open()) {
-      call(function, frame.withAll(arguments));
+      long results = frame.struct(Downcall.ARGUMENTS * Long.BYTES);
+      call(function, arguments(function, frame, results, inputs));
+      return frame.getLong(results);
     }
   }
 
-  /** Calls a function that stores up to 64 bits through a pointer before these arguments. */
-  public long get(F function, long... arguments) {
+  /** As {@link #call(NativeFunction, long...)}, but returns all of the words. */
+  public long[] callForAll(F function, long... inputs) {
     try (Frame frame = Frame.open()) {
-      long result = frame.word();
-      call(function, frame.with(result).withAll(arguments));
-      return frame.getLong(result);
+      long results = frame.struct(Downcall.ARGUMENTS * Long.BYTES);
+      call(function, arguments(function, frame, results, inputs));
+      long[] words = new long[function.prototype().parameters().size() - inputs.length];
+      for (int i = 0; i < words.length; i++) {
+        words[i] = frame.getLong(results + (long) i * Long.BYTES);
+      }
+      return words;
     }
+  }
+
+  /** Calls a function whose first two parameters are a buffer for text and its size. */
+  public String callForText(F function, long... inputs) {
+    try (Frame frame = Frame.open()) {
+      long text = frame.struct(TEXT_BYTES);
+      call(function, frame.with(text).with(TEXT_BYTES).withAll(inputs));
+      return frame.getString(text, TEXT_BYTES);
+    }
+  }
+
+  private Frame arguments(F function, Frame frame, long results, long[] inputs) {
+    List<Prototype.Parameter> parameters = function.prototype().parameters();
+    int given = 0;
+    for (int i = 0; i < parameters.size(); i++) {
+      boolean out = parameters.get(i).direction() == Prototype.Direction.OUT;
+      frame.with(out ? results + (long) (i - given) * Long.BYTES : inputs[given++]);
+    }
+    if (given != inputs.length) {
+      throw new IllegalArgumentException(function.name() + " takes " + given + " inputs");
+    }
+    return frame;
   }
 
   /** The exception for an error number. */
   public PlatformException failure(F function, int code) {
-    return new PlatformException(function.function(), noLibrary.source(), code, "");
+    return new PlatformException(function.name(), noLibrary.source(), code, "");
   }
 
   private MemorySegment require(F function) {
     MemorySegment address = bind(function);
     if (address == null) {
       throw failure(
-          function.function(),
+          function.name(),
           noFunction,
-          Loader.path(handle) + " has no " + function.exports().getFirst() + "; update the driver");
+          Loader.path(handle)
+              + " has no "
+              + function.prototype().exports().getFirst()
+              + "; update the driver");
     }
     return address;
   }
 
   private @Nullable MemorySegment bind(F function) {
-    long library = load(function.function());
-    for (String name : function.exports()) {
+    long library = load(function.name());
+    for (String name : function.prototype().exports()) {
       MemorySegment address = Loader.find(library, name);
       if (address != null) {
         functions[function.ordinal()] = address;

@@ -4,7 +4,7 @@ import dev.muster.cuda.ffi.InC;
 
 /** NVML's constants and struct layouts. */
 final class NvmlAbi {
-  static final int NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE = 80;
+
   static final int NVML_DEVICE_PCI_BUS_ID_BUFFER_SIZE = 32;
   static final int NVML_FEATURE_ENABLED = 1;
   static final int NVML_NVLINK_DEVICE_TYPE_SWITCH = 2;

@@ -17,7 +17,7 @@ final class Allocation extends DeviceMapping implements Owned {
   private boolean freed;
 
   Allocation(Context context, Block block) {
-    super(context.session.space.reserve(block.size()), block);
+    super(context.session, context.session.newAddress(block.size()), block);
     this.context = context;
     this.entry = context.session.client.acquire(Resource.DEVICE_MEMORY, address(), bytes(), "");
   }
@@ -49,14 +49,18 @@ final class Allocation extends DeviceMapping implements Owned {
     // The driver keeps the memory of a process that has ended, or failed, for those who use it.
     if (!session.hasEnded() && !context.hasFailed()) {
       freed = true;
+      markFreed();
       for (IpcImport open : imports) {
         session.client.report(
             Violation.Kind.FREED_WHILE_OPEN,
             "%s freed 0x%x, which %s has open"
-                .formatted(session.client.where(), address(), open.context.session.client.name()));
+                .formatted(session.client.name(), address(), open.context.session.client.name()),
+            List.of(
+                Violation.Stack.of("opened", open.sites().getFirst()),
+                Violation.Stack.of("freed", sites().getLast())));
       }
     }
-    session.space.remove(this);
+    session.space.recycle(this);
     block.release();
   }
 }

@@ -7,6 +7,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Physical memory that the driver made. It goes back to its device with the last reference. */
 final class Block extends Pages {
+  private static final long SMALL_UNIT = 512;
+  private static final long LARGE_UNIT = 2L << 20;
+
   /** Where it lies; null for the host. */
   final @Nullable Device device;
 
@@ -16,6 +19,7 @@ final class Block extends Pages {
 
   private Block(Session creator, @Nullable Device device, long bytes, long charged) {
     super(bytes, false);
+    sharedWithDevice();
     this.creator = creator;
     this.device = device;
     this.charged = charged;
@@ -28,6 +32,11 @@ final class Block extends Pages {
         bytes > 0 && bytes <= AddressSpace.MOST_BYTES && (device == null || device.take(charged)),
         CudaError.OUT_OF_MEMORY);
     return new Block(session, device, bytes, charged);
+  }
+
+  /** Takes device memory, which small allocations share more finely than large ones. */
+  static Block allocate(Session session, Device device, long bytes) {
+    return allocate(session, device, bytes, bytes > LARGE_UNIT / 2 ? LARGE_UNIT : SMALL_UNIT);
   }
 
   void retain() {

@@ -2,37 +2,154 @@ package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
 import dev.muster.platform.PlatformException;
+import dev.muster.platform.Streams;
+import dev.muster.sim.sched.SimThread;
 import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
-/** The work that a stream has recorded for a graph. */
+/** The work that streams are recording for a graph, from one stream's begin to its end. */
 final class Capture {
-  final SimStream stream;
-  private final List<Function<SimStream, Work>> work = new ArrayList<>();
-  private boolean spoiled;
+  /** One piece of recorded work. */
+  static final class Node {
+    final SimStream stream;
+    final Function<SimStream, Work> work;
+    final List<Node> after;
+    final Throwable site = new Throwable();
 
-  Capture(SimStream stream) {
-    this.stream = stream;
+    private Node(SimStream stream, Function<SimStream, Work> work, List<Node> after) {
+      this.stream = stream;
+      this.work = work;
+      this.after = after;
+    }
   }
 
-  void add(Function<SimStream, Work> more) {
-    requireUnspoiled();
-    work.add(more);
+  final long id;
+
+  /** What pools have allocated for the graph. */
+  final List<PoolAllocation> allocations = new ArrayList<>();
+
+  private final Session session;
+  private final SimStream origin;
+  private final Streams.CaptureMode mode;
+  private final SimThread thread;
+  private final List<Node> nodes = new ArrayList<>();
+
+  /** The streams that take part, each with the nodes that its next work will follow. */
+  private final Map<SimStream, List<Node>> frontiers = new LinkedHashMap<>();
+
+  private boolean invalidated;
+
+  /** Begins a capture on the calling thread. */
+  Capture(SimStream origin, Streams.CaptureMode mode) {
+    this.session = origin.context.session;
+    this.id = session.newHandle();
+    this.origin = origin;
+    this.mode = mode;
+    this.thread = session.client.thread();
+    session.captures.add(this);
+    follow(origin, List.of());
   }
 
-  /** Gives the failure of the call that spoils it. */
-  PlatformException spoil(CudaError error) {
-    spoiled = true;
-    return stream.context.session.client.fail(error);
+  boolean isInvalidated() {
+    return invalidated;
   }
 
-  List<Function<SimStream, Work>> end() {
-    requireUnspoiled();
-    return work;
+  boolean isActive() {
+    return !invalidated && !frontiers.isEmpty();
   }
 
-  private void requireUnspoiled() {
-    stream.context.session.client.require(!spoiled, CudaError.STREAM_CAPTURE_INVALIDATED);
+  boolean includes(Predicate<SimStream> test) {
+    return frontiers.keySet().stream().anyMatch(test);
+  }
+
+  /** Whether it forbids a thread to make unsafe calls. */
+  boolean restricts(SimThread caller) {
+    if (mode == Streams.CaptureMode.RELAXED
+        || caller.captureMode() == Streams.CaptureMode.RELAXED) {
+      return false;
+    }
+    return caller == thread
+        || (mode == Streams.CaptureMode.GLOBAL
+            && caller.captureMode() == Streams.CaptureMode.GLOBAL);
+  }
+
+  void add(SimStream stream, Function<SimStream, Work> work) {
+    nodes.add(new Node(stream, work, frontier(stream)));
+    frontiers.put(stream, List.of(nodes.getLast()));
+  }
+
+  /** The nodes that a stream's next work would follow. */
+  List<Node> frontier(SimStream stream) {
+    requireValid();
+    return frontiers.getOrDefault(stream, List.of());
+  }
+
+  /** Has a stream take part, if it does not yet, and has its next work follow more nodes. */
+  void follow(SimStream stream, List<Node> more) {
+    frontiers.put(
+        stream, Stream.concat(frontier(stream).stream(), more.stream()).distinct().toList());
+    stream.capture = this;
+  }
+
+  void invalidate() {
+    invalidated = true;
+  }
+
+  /** Gives the failure of a call that invalidates it. */
+  PlatformException fail(CudaError error) {
+    invalidate();
+    return session.client.fail(error);
+  }
+
+  void requireValid() {
+    session.client.require(!invalidated, CudaError.STREAM_CAPTURE_INVALIDATED);
+  }
+
+  /** Ends it, and returns its nodes, each after those that it follows. */
+  List<Node> end(SimStream stream) {
+    if (stream != origin) {
+      throw fail(CudaError.STREAM_CAPTURE_UNMATCHED);
+    }
+    boolean joined = isJoined();
+    close();
+    requireValid();
+    session.client.require(
+        mode == Streams.CaptureMode.RELAXED || session.client.thread() == thread,
+        CudaError.STREAM_CAPTURE_WRONG_THREAD);
+    session.client.require(joined, CudaError.STREAM_CAPTURE_UNJOINED);
+    return nodes;
+  }
+
+  void streamDestroyed(SimStream stream) {
+    if (stream == origin) {
+      close();
+    } else {
+      frontiers.remove(stream);
+    }
+  }
+
+  /** Whether the stream that began it has waited for all of its work. */
+  private boolean isJoined() {
+    Set<Node> awaited = new HashSet<>(frontiers.getOrDefault(origin, List.of()));
+    for (Node node : nodes.reversed()) {
+      if (!awaited.contains(node)) {
+        return false;
+      }
+      awaited.addAll(node.after);
+    }
+    return true;
+  }
+
+  private void close() {
+    frontiers.keySet().forEach(stream -> stream.capture = null);
+    frontiers.clear();
+    session.captures.remove(this);
   }
 }

@@ -22,6 +22,9 @@ final class Context {
   /** A context takes this share of its device's memory: 320 MiB of 80 GiB. */
   private static final int OVERHEAD_DIVISOR = 256;
 
+  /** Whether a free also waits for the contexts that have peer access to its own. */
+  static final boolean FREE_WAITS_FOR_PEERS = false;
+
   final Session session;
   final Device device;
   final int ordinal;
@@ -29,8 +32,7 @@ final class Context {
   final DeviceBus bus = new DeviceBus(this);
   final Engine engine;
 
-  /** The captures under way, by stream. */
-  final Map<Long, Capture> captures = new LinkedHashMap<>();
+  final SimStream defaultStream;
 
   private final Client client;
   private final Deque<Account.Entry> references = new ArrayDeque<>();
@@ -48,6 +50,7 @@ final class Context {
     this.ordinal = ordinal;
     this.handle = session.newHandle();
     this.engine = new Engine(session, device);
+    this.defaultStream = new SimStream(this);
   }
 
   boolean isActive() {
@@ -89,7 +92,7 @@ final class Context {
 
   void release() {
     if (references.size() == 1) {
-      engine.awaitAll();
+      engine.synchronize();
     }
     client.found(references.pollLast(), CudaError.INVALID_CONTEXT).release();
     if (references.isEmpty()) {
@@ -132,7 +135,10 @@ final class Context {
   void releaseWhenIdle(Owned thing, Runnable release, CudaError ifGone) {
     waitingReleases++;
     try {
-      engine.awaitAll();
+      engine.synchronize();
+      if (FREE_WAITS_FOR_PEERS && thing instanceof Allocation) {
+        awaitPeers();
+      }
     } finally {
       waitingReleases--;
     }
@@ -140,6 +146,15 @@ final class Context {
     client.require(owned.contains(thing), ifGone);
     release.run();
     healthy();
+  }
+
+  /** The driver may have to unmap memory from every device that can reach it. */
+  private void awaitPeers() {
+    for (Context other : List.copyOf(session.contexts.values())) {
+      if (other.hasPeer(this)) {
+        other.engine.awaitAll();
+      }
+    }
   }
 
   /** Holds up a launch for as long as another thread's release waits for work. */

@@ -8,11 +8,13 @@ import java.util.List;
 /** What {@code cuMemMap} made. It belongs to the process, not to a context. */
 final class CuMemMapping extends DeviceMapping {
   final Account.Entry entry;
+
   private final List<Device> users = new ArrayList<>();
   private boolean onHost;
 
-  CuMemMapping(long address, Block block, Account.Entry entry) {
-    super(address, block);
+  CuMemMapping(Session session, long address, Block block, Account.Entry entry) {
+    super(session, address, block);
+
     this.entry = entry;
     block.retain();
   }
@@ -27,6 +29,10 @@ final class CuMemMapping extends DeviceMapping {
       return true;
     }
     return (block.device == null || user.connect(block.device)) && users.add(user);
+  }
+
+  boolean admits(Device user) {
+    return users.contains(user);
   }
 
   boolean hasDeviceUsers() {

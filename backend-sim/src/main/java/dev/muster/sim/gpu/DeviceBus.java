@@ -2,18 +2,24 @@ package dev.muster.sim.gpu;
 
 import dev.muster.sim.Violation;
 import dev.muster.sim.machine.PeerAccess;
+import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.BadAccess;
 import dev.muster.sim.memory.Mapping;
 import dev.muster.sim.memory.Pages;
 import dev.muster.sim.memory.Place;
+import dev.muster.sim.race.AccessHistory;
+import dev.muster.sim.race.Timeline;
 import java.lang.foreign.MemorySegment;
 
 /** Memory as one context's kernels and copies reach it. A bad access throws {@link BadAccess}. */
 final class DeviceBus {
-  /** Who makes an access. The driver's copies need no peer access, and ACS spares them. */
+  /** Who makes an access. */
   enum By {
     KERNEL,
-    COPY
+    /** The driver's copies need no peer access, and ACS spares them. */
+    COPY,
+    /** A copy that also takes pageable host memory. */
+    ANY_COPY
   }
 
   /** The part of a range that lies in one mapping. */
@@ -51,13 +57,41 @@ final class DeviceBus {
     }
   }
 
-  /** Tells where a kernel's access to a range goes. */
-  void trace(long address, long bytes, Races.Toucher toucher) {
+  /** Tells the race check that a kernel reads a range. It moves no bytes. */
+  void noteRead(Timeline timeline, long address, long bytes) {
+    note(timeline, AccessHistory.Kind.READ, address, bytes, By.KERNEL);
+  }
+
+  /** Tells the race check that a kernel writes a range. It moves no bytes. */
+  void noteWrite(Timeline timeline, long address, long bytes) {
+    note(timeline, AccessHistory.Kind.WRITE, address, bytes, By.KERNEL);
+  }
+
+  void note(Timeline timeline, AccessHistory.Kind kind, long address, long bytes, By by) {
     for (long done = 0; done < bytes; ) {
-      Span span = span(address + done, bytes - done, By.KERNEL);
-      toucher.touch(span.pages, span.offset, span.bytes);
+      Span span = span(address + done, bytes - done, by);
+      span.pages.sharedWithDevice().add(timeline, kind, span.offset, span.bytes);
       done += span.bytes;
     }
+  }
+
+  /**
+   * Call it when signalling through a word: all that the timeline has done goes with the signal.
+   */
+  void release(Timeline timeline, long address) {
+    Span span = wordSpan(address, 4);
+    span.pages.sharedWithDevice().release(timeline, span.offset);
+  }
+
+  /** Call it on seeing a word's signal, to order the timeline after those that released it. */
+  void acquire(Timeline timeline, long address) {
+    Span span = wordSpan(address, 4);
+    span.pages.sharedWithDevice().acquire(timeline, span.offset);
+  }
+
+  /** The bytes from an address to the end of the allocation, mapping or pinned range there. */
+  long bytesFrom(long address) {
+    return span(address, AddressSpace.MOST_BYTES, By.KERNEL).bytes;
   }
 
   void read(long address, MemorySegment target, By by) {
@@ -100,10 +134,10 @@ final class DeviceBus {
     long offset = address - mapping.address();
     if (!(mapping instanceof DeviceMapping mapped)) {
       Registration pinned = context.session.registrationAt(address);
-      if (pinned == null) {
+      if (pinned == null && by != By.ANY_COPY) {
         throw BadAccess.at(address, Violation.Kind.NO_ACCESS, "is host memory that is not pinned");
       }
-      long count = Math.min(bytes, pinned.end() - address);
+      long count = Math.min(bytes, (pinned == null ? mapping.end() : pinned.end()) - address);
       mapping.pages().touch(offset, count);
       return new Span(mapping.pages(), offset, count, false);
     }
@@ -118,7 +152,8 @@ final class DeviceBus {
 
   private void checkAccess(long address, DeviceMapping mapping, By by) {
     if (mapping instanceof IpcImport open && open.source.isFreed() && by == By.KERNEL) {
-      throw BadAccess.at(address, Violation.Kind.FREED_MEMORY, "its exporter has freed");
+      throw BadAccess.at(address, Violation.Kind.FREED_MEMORY, "its exporter has freed")
+          .in(open.source);
     }
     boolean allowed =
         by == By.KERNEL
@@ -128,7 +163,8 @@ final class DeviceBus {
                 || virtual.isOnHost();
     if (!allowed) {
       throw BadAccess.at(
-          address, Violation.Kind.NO_ACCESS, "device " + context.ordinal + " has no access to");
+              address, Violation.Kind.NO_ACCESS, "device " + context.ordinal + " has no access to")
+          .in(mapping);
     }
   }
 }

@@ -3,12 +3,15 @@ package dev.muster.sim.gpu;
 import dev.muster.sim.memory.Mapping;
 
 /** Memory that the driver mapped. */
-abstract sealed class DeviceMapping extends Mapping permits Allocation, IpcImport, CuMemMapping {
+abstract sealed class DeviceMapping extends Mapping
+    permits Allocation, HostAllocation, PoolAllocation, IpcImport, CuMemMapping {
   final Block block;
+  final long bufferId;
 
-  DeviceMapping(long address, Block block) {
+  DeviceMapping(Session session, long address, Block block) {
     super(address, block.size(), block);
     this.block = block;
+    this.bufferId = session.newHandle();
   }
 
   /** Whether kernels of a context may touch it. */

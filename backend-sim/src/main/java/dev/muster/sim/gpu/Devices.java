@@ -16,7 +16,7 @@ public final class Devices {
 
   final Machine machine;
   final Reducer reducer = new Reducer();
-  final Races races = new Races();
+
   private final int host;
   private final List<Device> devices = new ArrayList<>();
   private final List<Allocation> exported = new ArrayList<>();

@@ -3,7 +3,9 @@ package dev.muster.sim.gpu;
 import dev.muster.platform.CuMem;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
+import dev.muster.platform.Events;
 import dev.muster.platform.Kernels;
+import dev.muster.platform.MemoryPools;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.Streams;
 import dev.muster.sim.Hang;
@@ -19,6 +21,7 @@ import java.util.stream.Stream;
 public final class GpuProcess {
   private final Session session;
   private final SimCuMem cuMem;
+  private final SimPools pools;
   private final Map<String, KernelStandIn> standIns;
 
   public GpuProcess(
@@ -30,6 +33,7 @@ public final class GpuProcess {
       Map<String, KernelStandIn> standIns) {
     this.session = new Session(client, devices, view, space);
     this.cuMem = new SimCuMem(session, table);
+    this.pools = new SimPools(session);
     this.standIns = standIns;
   }
 
@@ -49,6 +53,14 @@ public final class GpuProcess {
     return new SimStreams(session);
   }
 
+  public Events newEvents() {
+    return new SimEvents(session);
+  }
+
+  public MemoryPools pools() {
+    return pools;
+  }
+
   public Kernels newKernels() {
     return new SimKernels(session, standIns);
   }
@@ -66,5 +78,6 @@ public final class GpuProcess {
   public void reclaim() {
     session.end();
     cuMem.reclaim();
+    pools.reclaim();
   }
 }

@@ -14,7 +14,7 @@ final class IpcImport extends DeviceMapping implements Owned {
   private final Deque<Account.Entry> opens = new ArrayDeque<>(1);
 
   IpcImport(Context context, Allocation source) {
-    super(context.session.space.reserve(source.bytes()), source.block);
+    super(context.session, context.session.newAddress(source.bytes()), source.block);
     this.context = context;
     this.source = source;
     block.retain();
@@ -47,7 +47,7 @@ final class IpcImport extends DeviceMapping implements Owned {
   public void destroy() {
     source.imports.remove(this);
     context.device.disconnect(source.context.device);
-    context.session.space.remove(this);
+    context.session.space.recycle(this);
     block.release();
   }
 }

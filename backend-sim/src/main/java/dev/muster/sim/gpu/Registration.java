@@ -5,7 +5,12 @@ import dev.muster.sim.process.Account;
 
 /** Host memory that is pinned for every context of a process. */
 record Registration(
-    Context context, HostMapping mapping, long address, long end, Account.Entry entry)
+    Context context,
+    HostMapping mapping,
+    long address,
+    long end,
+    long bufferId,
+    Account.Entry entry)
     implements Owned {
   @Override
   public void destroy() {

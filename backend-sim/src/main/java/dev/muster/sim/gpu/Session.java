@@ -1,17 +1,27 @@
 package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
+import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.PlatformException;
+import dev.muster.platform.internal.Cu;
 import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.ProcessView;
 import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.memory.BadAccess;
+import dev.muster.sim.memory.Mapping;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the driver knows of one process, and the checks with which its calls begin. */
@@ -28,7 +38,16 @@ final class Session {
   /** Primary contexts by ordinal. One keeps its handle when it is destroyed and made again. */
   final Map<Integer, Context> contexts = new TreeMap<>();
 
-  /** Contexts, streams, modules and functions. */
+  /** The size of each range of addresses that is reserved for cuMem mappings, by its start. */
+  final TreeMap<Long, SimCuMem.Reservation> reservations = new TreeMap<>();
+
+  /** The captures under way, oldest first. */
+  final List<Capture> captures = new ArrayList<>();
+
+  /** The threads that are running host functions. */
+  final Set<SimThread> callbackThreads = new HashSet<>();
+
+  /** Contexts, streams, events, graphs, pools, modules and functions. */
   private final Map<Long, Object> handles = new HashMap<>();
 
   private long nextHandle;
@@ -59,20 +78,79 @@ final class Session {
   }
 
   /** Begins a call that needs {@code cuInit}. */
-  SimThread begin(String call, long question) {
-    SimThread thread = load(call, question);
-    client.require(started, CudaError.NOT_INITIALIZED);
+  SimThread begin(Cu call, long question) {
+    SimThread thread = load(call.name(), question);
+    requireAllowed(thread);
     return thread;
   }
 
-  SimThread begin(String call) {
+  private void requireAllowed(SimThread thread) {
+    client.require(started, CudaError.NOT_INITIALIZED);
+    client.require(
+        callbackThreads.isEmpty() || !callbackThreads.contains(thread), CudaError.NOT_PERMITTED);
+  }
+
+  /** Fails an unsafe call if any capture restricts its thread, and invalidates all that do. */
+  void refuseIfRestricted() {
+    SimThread thread = client.thread();
+    invalidate(capture -> capture.restricts(thread), CudaError.STREAM_CAPTURE_UNSUPPORTED);
+  }
+
+  /** Fails the call in progress if it conflicts with any capture, and invalidates each such one. */
+  void invalidate(Predicate<Capture> conflicts, CudaError error) {
+    boolean any = false;
+    for (Capture capture : captures) {
+      if (conflicts.test(capture)) {
+        capture.invalidate();
+        any = true;
+      }
+    }
+    client.require(!any, error);
+  }
+
+  /** The failure of a call that was given a bad address, with the stacks of that memory's life. */
+  PlatformException refuse(BadAccess access) {
+    PlatformException failure = client.fail(CudaError.INVALID_VALUE);
+    Stream.of(access.getSuppressed()).forEach(failure::addSuppressed);
+    return failure;
+  }
+
+  /** The mapping that starts at an address. */
+  <T> T mappingAt(long address, Class<T> type) {
+    try {
+      Mapping mapping = space.resolve(address);
+      client.require(
+          type.isInstance(mapping) && mapping.address() == address && !mapping.isMarkedFreed(),
+          CudaError.INVALID_VALUE);
+      return type.cast(mapping);
+    } catch (BadAccess e) {
+      throw refuse(e);
+    }
+  }
+
+  /** Addresses for new memory. The seed decides whether they are those of memory that was freed. */
+  long newAddress(long bytes) {
+    return space.reserveOrReuse(bytes, client.scheduler().random());
+  }
+
+  SimThread begin(Cu call) {
     return begin(call, Scheduler.ACTS);
   }
 
   /** Begins a call that needs a current context that has not failed. */
-  Context beginInContext(String call) {
+  Context beginInContext(Cu call) {
     begin(call);
     return current().healthy();
+  }
+
+  /**
+   * Begins a call on a stream whose context has not failed, and which no capture keeps from use.
+   */
+  SimStream beginOn(Cu call, long handle, long question) {
+    begin(call, question);
+    SimStream stream = SimStream.of(this, handle);
+    stream.context.healthy();
+    return stream.refuseIfImplicit();
   }
 
   /** The calling thread's context, failed or not. */
@@ -87,19 +165,15 @@ final class Session {
     return find(client.thread().context(), Context.class);
   }
 
-  /** Begins a call that works with no current context, but not with a destroyed one. */
-  void beginInAnyContext(String call) {
-    begin(call);
-    if (bound() != null) {
-      current();
-    }
+  /** Begins a call that looks at one argument before it looks whether the driver has started. */
+  void beginUnlessZero(Cu call, long argument, CudaError ifZero) {
+    beginUnlessZero(call, argument, ifZero, Scheduler.ACTS);
   }
 
-  /** Begins a call that looks at one argument before it looks whether the driver has started. */
-  void beginUnlessZero(String call, long argument, CudaError ifZero) {
-    load(call, Scheduler.ACTS);
+  void beginUnlessZero(Cu call, long argument, CudaError ifZero, long question) {
+    SimThread thread = load(call.name(), question);
     client.require(argument != 0, ifZero);
-    client.require(started, CudaError.NOT_INITIALIZED);
+    requireAllowed(thread);
   }
 
   void start() {
@@ -156,6 +230,14 @@ final class Session {
   @Nullable Registration registrationAt(long address) {
     var below = registrations.floorEntry(address);
     return below == null || address >= below.getValue().end() ? null : below.getValue();
+  }
+
+  /** The reserved range that holds an address, or an empty one. */
+  DeviceMemory.Range reservationAt(long address) {
+    var below = reservations.floorEntry(address);
+    return below != null && address - below.getKey() < below.getValue().bytes()
+        ? new DeviceMemory.Range(below.getKey(), below.getValue().bytes())
+        : new DeviceMemory.Range(0, 0);
   }
 
   boolean hasEnded() {

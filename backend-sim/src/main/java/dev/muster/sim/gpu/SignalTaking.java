@@ -7,7 +7,7 @@ final class SignalTaking extends WordWait {
   private final List<Long> words;
   private final long done;
   private final long ticket;
-  private final Races.Watch watch;
+
   private boolean taken;
 
   SignalTaking(SimStream stream, List<Long> words, long done, long ticket) {
@@ -15,7 +15,6 @@ final class SignalTaking extends WordWait {
     this.words = words;
     this.done = done;
     this.ticket = ticket;
-    this.watch = context.session.devices.races.follow(stream, done);
   }
 
   /** The stream turns idle one step after the ticket, as it does for a kernel. */
@@ -24,12 +23,11 @@ final class SignalTaking extends WordWait {
     if (taken || !super.advance()) {
       return taken;
     }
-    watch.begin();
+
     for (long word : words) {
       context.bus.setInt(word, 0);
-      watch.acquire(context.bus.word(word, 8));
     }
-    watch.end();
+    context.bus.release(timeline(), done);
     context.bus.setLong(done, ticket);
     taken = true;
     return false;

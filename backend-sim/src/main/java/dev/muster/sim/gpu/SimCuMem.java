@@ -4,6 +4,7 @@ import dev.muster.platform.CuMem;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
 import dev.muster.platform.Resource;
+import dev.muster.platform.internal.Cu;
 import dev.muster.sim.machine.Gpu;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.memory.AddressSpace;
@@ -26,7 +27,7 @@ final class SimCuMem implements CuMem {
 
   private record Handle(Block block, boolean imported, Account.Entry entry) {}
 
-  private record Reservation(long bytes, Account.Entry entry) {}
+  record Reservation(long bytes, Account.Entry entry) {}
 
   /** A descriptor's reference to an allocation. */
   private static final class Exported extends OpenFile {
@@ -53,24 +54,25 @@ final class SimCuMem implements CuMem {
   private final AddressSpace space;
   private final DescriptorTable table;
   private final Map<Long, Handle> handles = new TreeMap<>();
-  private final TreeMap<Long, Reservation> reservations = new TreeMap<>();
+  private final TreeMap<Long, Reservation> reservations;
 
   SimCuMem(Session session, DescriptorTable table) {
     this.session = session;
     this.client = session.client;
     this.space = session.space;
     this.table = table;
+    this.reservations = session.reservations;
   }
 
   @Override
   public long granularity(Location location) {
-    session.begin("cuMemGetAllocationGranularity", Scheduler.NEUTRAL);
+    session.begin(Cu.cuMemGetAllocationGranularity, Scheduler.NEUTRAL);
     return GRANULARITY;
   }
 
   @Override
   public long create(long bytes, Location location) {
-    session.begin("cuMemCreate");
+    session.begin(Cu.cuMemCreate);
     checkSize(bytes);
     Device device = deviceAt(location, CudaError.INVALID_DEVICE);
     if (device == null) {
@@ -87,7 +89,7 @@ final class SimCuMem implements CuMem {
 
   @Override
   public void release(long handle) {
-    session.begin("cuMemRelease");
+    session.begin(Cu.cuMemRelease);
     Handle held = held(handle);
     handles.remove(handle);
     held.entry.release();
@@ -96,7 +98,7 @@ final class SimCuMem implements CuMem {
 
   @Override
   public int exportDescriptor(long handle) {
-    session.begin("cuMemExportToShareableHandle");
+    session.begin(Cu.cuMemExportToShareableHandle);
     Handle held = held(handle);
     client.require(!held.imported, CudaError.INVALID_VALUE);
     client.require(table.hasRoom(1), CudaError.OPERATING_SYSTEM);
@@ -105,7 +107,7 @@ final class SimCuMem implements CuMem {
 
   @Override
   public long importDescriptor(int descriptor) {
-    session.begin("cuMemImportFromShareableHandle");
+    session.begin(Cu.cuMemImportFromShareableHandle);
     if (!(table.find(descriptor) instanceof Exported file)) {
       throw client.fail(CudaError.UNKNOWN);
     }
@@ -121,7 +123,7 @@ final class SimCuMem implements CuMem {
 
   @Override
   public long reserve(long bytes) {
-    session.begin("cuMemAddressReserve");
+    session.begin(Cu.cuMemAddressReserve);
     checkSize(bytes);
     client.require(bytes > 0 && bytes <= AddressSpace.MOST_BYTES, CudaError.OUT_OF_MEMORY);
     long address = space.reserve(bytes);
@@ -133,7 +135,7 @@ final class SimCuMem implements CuMem {
 
   @Override
   public void unreserve(long address, long bytes) {
-    session.begin("cuMemAddressFree");
+    session.begin(Cu.cuMemAddressFree);
     Reservation range = client.found(reservations.get(address), CudaError.INVALID_VALUE);
     client.require(
         range.bytes == bytes && !space.overlaps(address, bytes), CudaError.INVALID_VALUE);
@@ -143,20 +145,21 @@ final class SimCuMem implements CuMem {
 
   @Override
   public void map(long address, long bytes, long handle) {
-    session.begin("cuMemMap");
+    session.begin(Cu.cuMemMap);
     Block block = held(handle).block;
     client.require(address != 0 && bytes != 0, CudaError.INVALID_VALUE);
     client.require(bytes == block.size(), CudaError.NOT_SUPPORTED);
     client.require(
         isReserved(address, bytes) && !space.overlaps(address, bytes), CudaError.INVALID_VALUE);
+
     space.add(
         new CuMemMapping(
-            address, block, client.acquire(Resource.CUMEM_MAPPING, address, bytes, "")));
+            session, address, block, client.acquire(Resource.CUMEM_MAPPING, address, bytes, "")));
   }
 
   @Override
   public void unmap(long address, long bytes) {
-    session.begin("cuMemUnmap");
+    session.begin(Cu.cuMemUnmap);
     client.require(isReserved(address, bytes), CudaError.INVALID_VALUE);
     // Gaps are skipped, but no mapping is split.
     var inside = new ArrayList<CuMemMapping>();
@@ -175,7 +178,7 @@ final class SimCuMem implements CuMem {
 
   @Override
   public void allowAccess(long address, long bytes, Location user) {
-    session.begin("cuMemSetAccess");
+    session.begin(Cu.cuMemSetAccess);
     // The driver does not look at the number of a host's node here.
     Device device = user instanceof OnHost ? null : deviceAt(user, CudaError.INVALID_VALUE);
     for (CuMemMapping mapping : wholeMappings(address, bytes)) {
@@ -188,6 +191,22 @@ final class SimCuMem implements CuMem {
         client.require(mapping.allow(device), CudaError.TOO_MANY_PEERS);
       }
     }
+  }
+
+  @Override
+  public Access access(long address, Location user) {
+    session.begin(Cu.cuMemGetAccess, Scheduler.NEUTRAL);
+    client.require(address != 0, CudaError.INVALID_VALUE);
+    Device device = user instanceof OnHost ? null : deviceAt(user, CudaError.INVALID_DEVICE);
+    if (!(space.find(address) instanceof CuMemMapping mapping)) {
+      client.require(
+          space.find(address) instanceof DeviceMapping || session.registrationAt(address) != null,
+          CudaError.INVALID_VALUE);
+      return Access.NONE;
+    }
+    return (device == null ? mapping.isOnHost() : mapping.admits(device))
+        ? Access.READ_WRITE
+        : Access.NONE;
   }
 
   /** Drops what a process that has ended held. */

@@ -4,37 +4,41 @@ import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.IpcHandle;
 import dev.muster.platform.Resource;
+import dev.muster.platform.Streams;
+import dev.muster.platform.internal.Cu;
 import dev.muster.sim.Violation;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.BadAccess;
-import dev.muster.sim.memory.Mapping;
 import dev.muster.sim.os.HostMapping;
 import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 
 /** Device memory, its IPC handles, and pinned host memory. */
 final class SimDeviceMemory implements DeviceMemory {
-  private static final long SMALL_UNIT = 512;
-  private static final long LARGE_UNIT = 2L << 20;
+  private static final int NO_DEVICE = -2;
 
   private final Session session;
   private final Client client;
   private final AddressSpace space;
+  private final Copies copies;
 
   SimDeviceMemory(Session session) {
     this.session = session;
     this.client = session.client;
     this.space = session.space;
+    this.copies = new Copies(session);
   }
 
   @Override
   public long allocate(long bytes) {
-    Context context = session.beginInContext("cuMemAlloc");
+    Context context = session.beginInContext(Cu.cuMemAlloc);
+    session.refuseIfRestricted();
     client.require(bytes != 0, CudaError.INVALID_VALUE);
-    long unit = bytes > LARGE_UNIT / 2 ? LARGE_UNIT : SMALL_UNIT;
-    var allocation = new Allocation(context, Block.allocate(session, context.device, bytes, unit));
+
+    var allocation = new Allocation(context, Block.allocate(session, context.device, bytes));
     space.add(allocation);
     context.own(allocation);
     return allocation.address();
@@ -42,9 +46,11 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public void free(long address) {
-    session.beginInAnyContext("cuMemFree");
-    if (address != 0) {
-      Allocation allocation = startingAt(address, Allocation.class);
+    beginRelease(Cu.cuMemFree, address);
+    if (space.find(address) instanceof PoolAllocation) {
+      session.mappingAt(address, PoolAllocation.class).destroy();
+    } else if (address != 0) {
+      Allocation allocation = session.mappingAt(address, Allocation.class);
       Context owner = allocation.context;
       owner.releaseWhenIdle(allocation, () -> owner.release(allocation), CudaError.INVALID_VALUE);
     }
@@ -52,90 +58,170 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public long freeBytes() {
-    session.begin("cuMemGetInfo", 0);
+    session.begin(Cu.cuMemGetInfo, 0);
     return session.current().healthy().device.freeBytes();
   }
 
   @Override
   public Range range(long address) {
-    session.begin("cuMemGetAddressRange", Scheduler.NEUTRAL);
-    session.current();
+    session.begin(Cu.cuMemGetAddressRange, Scheduler.NEUTRAL);
+    session.current().healthy();
     if (space.find(address) instanceof DeviceMapping mapping) {
       client.require(
           !(mapping instanceof CuMemMapping virtual) || virtual.hasDeviceUsers(),
           CudaError.NOT_FOUND);
       // For cuMem host memory the real driver gives the size, and 0 for the address.
-      return new Range(mapping.block.device == null ? 0 : mapping.address(), mapping.bytes());
+      return new Range(
+          mapping instanceof CuMemMapping && mapping.block.device == null ? 0 : mapping.address(),
+          mapping.bytes());
     }
     Registration pinned = client.found(session.registrationAt(address), CudaError.NOT_FOUND);
     return new Range(pinned.address(), pinned.end() - pinned.address());
   }
 
   @Override
-  public void fill(long address, int value, long count) {
-    Context context = session.beginInContext("cuMemsetD32");
+  public Attributes attributes(long address) {
+    session.begin(Cu.cuPointerGetAttributes, Scheduler.NEUTRAL);
+    if (space.find(address) instanceof DeviceMapping mapping) {
+      Device home = mapping.block.device;
+      return new Attributes(
+          home == null ? Kind.HOST : Kind.DEVICE,
+          switch (mapping) {
+            case HostAllocation pinned -> pinned.context.ordinal;
+            case IpcImport open -> open.context.ordinal;
+            default -> home == null ? 0 : session.view.cudaDevices().indexOf(home.index);
+          },
+          mapping instanceof CuMemMapping
+              ? session.reservationAt(address)
+              : new Range(mapping.address(), mapping.bytes()),
+          mapping.bufferId,
+          mapping instanceof Allocation,
+          mapping instanceof PoolAllocation pooled ? pooled.pool.handle() : 0);
+    }
+    Registration pinned = session.registrationAt(address);
+    return pinned == null
+        ? new Attributes(Kind.UNKNOWN, NO_DEVICE, session.reservationAt(address), 0, false, 0)
+        : new Attributes(
+            Kind.HOST,
+            pinned.context().ordinal,
+            new Range(pinned.address(), pinned.end() - pinned.address()),
+            pinned.bufferId(),
+            false,
+            0);
+  }
+
+  @Override
+  public long devicePointer(long address) {
+    session.begin(Cu.cuPointerGetAttribute, Scheduler.NEUTRAL);
+    boolean known =
+        space.find(address) instanceof DeviceMapping || session.registrationAt(address) != null;
+    client.require(known, CudaError.INVALID_VALUE);
+    Context context = session.current();
     client.require(
-        count == 0 || (address % 4 == 0 && count > 0 && count <= AddressSpace.MOST_BYTES),
+        !(space.find(address) instanceof DeviceMapping mapping) || mapping.admits(context),
         CudaError.INVALID_VALUE);
-    checkCopy(context, address, 4 * count);
-    context.engine.enqueue(
-        Work.of(
-            new SimStream(context), "a fill", () -> context.bus.fill(address, value, 4 * count)));
+    return address;
+  }
+
+  @Override
+  public void fill(long address, int value, long count) {
+    copies.fill(
+        address, value, count, session.beginOn(Cu.cuMemsetD32, Streams.DEFAULT, Scheduler.ACTS));
+  }
+
+  @Override
+  public void fillAsync(long address, int value, long count, long stream) {
+    copies.fill(
+        address, value, count, session.beginOn(Cu.cuMemsetD32Async, stream, Scheduler.ACTS));
+  }
+
+  @Override
+  public void copy(long to, long from, long bytes) {
+    copies.copy(
+        to, from, bytes, session.beginOn(Cu.cuMemcpy, Streams.DEFAULT, Scheduler.NEUTRAL), true);
+  }
+
+  @Override
+  public void copyAsync(long to, long from, long bytes, long stream) {
+    copies.copy(
+        to, from, bytes, session.beginOn(Cu.cuMemcpyAsync, stream, Scheduler.NEUTRAL), false);
+  }
+
+  @Override
+  public void copyPeerAsync(
+      long to, long toContext, long from, long fromContext, long bytes, long handle) {
+    SimStream stream = session.beginOn(Cu.cuMemcpyPeerAsync, handle, Scheduler.ACTS);
+    for (long context : List.of(toContext, fromContext)) {
+      if (context != 0) {
+        session.get(context, Context.class, "context").healthy();
+      }
+    }
+    copies.check(stream, to, bytes, DeviceBus.By.COPY);
+    copies.check(stream, from, bytes, DeviceBus.By.COPY);
+    copies.copy(to, from, bytes, stream.refuseIfCapturing(), false);
   }
 
   @Override
   public void write(long address, MemorySegment source) {
-    Context context = session.beginInContext("cuMemcpyHtoD");
-    long bytes = source.byteSize();
-    checkTransfer(context, address, bytes);
-    var stream = new SimStream(context);
+    SimStream stream = session.beginOn(Cu.cuMemcpyHtoD, Streams.DEFAULT, Scheduler.ACTS);
+    copies.checkTransfer(stream, address, source.byteSize());
     // The driver synchronises the stream before it stages a copy from pageable memory.
-    context.engine.await(stream);
-    context.healthy();
-    MemorySegment staged =
-        MemorySegment.ofArray(new long[Math.toIntExact((bytes + 7) / 8)]).asSlice(0, bytes);
-    staged.copyFrom(source);
-    context.engine.enqueue(
-        Work.of(stream, "a copy", () -> context.bus.write(address, staged, DeviceBus.By.COPY)));
+    stream.context.engine.synchronize(stream);
+    stream.context.healthy();
+    copies.upload(address, source, stream);
+  }
+
+  @Override
+  public void writeAsync(long address, MemorySegment source, long handle) {
+    SimStream stream = session.beginOn(Cu.cuMemcpyHtoDAsync, handle, Scheduler.ACTS);
+    client.require(stream.capture == null, CudaError.STREAM_CAPTURE_UNSUPPORTED);
+    copies.checkTransfer(stream, address, source.byteSize());
+    copies.upload(address, source, stream);
   }
 
   @Override
   public void read(long address, MemorySegment target) {
-    Context context = session.beginInContext("cuMemcpyDtoH");
-    checkTransfer(context, address, target.byteSize());
-    // The bytes move on the caller's thread, to which the target may be confined.
-    Work turn = Work.of(new SimStream(context), "a copy", () -> {});
-    context.engine.enqueue(turn);
-    turn.await(client.thread());
-    checkCopy(context.healthy(), address, target.byteSize());
-    context.bus.read(address, target, DeviceBus.By.COPY);
+    read(Cu.cuMemcpyDtoH, address, target, Streams.DEFAULT);
   }
 
-  private void checkTransfer(Context context, long address, long bytes) {
-    if (bytes > 0
-        && space.find(address) instanceof CuMemMapping mapping
-        && mapping.block.device == null
-        && !mapping.isOnHost()
-        && !mapping.hasDeviceUsers()
-        && bytes <= mapping.end() - address) {
-      client.undefined("copied to or from cuMem host memory to which nothing has access");
+  @Override
+  public void read(long address, MemorySegment target, long stream) {
+    read(Cu.cuMemcpyDtoHAsync, address, target, stream);
+  }
+
+  private void read(Cu call, long address, MemorySegment target, long handle) {
+    SimStream stream = session.beginOn(call, handle, Scheduler.NEUTRAL);
+    client.require(stream.capture == null, CudaError.STREAM_CAPTURE_UNSUPPORTED);
+    copies.checkTransfer(stream, address, target.byteSize());
+    copies.download(address, target, stream);
+  }
+
+  @Override
+  public long allocateHost(long bytes) {
+    Context context = session.beginInContext(Cu.cuMemHostAlloc);
+    session.refuseIfRestricted();
+    if (bytes == 0) {
+      return 0;
     }
-    checkCopy(context, address, bytes);
+    var allocation = new HostAllocation(context, bytes);
+    space.add(allocation);
+    context.own(allocation);
+    return allocation.address();
   }
 
-  private void checkCopy(Context context, long address, long bytes) {
-    Registration pinned = session.registrationAt(address);
-    client.require(pinned == null || bytes <= pinned.end() - address, CudaError.INVALID_VALUE);
-    try {
-      context.bus.check(address, bytes, DeviceBus.By.COPY);
-    } catch (BadAccess e) {
-      throw client.fail(CudaError.INVALID_VALUE);
+  @Override
+  public void freeHost(long address) {
+    beginRelease(Cu.cuMemFreeHost, address);
+    if (address != 0) {
+      HostAllocation allocation = session.mappingAt(address, HostAllocation.class);
+      Context owner = allocation.context;
+      owner.releaseWhenIdle(allocation, () -> owner.release(allocation), CudaError.INVALID_VALUE);
     }
   }
 
   @Override
   public IpcHandle exportIpc(long address) {
-    session.beginUnlessZero("cuIpcGetMemHandle", address, CudaError.INVALID_VALUE);
+    session.beginUnlessZero(Cu.cuIpcGetMemHandle, address, CudaError.INVALID_VALUE);
     session.current().healthy();
     if (space.find(address) instanceof Allocation allocation) {
       return allocation.handle();
@@ -145,7 +231,7 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public long openIpc(IpcHandle handle) {
-    Context context = session.beginInContext("cuIpcOpenMemHandle");
+    Context context = session.beginInContext(Cu.cuIpcOpenMemHandle);
     Allocation source = client.found(session.devices.find(handle), CudaError.INVALID_VALUE);
     Session exporter = source.context.session;
     client.require(exporter != session, CudaError.INVALID_CONTEXT);
@@ -166,7 +252,8 @@ final class SimDeviceMemory implements DeviceMemory {
     if (source.isFreed()) {
       client.report(
           Violation.Kind.FREED_MEMORY,
-          client.where() + " opened memory that " + exporter.client.name() + " has freed");
+          client.where() + " opened memory that " + exporter.client.name() + " has freed",
+          new BadAccess(Violation.Kind.FREED_MEMORY, "").in(source).stacks(new Throwable()));
     }
     client.require(exporter.space.find(source.address()) == source, CudaError.INVALID_HANDLE);
     String namespace = session.view.container().ipcNamespace();
@@ -183,15 +270,16 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public void closeIpc(long address) {
-    session.begin("cuIpcCloseMemHandle");
+    session.begin(Cu.cuIpcCloseMemHandle);
     session.current();
-    IpcImport open = startingAt(address, IpcImport.class);
+    IpcImport open = session.mappingAt(address, IpcImport.class);
     open.context.releaseWhenIdle(open, open::close, CudaError.INVALID_VALUE);
   }
 
   @Override
   public void registerHost(long address, long bytes) {
-    Context context = session.beginInContext("cuMemHostRegister");
+    Context context = session.beginInContext(Cu.cuMemHostRegister);
+    session.refuseIfRestricted();
     if (!(space.find(address) instanceof HostMapping mapping)
         || bytes <= 0
         || bytes > mapping.end() - address) {
@@ -206,7 +294,8 @@ final class SimDeviceMemory implements DeviceMemory {
       throw client.fail(CudaError.INVALID_VALUE);
     }
     Account.Entry entry = client.acquire(Resource.HOST_REGISTRATION, address, bytes, "");
-    var pinned = new Registration(context, mapping, address, address + bytes, entry);
+    var pinned =
+        new Registration(context, mapping, address, address + bytes, session.newHandle(), entry);
     mapping.pin();
     session.registrations.put(address, pinned);
     context.own(pinned);
@@ -214,17 +303,19 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public long hostOnDevice(long address) {
-    session.beginInContext("cuMemHostGetDevicePointer");
+    session.beginInContext(Cu.cuMemHostGetDevicePointer);
     if (space.find(address) instanceof CuMemMapping mapping && mapping.hasDeviceUsers()) {
       return mapping.address();
     }
-    client.require(session.registrationAt(address) != null, CudaError.INVALID_VALUE);
+    client.require(
+        session.registrationAt(address) != null || space.find(address) instanceof HostAllocation,
+        CudaError.INVALID_VALUE);
     return address;
   }
 
   @Override
   public void unregisterHost(long address) {
-    session.beginInAnyContext("cuMemHostUnregister");
+    beginRelease(Cu.cuMemHostUnregister, address);
     client.require(
         address != 0 && !(space.find(address) instanceof DeviceMapping), CudaError.INVALID_VALUE);
     Registration pinned =
@@ -235,10 +326,25 @@ final class SimDeviceMemory implements DeviceMemory {
         pinned, () -> owner.release(pinned), CudaError.HOST_MEMORY_NOT_REGISTERED);
   }
 
-  private <T extends Mapping> T startingAt(long address, Class<T> type) {
-    Mapping mapping = client.found(space.find(address), CudaError.INVALID_VALUE);
-    client.require(
-        type.isInstance(mapping) && mapping.address() == address, CudaError.INVALID_VALUE);
-    return type.cast(mapping);
+  /**
+   * Begins a call that needs no current context. In a failed one it releases nothing, but what it
+   * was refused is no leak.
+   */
+  private void beginRelease(Cu call, long address) {
+    session.begin(call);
+    if (session.bound() != null) {
+      Context context = session.current();
+      if (context.hasFailed()) {
+        client
+            .account()
+            .forget(
+                address,
+                Resource.DEVICE_MEMORY,
+                Resource.PINNED_MEMORY,
+                Resource.HOST_REGISTRATION);
+      }
+      context.healthy();
+    }
+    session.refuseIfRestricted();
   }
 }

@@ -2,6 +2,7 @@ package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Driver;
+import dev.muster.platform.internal.Cu;
 import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.process.Client;
@@ -35,7 +36,7 @@ final class SimDriver implements Driver {
 
   @Override
   public void init(int flags) {
-    session.load("cuInit", Scheduler.ACTS);
+    session.load(Cu.cuInit.name(), Scheduler.ACTS);
     client.require(flags == 0, CudaError.INVALID_VALUE);
     client.require(
         machine.driver().state() == CudaDriver.State.WORKING, CudaError.SYSTEM_DRIVER_MISMATCH);
@@ -45,52 +46,52 @@ final class SimDriver implements Driver {
 
   @Override
   public int version() {
-    session.load("cuDriverGetVersion", Scheduler.NEUTRAL);
+    session.load(Cu.cuDriverGetVersion.name(), Scheduler.NEUTRAL);
     return machine.driver().version();
   }
 
   @Override
   public int deviceCount() {
-    session.begin("cuDeviceGetCount", Scheduler.NEUTRAL);
+    session.begin(Cu.cuDeviceGetCount, Scheduler.NEUTRAL);
     return session.view.cudaDevices().size();
   }
 
   @Override
   public int device(int ordinal) {
-    query("cuDeviceGet", ordinal);
+    query(Cu.cuDeviceGet, ordinal);
     return ordinal;
   }
 
   @Override
   public String name(int device) {
-    return query("cuDeviceGetName", device).spec.name();
+    return query(Cu.cuDeviceGetName, device).spec.name();
   }
 
   @Override
   public UUID uuid(int device) {
-    return session.devices.uuid(query("cuDeviceGetUuid", device));
+    return session.devices.uuid(query(Cu.cuDeviceGetUuid, device));
   }
 
   @Override
   public String busId(int device) {
-    return query("cuDeviceGetPCIBusId", device).spec.busId();
+    return query(Cu.cuDeviceGetPCIBusId, device).spec.busId();
   }
 
   @Override
   public long totalMemory(int device) {
-    return query("cuDeviceTotalMem", device).spec.memoryBytes();
+    return query(Cu.cuDeviceTotalMem, device).spec.memoryBytes();
   }
 
   @Override
   public int attribute(int attribute, int device) {
     return machine
-        .attribute(query("cuDeviceGetAttribute", device).index, attribute)
+        .attribute(query(Cu.cuDeviceGetAttribute, device).index, attribute)
         .orElseThrow(() -> client.fail(CudaError.INVALID_VALUE));
   }
 
   @Override
   public long retainPrimaryContext(int device) {
-    session.begin("cuDevicePrimaryCtxRetain");
+    session.begin(Cu.cuDevicePrimaryCtxRetain);
     Context context = session.contexts.computeIfAbsent(device, _ -> new Context(session, device));
     context.retain();
     session.publish(context.handle, context);
@@ -99,19 +100,19 @@ final class SimDriver implements Driver {
 
   @Override
   public void releasePrimaryContext(int device) {
-    session.begin("cuDevicePrimaryCtxRelease");
+    session.begin(Cu.cuDevicePrimaryCtxRelease);
     session.device(device);
     client.found(session.contexts.get(device), CudaError.INVALID_CONTEXT).release();
   }
 
   @Override
   public long currentContext() {
-    return session.begin("cuCtxGetCurrent", Scheduler.PRIVATE).context();
+    return session.begin(Cu.cuCtxGetCurrent, Scheduler.PRIVATE).context();
   }
 
   @Override
   public void setCurrentContext(long context) {
-    SimThread thread = session.begin("cuCtxSetCurrent", Scheduler.PRIVATE);
+    SimThread thread = session.begin(Cu.cuCtxSetCurrent, Scheduler.PRIVATE);
     if (context != 0) {
       context(context);
     }
@@ -120,19 +121,19 @@ final class SimDriver implements Driver {
 
   @Override
   public int currentDevice() {
-    session.begin("cuCtxGetDevice", Scheduler.NEUTRAL);
+    session.begin(Cu.cuCtxGetDevice, Scheduler.NEUTRAL);
     return client.found(session.bound(), CudaError.INVALID_CONTEXT).ordinal;
   }
 
   @Override
   public boolean canAccessPeer(int device, int peer) {
-    Device from = query("cuDeviceCanAccessPeer", device);
+    Device from = query(Cu.cuDeviceCanAccessPeer, device);
     return from.accessTo(session.device(peer)).claimed() && device != peer;
   }
 
   @Override
   public void enablePeerAccess(long peerContext) {
-    Context context = session.beginInContext("cuCtxEnablePeerAccess");
+    Context context = session.beginInContext(Cu.cuCtxEnablePeerAccess);
     Context peer = context(peerContext);
     client.require(peer.isActive(), CudaError.CONTEXT_IS_DESTROYED);
     context.enablePeer(peer);
@@ -140,13 +141,13 @@ final class SimDriver implements Driver {
 
   @Override
   public void disablePeerAccess(long peerContext) {
-    session.begin("cuCtxDisablePeerAccess");
+    session.begin(Cu.cuCtxDisablePeerAccess);
     Context context = session.current();
     client.require(context.disablePeer(context(peerContext)), CudaError.PEER_ACCESS_NOT_ENABLED);
     context.healthy();
   }
 
-  private Device query(String call, int ordinal) {
+  private Device query(Cu call, int ordinal) {
     session.begin(call, Scheduler.NEUTRAL);
     return session.device(ordinal);
   }

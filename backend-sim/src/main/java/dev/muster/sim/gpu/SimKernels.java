@@ -2,28 +2,49 @@ package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Kernels;
+import dev.muster.platform.NativeError;
+import dev.muster.platform.PlatformException;
 import dev.muster.platform.Resource;
 import dev.muster.platform.StepList;
+import dev.muster.platform.internal.Cu;
 import dev.muster.sim.KernelStandIn;
+import dev.muster.sim.machine.Gpu;
 import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
+import dev.muster.sim.sched.Scheduler;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
-/** Modules and launches. PTX is read only for its version and the names of its entries. */
+/** Modules and launches. */
 final class SimKernels implements Kernels {
-  private static final Pattern VERSION = Pattern.compile("\\.version\\s+(\\d{1,2})\\.(\\d)");
-  private static final Pattern ENTRY = Pattern.compile("\\.entry\\s+([\\w$%]+)");
   private static final int MOST_THREADS = 1024;
+  private static final int MOST_THREADS_DEEP = 64;
+  private static final int MOST_BLOCKS_HIGH = 65_535;
+  private static final int USUAL_SHARED_BYTES = 48 * 1024;
 
-  /** {@code functions} has the handle of each entry; the step kernel's module has none. */
-  private record Code(
-      Context context, long handle, boolean steps, Map<String, Long> functions, Account.Entry entry)
-      implements Owned {
+  /** A module. The step kernel's has no image. */
+  private static final class Code implements Owned {
+    final Context context;
+    final long handle;
+    final @Nullable CodeImage image;
+    final Map<String, Long> functions = new TreeMap<>();
+    private final Account.Entry entry;
+
+    Code(Context context, @Nullable CodeImage image) {
+      this.context = context;
+      this.handle = context.session.newHandle();
+      this.image = image;
+      this.entry = context.session.client.acquire(Resource.MODULE, handle, 0, "");
+    }
+
+    @Override
+    public Account.Entry entry() {
+      return entry;
+    }
+
     @Override
     public void destroy() {
       context.session.withdraw(handle);
@@ -31,7 +52,18 @@ final class SimKernels implements Kernels {
     }
   }
 
-  private record Entry(Context context, String name) {}
+  private static final class Kernel {
+    final Context context;
+    final String name;
+    final Optional<List<Integer>> parameterSizes;
+    int mostSharedBytes = USUAL_SHARED_BYTES;
+
+    Kernel(Context context, String name, Optional<List<Integer>> parameterSizes) {
+      this.context = context;
+      this.name = name;
+      this.parameterSizes = parameterSizes;
+    }
+  }
 
   private final Session session;
   private final Client client;
@@ -44,85 +76,161 @@ final class SimKernels implements Kernels {
   }
 
   @Override
-  public long load(String ptx) {
-    Context context = session.beginInContext("cuModuleLoadData");
-    List<String> names = ENTRY.matcher(ptx).results().map(match -> match.group(1)).toList();
-    Matcher version = VERSION.matcher(ptx);
-    if (version.find()) {
-      // PTX 7.0 came with CUDA 11.0, and the two have gone up together since.
-      int needed =
-          1000 * (Integer.parseInt(version.group(1)) + 4) + 10 * Integer.parseInt(version.group(2));
-      client.require(
-          needed <= session.devices.machine.driver().version(), CudaError.UNSUPPORTED_PTX_VERSION);
+  public long load(byte[] image) {
+    Context context = session.beginInContext(Cu.cuModuleLoadData);
+    try {
+      return install(
+          context,
+          CodeImage.read(image, context.device.spec, session.devices.machine.driver().version()));
+    } catch (CodeImage.Refused e) {
+      throw new PlatformException(
+          Cu.cuModuleLoadData.name(),
+          e.error.source(),
+          e.error.code(),
+          String.valueOf(e.getMessage()));
     }
-    boolean whole = ptx.chars().map(c -> c == '{' ? 1 : c == '}' ? -1 : 0).sum() == 0;
-    client.require(
-        whole && !names.isEmpty(),
-        ptx.contains(".version") ? CudaError.INVALID_PTX : CudaError.INVALID_IMAGE);
-    return install(context, false, names);
   }
 
   @Override
   public long loadSteps() {
-    return install(session.beginInContext("cuModuleLoadData"), true, List.of());
+    return install(session.beginInContext(Cu.cuModuleLoadData), null);
   }
 
-  private long install(Context context, boolean steps, List<String> names) {
+  private long install(Context context, @Nullable CodeImage image) {
     context.engine.awaitAll();
     context.healthy();
-    var functions = new TreeMap<String, Long>();
-    for (String name : names) {
-      long function = functions.computeIfAbsent(name, _ -> session.newHandle());
-      session.publish(function, new Entry(context, name));
-    }
-    long handle = session.newHandle();
-    var code =
-        new Code(context, handle, steps, functions, client.acquire(Resource.MODULE, handle, 0, ""));
-    session.publish(handle, code);
+    var code = new Code(context, image);
+    session.publish(code.handle, code);
     context.own(code);
-    return handle;
+    return code.handle;
   }
 
   @Override
   public void unload(long module) {
-    session.begin("cuModuleUnload");
+    session.begin(Cu.cuModuleUnload);
     Code code = session.get(module, Code.class, "module");
+    session.refuseIfRestricted();
     code.context.releaseWhenIdle(code, () -> code.context.release(code), CudaError.INVALID_HANDLE);
   }
 
   @Override
   public long function(long module, String name) {
-    session.begin("cuModuleGetFunction");
+    session.begin(Cu.cuModuleGetFunction);
     Code code = session.get(module, Code.class, "module");
     code.context.healthy();
     client.require(!name.isEmpty(), CudaError.INVALID_VALUE);
-    return client.found(code.functions.get(name), CudaError.NOT_FOUND);
+    CodeImage image = client.found(code.image, CudaError.NOT_FOUND);
+    client.require(image.isOpaque() || image.kernels().containsKey(name), CudaError.NOT_FOUND);
+    return code.functions.computeIfAbsent(
+        name,
+        _ -> {
+          long handle = session.newHandle();
+          session.publish(
+              handle,
+              new Kernel(code.context, name, image.kernels().getOrDefault(name, Optional.empty())));
+          return handle;
+        });
   }
 
   @Override
-  public void launch(long function, int blocks, int threads, long stream, long... arguments) {
+  public List<Integer> parameterSizes(long function) {
+    session.begin(Cu.cuFuncGetParamInfo, Scheduler.NEUTRAL);
+    client.require(function != 0, CudaError.INVALID_VALUE);
+    return kernel(function)
+        .parameterSizes
+        .orElseThrow(
+            () ->
+                new PlatformException(
+                    Cu.cuFuncGetParamInfo.name(),
+                    NativeError.Source.CUDA,
+                    CudaError.NOT_SUPPORTED.code(),
+                    "the simulator cannot read compressed code; build it with nvcc --no-compress"));
+  }
+
+  @Override
+  public void allowSharedMemory(long function, int bytes) {
+    session.begin(Cu.cuFuncSetAttribute);
+    Kernel kernel = kernel(function);
+    client.require(
+        bytes >= 0 && bytes <= mostSharedBytes(kernel.context.device.spec),
+        CudaError.INVALID_VALUE);
+    kernel.mostSharedBytes = bytes;
+  }
+
+  /** From the table of compute capabilities in NVIDIA's programming guide. */
+  private static int mostSharedBytes(Gpu gpu) {
+    int kibibytes =
+        switch (10 * gpu.computeMajor() + gpu.computeMinor()) {
+          case 70, 72 -> 96;
+          case 75 -> 64;
+          case 80, 87 -> 163;
+          case 86, 89, 120, 121 -> 99;
+          default -> gpu.computeMajor() < 7 ? 48 : 227;
+        };
+    return kibibytes * 1024;
+  }
+
+  @Override
+  public void launch(long function, LaunchConfig config, long stream, List<byte[]> arguments) {
     SimStream target = beginLaunch(stream);
-    Entry entry = session.get(function, Entry.class, "function");
-    client.require(entry.context == target.context, CudaError.INVALID_HANDLE);
-    client.require(blocks > 0 && threads > 0 && threads <= MOST_THREADS, CudaError.INVALID_VALUE);
-    KernelStandIn standIn = standIns.get(entry.name);
+    Kernel kernel = kernel(function);
+    client.require(kernel.context == target.context, CudaError.INVALID_HANDLE);
+    client.require(fits(config, kernel), CudaError.INVALID_VALUE);
+    kernel.parameterSizes.ifPresent(sizes -> checkArguments(kernel, sizes, arguments));
+    KernelStandIn standIn = standIns.get(kernel.name);
     if (standIn == null) {
       throw new IllegalStateException(
-          "the simulator cannot run the PTX of kernel "
-              + entry.name
+          "the simulator cannot run the code of kernel "
+              + kernel.name
               + "; give it a stand-in with Scenario.kernel, or without the harness"
-              + " Simulation.Builder.kernel");
+              + " Simulation.Builder.kernel. KernelStandIn.NOTHING.reads(0).writes(1) is enough"
+              + " to find races");
     }
-    long[] copy = arguments.clone();
-    target.submit(on -> new UserKernel(on, entry.name, standIn, blocks, threads, copy));
+    List<byte[]> copy = arguments.stream().map(byte[]::clone).toList();
+    target.submit(on -> new UserKernel(on, kernel.name, standIn, config, copy));
     client.thread().published();
+  }
+
+  private static boolean fits(LaunchConfig config, Kernel kernel) {
+    Dim3 grid = config.grid();
+    Dim3 block = config.block();
+    return grid.x() > 0
+        && isWithin(grid.y(), MOST_BLOCKS_HIGH)
+        && isWithin(grid.z(), MOST_BLOCKS_HIGH)
+        && isWithin(block.x(), MOST_THREADS)
+        && isWithin(block.y(), MOST_THREADS)
+        && isWithin(block.z(), MOST_THREADS_DEEP)
+        && block.x() * block.y() * block.z() <= MOST_THREADS
+        && config.sharedBytes() >= 0
+        && config.sharedBytes() <= kernel.mostSharedBytes;
+  }
+
+  private static boolean isWithin(int size, int most) {
+    return size > 0 && size <= most;
+  }
+
+  /** The driver cannot check this: it reads as many arguments and bytes as the kernel has. */
+  private void checkArguments(Kernel kernel, List<Integer> sizes, List<byte[]> arguments) {
+    if (arguments.size() != sizes.size()) {
+      client.undefined(
+          "gave %d arguments to kernel %s, which takes %d"
+              .formatted(arguments.size(), kernel.name, sizes.size()));
+      client.require(arguments.size() > sizes.size(), CudaError.INVALID_VALUE);
+    }
+    for (int i = 0; i < sizes.size(); i++) {
+      if (arguments.get(i).length < sizes.get(i)) {
+        client.undefined(
+            "gave %d bytes as argument %d of kernel %s, which takes %d"
+                .formatted(arguments.get(i).length, i, kernel.name, sizes.get(i)));
+      }
+    }
   }
 
   @Override
   public void launchSteps(long module, StepList steps, long stream, long ticket) {
     SimStream target = beginLaunch(stream);
     Code code = session.get(module, Code.class, "module");
-    client.require(code.steps && code.context == target.context, CudaError.INVALID_HANDLE);
+    client.require(code.image == null && code.context == target.context, CudaError.INVALID_HANDLE);
     Optional<String> flaw = StepKernel.flaw(steps);
     flaw.ifPresent(client::undefined);
     client.require(flaw.isEmpty(), CudaError.INVALID_VALUE);
@@ -131,10 +239,16 @@ final class SimKernels implements Kernels {
   }
 
   private SimStream beginLaunch(long handle) {
-    session.begin("cuLaunchKernel");
+    session.begin(Cu.cuLaunchKernel);
     SimStream stream = SimStream.of(session, handle);
     stream.context.awaitReleases();
     stream.context.healthy();
-    return stream;
+    return stream.refuseIfImplicit();
+  }
+
+  private Kernel kernel(long function) {
+    Kernel kernel = session.get(function, Kernel.class, "function");
+    kernel.context.healthy();
+    return kernel;
   }
 }

@@ -14,6 +14,13 @@ final class SimStream implements Owned {
   final long handle;
   final boolean blocking;
   final int queue;
+
+  /** Its latest work, done or not. */
+  @Nullable Work last;
+
+  /** The capture that it takes part in. */
+  @Nullable Capture capture;
+
   private final Account.@Nullable Entry entry;
 
   /** A stream that was created. */
@@ -30,7 +37,7 @@ final class SimStream implements Owned {
     this.context = context;
     this.handle = Streams.DEFAULT;
     this.blocking = true;
-    this.queue = 0;
+    this.queue = context.engine.anyQueue();
     this.entry = null;
   }
 
@@ -38,38 +45,44 @@ final class SimStream implements Owned {
   static SimStream of(Session session, long handle) {
     // The driver's header also names the default stream CU_STREAM_LEGACY, which is 1.
     return handle == Streams.DEFAULT || handle == 1
-        ? new SimStream(session.current())
+        ? session.current().defaultStream
         : session.get(handle, SimStream.class, "stream");
   }
 
   /** Enqueues work, or records how to make it if the stream is capturing. */
   void submit(Function<SimStream, Work> work) {
-    Capture capture = context.captures.get(handle);
     if (capture != null) {
-      capture.add(work);
+      capture.add(this, work);
     } else {
-      if (isDefault()) {
-        refuseDuringCapture();
-      }
-      context.engine.enqueue(work.apply(this));
+      enqueue(work.apply(this));
     }
   }
 
-  /** Begins a call that would wait for captured work, which spoils the capture. */
-  SimStream refuseDuringCapture() {
-    for (Capture capture : context.captures.values()) {
-      if (includes(capture.stream)) {
-        throw capture.spoil(
-            isDefault() ? CudaError.STREAM_CAPTURE_IMPLICIT : CudaError.STREAM_CAPTURE_UNSUPPORTED);
-      }
+  /** Enqueues work that a graph cannot hold. */
+  Work enqueue(Work work) {
+    context.engine.enqueue(work, new Throwable());
+    return work;
+  }
+
+  /** Begins a call that a graph cannot hold, which invalidates the stream's capture. */
+  SimStream refuseIfCapturing() {
+    if (capture != null) {
+      throw capture.fail(CudaError.STREAM_CAPTURE_UNSUPPORTED);
     }
     return this;
   }
 
-  /** Whether this stream's work waits for earlier work of another. */
-  boolean follows(SimStream other) {
-    return handle == other.handle
-        || (blocking && other.blocking && (isDefault() || other.isDefault()));
+  /** Fails any use of the default stream while a blocking stream captures, and invalidates that. */
+  SimStream refuseIfImplicit() {
+    if (isDefault()) {
+      context.session.invalidate(this::dependsOn, CudaError.STREAM_CAPTURE_IMPLICIT);
+    }
+    return this;
+  }
+
+  /** Whether this is the default stream, and would wait for a stream of a capture. */
+  boolean dependsOn(Capture other) {
+    return isDefault() && other.includes(stream -> stream.blocking && stream.context == context);
   }
 
   /** Whether another stream's work keeps this one from being idle. */
@@ -94,7 +107,9 @@ final class SimStream implements Owned {
 
   @Override
   public void destroy() {
-    context.captures.remove(handle);
+    if (capture != null) {
+      capture.streamDestroyed(this);
+    }
     context.session.withdraw(handle);
   }
 }

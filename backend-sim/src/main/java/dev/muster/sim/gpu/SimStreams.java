@@ -2,28 +2,19 @@ package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
-import dev.muster.platform.PlatformException;
-import dev.muster.platform.Resource;
 import dev.muster.platform.Streams;
+import dev.muster.platform.internal.Cu;
 import dev.muster.sim.memory.BadAccess;
-import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
+import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.sched.SimThread;
 import java.util.List;
-import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Streams. */
 final class SimStreams implements Streams {
   private static final int MOST_OPERATIONS = 255;
-
-  private record Graph(
-      Context context, long handle, List<Function<SimStream, Work>> work, Account.Entry entry)
-      implements Owned {
-    @Override
-    public void destroy() {
-      context.session.withdraw(handle);
-    }
-  }
 
   private final Session session;
   private final Client client;
@@ -35,7 +26,7 @@ final class SimStreams implements Streams {
 
   @Override
   public long create(boolean blocking) {
-    Context context = session.beginInContext("cuStreamCreate");
+    Context context = session.beginInContext(Cu.cuStreamCreate);
     var stream = new SimStream(context, blocking);
     session.publish(stream.handle, stream);
     context.own(stream);
@@ -44,7 +35,7 @@ final class SimStreams implements Streams {
 
   @Override
   public void destroy(long handle) {
-    session.beginUnlessZero("cuStreamDestroy", handle, CudaError.INVALID_HANDLE);
+    session.beginUnlessZero(Cu.cuStreamDestroy, handle, CudaError.INVALID_HANDLE);
     SimStream stream = session.get(handle, SimStream.class, "stream");
     stream.context.release(stream);
     stream.context.healthy();
@@ -52,17 +43,65 @@ final class SimStreams implements Streams {
 
   @Override
   public boolean isIdle(long handle) {
-    session.begin("cuStreamQuery", handle);
-    SimStream stream = SimStream.of(session, handle);
-    return stream.context.healthy().engine.isIdle(stream.refuseDuringCapture());
+    SimStream stream = session.beginOn(Cu.cuStreamQuery, handle, handle).refuseIfCapturing();
+    session.refuseIfRestricted();
+    return stream.context.engine.isIdle(stream);
   }
 
   @Override
   public void synchronize(long handle) {
-    session.begin("cuStreamSynchronize");
-    SimStream stream = SimStream.of(session, handle);
-    stream.context.engine.await(stream.refuseDuringCapture());
+    SimStream stream =
+        session.beginOn(Cu.cuStreamSynchronize, handle, Scheduler.NEUTRAL).refuseIfCapturing();
+    session.refuseIfRestricted();
+    stream.context.engine.synchronize(stream);
     stream.context.healthy();
+  }
+
+  @Override
+  public void waitEvent(long handle, long eventHandle) {
+    SimStream stream = begin(Cu.cuStreamWaitEvent, handle);
+    SimEvent event = awaitable(stream, eventHandle);
+    Capture own = stream.capture;
+    if (event.captured instanceof SimEvent.Captured(Capture capture, List<Capture.Node> nodes)) {
+
+      if (stream.isDefault()) {
+        throw capture.fail(CudaError.STREAM_CAPTURE_IMPLICIT);
+      } else if (own != null && own != capture) {
+        capture.invalidate();
+        throw own.fail(CudaError.STREAM_CAPTURE_MERGE);
+      }
+      capture.follow(stream, nodes);
+    } else if (own == null) {
+      stream.submit(event::waitOn);
+    } else if (event.recorded != null) {
+      throw own.fail(CudaError.STREAM_CAPTURE_ISOLATION);
+    }
+  }
+
+  @Override
+  public void waitEventExternal(long handle, long eventHandle) {
+    SimStream stream = begin(Cu.cuStreamWaitEvent, handle);
+    SimEvent event = awaitable(stream, eventHandle);
+    client.require(stream.capture != null, CudaError.ILLEGAL_STATE);
+    stream.submit(event::waitOn);
+  }
+
+  private SimEvent awaitable(SimStream stream, long handle) {
+    SimEvent event = SimEvent.of(session, handle);
+    Capture own = stream.capture;
+    if (own != null) {
+      own.requireValid();
+    }
+    if (event.captured != null && !event.captured.capture().isActive()) {
+      throw own != null ? own.fail(CudaError.INVALID_VALUE) : client.fail(CudaError.INVALID_VALUE);
+    }
+    return event;
+  }
+
+  @Override
+  public void launchHostFunction(long handle, Runnable function) {
+    begin(Cu.cuLaunchHostFunc, handle).submit(on -> new HostFunction(on, function));
+    client.thread().published();
   }
 
   @Override
@@ -82,9 +121,8 @@ final class SimStreams implements Streams {
   }
 
   private SimStream beginBatch(long handle, int operations, List<Long> words) {
-    session.begin("cuStreamBatchMemOp");
-    SimStream stream = SimStream.of(session, handle);
-    Context context = stream.context.healthy();
+    SimStream stream = begin(Cu.cuStreamBatchMemOp, handle);
+    Context context = stream.context;
     client.require(
         context.device.supports(DeviceAttribute.CAN_USE_64_BIT_STREAM_MEM_OPS),
         CudaError.NOT_SUPPORTED);
@@ -92,68 +130,91 @@ final class SimStreams implements Streams {
     try {
       words.forEach(word -> context.bus.word(word, 8));
     } catch (BadAccess e) {
-      throw client.fail(CudaError.INVALID_VALUE);
+      throw session.refuse(e);
     }
     return stream;
   }
 
   @Override
   public void synchronizeAll() {
-    Context context = session.beginInContext("cuCtxSynchronize");
-    List<PlatformException> spoiled =
-        context.captures.values().stream()
-            .map(capture -> capture.spoil(CudaError.STREAM_CAPTURE_UNSUPPORTED))
-            .toList();
-    if (!spoiled.isEmpty()) {
-      throw spoiled.getFirst();
-    }
-    context.engine.awaitAll();
+    Context context = session.beginInContext(Cu.cuCtxSynchronize);
+
+    session.invalidate(
+        capture -> capture.includes(stream -> stream.context == context),
+        CudaError.STREAM_CAPTURE_UNSUPPORTED);
+    context.engine.synchronize();
     context.healthy();
   }
 
   @Override
-  public void beginCapture(long handle) {
-    session.begin("cuStreamBeginCapture");
-    SimStream stream = SimStream.of(session, handle);
-    Context context = stream.context.healthy();
+  public void beginCapture(long handle, CaptureMode mode) {
+    SimStream stream = begin(Cu.cuStreamBeginCapture, handle);
     client.require(!stream.isDefault(), CudaError.STREAM_CAPTURE_UNSUPPORTED);
-    client.require(!context.captures.containsKey(handle), CudaError.ILLEGAL_STATE);
-    context.captures.put(handle, new Capture(stream));
+    client.require(stream.capture == null, CudaError.ILLEGAL_STATE);
+    stream.capture = new Capture(stream, mode);
+  }
+
+  @Override
+  public CaptureMode exchangeCaptureMode(CaptureMode mode) {
+    SimThread thread = session.begin(Cu.cuThreadExchangeStreamCaptureMode, Scheduler.PRIVATE);
+    CaptureMode old = thread.captureMode();
+    thread.setCaptureMode(mode);
+    return old;
   }
 
   @Override
   public boolean isCapturing(long handle) {
-    session.begin("cuStreamIsCapturing", handle);
-    return SimStream.of(session, handle).context.healthy().captures.containsKey(handle);
+    return captureOf(Cu.cuStreamIsCapturing, handle) != null;
+  }
+
+  @Override
+  public CaptureInfo captureInfo(long handle) {
+    Capture capture = captureOf(Cu.cuStreamGetCaptureInfo, handle);
+    if (capture == null) {
+      return new CaptureInfo(CaptureStatus.NONE, 0);
+    }
+    return capture.isInvalidated()
+        ? new CaptureInfo(CaptureStatus.INVALIDATED, 0)
+        : new CaptureInfo(CaptureStatus.ACTIVE, capture.id);
+  }
+
+  private @Nullable Capture captureOf(Cu call, long handle) {
+    session.begin(call, handle);
+    SimStream stream = SimStream.of(session, handle);
+    stream.context.healthy();
+    for (Capture capture : session.captures) {
+      client.require(!stream.dependsOn(capture), CudaError.STREAM_CAPTURE_IMPLICIT);
+    }
+    return stream.capture;
   }
 
   @Override
   public long endCapture(long handle) {
-    session.begin("cuStreamEndCapture");
-    Context context = SimStream.of(session, handle).context.healthy();
-    Capture capture = client.found(context.captures.remove(handle), CudaError.ILLEGAL_STATE);
-    List<Function<SimStream, Work>> work = capture.end();
-    long made = session.newHandle();
-    var graph = new Graph(context, made, work, client.acquire(Resource.GRAPH, made, 0, ""));
-    session.publish(made, graph);
-    context.own(graph);
-    return made;
+    SimStream stream = begin(Cu.cuStreamEndCapture, handle);
+    Capture capture = client.found(stream.capture, CudaError.ILLEGAL_STATE);
+    var graph = new Graph(stream.context, capture.end(stream), capture.allocations);
+    session.publish(graph.handle, graph);
+    stream.context.own(graph);
+    return graph.handle;
   }
 
   @Override
-  public void replay(long graph, long handle) {
-    session.begin("cuGraphLaunch");
-    SimStream stream = SimStream.of(session, handle);
-    Graph recorded = session.get(graph, Graph.class, "graph", CudaError.INVALID_VALUE);
-    client.require(recorded.context() == stream.context.healthy(), CudaError.INVALID_VALUE);
-    recorded.work().forEach(stream::submit);
+  public void replay(long graphHandle, long handle) {
+    SimStream stream = begin(Cu.cuGraphLaunch, handle);
+    Graph graph = session.get(graphHandle, Graph.class, "graph", CudaError.INVALID_VALUE);
+    client.require(graph.context == stream.context.healthy(), CudaError.INVALID_VALUE);
+    graph.replay(stream.refuseIfCapturing());
   }
 
   @Override
-  public void destroyGraph(long graph) {
-    session.begin("cuGraphExecDestroy");
-    Graph recorded = session.get(graph, Graph.class, "graph", CudaError.INVALID_VALUE);
-    recorded.context().release(recorded);
-    recorded.context().healthy();
+  public void destroyGraph(long handle) {
+    session.begin(Cu.cuGraphExecDestroy);
+    Graph graph = session.get(handle, Graph.class, "graph", CudaError.INVALID_VALUE);
+    graph.context.release(graph);
+    graph.context.healthy();
+  }
+
+  private SimStream begin(Cu call, long handle) {
+    return session.beginOn(call, handle, Scheduler.ACTS);
   }
 }

@@ -2,9 +2,9 @@ package dev.muster.sim.gpu;
 
 import dev.muster.platform.Step;
 import dev.muster.platform.StepList;
-import dev.muster.sim.Violation;
 import dev.muster.sim.memory.BadAccess;
 import dev.muster.sim.memory.Place;
+import dev.muster.sim.race.Timeline;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -17,7 +17,9 @@ final class StepKernel extends Work {
 
   private final StepList list;
   private final long ticket;
-  private final Races.Watch watch;
+
+  /** The moves since the last wait. Each has a timeline of its own, as nothing orders them. */
+  private final List<Timeline> moves = new ArrayList<>();
 
   /** The blocks that must have room at the same time. */
   private final int spinning;
@@ -37,7 +39,7 @@ final class StepKernel extends Work {
     super(stream, "a step list");
     this.list = list;
     this.ticket = ticket;
-    this.watch = context.session.devices.races.launch(stream, list);
+
     this.spinning = movesAfterWait(list) ? list.blocks() : 1;
   }
 
@@ -104,7 +106,7 @@ final class StepKernel extends Work {
   /** Says whether the steps are to run. */
   private boolean begin() {
     begun = true;
-    watch.begin();
+
     context.bus.check(list.scratch(), StepList.SCRATCH_BYTES, DeviceBus.By.KERNEL);
     if (!context.engine.scratchInUse.add(list.scratch())) {
       undefined("uses scratch memory that another list is using");
@@ -120,7 +122,7 @@ final class StepKernel extends Work {
     if (list.steps().get(next) instanceof Step.Wait(List<Long> words, int value)) {
       awaited.addAll(words);
       awaitedValue = value;
-      watch.passWait();
+      joinMoves();
       next++;
     }
     for (; next < list.steps().size() && !(list.steps().get(next) instanceof Step.Wait); next++) {
@@ -138,24 +140,43 @@ final class StepKernel extends Work {
     int pick = context.session.client.scheduler().random().index(open.size());
     switch (open.remove(open.get(pick) instanceof Step.Signal ? 0 : pick)) {
       case Step.Copy copy -> {
-        watch.check(copy);
+        note(copy, List.of(copy.from()), copy.bytes(), copy.to(), copy.bytes());
         Arithmetic.copy(context.bus, copy);
       }
       case Step.Reduce reduce -> {
-        watch.check(reduce);
+        note(
+            reduce,
+            reduce.from(),
+            reduce.bytes(),
+            reduce.to(),
+            reduce.count() * reduce.target().bytes());
         Arithmetic.reduce(context.bus, context.session.devices.reducer, reduce);
       }
       case Step.Swap swap -> {
-        watch.check(swap);
+        note(swap, List.of(), 0, List.of(swap.one(), swap.other()), swap.bytes());
         Arithmetic.swap(context.bus, swap);
       }
       case Step.Signal(List<Long> words, int value) -> {
         BadAccess.checkAligned(words.getFirst(), 8);
-        watch.release(context.bus.word(words.getFirst(), 8));
+        Timeline signal = timeline().fork();
+        moves.forEach(signal::join);
+        context.bus.release(signal, words.getFirst());
         context.bus.setInt(words.getFirst(), value);
       }
       case Step.Wait wait -> throw new IllegalStateException(wait + " is not a step to reorder");
     }
+  }
+
+  private void note(Step step, List<Long> from, long read, List<Long> to, long written) {
+    Timeline move = timeline().fork(() -> "the " + step.getClass().getSimpleName() + " step");
+    from.forEach(address -> context.bus.noteRead(move, address, read));
+    to.forEach(address -> context.bus.noteWrite(move, address, written));
+    moves.add(move);
+  }
+
+  private void joinMoves() {
+    moves.forEach(timeline()::join);
+    moves.clear();
   }
 
   private boolean spin() {
@@ -164,7 +185,7 @@ final class StepKernel extends Work {
       int value = context.bus.word(address, 8).getInt();
       if (value != 0) {
         context.bus.setInt(address, 0);
-        watch.acquire(context.bus.word(address, 8));
+        context.bus.acquire(timeline(), address);
         words.remove();
         if (value != awaitedValue) {
           context.bus.setLong(list.status(), StepList.MISMATCH);
@@ -189,6 +210,7 @@ final class StepKernel extends Work {
   }
 
   private boolean halt() {
+    context.session.client.races().collectiveFailed();
     context.bus.setInt(list.scratch(), HALTED);
     return end();
   }
@@ -196,9 +218,10 @@ final class StepKernel extends Work {
   /** Stores the ticket. The stream turns idle one step later, as on a real device. */
   private boolean end() {
     ended = true;
-    watch.end();
+    joinMoves();
     context.engine.scratchInUse.remove(list.scratch());
     if (list.done() != 0) {
+      context.bus.release(timeline(), list.done());
       context.bus.setLong(list.done(), ticket);
     }
     return false;
@@ -208,7 +231,8 @@ final class StepKernel extends Work {
     return context.bus.word(list.status(), 8);
   }
 
-  private void undefined(String problem) {
-    context.session.client.report(Violation.Kind.UNDEFINED_USE, describe() + " " + problem);
+  @Override
+  boolean isCollective() {
+    return true;
   }
 }

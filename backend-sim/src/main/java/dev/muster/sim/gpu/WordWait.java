@@ -21,6 +21,7 @@ class WordWait extends Work {
     long address = words.get(next);
     Place word = context.bus.word(address, 8);
     if (word.getLong() != 0) {
+      context.bus.acquire(timeline(), address);
       return ++next == words.size();
     }
     word.watch(this);

@@ -1,16 +1,21 @@
 package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
+import dev.muster.sim.Hang;
 import dev.muster.sim.Report;
 import dev.muster.sim.Violation;
 import dev.muster.sim.memory.BadAccess;
 import dev.muster.sim.process.Client;
+import dev.muster.sim.race.Accessor;
+import dev.muster.sim.race.Timeline;
 import dev.muster.sim.sched.Activity;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
 import dev.muster.sim.sched.WaitQueue;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +27,7 @@ abstract class Work extends Activity {
   final SimStream stream;
   final Context context;
   private final String name;
+  private final Timeline timeline;
   private final List<Work> predecessors = new ArrayList<>(1);
   private final List<Work> successors = new ArrayList<>(1);
   private final WaitQueue waiters = new WaitQueue();
@@ -29,6 +35,8 @@ abstract class Work extends Activity {
   private @Nullable Work behind;
   private boolean leftQueue;
   private boolean done;
+  private long doneNanos;
+  private @Nullable Throwable site;
   private int blocksResident;
   private Supplier<String> reason = () -> "its turn";
 
@@ -37,17 +45,36 @@ abstract class Work extends Activity {
     this.stream = stream;
     this.context = stream.context;
     this.name = name;
+    this.timeline = context.session.client.races().host().fork();
   }
 
   /** Work that is done in one step and takes no multiprocessor. */
-  static Work of(SimStream stream, String name, Runnable action) {
+  static Work of(SimStream stream, String name, Consumer<Timeline> action) {
     return new Work(stream, name) {
       @Override
       boolean advance() {
-        action.run();
+        action.accept(timeline());
         return true;
       }
     };
+  }
+
+  /** Work that does nothing, and is there to be waited for. */
+  static Work marker(SimStream stream, String name) {
+    return of(stream, name, _ -> {});
+  }
+
+  /**
+   * Its place in the race check. When it starts, this is after all that it follows. Whatever is
+   * forked from it must be joined to it again before it ends.
+   */
+  final Timeline timeline() {
+    return timeline;
+  }
+
+  /** Whether it is Muster's own kernel. */
+  boolean isCollective() {
+    return false;
   }
 
   /** Does a little, and says whether that was all. */
@@ -60,7 +87,7 @@ abstract class Work extends Activity {
         finish();
       }
     } catch (BadAccess e) {
-      context.session.client.report(e.kind(), describe() + " touched " + e.getMessage());
+      context.session.client.report(e, describe(), site());
       context.fail(
           e.kind() == Violation.Kind.MISALIGNED
               ? CudaError.MISALIGNED_ADDRESS
@@ -72,9 +99,52 @@ abstract class Work extends Activity {
     }
   }
 
-  final void runAfter(Work earlier) {
-    predecessors.add(earlier);
-    earlier.successors.add(this);
+  /** Fails the context, as a device-side assertion does. Returns true, for {@link #advance}. */
+  final boolean failAssertion() {
+    context.fail(CudaError.ASSERT);
+    return true;
+  }
+
+  /** Reports that the work does something undefined. */
+  final void undefined(String problem) {
+    context.session.client.report(
+        Violation.Kind.UNDEFINED_USE,
+        describe() + " " + problem,
+        List.of(Violation.Stack.of("enqueued", site())));
+  }
+
+  final void enqueuedAt(Throwable site) {
+    this.site = site;
+    // The accessor outlives the work, so it must not hold on to it.
+    String what = name;
+    SimStream where = stream;
+    timeline.actAs(
+        new Accessor(
+            context.session.client.name(),
+            () -> what + " on " + where.describe(),
+            site,
+            context,
+            isCollective()));
+  }
+
+  /** Has it wait for other work, of any context. */
+  final Work runAfter(@Nullable Work earlier) {
+    if (earlier != null && earlier.done) {
+      timeline.join(earlier.timeline);
+    } else if (earlier != null && !predecessors.contains(earlier)) {
+      predecessors.add(earlier);
+      earlier.successors.add(this);
+    }
+    return this;
+  }
+
+  final boolean isDone() {
+    return done;
+  }
+
+  /** The time at which it was done. */
+  final long doneNanos() {
+    return doneNanos;
   }
 
   final void queueBehind(Work earlier) {
@@ -121,6 +191,7 @@ abstract class Work extends Activity {
 
   final void cancel() {
     done = true;
+    doneNanos = context.session.client.scheduler().now();
     sleep();
     waiters.wakeAll();
   }
@@ -129,7 +200,19 @@ abstract class Work extends Activity {
     return name + " on " + stream.describe();
   }
 
-  final String waitsFor() {
+  final Hang.Waiter asWaiter() {
+    return new Hang.Waiter(
+        context.session.client.name(),
+        describe(),
+        waitsFor(),
+        Violation.Stack.of("", site()).frames());
+  }
+
+  private Throwable site() {
+    return Objects.requireNonNull(site);
+  }
+
+  private String waitsFor() {
     if (!predecessors.isEmpty()) {
       return predecessors.getFirst().describe();
     }
@@ -148,7 +231,12 @@ abstract class Work extends Activity {
     if (blocksResident > 0) {
       context.engine.vacate(blocksResident);
     }
+    releaseSuccessors();
+  }
+
+  final void releaseSuccessors() {
     for (Work successor : successors) {
+      successor.timeline.join(timeline);
       successor.predecessors.remove(this);
       successor.wakeIfFree();
     }

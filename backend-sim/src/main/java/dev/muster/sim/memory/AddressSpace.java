@@ -1,13 +1,18 @@
 package dev.muster.sim.memory;
 
 import dev.muster.sim.Violation;
+import dev.muster.sim.sched.SeededRandom;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One process's addresses, for the host and all devices. Each process has a range of its own and no
- * address is used twice, so a stale or foreign one is always caught.
+ * One process's addresses, for the host and all devices. Each process has a range of its own, so a
+ * foreign address is always caught. A stale one is caught unless the driver has used it again.
  */
 public final class AddressSpace {
   /** The largest mapping. */
@@ -18,8 +23,11 @@ public final class AddressSpace {
 
   private final TreeMap<Long, Mapping> mappings = new TreeMap<>();
 
-  /** The end of each range that was unmapped, by its start. */
-  private final TreeMap<Long, Long> retired = new TreeMap<>();
+  /** The last mapping to have been removed at each address. */
+  private final TreeMap<Long, Mapping> retired = new TreeMap<>();
+
+  /** The ranges that the driver may use again, by their rounded size, the latest last. */
+  private final Map<Long, Deque<Long>> recycled = new HashMap<>();
 
   private final long range;
   private long next;
@@ -38,13 +46,33 @@ public final class AddressSpace {
     return address;
   }
 
+  /**
+   * As {@link #reserve}, but every other time it is the latest range of this size to be recycled.
+   */
+  public long reserveOrReuse(long bytes, SeededRandom random) {
+    Deque<Long> free = recycled.get(Pages.roundUp(bytes, ALIGNMENT));
+    return free == null || free.isEmpty() || random.index(2) == 0
+        ? reserve(bytes)
+        : free.removeLast();
+  }
+
+  /** Removes a mapping, and offers its addresses to {@link #reserveOrReuse}. */
+  public void recycle(Mapping mapping) {
+    remove(mapping);
+    recycled
+        .computeIfAbsent(Pages.roundUp(mapping.bytes(), ALIGNMENT), _ -> new ArrayDeque<>())
+        .add(mapping.address());
+  }
+
   public void add(Mapping mapping) {
+    retired.remove(mapping.address());
     mappings.put(mapping.address(), mapping);
   }
 
   public void remove(Mapping mapping) {
     mappings.remove(mapping.address());
-    retired.put(mapping.address(), mapping.end());
+    mapping.markFreed();
+    retired.put(mapping.address(), mapping);
     recent = null;
     mapping.pages().wakeAll();
   }
@@ -80,8 +108,9 @@ public final class AddressSpace {
       return mapping;
     }
     var gone = retired.floorEntry(address);
-    if (gone != null && address < gone.getValue()) {
-      throw BadAccess.at(address, Violation.Kind.FREED_MEMORY, "was freed or unmapped");
+    if (gone != null && address < gone.getValue().end()) {
+      throw BadAccess.at(address, Violation.Kind.FREED_MEMORY, "was freed or unmapped")
+          .in(gone.getValue());
     }
     if (address >> RANGE_BITS > 0 && address >> RANGE_BITS != range) {
       throw BadAccess.at(address, Violation.Kind.FOREIGN_MEMORY, "is another process's address");
@@ -112,8 +141,9 @@ public final class AddressSpace {
 
   private static BadAccess pastTheEnd(long address, Mapping mapping) {
     return BadAccess.at(
-        address,
-        Violation.Kind.OUT_OF_BOUNDS,
-        "is past the " + mapping.bytes() + " bytes at 0x" + Long.toHexString(mapping.address()));
+            address,
+            Violation.Kind.OUT_OF_BOUNDS,
+            "is past the " + mapping.bytes() + " bytes at 0x" + Long.toHexString(mapping.address()))
+        .in(mapping);
   }
 }

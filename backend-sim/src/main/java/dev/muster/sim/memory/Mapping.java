@@ -1,10 +1,15 @@
 package dev.muster.sim.memory;
 
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
 /** Pages at an address of one process. Subclasses say who may reach them. */
 public abstract class Mapping {
   private final long address;
   private final long bytes;
   private final Pages pages;
+  private final Throwable allocated = new Throwable("allocated");
+  private @Nullable Throwable freed;
 
   protected Mapping(long address, long bytes, Pages pages) {
     this.address = address;
@@ -26,6 +31,21 @@ public abstract class Mapping {
 
   public final Pages pages() {
     return pages;
+  }
+
+  /** Notes that the call in progress frees it, unless an earlier call has. */
+  public final void markFreed() {
+    freed = freed == null ? new Throwable("freed") : freed;
+  }
+
+  /** Whether a call has freed it, which may not have taken effect yet. */
+  public final boolean isMarkedFreed() {
+    return freed != null;
+  }
+
+  /** The stacks of its allocation and, if there was one, of its free. */
+  public final List<Throwable> sites() {
+    return freed == null ? List.of(allocated) : List.of(allocated, freed);
   }
 
   /** Whether the process's own threads can touch it. */

@@ -1,5 +1,6 @@
 package dev.muster.sim.memory;
 
+import dev.muster.sim.race.AccessHistory;
 import dev.muster.sim.sched.Actor;
 import dev.muster.sim.sched.WaitQueue;
 import java.lang.foreign.Arena;
@@ -30,6 +31,7 @@ public class Pages {
   private final PageTable table;
   private final TreeMap<Long, WaitQueue> watchers = new TreeMap<>();
   private long size;
+  private @Nullable AccessHistory history;
 
   /** Holds the first {@link #flatBytes} bytes, in place of the table. */
   private MemorySegment flat = MemorySegment.NULL;
@@ -53,6 +55,19 @@ public class Pages {
     return size;
   }
 
+  /** Who has touched the bytes; null unless a device can reach them. */
+  public final @Nullable AccessHistory history() {
+    return history;
+  }
+
+  /** The history of bytes that a device can reach. */
+  public final AccessHistory sharedWithDevice() {
+    if (history == null) {
+      history = new AccessHistory();
+    }
+    return history;
+  }
+
   /** Changes the size. What is cut off reads as zeros if it comes back. */
   public void resize(long bytes) {
     long end = Math.min(size, Math.max(table.end(), flatBytes));
@@ -66,6 +81,7 @@ public class Pages {
 
   /** Lets the JVM have the bytes back, once nothing can reach them. */
   public final void discard() {
+    history = null;
     table.clear();
     if (file != null) {
       file.close();

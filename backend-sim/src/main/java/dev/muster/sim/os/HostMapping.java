@@ -25,6 +25,7 @@ public final class HostMapping extends Mapping {
   /** Notes that the driver has pinned a part of it. */
   public void pin() {
     pins++;
+    pages().sharedWithDevice();
   }
 
   public void unpin() {

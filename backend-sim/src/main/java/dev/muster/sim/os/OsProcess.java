@@ -87,10 +87,10 @@ public final class OsProcess {
     return tasks;
   }
 
-  /** Notes the end of a thread, and says whether it was a daemon. */
-  public boolean threadEnded(SimThread thread) {
+  /** Notes the end of a thread. */
+  public void threadEnded(SimThread thread) {
     memory.lifelines().abandon(thread);
-    return tasks.ended(thread);
+    tasks.ended(thread);
   }
 
   /** The first thing that Linux does for a dying process. */

@@ -12,6 +12,7 @@ import dev.muster.sim.memory.Pages;
 import dev.muster.sim.memory.Place;
 import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
+import dev.muster.sim.race.AccessHistory;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
 import java.lang.foreign.Arena;
@@ -151,6 +152,22 @@ final class SimMemory implements Memory, Words {
   }
 
   @Override
+  public void read(long address, MemorySegment target) {
+    client.ask("Memory.read", address);
+    Place place = place(address, target.byteSize(), 1);
+    client.touch(place, target.byteSize(), AccessHistory.Kind.READ);
+    place.pages().read(place.offset(), target);
+  }
+
+  @Override
+  public void write(long address, MemorySegment source) {
+    client.act("Memory.write");
+    Place place = place(address, source.byteSize(), 1);
+    client.touch(place, source.byteSize(), AccessHistory.Kind.WRITE);
+    place.pages().write(place.offset(), source);
+  }
+
+  @Override
   public Scope newScope() {
     return client.scheduler().guard(Scope.class, new SimScope(client, this, arenas));
   }
@@ -176,20 +193,20 @@ final class SimMemory implements Memory, Words {
   @Override
   public long load(long address) {
     client.ask("Words.load", address);
-    return place(address, 8, 8).getLong();
+    return acquire(place(address, 8, 8));
   }
 
   @Override
   public void store(long address, long value) {
     SimThread thread = client.act("Words.store");
-    place(address, 8, 8).setLong(value);
+    release(place(address, 8, 8)).setLong(value);
     thread.published();
   }
 
   @Override
   public void storeInt(long address, int value) {
     SimThread thread = client.act("Words.storeInt");
-    place(address, 4, 4).setInt(value);
+    release(place(address, 4, 4)).setInt(value);
     thread.published();
   }
 
@@ -197,9 +214,9 @@ final class SimMemory implements Memory, Words {
   public boolean compareAndSet(long address, long expected, long value) {
     SimThread thread = client.act("Words.compareAndSet");
     Place word = place(address, 8, 8);
-    boolean held = word.getLong() == expected;
+    boolean held = acquire(word) == expected;
     if (held) {
-      word.setLong(value);
+      release(word).setLong(value);
       thread.published();
     }
     return held;
@@ -214,12 +231,12 @@ final class SimMemory implements Memory, Words {
     long deadline = scheduler.deadlineIn(timeoutNanos);
     while (true) {
       Place word = place(address, 8, 8);
-      if (word.getLong() != seen) {
+      if (acquire(word) != seen) {
         thread.madeProgress();
         return word.getLong();
       }
       Place bell = place(alarm, 8, 8);
-      if (bell.getLong() != 0 || scheduler.now() >= deadline) {
+      if (acquire(bell) != 0 || scheduler.now() >= deadline) {
         return seen;
       }
       SimThread.checkInterrupt();
@@ -236,12 +253,31 @@ final class SimMemory implements Memory, Words {
     }
   }
 
+  /** Reads a word, and learns what whoever wrote it had done. */
+  private long acquire(Place word) {
+    AccessHistory history = word.pages().history();
+    if (history != null) {
+      history.acquire(client.races().host(), word.offset());
+      history.checkAtomic(client.races().host(), word.offset(), false, client::accessor);
+    }
+    return word.getLong();
+  }
+
+  private Place release(Place word) {
+    AccessHistory history = word.pages().history();
+    if (history != null) {
+      history.checkAtomic(client.races().host(), word.offset(), true, client::accessor);
+      history.release(client.races().host(), word.offset());
+    }
+    return word;
+  }
+
   Place place(long address, long bytes, int alignment) {
     try {
       BadAccess.checkAligned(address, alignment);
       return space.onHost(address, bytes);
     } catch (BadAccess e) {
-      client.report(e.kind(), client.where() + " touched " + e.getMessage());
+      client.report(e, client.where(), new Throwable());
       throw client.crash();
     }
   }

@@ -32,13 +32,12 @@ final class SimTasks implements Tasks {
     return TaskHandle.of(child);
   }
 
-  /** Notes the end of a thread, and says whether {@link #start} made it. */
-  boolean ended(SimThread thread) {
+  /** Notes the end of a thread. */
+  void ended(SimThread thread) {
     Account.Entry entry = running.remove(thread);
     if (entry != null) {
       entry.release();
     }
-    return entry != null;
   }
 
   @Override

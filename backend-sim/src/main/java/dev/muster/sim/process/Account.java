@@ -1,5 +1,6 @@
 package dev.muster.sim.process;
 
+import dev.muster.platform.Resource;
 import dev.muster.sim.Held;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -27,6 +28,12 @@ public final class Account {
     var entry = new Entry(held);
     entries.add(entry);
     return entry;
+  }
+
+  /** Takes off the account whatever of these kinds has this handle. */
+  public void forget(long handle, Resource... kinds) {
+    entries.removeIf(
+        entry -> entry.held.handle() == handle && List.of(kinds).contains(entry.held.resource()));
   }
 
   public List<Held> held() {

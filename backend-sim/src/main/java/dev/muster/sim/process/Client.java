@@ -6,9 +6,16 @@ import dev.muster.platform.Resource;
 import dev.muster.sim.Held;
 import dev.muster.sim.ProcessKilled;
 import dev.muster.sim.Violation;
+import dev.muster.sim.memory.BadAccess;
+import dev.muster.sim.memory.Place;
+import dev.muster.sim.race.AccessHistory;
+import dev.muster.sim.race.Accessor;
+import dev.muster.sim.race.RaceDetector;
+import dev.muster.sim.race.Timeline;
 import dev.muster.sim.sched.Crew;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A process as the simulated system and driver know it. */
@@ -17,11 +24,19 @@ public final class Client {
   private final Scheduler scheduler;
   private final Journal journal;
   private final Crew crew;
+  private final RaceDetector races;
   private final Runnable crash;
   private final Account account = new Account();
 
   /** {@code crash} ends the process. */
-  public Client(String name, Scheduler scheduler, Journal journal, Crew crew, Runnable crash) {
+  public Client(
+      String name,
+      Scheduler scheduler,
+      Journal journal,
+      Crew crew,
+      RaceDetector races,
+      Runnable crash) {
+    this.races = races;
     this.name = name;
     this.scheduler = scheduler;
     this.journal = journal;
@@ -43,6 +58,27 @@ public final class Client {
 
   public Crew crew() {
     return crew;
+  }
+
+  /** The race detector of its host. */
+  public RaceDetector races() {
+    return races;
+  }
+
+  /** The call in progress, as one side of a race. */
+  public Accessor accessor() {
+    String where = where();
+    return new Accessor(name, () -> where, new Throwable(), this, false);
+  }
+
+  /** Notes that the call in progress touches host memory, if a device can reach that too. */
+  public void touch(Place place, long bytes, AccessHistory.Kind kind) {
+    AccessHistory history = place.pages().history();
+    if (history != null) {
+      Timeline call = races.host().fork().actAs(accessor());
+      history.add(call, kind, place.offset(), bytes);
+      races.host().join(call);
+    }
   }
 
   public Account account() {
@@ -100,8 +136,18 @@ public final class Client {
     return account.add(made(kind, handle, bytes, detail));
   }
 
+  /** Reports what the call in progress did. */
   public void report(Violation.Kind kind, String message) {
-    journal.add(new Violation(kind, name, message, scheduler.now()));
+    report(kind, message, List.of(Violation.Stack.of("called", new Throwable())));
+  }
+
+  public void report(Violation.Kind kind, String message, List<Violation.Stack> stacks) {
+    journal.add(new Violation(kind, name, message, scheduler.now(), stacks));
+  }
+
+  /** Reports a bad access, which {@code who} made from {@code site}. */
+  public void report(BadAccess access, String who, Throwable site) {
+    report(access.kind(), who + " touched " + access.getMessage(), access.stacks(site));
   }
 
   /** Reports that the call in progress is an undefined use. */

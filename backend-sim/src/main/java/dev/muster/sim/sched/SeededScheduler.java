@@ -111,6 +111,7 @@ public final class SeededScheduler extends Scheduler {
     long backOff = 0;
     if (question == ACTS) {
       thread.spins.reset();
+      thread.devicePolls.reset();
     } else if (question != NEUTRAL && question != PRIVATE) {
       backOff = thread.spins.ask(call.hashCode() + 31 * question);
     }

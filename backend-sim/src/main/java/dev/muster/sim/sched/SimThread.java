@@ -1,5 +1,6 @@
 package dev.muster.sim.sched;
 
+import dev.muster.platform.Streams;
 import dev.muster.sim.Hang;
 import java.util.BitSet;
 import java.util.List;
@@ -14,6 +15,7 @@ public final class SimThread extends Actor {
 
   final Crew crew;
   final SpinDetector spins = new SpinDetector();
+  final SpinDetector devicePolls = new SpinDetector();
   final WaitQueue joiners = new WaitQueue();
   final Thread thread;
   private final String name;
@@ -28,6 +30,7 @@ public final class SimThread extends Actor {
   volatile boolean interruptKept;
 
   private long context;
+  private Streams.CaptureMode captureMode = Streams.CaptureMode.GLOBAL;
   private @Nullable BitSet affinity;
 
   SimThread(Scheduler scheduler, Crew crew, String name, Function<SimThread, Thread> thread) {
@@ -57,6 +60,33 @@ public final class SimThread extends Actor {
 
   public void setContext(long context) {
     this.context = context;
+  }
+
+  /** Which captures restrict the thread's calls. */
+  public Streams.CaptureMode captureMode() {
+    return captureMode;
+  }
+
+  public void setCaptureMode(Streams.CaptureMode mode) {
+    captureMode = mode;
+  }
+
+  /**
+   * Notes a read of device memory. A thread that only reads the same addresses again and again is
+   * slowed down, however it waits in between, so that it reaches the time limit in few calls.
+   */
+  public void pollDevice(long address) {
+    long backOff = scheduler instanceof SeededScheduler ? devicePolls.ask(address) : 0;
+    if (backOff > 0) {
+      pause(
+          scheduler.now() + backOff,
+          () -> "a change in the device memory at 0x%x, which it polls".formatted(address));
+    }
+  }
+
+  /** Notes that the thread is not only polling device memory. */
+  public void changedDevice() {
+    devicePolls.reset();
   }
 
   /** The CPUs that the thread was bound to, if it was. */

@@ -4,8 +4,16 @@ import dev.muster.conformance.differential.play.Sequence;
 import dev.muster.conformance.differential.play.Theme;
 import dev.muster.sim.machine.Machine;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
 
 /**
@@ -15,6 +23,9 @@ import java.util.function.IntConsumer;
  * call that crashes or hangs there becomes a difference and does not harm the caller.
  */
 public final class Differential {
+  /** Each has two processes with a context, of about 500 MiB. */
+  private static final int MOST_RECORDERS = 6;
+
   private Differential() {}
 
   /** Compares with this machine's Linux, and shrinks what differs. */
@@ -44,17 +55,37 @@ public final class Differential {
       Machine machine, long seed, int sequences, Duration limit, IntConsumer progress)
       throws InterruptedException {
     long start = System.nanoTime();
-    List<List<String>> answers = new ArrayList<>();
-    try (RealTable real = new RealTable(withGpus(machine))) {
-      while (answers.size() < sequences
-          && Duration.ofNanos(System.nanoTime() - start).compareTo(limit) < 0) {
-        answers.add(real.play(Sequence.generate(Theme.GPU, seed, answers.size())));
-        progress.accept(answers.size());
+    Machine described = withGpus(machine);
+    AtomicInteger next = new AtomicInteger();
+    Map<Integer, List<String>> answers = new TreeMap<>();
+    Callable<Boolean> recorder =
+        () -> {
+          try (RealTable real = new RealTable(described)) {
+            while (Duration.ofNanos(System.nanoTime() - start).compareTo(limit) < 0) {
+              int number = next.getAndIncrement();
+              if (number >= sequences) {
+                break;
+              }
+              List<String> played = real.play(Sequence.generate(Theme.GPU, seed, number));
+              synchronized (answers) {
+                answers.put(number, played);
+                progress.accept(answers.size());
+              }
+            }
+            return true;
+          }
+        };
+    int recorders = Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, MOST_RECORDERS);
+    try (ExecutorService threads = Executors.newCachedThreadPool()) {
+      for (Future<Boolean> result : threads.invokeAll(Collections.nCopies(recorders, recorder))) {
+        result.get();
       }
+    } catch (ExecutionException e) {
+      throw new IllegalStateException("recording failed: " + e.getCause(), e);
     }
     String system =
         "Linux " + System.getProperty("os.version") + " on " + System.getProperty("os.arch");
-    return new Recording(machine, system, seed, answers);
+    return new Recording(machine, system, seed, List.copyOf(answers.values()));
   }
 
   /** Compares with a recording, on the machine that it describes. It needs no GPU. */

@@ -65,7 +65,8 @@ final class RealTable implements AutoCloseable {
       answers.addAll(playRun(run, begun.add(run.getFirst().process())));
     }
     for (int i = moves.size() - sequence.theme().processes(); i < moves.size(); i++) {
-      if (!answers.get(i).equals(Player.OK)) {
+      if (!answers.get(i).equals(Player.OK)
+          || (i == moves.size() - 1 && sequence.theme().endsProcess())) {
         replace(moves.get(i).process());
         emptyDirectory();
       }

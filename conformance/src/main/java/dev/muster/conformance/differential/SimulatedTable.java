@@ -2,6 +2,7 @@ package dev.muster.conformance.differential;
 
 import dev.muster.conformance.differential.play.Board;
 import dev.muster.conformance.differential.play.Fixtures;
+import dev.muster.conformance.differential.play.ImageMoves;
 import dev.muster.conformance.differential.play.Move;
 import dev.muster.conformance.differential.play.Player;
 import dev.muster.conformance.differential.play.PluginMoves;
@@ -36,7 +37,9 @@ final class SimulatedTable {
             .plugin(PluginMoves.LIBRARY, ScriptedPlugin.version(0))
             .kernel(
                 StreamMoves.KERNEL,
-                launch -> launch.setLong(launch.argument(0), launch.argument(1)));
+                launch -> launch.setLong(launch.argument(0), launch.argument(1)))
+            .kernel(ImageMoves.SUM, ImageMoves::sum)
+            .kernel(ImageMoves.FAIL, launch -> launch.assertTrue(false));
   }
 
   /** The simulator believes in any function named like the driver's, unless told otherwise. */

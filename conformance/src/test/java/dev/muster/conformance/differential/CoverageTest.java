@@ -43,6 +43,7 @@ class CoverageTest {
           "Sockets.createTcp",
           "Sockets.interfaces",
           "Sockets.resolve",
+          "Streams.exchangeCaptureMode",
           "Tasks.start");
 
   private static final Set<String> SUCCEEDED = new TreeSet<>();

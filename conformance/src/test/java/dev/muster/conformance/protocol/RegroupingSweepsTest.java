@@ -90,7 +90,7 @@ class RegroupingSweepsTest {
   void aRankTooDelayedToHearTheNewsFindsItsPeerGone() {
     Scenario scenario = scenario(RegroupingSweepsTest::exchangeFaces, 2, 2, false);
     String faults = "--fault 0:cuCtxSetCurrent:484=delay:8s --fault 0:sendmsg:55=delay:8s";
-    assertThatRun(scenario.replay("--seed 3 " + faults))
+    assertThatRun(scenario.replay("--seed 7 " + faults))
         .keptEveryPromise()
         .failedWith(Result.REMOTE_ERROR, 0)
         .failedWith(Result.TIMEOUT, 1);

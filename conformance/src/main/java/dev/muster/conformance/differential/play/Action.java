@@ -1,5 +1,8 @@
 package dev.muster.conformance.differential.play;
 
+import java.util.List;
+import java.util.stream.Stream;
+
 /**
  * A few platform calls.
  *
@@ -9,6 +12,13 @@ package dev.muster.conformance.differential.play;
 record Action(String name, int weight, int since, Body body) {
   Action(String name, int weight, Body body) {
     this(name, weight, 1, body);
+  }
+
+  /** Actions that begin with a later edition. */
+  static List<Action> since(int edition, Action... actions) {
+    return Stream.of(actions)
+        .map(each -> new Action(each.name, each.weight, edition, each.body))
+        .toList();
   }
 
   /** Makes the calls. One that fails ends the move, and its error ends the answer. */

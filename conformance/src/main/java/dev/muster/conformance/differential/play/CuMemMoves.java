@@ -28,7 +28,8 @@ final class CuMemMoves {
           inContext("map", 6, CuMemMoves::map),
           inContext("unmap", 3, CuMemMoves::unmap),
           inContext("allow access", 4, CuMemMoves::allowAccess),
-          new Action("close exported", 1, DescriptorMoves::close));
+          new Action("close exported", 1, DescriptorMoves::close),
+          new Action("get access", 2, 3, CuMemMoves::access));
 
   private static final long GRANULE = 2 << 20;
 
@@ -178,6 +179,11 @@ final class CuMemMoves {
   private static void allowAccess(Hand hand) {
     Place span = span(hand);
     allow(hand, span.address(), span.bytes(), location(hand));
+  }
+
+  private static void access(Hand hand) {
+    Place span = span(hand);
+    hand.say(cuMem(hand).access(span.address() + hand.oneOf(0, 0, 64), location(hand)));
   }
 
   private static void allow(Hand hand, long address, long bytes, CuMem.Location user) {

@@ -68,7 +68,9 @@ final class DeviceMemoryMoves {
     List<Board.Offer> offers = hand.board.offers();
     hand.passIf(hand.board.opened().stream().anyMatch(o -> o.content().equals(place.content())));
     memory(hand).free(place.address() + (hand.oneIn(8) ? 8 : 0));
-    if (place.kind() == PlaceKind.ALLOCATED) {
+    if (place.kind() == PlaceKind.POOLED) {
+      hand.held.places.remove(place);
+    } else if (place.kind() == PlaceKind.ALLOCATED) {
       hand.held.places.remove(place);
       offers.removeIf(offer -> offer.content().equals(place.content()));
       if (hand.oneIn(4)) {
@@ -87,7 +89,7 @@ final class DeviceMemoryMoves {
     hand.say(0 < free && free < hand.platform.driver().totalMemory(hand.held.currentDevice));
   }
 
-  private static void mapPageable(Hand hand) {
+  static void mapPageable(Hand hand) {
     long bytes = 2L * PAGEABLE_BYTES;
     long address;
     if (hand.oneIn(2)) {

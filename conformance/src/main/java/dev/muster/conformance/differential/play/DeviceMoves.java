@@ -124,6 +124,7 @@ final class DeviceMoves {
     if (!held.references.contains(device)) {
       held.places.removeIf(place -> place.device() == device);
       held.streams.removeIf(stream -> stream.device() == device);
+      held.events.removeIf(event -> event.device() == device);
       held.modules.removeIf(module -> module.device() == device);
     }
   }

@@ -1,5 +1,6 @@
 package dev.muster.conformance.differential.play;
 
+import dev.muster.platform.CudaError;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
@@ -64,6 +65,21 @@ final class Hand {
     }
     List<T> choices = things.stream().filter(test).toList();
     return choices.isEmpty() ? Optional.empty() : Optional.of(pick(choices));
+  }
+
+  /**
+   * Releases a thing, and forgets it. A failed context reports its error, but may release it too.
+   */
+  <T> void release(List<T> things, T thing, Runnable call) {
+    try {
+      call.run();
+      things.remove(thing);
+    } catch (PlatformException e) {
+      if (e.is(CudaError.ASSERT)) {
+        things.remove(thing);
+      }
+      throw e;
+    }
   }
 
   void passIf(boolean condition) {

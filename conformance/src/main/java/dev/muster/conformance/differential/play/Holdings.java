@@ -34,6 +34,8 @@ final class Holdings {
     PINNED,
     RESERVED,
     MAPPED,
+    POOLED,
+    HOST_ALLOCATED,
     NOWHERE
   }
 
@@ -57,6 +59,8 @@ final class Holdings {
 
   record Module(long handle, int device) {}
 
+  record Event(long handle, int device) {}
+
   final List<Descriptor> descriptors = new ArrayList<>();
   final List<Mapping> mappings = new ArrayList<>();
   final Set<Long> lifelines = new TreeSet<>();
@@ -64,6 +68,12 @@ final class Holdings {
   final List<CuMemHandle> handles = new ArrayList<>();
   final List<Stream> streams = new ArrayList<>();
   final List<Module> modules = new ArrayList<>();
+  final List<Event> events = new ArrayList<>();
+  final List<Long> pools = new ArrayList<>();
+
+  /** The releases that a capture refused, to be made again at the end. */
+  final List<Runnable> refused = new ArrayList<>();
+
   final List<Long> nvmlDevices = new ArrayList<>();
 
   /** For each cuMem mapping's address, the devices that may reach it. */

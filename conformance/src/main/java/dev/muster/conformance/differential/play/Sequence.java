@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 /** Moves on one theme, between an opening and an ending that are the theme's own. */
 public record Sequence(Theme theme, List<Move> body) {
   /** Goes up with new actions, which the recordings of earlier editions then do without. */
-  public static final int EDITION = 2;
+  public static final int EDITION = 3;
 
   private static final int FEWEST_MOVES = 6;
   private static final int MOST_MOVES = 24;
@@ -31,7 +31,8 @@ public record Sequence(Theme theme, List<Move> body) {
   public static Sequence generate(List<Theme> themes, long seed, int number, int edition) {
     // Neighbouring seeds of Random start alike, so the number is spread over all bits first.
     Random dice = new Random(new Random(seed).nextLong() ^ ((number * 0x9E3779B97F4A7C15L) >>> 16));
-    Theme theme = draw(themes, Theme::weight, dice);
+    Theme theme =
+        draw(themes.stream().filter(each -> each.since() <= edition).toList(), Theme::weight, dice);
     List<Action> actions =
         theme.actions().stream().filter(action -> action.since() <= edition).toList();
     List<Move> body = new ArrayList<>();

@@ -116,6 +116,11 @@ final class Staging {
     Holdings held = hand.held;
     Platform platform = hand.platform;
     each(hand, PlaceKind.ALLOCATED, p -> platform.deviceMemory().free(p.address()));
+    held.refused.forEach(release -> inContext(hand, 0, release));
+    each(hand, PlaceKind.POOLED, p -> platform.deviceMemory().free(p.address()));
+    each(hand, PlaceKind.HOST_ALLOCATED, p -> platform.deviceMemory().freeHost(p.address()));
+    held.pools.forEach(pool -> hand.attempt(() -> platform.pools().destroy(pool)));
+    held.events.forEach(event -> hand.attempt(() -> platform.events().destroy(event.handle())));
     each(hand, PlaceKind.PINNED, p -> platform.deviceMemory().unregisterHost(p.address()));
     each(hand, PlaceKind.RESERVED, p -> CuMemMoves.releaseRange(hand, p));
     held.handles.forEach(h -> hand.attempt(() -> platform.cuMem().release(h.handle())));

@@ -60,8 +60,8 @@ public final class StreamMoves {
         hand.held.places,
         place ->
             switch (place.kind()) {
-              case ALLOCATED, OPENED -> place.device() == device;
-              case PINNED -> true;
+              case ALLOCATED, OPENED, POOLED -> place.device() == device;
+              case PINNED, HOST_ALLOCATED -> true;
               case MAPPED ->
                   hand.held.access.getOrDefault(place.address(), Set.of()).contains(device);
               default -> false;
@@ -87,8 +87,7 @@ public final class StreamMoves {
 
   private static void destroy(Hand hand) {
     Stream stream = stream(hand);
-    streams(hand).destroy(stream.handle());
-    hand.held.streams.remove(stream);
+    hand.release(hand.held.streams, stream, () -> streams(hand).destroy(stream.handle()));
   }
 
   /** Text that reaches the compiler and fails there takes milliseconds, so it is rare. */
@@ -106,8 +105,7 @@ public final class StreamMoves {
 
   private static void unload(Hand hand) {
     Module module = module(hand);
-    hand.platform.kernels().unload(module.handle());
-    hand.held.modules.remove(module);
+    hand.release(hand.held.modules, module, () -> hand.platform.kernels().unload(module.handle()));
   }
 
   private static void function(Hand hand) {

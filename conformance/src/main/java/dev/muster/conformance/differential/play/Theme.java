@@ -33,13 +33,17 @@ public enum Theme {
   NVML(200),
   CONTEXTS(25),
   COLD_START(15),
-  KILLED_WITH_A_GPU(20);
+  KILLED_WITH_A_GPU(20),
+  COPIES(1500, 3),
+  EVENTS(600, 3),
+  CAPTURES(2400, 3),
+  FAILED_CONTEXT(30, 3);
 
   /** The themes that need only Linux. */
   public static final List<Theme> LINUX = List.copyOf(EnumSet.range(FILES, ABORTED));
 
   /** The themes that need a GPU. */
-  public static final List<Theme> GPU = List.copyOf(EnumSet.range(DEVICES, KILLED_WITH_A_GPU));
+  public static final List<Theme> GPU = List.copyOf(EnumSet.range(DEVICES, FAILED_CONTEXT));
 
   private static final Map<String, Action> BY_NAME =
       Stream.concat(Stream.of(values()).flatMap(t -> t.actions().stream()), Staging.ALL.stream())
@@ -47,9 +51,20 @@ public enum Theme {
           .collect(Collectors.toMap(Action::name, action -> action));
 
   private final int weight;
+  private final int since;
 
   Theme(int weight) {
+    this(weight, 1);
+  }
+
+  Theme(int weight, int since) {
     this.weight = weight;
+    this.since = since;
+  }
+
+  /** The first {@link Sequence#EDITION} that draws it. */
+  int since() {
+    return since;
   }
 
   static Action action(String name) {
@@ -71,22 +86,53 @@ public enum Theme {
           join(FileMoves.ALL, SocketMoves.ALL, MemoryMoves.ALL, DescriptorMoves.ALL);
       case DEVICES -> join(DeviceMoves.QUERIES, DeviceMoves.CONTEXTS);
       case DEVICE_MEMORY -> join(DeviceMemoryMoves.OWNING, DeviceMemoryMoves.USING);
-      case IPC -> join(IpcMoves.ALL, DeviceMemoryMoves.USING);
-      case CUMEM -> join(CuMemMoves.ALL, DeviceMemoryMoves.USING);
-      case STREAMS -> join(StreamMoves.ALL, StepMoves.ALL, GraphMoves.ALL);
+      case IPC -> join(IpcMoves.ALL, DeviceMemoryMoves.USING, CopyMoves.QUERIES);
+      case CUMEM ->
+          join(CuMemMoves.ALL, DeviceMemoryMoves.USING, CopyMoves.QUERIES, CopyMoves.COPIES);
+      case STREAMS -> join(StreamMoves.ALL, StepMoves.ALL, GraphMoves.ALL, ImageMoves.ALL);
       case ALL_OF_THE_DRIVER -> join(IPC.actions(), COLD_START.actions(), StepMoves.ALL);
       case NVML -> NvmlMoves.ALL;
       case CONTEXTS -> join(COLD_START.actions(), DeviceMoves.CONTEXTS, DeviceMoves.CONTEXTS);
       case COLD_START ->
-          join(DEVICES.actions(), DEVICE_MEMORY.actions(), CuMemMoves.ALL, StreamMoves.ALL);
+          join(
+              DEVICES.actions(),
+              DEVICE_MEMORY.actions(),
+              CuMemMoves.ALL,
+              StreamMoves.ALL,
+              EventMoves.ALL,
+              CopyMoves.QUERIES,
+              CopyMoves.PINNING);
       case KILLED_WITH_A_GPU -> join(IPC.actions(), IpcMoves.ALL, CuMemMoves.ALL);
+      case COPIES ->
+          join(
+              DEVICE_MEMORY.actions(),
+              CopyMoves.QUERIES,
+              CopyMoves.COPIES,
+              CopyMoves.PINNING,
+              PoolMoves.ALL);
+      case EVENTS -> join(EventMoves.ALL, EventMoves.HELD, StreamMoves.ALL);
+      case CAPTURES -> CaptureMoves.ALL;
+      case FAILED_CONTEXT ->
+          join(COPIES.actions(), EventMoves.ALL, StreamMoves.ALL, ImageMoves.FAILING);
     };
   }
 
   /** How many processes take part. */
   public int processes() {
     return switch (this) {
-      case TCP, PROCESS, DEVICES, DEVICE_MEMORY, STREAMS, NVML, CONTEXTS, COLD_START -> 1;
+      case TCP,
+          PROCESS,
+          DEVICES,
+          DEVICE_MEMORY,
+          STREAMS,
+          NVML,
+          CONTEXTS,
+          COLD_START,
+          COPIES,
+          EVENTS,
+          CAPTURES,
+          FAILED_CONTEXT ->
+          1;
       default -> 2;
     };
   }
@@ -96,9 +142,14 @@ public enum Theme {
     return this == COLD_START;
   }
 
+  /** Whether process 0 is of no use afterwards. */
+  public boolean endsProcess() {
+    return this == FAILED_CONTEXT;
+  }
+
   /** Whether a context may go while it still owns things. */
   public boolean destroysContexts() {
-    return this == CONTEXTS || this == COLD_START;
+    return this == CONTEXTS || this == COLD_START || this == FAILED_CONTEXT;
   }
 
   /** What both processes do first, so that later moves find something of the other's. */
@@ -125,7 +176,7 @@ public enum Theme {
       moves.addAll(List.of(new Move(0, "offer wire", 0), new Move(1, "join wire", 0)));
       moves.add(new Move(0, "accept wire", 0));
     }
-    if (this == CONTEXTS) {
+    if (this == CONTEXTS || this == FAILED_CONTEXT) {
       moves.addAll(forEachProcess("own the context"));
     } else if (GPU.contains(this) && this != NVML && this != COLD_START) {
       moves.addAll(forEachProcess("use the kept context"));
