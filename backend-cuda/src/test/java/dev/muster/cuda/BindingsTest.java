@@ -314,6 +314,31 @@ class BindingsTest {
     assertThat(nvml.isNvLinkToSwitch(A, 0)).isFalse();
   }
 
+  @Test
+  void nvmlsHealth() {
+    Nvml nvml = platform.nvml();
+    gives(nvml.clockEvents(A), 0x48L, "nvmlDeviceGetCurrentClocksEventReasons(a00000000a)");
+    gives(nvml.deviceCount(), 3, "nvmlDeviceGetCount_v2()");
+    gives(nvml.device(2), HANDLE + 10, "nvmlDeviceGetHandleByIndex_v2(2)");
+    gives(nvml.busId(A), "0000:8A:00.0", "nvmlDeviceGetPciInfo_v3(a00000000a)");
+    gives(
+        nvml.field(A, Nvml.Field.NVLINK_ERROR_DL_CRC, 6),
+        0x500000007L,
+        "nvmlDeviceGetFieldValues(a00000000a, 1, 163, 6)");
+    gives(nvml.pcieGeneration(A), 3, "nvmlDeviceGetCurrPcieLinkGeneration(a00000000a)");
+    gives(nvml.pcieWidth(A), 8, "nvmlDeviceGetCurrPcieLinkWidth(a00000000a)");
+    gives(nvml.maxPcieGeneration(A), 5, "nvmlDeviceGetMaxPcieLinkGeneration(a00000000a)");
+    gives(nvml.maxPcieWidth(A), 16, "nvmlDeviceGetMaxPcieLinkWidth(a00000000a)");
+    gives(
+        nvml.fabric(A),
+        new Nvml.Fabric(Nvml.FabricState.COMPLETED, 999, false),
+        "nvmlDeviceGetGpuFabricInfoV(a00000000a, 1)");
+    assertThat(nvml.field(A, Nvml.Field.REMAPPED_COR, 0)).isEqualTo(7);
+    assertThatThrownBy(() -> nvml.field(A, Nvml.Field.RETIRED_PENDING, 0))
+        .hasMessageContaining("NOT_SUPPORTED");
+    assertThat(nvml.fabric(B).degraded()).isTrue();
+  }
+
   @ParameterizedTest
   @ValueSource(
       strings = {
@@ -394,6 +419,7 @@ class BindingsTest {
             new long[0],
             new byte[1],
             Streams.CaptureMode.GLOBAL,
+            Nvml.Field.REMAPPED_COR,
             (Runnable) () -> {},
             new Kernels.LaunchConfig(new Kernels.Dim3(1), new Kernels.Dim3(1), 0),
             List.of(),

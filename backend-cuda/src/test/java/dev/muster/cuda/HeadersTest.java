@@ -12,6 +12,7 @@ import dev.muster.platform.Errno;
 import dev.muster.platform.IpcHandle;
 import dev.muster.platform.Lifelines;
 import dev.muster.platform.NativeError;
+import dev.muster.platform.Nvml;
 import dev.muster.platform.NvmlError;
 import dev.muster.platform.internal.Cu;
 import dev.muster.platform.internal.NativeFunction;
@@ -86,6 +87,13 @@ class HeadersTest {
   void nvml() throws Exception {
     claimConstants(Class.forName("dev.muster.cuda.nvml.NvmlAbi"), null);
     claimErrors(NvmlError.values());
+    for (Nvml.Field field : Nvml.Field.values()) {
+      claims.add("NVML_FI_DEV_" + field + " == " + field.id());
+    }
+    claims.add("nvmlClocksThrottleReasonHwSlowdown == " + Nvml.HW_SLOWDOWN);
+    claims.add("nvmlClocksEventReasonSwThermalSlowdown == " + Nvml.SW_THERMAL_SLOWDOWN);
+    claims.add("nvmlClocksThrottleReasonHwThermalSlowdown == " + Nvml.HW_THERMAL_SLOWDOWN);
+    claims.add("nvmlClocksThrottleReasonHwPowerBrakeSlowdown == " + Nvml.HW_POWER_BRAKE_SLOWDOWN);
     claimFunctions(NvmlFunction.values(), "nvmlReturn_t");
     assertHolds(compile("gcc", "nvml.h", CToolchain.include("nvml.h")));
   }

@@ -243,3 +243,30 @@ nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned l
   SEEN("%lx, %u", L(device), link);
   GIVE(type, link ? NVML_NVLINK_DEVICE_TYPE_SWITCH : NVML_NVLINK_DEVICE_TYPE_GPU);
 }
+nvmlReturn_t nvmlDeviceGetCount(unsigned *count) { SEEN(""); GIVE(count, 3); }
+nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t *device) { SEEN("%u", index); GIVE(device, HANDLE(10)); }
+nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t *info) {
+  SEEN("%lx", L(device));
+  snprintf(info->busId, sizeof info->busId, "00000000:8a:00.0");
+  return 0;
+}
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *values) {
+  SEEN("%lx, %d, %u, %u", L(device), count, values->fieldId, values->scopeId);
+  values->nvmlReturn = values->fieldId == NVML_FI_DEV_RETIRED_PENDING ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
+  values->valueType = values->scopeId ? NVML_VALUE_TYPE_UNSIGNED_LONG_LONG : NVML_VALUE_TYPE_UNSIGNED_INT;
+  values->value.ullVal = 0x500000007;
+  return 0;
+}
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *reasons) { SEEN("%lx", L(device)); GIVE(reasons, 0x48); }
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned *value) { SEEN("%lx", L(device)); GIVE(value, 3); }
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned *value) { SEEN("%lx", L(device)); GIVE(value, 8); }
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned *value) { SEEN("%lx", L(device)); GIVE(value, 5); }
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned *value) { SEEN("%lx", L(device)); GIVE(value, 16); }
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *info) {
+  nvmlGpuFabricInfo_v2_t *v2 = (nvmlGpuFabricInfo_v2_t *) info;
+  SEEN("%lx, %d", L(device), v2->version == nvmlGpuFabricInfo_v2);
+  v2->state = NVML_GPU_FABRIC_STATE_COMPLETED;
+  v2->status = NVML_ERROR_UNKNOWN;
+  v2->healthMask = L(device) == 0xa00000000a ? 0xaa : 0x9a;
+  return 0;
+}

@@ -195,6 +195,20 @@ public final class Simulation {
     return scheduler.exclusively(world::freeDeviceMemory);
   }
 
+  /**
+   * The bytes that have moved between one host's GPUs so far.
+   *
+   * @param host its place in {@link Machine#hosts}
+   * @throws IllegalStateException unless the builder was told to {@link Builder#modelLinks}
+   */
+  public GpuTraffic traffic(int host) {
+    world.internet.checkHost(host);
+    return scheduler
+        .exclusively(() -> world.node(host).devices().traffic())
+        .orElseThrow(
+            () -> new IllegalStateException("traffic is counted only with modelLinks(true)"));
+  }
+
   /** The violations so far. */
   public List<Violation> violations() {
     return scheduler.exclusively(world.journal::violations);
@@ -258,6 +272,7 @@ public final class Simulation {
     private long callLimit = 50_000_000;
     private Duration watchdog = Duration.ofSeconds(30);
     private boolean freeRunning;
+    private boolean modelLinks;
 
     private Builder(Machine machine) {
       this.machine = Objects.requireNonNull(machine);
@@ -336,6 +351,16 @@ public final class Simulation {
       return this;
     }
 
+    /**
+     * Whether moving bytes takes the virtual time that the machine's speeds give it, and is counted
+     * in {@link Simulation#traffic}. Times from such a run are a model's, and no measurement. The
+     * default is false, with which every transfer takes one step.
+     */
+    public Builder modelLinks(boolean modelLinks) {
+      this.modelLinks = modelLinks;
+      return this;
+    }
+
     /** A simulation with no processes yet. */
     public Simulation build() {
       long nanos = Math.min(TimeUnit.NANOSECONDS.convert(timeLimit), Scheduler.NEVER / 2);
@@ -348,7 +373,8 @@ public final class Simulation {
                   new SeededScheduler.Limits(nanos, callLimit, watchdog),
                   machine.hosts().size());
       var installed = new SimPlugins.Installed(Map.copyOf(plugins), List.copyOf(networks));
-      return new Simulation(new World(machine, scheduler, standIns, installed, directories));
+      return new Simulation(
+          new World(machine, scheduler, standIns, installed, directories, modelLinks));
     }
 
     private static Duration positive(String what, Duration time) {

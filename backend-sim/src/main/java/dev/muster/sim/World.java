@@ -28,6 +28,7 @@ final class World {
   final SimPlugins.Installed plugins;
   final Internet internet;
   private final List<String> directories;
+  private final boolean modelLinks;
   private final Map<Integer, Node> nodes = new TreeMap<>();
   private final Set<List<Throwable>> racingSites = new HashSet<>();
   private final Set<List<Object>> racingStacks = new HashSet<>();
@@ -37,7 +38,9 @@ final class World {
       Scheduler scheduler,
       Map<String, KernelStandIn> standIns,
       SimPlugins.Installed plugins,
-      List<String> directories) {
+      List<String> directories,
+      boolean modelLinks) {
+    this.modelLinks = modelLinks;
     this.machine = machine;
     this.scheduler = scheduler;
     this.plugins = plugins;
@@ -53,7 +56,7 @@ final class World {
           Machine there = machine.onHost(host);
           return new Node(
               new Linux(there, host, directories, internet),
-              new Devices(there, host),
+              new Devices(there, host, scheduler, modelLinks),
               new RaceDetector(this::reportRace));
         });
   }

@@ -35,18 +35,29 @@ public final class Gate {
   /** A gate for the machine of a lab, which should be like this one. */
   public Gate(Lab lab, Machine expected) {
     this.lab = lab;
-    this.machine = expected.onHost(0);
-    this.model = SimLab.on(machine, List.of());
+    this.machine = expected;
+    this.model = SimLab.on(expected, List.of());
   }
 
-  /** Fails on each way in which the node, as {@code muster doctor} captures it, is less. */
-  public void checkCapture(Machine node, Consumer<Verdict> listener) {
+  /**
+   * Fails on each way in which the node, as {@code muster doctor} captures it, is less.
+   *
+   * @param tolerance the fraction by which a speed may fall short
+   */
+  public void checkCapture(Machine node, double tolerance, Consumer<Verdict> listener) {
     Shortfalls less = new Shortfalls(node, machine);
     listener.accept(check("expect.devices", "No GPU is less than in the file", less::ofDevices));
     listener.accept(check("expect.links", "No link is less than in the file", less::ofLinks));
     listener.accept(
         check("expect.driver", "The driver is no older than the file's", less::ofSoftware));
     listener.accept(check("expect.host", "The host has what the file's has", less::ofHost));
+    listener.accept(
+        check("expect.health", "No GPU has a fault that the file lacks", less::ofHealth));
+    listener.accept(
+        check(
+            "expect.speeds",
+            "Copies are as fast as the file says",
+            () -> less.ofSpeeds(tolerance)));
   }
 
   /**

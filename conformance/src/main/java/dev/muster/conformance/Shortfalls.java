@@ -13,14 +13,19 @@ import dev.muster.sim.machine.Connection;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.GpuFault;
 import dev.muster.sim.machine.Limits;
+import dev.muster.sim.machine.LinkModel;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.NvmlState;
+import dev.muster.sim.machine.PcieLink;
 import dev.muster.sim.machine.PeerAccess;
+import dev.muster.sim.machine.Speeds;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
 
@@ -31,6 +36,10 @@ import java.util.regex.Pattern;
 final class Shortfalls {
   /** Drivers keep a little memory for themselves, and not all the same amount. */
   private static final double ENOUGH_MEMORY = 0.98;
+
+  /** Hardware mends these itself, and a healthy node has a few over its life. */
+  private static final Set<GpuFault> HARMLESS =
+      Set.of(GpuFault.CORRECTED_ECC_ERRORS, GpuFault.NVLINK_CRC_ERRORS);
 
   private static final Pattern NUMBER = Pattern.compile("[0-9]{1,9}");
 
@@ -113,6 +122,65 @@ final class Shortfalls {
         .addIf(
             common > 1 && file.wiring().nvSwitch() && !node.wiring().nvSwitch(),
             "has no NVLink to an NVSwitch");
+    return all;
+  }
+
+  List<String> ofHealth() {
+    List<String> all = new ArrayList<>();
+    for (int n = 0; n < common; n++) {
+      Gpu has = node.gpus().get(nodeGpus.get(n));
+      Gpu wants = file.gpus().get(fileGpus.get(n));
+      Lines gpu = new Lines(all, "GPU " + n);
+      for (GpuFault fault : has.faults()) {
+        gpu.addIf(
+            !HARMLESS.contains(fault) && !wants.faults().contains(fault),
+            "has the fault %s",
+            fault);
+      }
+      if (has.pcie().isPresent() && wants.pcie().isPresent()) {
+        PcieLink link = has.pcie().get();
+        PcieLink wanted = wants.pcie().get();
+        gpu.addIf(
+            link.generation() < wanted.generation() || link.width() < wanted.width(),
+            "runs at PCIe %s, not %s",
+            link.label(),
+            wanted.label());
+      }
+      // Only a capture or a known model, which both state a speed, really says that there is ECC.
+      gpu.addIf(!has.ecc() && wants.ecc() && wants.speeds().memory() > 0, "has no ECC");
+    }
+    return all;
+  }
+
+  /** Only the speeds that the file states count, and none that the simulator would assume. */
+  List<String> ofSpeeds(double tolerance) {
+    List<String> all = new ArrayList<>();
+    LinkModel model = new LinkModel(file);
+    for (int a = 0; a < common; a++) {
+      int place = fileGpus.get(a);
+      Speeds has = node.gpus().get(nodeGpus.get(a)).speeds();
+      Speeds wants = file.gpus().get(place).speeds();
+      Lines gpu = new Lines(all, "GPU " + a);
+      if (wants.memory() > 0 && file.gpus().get(place).faults().isEmpty()) {
+        gpu.slower("in its memory", has.memory(), wants.memory(), tolerance);
+      }
+      if (wants.hostLink() > 0) {
+        gpu.slower("to the host", has.hostLink(), model.hostLink(place), tolerance);
+      }
+      for (int b = a + 1; b < Math.min(common, LinkModel.MOST_PAIRED_GPUS); b++) {
+        Connection link = node.wiring().connections().at(nodeGpus.get(a), nodeGpus.get(b));
+        Connection wanted = file.wiring().connections().at(place, fileGpus.get(b));
+        if (wanted.speed() > 0 || (wanted.nvLinks() > 0 && wants.nvLink() > 0)) {
+          gpu.slower("to GPU " + b, link.speed(), model.between(place, fileGpus.get(b)), tolerance);
+        }
+        gpu.addIf(
+            wanted.latency() > 0 && LinkModel.isMuchLater(link.latency(), wanted.latency()),
+            "has a latency of %.1f us to GPU %d, not %.1f",
+            link.latency(),
+            b,
+            wanted.latency());
+      }
+    }
     return all;
   }
 
@@ -224,6 +292,16 @@ final class Shortfalls {
       if (isLess) {
         all.add(subject + " " + String.format(Locale.ROOT, format, values));
       }
+    }
+
+    void slower(String where, double has, double wants, double tolerance) {
+      addIf(has == 0, "could not be measured %s", where);
+      addIf(
+          has > 0 && has < (1 - tolerance) * wants,
+          "reaches %.1f GB/s %s, not %.1f",
+          has,
+          where,
+          wants);
     }
 
     void fewer(String things, long has, long wants) {

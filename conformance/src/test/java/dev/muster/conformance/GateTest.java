@@ -10,11 +10,13 @@ import dev.muster.sim.machine.Connection;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.GpuFault;
 import dev.muster.sim.machine.Limits;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.NumaNode;
 import dev.muster.sim.machine.NvmlState;
+import dev.muster.sim.machine.PcieLink;
 import dev.muster.sim.machine.PciePath;
 import dev.muster.sim.machine.PeerAccess;
 import java.util.ArrayList;
@@ -28,13 +30,20 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 class GateTest {
   private static final Machine HEALTHY = Machine.of("node", 3);
+  private static final Connection MEASURED =
+      Connection.over(PciePath.PHB).withSpeed(20).withLatency(3);
   private static final Machine SERVER =
       HEALTHY
+          .withEveryGpu(
+              gpu ->
+                  gpu.withPcie(PcieLink.of(5, 16))
+                      .withSpeeds(gpu.speeds().withMemory(1000).withHostLink(50)))
           .withLimits(Limits.DEFAULTS.withHugePages(8))
           .withWiring(
               wiring ->
                   wiring
                       .withConnection(0, 1, Connection.of(18, PciePath.PIX))
+                      .withConnection(0, 2, MEASURED)
                       .withNvSwitch(true)
                       .withNics(List.of(Nic.of("mlx5_0", Collections.nCopies(3, PciePath.PHB)))));
 
@@ -117,6 +126,22 @@ class GateTest {
         arguments(
             file.withGpu(0, gpu -> gpu.withAttribute(DeviceAttribute.DMA_BUF_SUPPORTED, 0)),
             "GPU 0 lacks dma-buf"),
+        arguments(file.withGpu(1, gpu -> gpu.withFaults(GpuFault.REMAP_FAILED)), "REMAP_FAILED"),
+        arguments(file.withGpu(1, gpu -> gpu.withEcc(false)), "GPU 1 has no ECC"),
+        arguments(
+            file.withGpu(2, gpu -> gpu.withPcie(PcieLink.of(4, 16))), "Gen4 x16, not Gen5 x16"),
+        arguments(
+            file.withGpu(0, gpu -> gpu.withSpeeds(gpu.speeds().withMemory(840))),
+            "GPU 0 reaches 840.0 GB/s in its memory, not 1000.0"),
+        arguments(
+            file.withGpu(0, gpu -> gpu.withSpeeds(gpu.speeds().withHostLink(0))),
+            "GPU 0 could not be measured to the host"),
+        arguments(
+            file.withWiring(old -> old.withConnection(0, 2, MEASURED.withSpeed(16))),
+            "GPU 0 reaches 16.0 GB/s to GPU 2, not 20.0"),
+        arguments(
+            file.withWiring(old -> old.withConnection(0, 2, MEASURED.withLatency(12))),
+            "latency of 12.0 us to GPU 2, not 3.0"),
         arguments(file.withDriver(CudaDriver.of(12080)), "for CUDA 12.8, which is older"),
         arguments(file.withDriver(file.driver().withRelease("580.9.01")), "580.9.01"),
         arguments(file.withDriver(file.driver().without("cuMemCreate")), "lacks cuMemCreate"),
@@ -142,7 +167,7 @@ class GateTest {
   private static List<String> shortfalls(Machine node, Machine file) {
     List<String> reasons = new ArrayList<>();
     new Gate(SimLab.on(node, List.of()), file)
-        .checkCapture(node, verdict -> reasons.addAll(verdict.reason().lines().toList()));
+        .checkCapture(node, 0.15, verdict -> reasons.addAll(verdict.reason().lines().toList()));
     return reasons;
   }
 

@@ -11,6 +11,7 @@ import dev.muster.platform.Network;
 import dev.muster.platform.Platform;
 import dev.muster.sim.KernelStandIn;
 import dev.muster.sim.ScriptedPlugin;
+import dev.muster.sim.Simulation;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.file.Machines;
 import java.time.Duration;
@@ -181,6 +182,15 @@ public final class Scenario {
    */
   public Scenario freeRunning() {
     return with(copy -> copy.freeRunning = true);
+  }
+
+  /**
+   * Has transfers between GPUs take {@linkplain Simulation.Builder#modelLinks modelled time}, and
+   * counts their bytes. Before each run, {@code observer} is given its simulation, from which a
+   * rank can read {@link Simulation#traffic} before and after an operation.
+   */
+  public Scenario modelLinks(Consumer<Simulation> observer) {
+    return with(copy -> copy.linkObserver = Optional.of(observer));
   }
 
   /** Calls a run hung after this much of its time. By default 2 minutes and 20 time-outs. */

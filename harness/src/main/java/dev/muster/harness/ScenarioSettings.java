@@ -7,6 +7,7 @@ import dev.muster.platform.Platform;
 import dev.muster.platform.internal.Syntax;
 import dev.muster.sim.KernelStandIn;
 import dev.muster.sim.ScriptedPlugin;
+import dev.muster.sim.Simulation;
 import dev.muster.sim.machine.Host;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.ProcessSetup;
@@ -42,6 +43,7 @@ final class ScenarioSettings {
   Optional<Duration> restartAfter = Optional.empty();
   Optional<ScriptedPlugin> plugin = Optional.empty();
   boolean freeRunning;
+  Optional<Consumer<Simulation>> linkObserver = Optional.empty();
   Optional<Duration> timeLimit = Optional.empty();
   Duration watchdog = Duration.ofSeconds(30);
   BiFunction<Scenario, Trial, String> replay = Scenario::replayLine;
@@ -65,6 +67,7 @@ final class ScenarioSettings {
     copy.restartAfter = restartAfter;
     copy.plugin = plugin;
     copy.freeRunning = freeRunning;
+    copy.linkObserver = linkObserver;
     copy.timeLimit = timeLimit;
     copy.watchdog = watchdog;
     copy.replay = replay;

@@ -66,11 +66,13 @@ final class SimulatedJob {
             .schedule(trial.seed() % 2 == 0 ? Schedule.uniform() : pct(random, settings.layout))
             .timeLimit(settings.timeLimit.orElseGet(() -> timeLimit(timeout, trial)))
             .watchdog(settings.watchdog)
-            .freeRunning(settings.freeRunning);
+            .freeRunning(settings.freeRunning)
+            .modelLinks(settings.linkObserver.isPresent());
     settings.kernels.forEach(builder::kernel);
     settings.networks.forEach(builder::network);
     settings.plugin.ifPresent(plugin -> builder.plugin("libnccl-net.so", plugin));
     this.simulation = builder.build();
+    settings.linkObserver.ifPresent(observer -> observer.accept(simulation));
   }
 
   Run run() {

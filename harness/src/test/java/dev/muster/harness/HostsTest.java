@@ -8,6 +8,11 @@ import dev.muster.Options;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
+import dev.muster.sim.Simulation;
+import dev.muster.sim.machine.LinkType;
+import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.PeerAccess;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -19,6 +24,27 @@ class HostsTest {
           .cpuRanks()
           .options(Options.defaults().bufferSize(4096))
           .layout(Layout.processes(6).onHosts(3));
+
+  @Test
+  void eachHostRunsOnItsOwnHardwareAndCountsItsOwnTraffic() {
+    Machine machine =
+        Machine.of("trays", 2)
+            .withHosts(2)
+            .withHost(1, tray -> tray.withWiring(old -> old.withPeerAccess(PeerAccess.NONE)));
+    List<Simulation> seen = new ArrayList<>();
+
+    Run run =
+        Scenario.of(new StandardJob(4096))
+            .machine(machine)
+            .layout(Layout.processes(4).onHosts(2))
+            .modelLinks(seen::add)
+            .run();
+
+    RunAssert.assertThatRun(run).keptEveryPromise().succeeded();
+    assertThat(seen.getFirst().traffic(0).between(0, 1, LinkType.PCIE)).isPositive();
+    assertThat(seen.getFirst().traffic(1).between(0, 1, LinkType.PCIE)).isZero();
+    assertThat(seen.getFirst().traffic(1).between(0, 1, LinkType.HOST_MEMORY)).isPositive();
+  }
 
   @Test
   void ranksAreDealtInEvenRunsAndNoProcessSpansHosts() {

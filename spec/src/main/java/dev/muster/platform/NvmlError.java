@@ -12,6 +12,7 @@ public enum NvmlError implements NativeError {
   LIBRARY_NOT_FOUND(12),
   FUNCTION_NOT_FOUND(13),
   GPU_IS_LOST(15),
+  RESET_REQUIRED(16),
   LIB_RM_VERSION_MISMATCH(18),
   UNKNOWN(999);
 

@@ -11,8 +11,6 @@ import java.lang.foreign.MemorySegment;
 
 /** The driver's copies and fills, each of which begins after its call has. */
 final class Copies {
-  private static final int CHUNK_BYTES = 64 * 1024;
-
   private final Session session;
   private final Client client;
 
@@ -121,12 +119,7 @@ final class Copies {
         bytes,
         DeviceBus.By.ANY_COPY);
     bus.note(timeline, AccessHistory.Kind.STORE, to, bytes, DeviceBus.By.ANY_COPY);
-    MemorySegment buffer = MemorySegment.ofArray(new byte[(int) Math.min(CHUNK_BYTES, bytes)]);
-    for (long done = 0; done < bytes; done += CHUNK_BYTES) {
-      MemorySegment part = buffer.asSlice(0, Math.min(CHUNK_BYTES, bytes - done));
-      bus.read(from + done, part, DeviceBus.By.ANY_COPY);
-      bus.write(to + done, part, DeviceBus.By.ANY_COPY);
-    }
+    bus.copy(to, from, bytes);
   }
 
   /** Checks the device's end of a copy to or from a segment. */

@@ -2,8 +2,11 @@ package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
 import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.GpuFault;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.PeerAccess;
+import dev.muster.sim.memory.Pages;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -11,6 +14,9 @@ import java.util.Map;
 
 /** One GPU or MIG slice, as all the processes of its host share it. */
 final class Device {
+  private static final long OVERHEATS_AT_NANOS = 30_000_000_000L;
+  private static final long BYTES_PER_FLIP = 1 << 20;
+
   final int index;
   final Gpu spec;
   final List<Context> contexts = new ArrayList<>();
@@ -20,6 +26,7 @@ final class Device {
   private final Map<Integer, Integer> peers = new HashMap<>();
 
   private long used;
+  private long written;
   private boolean lost;
 
   Device(Machine machine, int index) {
@@ -50,6 +57,30 @@ final class Device {
   void lose() {
     lost = true;
     contexts.forEach(context -> context.fail(CudaError.LAUNCH_FAILED));
+  }
+
+  boolean isTooHot(long now) {
+    return spec.faults().contains(GpuFault.THERMAL_SLOWDOWN)
+        || (spec.faults().contains(GpuFault.OVERHEATS) && now >= OVERHEATS_AT_NANOS);
+  }
+
+  boolean isThrottled(long now) {
+    return isTooHot(now) || spec.faults().contains(GpuFault.POWER_BRAKE);
+  }
+
+  /** Flips bits in what was just written to its memory, if that is bad. */
+  void damage(Pages pages, long offset, long bytes) {
+    if (spec.faults().contains(GpuFault.FLIPS_BITS)) {
+      for (long at = BYTES_PER_FLIP - 1 - written % BYTES_PER_FLIP;
+          at < bytes;
+          at += BYTES_PER_FLIP) {
+        byte[] one = new byte[1];
+        pages.read(offset + at, MemorySegment.ofArray(one));
+        one[0] ^= 1;
+        pages.write(offset + at, MemorySegment.ofArray(one));
+      }
+      written += bytes;
+    }
   }
 
   boolean supports(int attribute) {

@@ -10,6 +10,8 @@ import dev.muster.sim.memory.Place;
 import dev.muster.sim.race.AccessHistory;
 import dev.muster.sim.race.Timeline;
 import java.lang.foreign.MemorySegment;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /** Memory as one context's kernels and copies reach it. A bad access throws {@link BadAccess}. */
 final class DeviceBus {
@@ -23,9 +25,20 @@ final class DeviceBus {
   }
 
   /** The part of a range that lies in one mapping. */
-  private record Span(Pages pages, long offset, long bytes, boolean dropsWrites) {}
+  private record Span(Pages pages, long offset, long bytes, boolean dropsWrites) {
+    @Nullable Device home() {
+      return pages instanceof Block block ? block.device : null;
+    }
+
+    Links.End end() {
+      return new Links.End(home(), pages, offset);
+    }
+  }
+
+  private static final int COPY_CHUNK_BYTES = 64 * 1024;
 
   private final Context context;
+  private long arrival;
 
   DeviceBus(Context context) {
     this.context = context;
@@ -98,6 +111,7 @@ final class DeviceBus {
     for (long done = 0; done < target.byteSize(); ) {
       Span span = span(address + done, target.byteSize() - done, by);
       span.pages.read(span.offset, target.asSlice(done, span.bytes));
+      carry(links -> links.read(span.end(), issuer(by), span.bytes));
       done += span.bytes;
     }
   }
@@ -106,9 +120,56 @@ final class DeviceBus {
     for (long done = 0; done < source.byteSize(); ) {
       Span span = span(address + done, source.byteSize() - done, by);
       if (!span.dropsWrites) {
-        span.pages.write(span.offset, source.asSlice(done, span.bytes));
+        store(span, 0, source.asSlice(done, span.bytes));
       }
+      carry(links -> links.write(issuer(by), span.end(), span.bytes));
       done += span.bytes;
+    }
+  }
+
+  /** A copy by the driver. One between memories that were never written costs no real time. */
+  void copy(long to, long from, long bytes) {
+    for (long done = 0; done < bytes; ) {
+      Span source = span(from + done, bytes - done, By.ANY_COPY);
+      Span target = span(to + done, source.bytes, By.ANY_COPY);
+      if (!source.pages.isBlankLike(target.pages)) {
+        var buffer =
+            MemorySegment.ofArray(new byte[(int) Math.min(COPY_CHUNK_BYTES, target.bytes)]);
+        for (long at = 0; at < target.bytes; at += COPY_CHUNK_BYTES) {
+          MemorySegment part = buffer.asSlice(0, Math.min(COPY_CHUNK_BYTES, target.bytes - at));
+          source.pages.read(source.offset + at, part);
+          store(target, at, part);
+        }
+      }
+      carry(links -> links.copy(source.end(), target.end(), target.bytes));
+      done += target.bytes;
+    }
+  }
+
+  /** The modelled time at which all that was moved since the last call arrives, or 0. */
+  long takeArrival() {
+    long time = arrival;
+    arrival = 0;
+    return time;
+  }
+
+  private void carry(ToLongFunction<Links> transfer) {
+    Links links = context.session.devices.links;
+    if (links != null) {
+      arrival = Math.max(arrival, transfer.applyAsLong(links));
+    }
+  }
+
+  /** The driver's reads and writes of a segment have the host at their other end. */
+  private @Nullable Device issuer(By by) {
+    return by == By.KERNEL ? context.device : null;
+  }
+
+  private static void store(Span span, long at, MemorySegment source) {
+    span.pages.write(span.offset + at, source);
+    Device home = span.home();
+    if (home != null) {
+      home.damage(span.pages, span.offset + at, source.byteSize());
     }
   }
 

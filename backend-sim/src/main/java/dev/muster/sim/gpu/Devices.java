@@ -2,10 +2,13 @@ package dev.muster.sim.gpu;
 
 import dev.muster.platform.IpcHandle;
 import dev.muster.platform.internal.Reducer;
+import dev.muster.sim.GpuTraffic;
 import dev.muster.sim.machine.Machine;
+import dev.muster.sim.sched.Scheduler;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -17,12 +20,16 @@ public final class Devices {
   final Machine machine;
   final Reducer reducer = new Reducer();
 
+  /** Null unless links are modelled. */
+  final @Nullable Links links;
+
   private final int host;
   private final List<Device> devices = new ArrayList<>();
   private final List<Allocation> exported = new ArrayList<>();
 
-  public Devices(Machine machine, int host) {
+  public Devices(Machine machine, int host, Scheduler scheduler, boolean modelLinks) {
     this.machine = machine;
+    this.links = modelLinks ? new Links(machine, scheduler) : null;
     this.host = host;
     for (int gpu = 0; gpu < machine.gpus().size(); gpu++) {
       devices.add(new Device(machine, gpu));
@@ -32,6 +39,11 @@ public final class Devices {
   /** The free bytes of each. */
   public Stream<Long> freeBytes() {
     return devices.stream().map(Device::freeBytes);
+  }
+
+  /** What the links have carried, if they are modelled. */
+  public Optional<GpuTraffic> traffic() {
+    return Optional.ofNullable(links).map(Links::traffic);
   }
 
   /** Makes a GPU fall off the bus. */

@@ -39,6 +39,9 @@ final class SimDriver implements Driver {
     session.load(Cu.cuInit.name(), Scheduler.ACTS);
     client.require(flags == 0, CudaError.INVALID_VALUE);
     client.require(
+        machine.driver().state() != CudaDriver.State.FABRIC_MANAGER_STOPPED,
+        CudaError.SYSTEM_NOT_READY);
+    client.require(
         machine.driver().state() == CudaDriver.State.WORKING, CudaError.SYSTEM_DRIVER_MISMATCH);
     client.require(!session.view.cudaDevices().isEmpty(), CudaError.NO_DEVICE);
     session.start();

@@ -34,6 +34,11 @@ abstract class Work extends Activity {
   private @Nullable Work ahead;
   private @Nullable Work behind;
   private boolean leftQueue;
+  private boolean advancedToEnd;
+
+  /** Where links are modelled, when the bytes of its last step arrive. */
+  private long arrival;
+
   private boolean done;
   private long doneNanos;
   private @Nullable Throwable site;
@@ -83,7 +88,14 @@ abstract class Work extends Activity {
   @Override
   protected final void step() {
     try {
-      if (advance()) {
+      if (!advancedToEnd && !isInFlight()) {
+        advancedToEnd = advance();
+        arrival = context.bus.takeArrival();
+      }
+      if (isInFlight()) {
+        reason = () -> "its bytes to arrive";
+        sleepUntil(arrival);
+      } else if (advancedToEnd) {
         finish();
       }
     } catch (BadAccess e) {
@@ -97,6 +109,10 @@ abstract class Work extends Activity {
       client.journal().add(new Report.Uncaught(client.name(), describe(), e));
       context.fail(CudaError.LAUNCH_FAILED);
     }
+  }
+
+  private boolean isInFlight() {
+    return arrival > 0 && !done && context.session.client.scheduler().now() < arrival;
   }
 
   /** Fails the context, as a device-side assertion does. Returns true, for {@link #advance}. */

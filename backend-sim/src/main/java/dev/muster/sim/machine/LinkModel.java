@@ -17,8 +17,16 @@ public record LinkModel(Machine machine) {
   /** The link of a GPU that states none. */
   public static final PcieLink USUAL_PCIE = PcieLink.of(4, 16);
 
+  /** Pairs are measured among this many GPUs at most, since they grow with its square. */
+  public static final int MOST_PAIRED_GPUS = 16;
+
   private static final double MEMORY = 900;
   private static final double NVLINK = 22;
+
+  /** Whether a latency is worse than another by more than the noise of measuring it. */
+  public static boolean isMuchLater(double micros, double other) {
+    return micros > 2 * other + 5;
+  }
 
   public double memory(int gpu) {
     return or(speeds(gpu).memory(), MEMORY);

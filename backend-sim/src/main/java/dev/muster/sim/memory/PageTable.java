@@ -56,6 +56,11 @@ final class PageTable {
     leaves[top][(int) (offset / PAGE % LEAF)] = page;
   }
 
+  @SuppressWarnings("ReferenceEquality") // Blank pages are shared constants.
+  boolean isBlankLike(PageTable other) {
+    return end() + other.end() == 0 && blank == other.blank;
+  }
+
   void clear() {
     leaves = new byte[0][][];
   }

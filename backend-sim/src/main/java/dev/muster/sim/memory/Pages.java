@@ -213,6 +213,11 @@ public class Pages {
     }
   }
 
+  /** Whether neither these bytes nor others were ever written, and so all are equal. */
+  public final boolean isBlankLike(Pages other) {
+    return flatBytes + other.flatBytes == 0 && table.isBlankLike(other.table);
+  }
+
   /** Whether words can change without waking those who {@link #watch} them. */
   public final boolean isViewed() {
     return flatBytes > 0;

@@ -6,6 +6,7 @@ import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.BackendOption;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
+import dev.muster.cli.console.JunitXml;
 import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
@@ -22,6 +23,7 @@ import dev.muster.conformance.real.RealLab;
 import dev.muster.conformance.rules.Rule;
 import dev.muster.conformance.rules.Rules;
 import dev.muster.harness.Scenario;
+import dev.muster.sim.machine.Host;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.file.Machines;
 import java.io.IOException;
@@ -90,6 +92,12 @@ public final class ConformCommand extends Subcommand {
   private @Nullable String expect;
 
   @Option(
+      names = "--tolerance",
+      paramLabel = "PERCENT",
+      description = "How far a speed may be below the one in that file. Default: 15.")
+  private double tolerance = 15;
+
+  @Option(
       names = "--nodes",
       paramLabel = "1|2",
       description = "With 2, every job is 2 hosts of 2 ranks: simulated, or network namespaces.")
@@ -113,7 +121,7 @@ public final class ConformCommand extends Subcommand {
     // Opened first, so that a wrong path does not cost the run.
     try (Writer xml = junitXml == null ? Writer.nullWriter() : Files.newBufferedWriter(junitXml)) {
       Findings findings = run(rules, expected, console);
-      JunitXml.write(findings, xml);
+      xml.write(JunitXml.of(findings.suite()));
       Presentation shown = new Presentation(findings);
       return new Report(findings.ok(), shown.json(), shown.text(console.style(), this::replay));
     }
@@ -146,9 +154,13 @@ public final class ConformCommand extends Subcommand {
     Equipment equipment;
     try (Lab lab = nodes == 1 ? open() : new TwoHosts(open())) {
       equipment = lab.equipment();
-      Optional<Gate> gate = expected.map(machine -> new Gate(lab, machine));
-      gate.ifPresent(each -> each.checkCapture(capture(), listener));
-      gate.ifPresent(each -> each.checkGpus(listener));
+      Optional<Gate> gate = Optional.empty();
+      if (expected.isPresent()) {
+        Machine node = capture();
+        gate = Optional.of(new Gate(lab, hostNamed(node.name(), expected.get())));
+        gate.get().checkCapture(node, tolerance / 100, listener);
+        gate.get().checkGpus(listener);
+      }
       Suite suite = new Suite(lab, tries(), seed);
       rules.forEach(rule -> listener.accept(suite.check(rule)));
       gate.ifPresent(each -> listener.accept(each.checkSkips(rules)));
@@ -157,7 +169,12 @@ public final class ConformCommand extends Subcommand {
     return new Findings(equipment, seed, verdicts);
   }
 
-  private Machine capture() {
+  /** Of a file whose hosts differ, the host with this node's name, or else the first. */
+  private static Machine hostNamed(String name, Machine file) {
+    return file.onHost(Math.max(0, file.hosts().stream().map(Host::name).toList().indexOf(name)));
+  }
+
+  private Machine capture() throws InterruptedException {
     return backend.orSim() == BackendKind.SIM
         ? DoctorCommand.captureSimulated(Machines.load(simulated().orElseThrow()).machine())
         : DoctorCommand.captureThisMachine();
@@ -195,6 +212,8 @@ public final class ConformCommand extends Subcommand {
     if (tries() < 1 || tries() > Suite.MAX_TRIES) {
       throw new WrongCall(
           "--tries is " + tries() + ". Give a number from 1 to " + Suite.MAX_TRIES + ".");
+    } else if (!(tolerance >= 0 && tolerance <= 100)) {
+      throw new WrongCall("--tolerance is " + tolerance + ". Give a percentage from 0 to 100.");
     } else if (nodes != 1 && (nodes != 2 || expect != null)) {
       throw new WrongCall("--nodes is " + nodes + ". Give 1, or 2 without --expect.");
     } else if (topology != null && backend.orSim() != BackendKind.SIM) {

@@ -1,9 +1,11 @@
 package dev.muster.cli.conform;
 
+import dev.muster.cli.console.JunitXml;
 import dev.muster.conformance.Verdict;
 import dev.muster.conformance.lab.Device;
 import dev.muster.conformance.lab.Equipment;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +22,21 @@ record Findings(Equipment equipment, long seed, List<Verdict> verdicts) {
 
   Duration time() {
     return verdicts.stream().map(Verdict::time).reduce(Duration.ZERO, Duration::plus);
+  }
+
+  JunitXml.Suite suite() {
+    List<JunitXml.Case> cases = new ArrayList<>();
+    for (Verdict verdict : verdicts) {
+      JunitXml.Outcome outcome =
+          switch (verdict.status()) {
+            case PASSED -> JunitXml.Outcome.PASSED;
+            case FAILED -> JunitXml.Outcome.FAILED;
+            case SKIPPED -> JunitXml.Outcome.SKIPPED;
+          };
+      String name = verdict.id() + " " + verdict.title();
+      cases.add(new JunitXml.Case(name, outcome, verdict.reason(), verdict.time()));
+    }
+    return new JunitXml.Suite("muster.conform." + equipment.backend(), description(), cases);
   }
 
   /** What it ran on, by name. */

@@ -1,16 +1,22 @@
 package dev.muster.cli.doctor;
 
 import dev.muster.cli.doctor.survey.DriverSurvey;
+import dev.muster.cli.doctor.survey.Figure;
+import dev.muster.cli.doctor.survey.HealthSurvey;
+import dev.muster.cli.doctor.survey.Measurements;
 import dev.muster.cli.doctor.survey.PeerSurvey;
 import dev.muster.cli.doctor.survey.Survey;
 import dev.muster.cli.doctor.survey.SystemSurvey;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
+import dev.muster.platform.Nvml;
 import dev.muster.platform.NvmlError;
 import dev.muster.platform.Storage;
+import dev.muster.sim.machine.Connection;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.GpuFault;
 import dev.muster.sim.machine.Limits;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.Matrix;
@@ -20,7 +26,10 @@ import dev.muster.sim.machine.NvmlState;
 import dev.muster.sim.machine.PciePath;
 import dev.muster.sim.machine.PeerAccess;
 import dev.muster.sim.machine.ProcessSetup;
+import dev.muster.sim.machine.Speeds;
 import dev.muster.sim.machine.Wiring;
+import java.math.BigDecimal;
+import java.math.MathContext;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -75,8 +84,8 @@ final class Capture {
             .toList()
             .equals(List.of(PeerSurvey.Finding.NO_SLOT));
     int budget = survey.nvml().nvSwitch() ? Machine.MAX_GPUS : Gpu.USUAL_PEER_BUDGET;
-    return seen.withoutAttributes()
-        .withMig(seen.mig() || Collections.frequency(addresses, seen.busId()) > 1)
+    return withHealth(withSpeeds(seen, survey, ordinal), survey)
+        .withoutAttributes()
         .withNvmlIndex(
             indices.size() == addresses.size()
                 ? indices.getOrDefault(ordinal, 0)
@@ -85,6 +94,47 @@ final class Capture {
             seen.attributes().getOrDefault(DeviceAttribute.HOST_NUMA_ID, nodeNear(survey, ordinal)))
         .withPeerBudget(budget)
         .withPeersInUse(starved ? budget : 0);
+  }
+
+  private static Gpu withSpeeds(Gpu gpu, Survey survey, int ordinal) {
+    Measurements measured = survey.measurements();
+    return gpu.withSpeeds(
+        Speeds.UNSTATED
+            .withMemory(rounded(measured.value(Figure.Kind.MEMORY, ordinal, ordinal).orElse(0)))
+            .withHostLink(rounded(measured.hostLink(ordinal).min().orElse(0))));
+  }
+
+  private static Gpu withHealth(Gpu gpu, Survey survey) {
+    for (HealthSurvey health : survey.health()) {
+      if (health.busId().equals(gpu.busId())) {
+        return survey
+            .pcieUnderLoad(health)
+            .map(gpu::withPcie)
+            .orElse(gpu)
+            .withEcc(health.fields().containsKey(Nvml.Field.ECC_DBE_VOL_TOTAL))
+            .withNvLinksDown(health.nvLinks().size() - health.nvLinksUp())
+            .withFaults(health.faults().toArray(GpuFault[]::new));
+      }
+    }
+    return gpu;
+  }
+
+  /** A pair keeps the worse of its two directions. */
+  private static Connection connection(Survey survey, int a, int b) {
+    Measurements measured = survey.measurements();
+    return survey
+        .nvml()
+        .connections()
+        .at(a, b)
+        .withSpeed(rounded(measured.bothWays(Figure.Kind.BANDWIDTH, a, b).min().orElse(0)))
+        .withLatency(rounded(measured.bothWays(Figure.Kind.LATENCY, a, b).max().orElse(0)));
+  }
+
+  /** Further digits are noise. */
+  static double rounded(double figure) {
+    return figure == 0
+        ? 0
+        : BigDecimal.valueOf(Math.max(0.001, figure)).round(new MathContext(4)).doubleValue();
   }
 
   private static int nodeNear(Survey survey, int ordinal) {
@@ -128,7 +178,11 @@ final class Capture {
                                         : PciePath.SYS)
                             .toList()))
             .toList();
-    return new Wiring(survey.nvml().connections(), survey.nvml().nvSwitch(), access, nics);
+    return new Wiring(
+        Matrix.of(gpus.size(), (a, b) -> connection(survey, a, b)),
+        survey.nvml().nvSwitch(),
+        access,
+        nics);
   }
 
   private static CudaDriver driver(Survey survey) {
@@ -138,7 +192,11 @@ final class Capture {
     if (seen.error().isPresent() && !seen.failedWith(CudaError.NO_DEVICE)) {
       driver =
           driver.withState(
-              seen.path().isEmpty() ? CudaDriver.State.ABSENT : CudaDriver.State.MISMATCHED);
+              seen.path().isEmpty()
+                  ? CudaDriver.State.ABSENT
+                  : seen.failedWith(CudaError.SYSTEM_NOT_READY)
+                      ? CudaDriver.State.FABRIC_MANAGER_STOPPED
+                      : CudaDriver.State.MISMATCHED);
     }
     driver =
         driver.without(seen.missingSymbols().stream().filter(driver::has).toArray(String[]::new));

@@ -3,9 +3,6 @@ package dev.muster.cli.doctor;
 import dev.muster.cli.doctor.survey.GpuSurvey;
 import dev.muster.cli.doctor.survey.Survey;
 import dev.muster.core.DriverReport;
-import dev.muster.sim.machine.NumberList;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -77,19 +74,11 @@ final class CuMemChecks {
     return Check.passed(HOST, detail);
   }
 
-  /** One text where all GPUs agree, or else each text with its GPUs. */
   private static String byGpu(
       Map<Integer, DriverReport> decisions, Function<DriverReport, String> text) {
-    Map<String, List<Integer>> gpus = new LinkedHashMap<>();
-    decisions.forEach(
-        (ordinal, report) ->
-            gpus.computeIfAbsent(text.apply(report), _ -> new ArrayList<>()).add(ordinal));
-    return gpus.entrySet().stream()
-        .map(
-            entry ->
-                (gpus.size() == 1 ? "" : "GPU " + NumberList.format(entry.getValue()) + " ")
-                    + entry.getKey())
-        .collect(Collectors.joining("; "));
+    return Wording.byGpu(
+        decisions.entrySet().stream()
+            .collect(Collectors.toMap(Map.Entry::getKey, entry -> text.apply(entry.getValue()))));
   }
 
   private static String position(boolean on) {

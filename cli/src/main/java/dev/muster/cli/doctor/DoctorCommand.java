@@ -1,16 +1,16 @@
 package dev.muster.cli.doctor;
 
-import com.google.gson.JsonArray;
-import com.google.gson.JsonObject;
+import dev.muster.MusterException;
 import dev.muster.Options;
+import dev.muster.Result;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.BackendOption;
 import dev.muster.cli.console.Console;
+import dev.muster.cli.console.JunitXml;
 import dev.muster.cli.console.Report;
-import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Subcommand;
-import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
+import dev.muster.cli.doctor.survey.BurnIn;
 import dev.muster.cli.doctor.survey.Survey;
 import dev.muster.cuda.CudaBackend;
 import dev.muster.harness.Scenario;
@@ -20,11 +20,19 @@ import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.file.Machines;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -34,13 +42,14 @@ import picocli.CommandLine.Option;
 /** {@code muster doctor}. */
 @Command(
     name = "doctor",
-    description = "Say what this machine can do, and why not.",
+    description = "Check this machine's health, and say what it can do.",
     footer = {
+      "  muster doctor --backend cuda --burn-in 5m --junit-xml doctor.xml",
       "  muster doctor --capture box.json && muster run --topology box.json",
-      "  muster doctor --topology examples/machines/acs-drops-writes.json"
+      "  muster doctor --topology examples/machines/health/slow-link.json"
     })
 public final class DoctorCommand extends Subcommand {
-  private static final int NAME_WIDTH = 21;
+  private static final Duration LONGEST_BURN_IN = Duration.ofDays(7);
 
   @Mixin private BackendOption backend = new BackendOption();
 
@@ -51,10 +60,25 @@ public final class DoctorCommand extends Subcommand {
   private @Nullable String topology;
 
   @Option(
+      names = "--burn-in",
+      paramLabel = "TIME",
+      description = "Also run checked collectives for this long, and report wrong bits and drift.")
+  private @Nullable Duration burnIn;
+
+  @Option(
       names = "--capture",
       paramLabel = "FILE",
-      description = "Write what was found as a machine file, for the simulator.")
+      description = "Write what was found as a machine file, for the simulator and the gate.")
   private @Nullable Path capture;
+
+  @Option(names = "--junit-xml", paramLabel = "FILE", description = "Also write JUnit XML.")
+  private @Nullable Path junitXml;
+
+  @Option(
+      names = "--prometheus",
+      paramLabel = "FILE",
+      description = "Also write metrics in Prometheus's text format.")
+  private @Nullable Path prometheus;
 
   @Option(
       names = "--timeout",
@@ -63,124 +87,150 @@ public final class DoctorCommand extends Subcommand {
   private Duration timeout = Duration.ofSeconds(30);
 
   /** This machine, as {@code --capture} would write it. */
-  public static Machine captureThisMachine() {
-    return Capture.of(Survey.of(CudaBackend.platform(), Options.defaults(), _ -> {}));
+  public static Machine captureThisMachine() throws InterruptedException {
+    DoctorCommand plain = new DoctorCommand();
+    try {
+      return Capture.of(plain.surveyThisMachine());
+    } catch (Watchdog.Stuck stuck) {
+      Check check = stuck.check();
+      throw new MusterException(
+          Result.TIMEOUT,
+          "examining the machine",
+          check.name() + ": " + check.detail(),
+          check.remedy());
+    }
   }
 
-  /** A simulated machine, as {@code --capture} would write it. */
+  /** A simulated machine's first host, as {@code --capture} would write it. */
   public static Machine captureSimulated(Machine machine) {
-    return Capture.of(simulate(machine, Options.defaults()));
+    return Capture.of(new DoctorCommand().simulate(machine, 0));
   }
 
   @Override
   public Report execute(Console console) throws IOException, InterruptedException {
     Optional<BackendKind> asked =
         backend.given().or(() -> Optional.ofNullable(topology).map(_ -> BackendKind.SIM));
-    boolean simulated = asked.equals(Optional.of(BackendKind.SIM));
-    if (topology != null && !simulated) {
-      throw new WrongCall("--topology is for the simulator. Leave it out, or --backend.");
-    }
-    Options options = Options.defaults().timeout(timeout);
-    Survey survey;
+    checkFlags(asked);
+    Diagnosis diagnosis;
     try {
-      survey =
-          simulated
-              ? simulate(
-                  Machines.load(topology == null ? Scenario.DEFAULT_TOPOLOGY : topology).machine(),
-                  options)
-              : Watchdog.run(
-                  timeout.multipliedBy(2),
-                  steps -> Survey.of(CudaBackend.platform(), options, steps));
+      diagnosis =
+          judge(
+              asked.equals(Optional.of(BackendKind.SIM))
+                  ? surveySimulatedHosts()
+                  : new TreeMap<>(Map.of(0, surveyThisMachine())),
+              asked);
     } catch (Watchdog.Stuck stuck) {
-      List<Check> checks = List.of(stuck.check());
-      return new Report(
-          false,
-          toJson(false, asked.orElse(BackendKind.HOST), checks),
-          toText(checks, console.style()));
+      diagnosis =
+          new Diagnosis(asked.orElse(BackendKind.HOST), List.of(stuck.check()), new TreeMap<>());
     }
-    List<Check> checks = checks(survey, asked);
-    if (capture != null) {
-      Files.writeString(capture, Machines.toJson(Capture.of(survey)));
+    if (capture != null && !diagnosis.surveys().isEmpty()) {
+      write(capture, Machines.toJson(Capture.of(diagnosis.surveys().firstEntry().getValue())));
       console.progress("wrote " + capture);
     }
-    boolean ok = checks.stream().noneMatch(check -> check.status() == Check.Status.FAILED);
-    BackendKind used =
-        asked.orElse(
-            survey.onGpus().filter(job -> job.failure().isEmpty()).isPresent()
-                ? BackendKind.CUDA
-                : BackendKind.HOST);
-    return new Report(ok, toJson(ok, used, checks), toText(checks, console.style()));
+    if (junitXml != null) {
+      write(junitXml, JunitXml.of(diagnosis.suite()));
+    }
+    if (prometheus != null) {
+      write(prometheus, Prometheus.of(diagnosis, Instant.now()));
+    }
+    return new Report(diagnosis.ok(), diagnosis.json(), diagnosis.text(console.style()));
   }
 
-  private static List<Check> checks(Survey survey, Optional<BackendKind> asked) {
-    Stream<Check> onGpus =
-        GpuChecks.of(survey, asked.equals(Optional.of(BackendKind.CUDA))).stream();
-    boolean cpusOnly = asked.equals(Optional.of(BackendKind.HOST));
-    return Stream.concat(
-            cpusOnly ? onGpus.map(Check::atMostAWarning) : onGpus, SystemChecks.of(survey).stream())
-        .toList();
+  /** Paths are checked first, so that a wrong one does not cost a burn-in. */
+  private void checkFlags(Optional<BackendKind> asked) {
+    if (topology != null && !asked.equals(Optional.of(BackendKind.SIM))) {
+      throw new WrongCall("--topology is for the simulator. Leave it out, or --backend.");
+    } else if (burnIn != null && (!burnIn.isPositive() || burnIn.compareTo(LONGEST_BURN_IN) > 0)) {
+      throw new WrongCall("--burn-in is out of range. Give a time above 0 and up to 168h.");
+    }
+    for (Path file :
+        Stream.of(capture, junitXml, prometheus).flatMap(Stream::ofNullable).toList()) {
+      boolean writable =
+          Files.exists(file)
+              ? Files.isWritable(file) && !Files.isDirectory(file)
+              : Files.isWritable(file.toAbsolutePath().resolveSibling("."));
+      if (!writable) {
+        throw new WrongCall(
+            file + " cannot be written. Name a file in a directory that you may write to.");
+      }
+    }
   }
 
-  private static Survey simulate(Machine machine, Options options) {
-    Simulation simulation = Simulation.on(machine).build();
-    SimulatedProcess process = simulation.newProcess();
+  /** A collector may read the file at any moment, so it is replaced in one step where it can be. */
+  private static void write(Path file, String text) throws IOException {
+    Path draft =
+        file.resolveSibling("." + file.getFileName() + "." + ProcessHandle.current().pid());
+    if (Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS)
+        && Files.isWritable(file.toAbsolutePath().resolveSibling("."))) {
+      Files.move(Files.writeString(draft, text), file, StandardCopyOption.ATOMIC_MOVE);
+    } else {
+      Files.writeString(file, text);
+    }
+  }
+
+  private Survey surveyThisMachine() throws Watchdog.Stuck, InterruptedException {
+    Optional<BurnIn.Plan> plan = Optional.ofNullable(burnIn).map(BurnIn.Plan::onHardware);
+    return Watchdog.run(
+        timeout.multipliedBy(2),
+        steps -> Survey.of(CudaBackend.platform(), options(), plan, steps));
+  }
+
+  /** The first host of each kind. */
+  private SortedMap<Integer, Survey> surveySimulatedHosts() {
+    Machine machine =
+        Machines.load(topology == null ? Scenario.DEFAULT_TOPOLOGY : topology).machine();
+    SortedMap<Integer, Survey> surveys = new TreeMap<>();
+    Set<Optional<Machine>> seen = new HashSet<>();
+    for (int host = 0; host < machine.hosts().size(); host++) {
+      if (seen.add(Optional.ofNullable(machine.unlikeHosts().get(host)))) {
+        surveys.put(host, simulate(machine, host));
+      }
+    }
+    return surveys;
+  }
+
+  private Survey simulate(Machine machine, int host) {
+    Optional<BurnIn.Plan> plan = Optional.ofNullable(burnIn).map(BurnIn.Plan::onTheSimulator);
+    Simulation simulation =
+        Simulation.on(machine).modelLinks(true).timeLimit(LONGEST_BURN_IN.plusDays(1)).build();
+    SimulatedProcess process = simulation.newProcess(0, "doctor", Map.of(), host);
     List<Survey> found = new ArrayList<>();
-    process.start("doctor", () -> found.add(Survey.of(process.platform(), options, _ -> {})));
+    process.start(
+        "doctor", () -> found.add(Survey.of(process.platform(), options(), plan, _ -> {})));
     simulation.run().requireClean();
     return found.getFirst();
   }
 
-  private static JsonObject toJson(boolean ok, BackendKind backend, List<Check> checks) {
-    JsonArray list = new JsonArray();
-    for (Check check : checks) {
-      JsonObject item = new JsonObject();
-      item.addProperty("name", check.name());
-      item.addProperty("status", check.status().word());
-      item.addProperty("detail", check.detail());
-      item.addProperty("remedy", check.remedy());
-      list.add(item);
-    }
-    JsonObject json = new JsonObject();
-    json.addProperty("ok", ok);
-    json.addProperty("backend", backend.toString());
-    json.add("checks", list);
-    return json;
+  private Options options() {
+    return Options.defaults().timeout(timeout);
   }
 
-  private static String toText(List<Check> checks, Style style) {
-    StringBuilder text = new StringBuilder();
-    for (Check check : checks) {
-      String mark =
-          switch (check.status()) {
-            case PASSED -> style.good("ok  ");
-            case WARNING -> style.warning("warn");
-            case FAILED -> style.bad("FAIL");
-            case SKIPPED -> style.dim("skip");
-          };
-      text.append(mark)
-          .append("  ")
-          .append(padded(check.name()))
-          .append(check.detail().replaceAll("\\p{Cc}", " "))
-          .append('\n');
-      if (!check.remedy().isEmpty()) {
-        text.append("      ")
-            .append(padded(""))
-            .append(style.bold("Remedy: "))
-            .append(check.remedy())
-            .append('\n');
-      }
-    }
-    long failed = checks.stream().filter(check -> check.status() == Check.Status.FAILED).count();
-    long warned = checks.stream().filter(check -> check.status() == Check.Status.WARNING).count();
-    return text
-        + "\n"
-        + Units.count(failed, "fault")
-        + ", "
-        + Units.count(warned, "warning")
-        + "\n";
+  private Diagnosis judge(SortedMap<Integer, Survey> surveys, Optional<BackendKind> asked) {
+    List<Check> checks = new ArrayList<>();
+    surveys.forEach(
+        (host, survey) -> {
+          String lead = surveys.size() > 1 ? "host " + host + ": " : "";
+          checks(survey, asked).forEach(check -> checks.add(check.named(lead + check.name())));
+        });
+    boolean gpusWork =
+        surveys.firstEntry().getValue().onGpus().filter(job -> job.failure().isEmpty()).isPresent();
+    return new Diagnosis(
+        asked.orElse(gpusWork ? BackendKind.CUDA : BackendKind.HOST), checks, surveys);
   }
 
-  private static String padded(String name) {
-    return name + " ".repeat(Math.max(1, NAME_WIDTH - name.length()));
+  private List<Check> checks(Survey survey, Optional<BackendKind> asked) {
+    boolean modelled = asked.equals(Optional.of(BackendKind.SIM));
+    List<Check> checks =
+        new ArrayList<>(GpuChecks.of(survey, asked.equals(Optional.of(BackendKind.CUDA))));
+    checks.addAll(HealthChecks.of(survey));
+    checks.addAll(SpeedChecks.of(survey, modelled));
+    if (burnIn != null) {
+      checks.addAll(BurnInChecks.of(survey.burnIn(), modelled));
+    }
+    if (asked.equals(Optional.of(BackendKind.HOST))) {
+      checks.replaceAll(Check::atMostAWarning);
+    }
+    checks.addAll(SystemChecks.of(survey));
+    return checks;
   }
 }

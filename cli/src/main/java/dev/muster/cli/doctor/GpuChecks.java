@@ -6,6 +6,7 @@ import dev.muster.cli.doctor.survey.GpuSurvey;
 import dev.muster.cli.doctor.survey.NvmlSurvey;
 import dev.muster.cli.doctor.survey.Survey;
 import dev.muster.cli.doctor.survey.TrialJob;
+import dev.muster.core.support.Remedies;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.NvmlError;
 import dev.muster.platform.PlatformException;
@@ -73,38 +74,24 @@ final class GpuChecks {
   private static String driverRemedy(DriverSurvey driver) {
     if (driver.path().isEmpty()) {
       return "Install NVIDIA's driver, or start the container with --gpus all. Without one, use --backend host or sim.";
-    } else if (driver.failedWith(CudaError.NO_DEVICE)) {
-      return "Check CUDA_VISIBLE_DEVICES, the container's --gpus, and that /dev/nvidia* exist.";
-    } else if (driver.failedWith(CudaError.STUB_LIBRARY)) {
-      return "This is the toolkit's stub: take its directory out of LD_LIBRARY_PATH.";
-    } else if (driver.failedWith(CudaError.SYSTEM_DRIVER_MISMATCH)) {
-      return "The library is not the kernel module's version: reboot after a driver upgrade, or take the cuda/compat directory out of the library path.";
-    } else if (driver.failedWith(CudaError.SYSTEM_NOT_READY)) {
-      return "Start nvidia-fabricmanager, in the driver's version.";
     }
-    return "Look for Xid errors in dmesg, check that nvidia-uvm is loaded, and reload the driver.";
+    return Remedies.of(driver.error().orElseThrow());
   }
 
   private static Check nvml(Survey survey) {
     NvmlSurvey nvml = survey.nvml();
-    String effect = ", so rings follow PCI addresses and nothing is bound to nearby CPUs";
+    String effect =
+        ", so health is not read, rings follow PCI addresses and nothing is bound to nearby CPUs";
     if (nvml.error().isPresent() && survey.driver().path().isEmpty()) {
       return Check.skipped("NVML", "there is no driver");
     } else if (nvml.error().isPresent()) {
       PlatformException error = nvml.error().get();
-      return Check.warning(
-          "NVML",
-          error.getMessage() + effect,
-          error.is(NvmlError.LIBRARY_NOT_FOUND)
-              ? "Install libnvidia-ml.so.1; in a container, add `utility` to NVIDIA_DRIVER_CAPABILITIES."
-              : "Reboot, or reload the kernel module, so that it is the library's version.");
+      return Check.warning("NVML", error.getMessage() + effect, Remedies.of(error));
     } else if (!nvml.lost().isEmpty()) {
-      return Check.warning(
+      return Check.failed(
           "NVML",
-          "the GPU at "
-              + String.join(", ", nvml.lost())
-              + " has fallen off the bus; jobs on the others still run",
-          "Look for Xid 79 in dmesg, and reboot.");
+          "the GPU at " + String.join(", ", nvml.lost()) + " has fallen off the bus",
+          Remedies.of(NvmlError.GPU_IS_LOST));
     } else if (nvml.indices().size() < survey.gpus().size()) {
       return Check.warning(
           "NVML",
@@ -142,19 +129,16 @@ final class GpuChecks {
     if (seen.error().isPresent()) {
       PlatformException error = seen.error().get();
       String remedy =
-          !mode.isEmpty()
-              ? resetMode + ", or stop the process that holds it."
-              : error.is(CudaError.OUT_OF_MEMORY)
-                  ? "Stop what fills its memory; nvidia-smi lists the processes."
-                  : "Look for Xid errors in dmesg. Until it is mended, hide it with CUDA_VISIBLE_DEVICES.";
-      return Check.failed(name, what + mode + ": " + error.getMessage(), remedy);
+          mode.isEmpty() ? Remedies.of(error) : resetMode + ", or stop the process that holds it.";
+      return Check.failed(name, what + mode + ": " + error.getMessage(), remedy)
+          .about(List.of(ordinal));
     }
     String detail =
         what
             + ", "
-            + Sizes.rounded(seen.freeBytes())
+            + Wording.size(seen.freeBytes())
             + " free of "
-            + Sizes.rounded(gpu.memoryBytes())
+            + Wording.size(gpu.memoryBytes())
             + mode;
     return mode.isEmpty()
         ? Check.passed(name, detail)

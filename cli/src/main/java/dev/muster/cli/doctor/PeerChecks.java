@@ -4,12 +4,10 @@ import dev.muster.cli.console.Units;
 import dev.muster.cli.doctor.survey.PeerSurvey;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Judges peer access, as claimed and as proved. */
 final class PeerChecks {
-  private static final int PAIRS_SHOWN = 12;
 
   private PeerChecks() {}
 
@@ -82,10 +80,6 @@ final class PeerChecks {
   }
 
   private static String names(List<PeerSurvey.Pair> pairs) {
-    return pairs.stream()
-            .limit(PAIRS_SHOWN)
-            .map(pair -> pair.a() + "-" + pair.b())
-            .collect(Collectors.joining(", "))
-        + (pairs.size() > PAIRS_SHOWN ? " and " + (pairs.size() - PAIRS_SHOWN) + " more" : "");
+    return Wording.list(pairs.stream().map(pair -> pair.a() + "-" + pair.b()).toList());
   }
 }

@@ -63,7 +63,7 @@ final class SystemChecks {
           name, needed ? Check.Status.FAILED : Check.Status.WARNING, "not there", remedy);
     }
     Storage.Space space = system.shm().get();
-    String detail = Sizes.rounded(space.free()) + " free of " + Sizes.rounded(space.total());
+    String detail = Wording.size(space.free()) + " free of " + Wording.size(space.total());
     return space.free() >= ENOUGH_SHM
         ? Check.passed(name, detail)
         : Check.warning(
@@ -82,7 +82,7 @@ final class SystemChecks {
     }
     SystemSurvey.HugePages pool = system.hugePages().get();
     String detail =
-        pool.free() + " free of " + pool.total() + ", " + Sizes.rounded(pool.bytesEach()) + " each";
+        pool.free() + " free of " + pool.total() + ", " + Wording.size(pool.bytesEach()) + " each";
     return pool.total() > 0 && pool.free() == 0
         ? Check.warning(name, detail, "Stop what holds them, or raise vm.nr_hugepages with sysctl.")
         : Check.passed(
@@ -113,7 +113,7 @@ final class SystemChecks {
       return Check.skipped(name, "/proc/self/limits does not say");
     }
     long limit = system.lockedBytes().get();
-    String detail = limit == Limits.UNLIMITED ? "unlimited" : Sizes.rounded(limit);
+    String detail = limit == Limits.UNLIMITED ? "unlimited" : Wording.size(limit);
     return limit >= ENOUGH_LOCKED
         ? Check.passed(name, detail)
         : Check.warning(

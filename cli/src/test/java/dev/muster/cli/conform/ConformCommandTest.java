@@ -4,11 +4,11 @@ import static dev.muster.cli.Invocation.muster;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.cli.Invocation;
+import dev.muster.cli.console.JunitXml;
 import dev.muster.conformance.Verdict;
 import dev.muster.conformance.lab.SimLab;
 import java.io.IOException;
 import java.io.StringReader;
-import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -112,11 +112,10 @@ class ConformCommandTest {
     Verdict failed =
         new Verdict(
             "1.1", "a & b", Verdict.Status.FAILED, 3, "<x y=\"\0\">]]>\nmore", Duration.ZERO);
-    StringWriter xml = new StringWriter();
 
-    JunitXml.write(new Findings(SimLab.varied().equipment(), 0, List.of(failed)), xml);
+    String xml = JunitXml.of(new Findings(SimLab.varied().equipment(), 0, List.of(failed)).suite());
 
-    Element suite = parse(xml.toString());
+    Element suite = parse(xml);
     assertThat(suite.getAttribute("failures")).isEqualTo("1");
     assertThat(suite.getElementsByTagName("failure").item(0).getTextContent())
         .isEqualTo("<x y=\"?\">]]>\nmore");

@@ -68,7 +68,7 @@ class DoctorCommandTest {
 
   @Test
   void aHealthyMachinePassesEveryCheck() throws IOException {
-    Map<String, String> checks = examine(Machine.preset("gb200"), 0);
+    Map<String, String> checks = examine(Machine.preset("dgx-h100"), 0);
     assertThat(checks.values()).allMatch(check -> check.startsWith("passed"));
     assertThat(checks)
         .containsKeys(
@@ -82,7 +82,7 @@ class DoctorCommandTest {
             "namespaces",
             "networks");
     assertThat(checks.get("driver")).contains("13.0", "libcuda");
-    assertThat(checks.get("peer access proved")).contains("6 of 6");
+    assertThat(checks.get("peer access proved")).contains("28 of 28");
   }
 
   @Test
@@ -131,7 +131,9 @@ class DoctorCommandTest {
             .withContainer(Container.isolated("job").withMemfdRefused(true))
             .withEveryProcess(process -> process.withContainer("job"));
     Map<String, String> checks = examine(machine, 1);
-    assertThat(checks.get("NVML")).contains(machine.gpus().get(1).busId(), "fallen off the bus");
+    assertThat(checks.get("NVML"))
+        .startsWith("failed")
+        .contains(machine.gpus().get(1).busId(), "fallen off the bus");
     assertThat(checks.get("GPU 1")).startsWith("failed").contains("PROHIBITED");
     assertThat(checks.get("cuMem host memory")).contains("SYS_NICE");
     assertThat(checks.get("/dev/shm")).contains("64 MiB", "--shm-size");
@@ -159,7 +161,7 @@ class DoctorCommandTest {
     Path capture = directory.resolve("capture.json");
     muster("doctor", "--topology", original, "--capture", capture.toString());
     assertThat(Machines.load(capture).machine().gpus())
-        .usingRecursiveFieldByFieldElementComparatorIgnoringFields("speeds", "pcie")
+        .usingRecursiveFieldByFieldElementComparatorIgnoringFields("speeds")
         .isEqualTo(machine.gpus());
     for (String mode : List.of("threads", "processes")) {
       JsonObject before = muster("topo", original, "--mode", mode, "--json").json();

@@ -66,7 +66,7 @@ class RecordingTest {
   @ParameterizedTest
   @CsvSource({
     "(?s).*, '', is not a recording",
-    "recording 3, recording 99, another version",
+    "recording [0-9]+, recording 99, another version",
     "'\\{\"system', '[', damaged second line",
     "'\"system\"', '\"other\"', damaged second line",
     "'\"seed\":7', '\"seed\":8', does not answer the moves",

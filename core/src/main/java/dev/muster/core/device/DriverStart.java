@@ -83,10 +83,6 @@ public record DriverStart(String path, int version, boolean launchBlocking) {
   private static String remedy(PlatformException e) {
     if (e.is(CudaError.SHARED_OBJECT_INIT_FAILED) || e.is(CudaError.STUB_LIBRARY)) {
       return "Install the NVIDIA driver (in Docker, pass --gpus all), or use the host or sim backend.";
-    } else if (e.is(CudaError.NO_DEVICE)) {
-      return "Check CUDA_VISIBLE_DEVICES, and that nvidia-smi shows a GPU.";
-    } else if (e.is(CudaError.SYSTEM_DRIVER_MISMATCH)) {
-      return "The library and the kernel module differ in version: reboot, or reinstall the driver.";
     }
     return Remedies.of(e);
   }

@@ -14,7 +14,17 @@ public enum NvmlFunction implements NativeFunction {
   nvmlDeviceGetNvLinkRemotePciInfo(
       "_v2", "nvmlDevice_t device, unsigned link, out nvmlPciInfo_t *info"),
   nvmlDeviceGetNvLinkRemoteDeviceType(
-      "nvmlDevice_t device, unsigned link, out nvmlIntNvLinkDeviceType_t *type");
+      "nvmlDevice_t device, unsigned link, out nvmlIntNvLinkDeviceType_t *type"),
+  nvmlDeviceGetCount("_v2", "out unsigned *count"),
+  nvmlDeviceGetHandleByIndex("_v2", "unsigned index, out nvmlDevice_t *device"),
+  nvmlDeviceGetPciInfo("_v3", "nvmlDevice_t device, out nvmlPciInfo_t *info"),
+  nvmlDeviceGetFieldValues("nvmlDevice_t device, int count, inout nvmlFieldValue_t *values[count]"),
+  nvmlDeviceGetCurrentClocksEventReasons("nvmlDevice_t device, out unsigned long long *reasons"),
+  nvmlDeviceGetCurrPcieLinkGeneration("nvmlDevice_t device, out unsigned *generation"),
+  nvmlDeviceGetCurrPcieLinkWidth("nvmlDevice_t device, out unsigned *width"),
+  nvmlDeviceGetMaxPcieLinkGeneration("nvmlDevice_t device, out unsigned *generation"),
+  nvmlDeviceGetMaxPcieLinkWidth("nvmlDevice_t device, out unsigned *width"),
+  nvmlDeviceGetGpuFabricInfoV("nvmlDevice_t device, inout nvmlGpuFabricInfoV_t *info");
 
   @SuppressWarnings("ImmutableEnumChecker") // It only caches what it has parsed.
   private final Prototype prototype;

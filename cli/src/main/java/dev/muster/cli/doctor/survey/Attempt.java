@@ -1,5 +1,6 @@
 package dev.muster.cli.doctor.survey;
 
+import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -13,6 +14,15 @@ final class Attempt {
       return Optional.of(call.get());
     } catch (PlatformException failed) {
       return Optional.empty();
+    }
+  }
+
+  /** An interrupt ends the sleep, and is left for the next call that waits. */
+  static void sleep(Platform platform, long nanos) {
+    try {
+      platform.tasks().sleep(nanos);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
     }
   }
 

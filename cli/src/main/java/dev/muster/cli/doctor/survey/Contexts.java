@@ -29,6 +29,15 @@ final class Contexts implements AutoCloseable {
     }
   }
 
+  void run(int device, Runnable work) {
+    in(
+        device,
+        () -> {
+          work.run();
+          return true;
+        });
+  }
+
   @Override
   public void close() {
     // A broken GPU may refuse even this, and its fault is in the survey already.

@@ -1,6 +1,7 @@
 package dev.muster.cli.doctor.survey;
 
 import dev.muster.platform.BusIds;
+import dev.muster.platform.CudaError;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.NvmlError;
 import dev.muster.platform.Platform;
@@ -12,10 +13,12 @@ import dev.muster.sim.machine.Wiring;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /**
  * What NVML says. GPUs are given by CUDA ordinal.
@@ -26,7 +29,7 @@ import java.util.TreeMap;
  * @param nearbyCpus the CPUs near each
  * @param connections how they are joined; {@code SYS} where it does not say
  * @param nvSwitch whether any NVLink goes to a switch
- * @param lost the PCI addresses of GPUs that have fallen off the bus
+ * @param lost the GPUs that have fallen off the bus, each by its PCI address or else its index
  */
 public record NvmlSurvey(
     Optional<PlatformException> error,
@@ -36,7 +39,7 @@ public record NvmlSurvey(
     Matrix<Connection> connections,
     boolean nvSwitch,
     List<String> lost) {
-  private static final int MAX_LINKS = 36;
+  static final int MAX_LINKS = 36;
   private static final String SWITCH = "switch";
 
   static NvmlSurvey of(Platform platform, List<GpuSurvey> gpus) {
@@ -54,18 +57,59 @@ public record NvmlSurvey(
     }
   }
 
-  /** CUDA leaves a lost GPU out, so only the kernel module's list has it. */
+  /** The health of each GPU that CUDA shows or, if its driver does not start, that NVML does. */
+  static List<HealthSurvey> health(Platform platform, DriverSurvey driver, List<GpuSurvey> gpus) {
+    Nvml nvml = platform.nvml();
+    if (Attempt.error(nvml::init).isPresent()) {
+      return List.of();
+    }
+    try {
+      Map<String, Integer> numbers = new LinkedHashMap<>();
+      for (int n = 0; n < gpus.size(); n++) {
+        numbers.putIfAbsent(gpus.get(n).gpu().busId(), n);
+      }
+      if (driver.error().isPresent() && !driver.failedWith(CudaError.NO_DEVICE)) {
+        indices(nvml)
+            .forEach(
+                n ->
+                    Attempt.value(() -> nvml.busId(nvml.device(n)))
+                        .ifPresent(at -> numbers.put(at, n)));
+      }
+      return numbers.entrySet().stream()
+          .map(gpu -> HealthSurvey.of(platform, gpu.getValue(), gpu.getKey()))
+          .toList();
+    } finally {
+      Attempt.error(nvml::shutdown);
+    }
+  }
+
+  /** CUDA leaves a lost GPU out, and NVML no longer tells its address, but Linux may. */
   private static List<String> lost(Platform platform) {
-    return Attempt.value(() -> platform.storage().list("/proc/driver/nvidia/gpus"))
-        .orElse(List.of())
-        .stream()
-        .map(BusIds::canonical)
-        .filter(
-            busId ->
-                Attempt.error(() -> platform.nvml().deviceAt(busId))
-                    .filter(e -> e.is(NvmlError.GPU_IS_LOST))
-                    .isPresent())
-        .toList();
+    Nvml nvml = platform.nvml();
+    List<String> byIndex =
+        indices(nvml)
+            .filter(index -> isLost(() -> nvml.busId(nvml.device(index))))
+            .mapToObj(index -> "NVML index " + index)
+            .toList();
+    List<String> byAddress =
+        Attempt.value(() -> platform.storage().list("/proc/driver/nvidia/gpus"))
+            .orElse(List.of())
+            .stream()
+            .map(BusIds::canonical)
+            .filter(busId -> isLost(() -> nvml.deviceAt(busId)))
+            .toList();
+    return byAddress.size() >= byIndex.size() ? byAddress : byIndex;
+  }
+
+  private static IntStream indices(Nvml nvml) {
+    return IntStream.range(0, Attempt.value(nvml::deviceCount).orElse(0));
+  }
+
+  /** NVML often has no better word than "unknown" for a GPU that is gone. */
+  private static boolean isLost(Runnable call) {
+    return Attempt.error(call)
+        .filter(e -> e.is(NvmlError.GPU_IS_LOST) || e.is(NvmlError.UNKNOWN))
+        .isPresent();
   }
 
   private static NvmlSurvey ask(Nvml nvml, List<String> busIds, List<String> lost) {

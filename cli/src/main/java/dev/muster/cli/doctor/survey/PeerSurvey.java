@@ -49,6 +49,7 @@ public record PeerSurvey(List<PeerSurvey.Pair> pairs) {
           finding = Finding.PROVED;
         } else if (all.isPresent()
             && all.get().failure().isEmpty()
+            && !arePartsOfOneGpu(driver, a, b)
             && all.get().devices().containsAll(List.of(a, b))) {
           finding = tryAlone(driver, contexts, a, b, alone);
         }
@@ -60,6 +61,11 @@ public record PeerSurvey(List<PeerSurvey.Pair> pairs) {
 
   private static boolean claims(Driver driver, int device, int peer) {
     return Attempt.value(() -> driver.canAccessPeer(device, peer)).orElse(false);
+  }
+
+  /** Muster links those through the host, so a job proves nothing about them. */
+  private static boolean arePartsOfOneGpu(Driver driver, int a, int b) {
+    return Attempt.value(() -> driver.busId(a).equals(driver.busId(b))).orElse(false);
   }
 
   /** In the large job the pair may only have run out of peer slots. */
@@ -79,13 +85,21 @@ public record PeerSurvey(List<PeerSurvey.Pair> pairs) {
       Driver driver, Contexts contexts, int device, int peer) {
     return Attempt.error(
         () ->
-            contexts.in(
+            contexts.run(
                 device,
                 () -> {
                   driver.enablePeerAccess(contexts.of(peer));
                   driver.disablePeerAccess(contexts.of(peer));
-                  return true;
                 }));
+  }
+
+  /** What was found of two different devices. */
+  public Finding finding(int a, int b) {
+    return pairs.stream()
+        .filter(pair -> pair.a() == Math.min(a, b) && pair.b() == Math.max(a, b))
+        .findFirst()
+        .orElseThrow()
+        .finding();
   }
 
   /** The pairs of which this was found. */

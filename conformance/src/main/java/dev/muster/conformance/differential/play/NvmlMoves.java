@@ -1,8 +1,11 @@
 package dev.muster.conformance.differential.play;
 
 import dev.muster.platform.Nvml;
+import dev.muster.platform.NvmlError;
+import dev.muster.platform.PlatformException;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Supplier;
 
 /** NVML, started or not. */
 final class NvmlMoves {
@@ -15,7 +18,15 @@ final class NvmlMoves {
           new Action("index", 2, hand -> hand.say(nvml(hand).index(device(hand)))),
           new Action("nearby cpus", 1, hand -> hand.say(nvml(hand).nearbyCpus(device(hand)))),
           new Action("common ancestor", 1, NvmlMoves::commonAncestor),
-          new Action("nvlink", 3, NvmlMoves::nvLink));
+          new Action("nvlink", 3, NvmlMoves::nvLink),
+          new Action("nvml device count", 1, 4, hand -> hand.say(nvml(hand).deviceCount() > 0)),
+          new Action("nvml device by index", 2, 4, NvmlMoves::deviceByIndex),
+          new Action(
+              "nvml bus id",
+              1,
+              4,
+              hand -> hand.say(hand.board.busIds().contains(nvml(hand).busId(device(hand))))),
+          new Action("health", 5, 4, NvmlMoves::health));
 
   private NvmlMoves() {}
 
@@ -50,6 +61,32 @@ final class NvmlMoves {
     long device = nvml(hand).deviceAt(hand.oneIn(3) ? hand.pick(odd) : real);
     hand.say(hand.held.nvmlDevices.contains(device));
     hand.held.nvmlDevices.add(device);
+  }
+
+  private static void deviceByIndex(Hand hand) {
+    hand.say(nvml(hand).index(nvml(hand).device(hand.oneOf(0, 0, 9999, -1))));
+  }
+
+  /** Readings vary, and so does which of them a GPU has, so only their misuse is compared. */
+  private static void health(Hand hand) {
+    Nvml nvml = nvml(hand);
+    long device = device(hand);
+    List<Supplier<?>> readings =
+        List.of(
+            () -> nvml.field(device, Nvml.Field.ECC_DBE_VOL_TOTAL, 0),
+            () -> nvml.clockEvents(device),
+            () -> nvml.pcieGeneration(device),
+            () -> nvml.pcieWidth(device),
+            () -> nvml.maxPcieGeneration(device),
+            () -> nvml.maxPcieWidth(device),
+            () -> nvml.fabric(device));
+    try {
+      var _ = hand.pick(readings).get();
+    } catch (PlatformException e) {
+      if (!e.is(NvmlError.NOT_SUPPORTED) && !e.is(NvmlError.FUNCTION_NOT_FOUND)) {
+        throw e;
+      }
+    }
   }
 
   private static void commonAncestor(Hand hand) {

@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 /** Moves on one theme, between an opening and an ending that are the theme's own. */
 public record Sequence(Theme theme, List<Move> body) {
   /** Goes up with new actions, which the recordings of earlier editions then do without. */
-  public static final int EDITION = 3;
+  public static final int EDITION = 4;
 
   private static final int FEWEST_MOVES = 6;
   private static final int MOST_MOVES = 24;
