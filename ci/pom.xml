@@ -9,7 +9,7 @@
   </parent>
 
   <artifactId>muster-ci</artifactId>
-  <description>Runs the packaged command in GPU containers. It holds only tests.</description>
+  <description>Runs the packaged command in containers. It holds only tests.</description>
 
   <properties>
     <maven.install.skip>true</maven.install.skip>
@@ -26,6 +26,11 @@
       <groupId>org.testcontainers</groupId>
       <artifactId>testcontainers</artifactId>
       <version>2.0.5</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -16,6 +16,7 @@ import dev.muster.cuda.linux.LinuxStorage;
 import dev.muster.cuda.linux.LinuxSystemV;
 import dev.muster.cuda.nvml.Libnvml;
 import dev.muster.cuda.plugin.NativePlugins;
+import dev.muster.cuda.verbs.Libibverbs;
 import dev.muster.platform.CuMem;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.DeviceMemory;
@@ -34,6 +35,7 @@ import dev.muster.platform.Storage;
 import dev.muster.platform.Streams;
 import dev.muster.platform.SystemV;
 import dev.muster.platform.Tasks;
+import dev.muster.platform.Verbs;
 import dev.muster.platform.Words;
 import java.util.Optional;
 
@@ -49,6 +51,7 @@ final class RealPlatform implements Platform {
   private final SystemV systemV = new LinuxSystemV();
   private final Sockets sockets = new LinuxSockets();
   private final Plugins plugins = new NativePlugins();
+  private final Verbs verbs = new Libibverbs();
   private final Self self = new LinuxSelf();
   private final Tasks tasks = new JvmTasks();
 
@@ -143,6 +146,11 @@ final class RealPlatform implements Platform {
   @Override
   public Plugins plugins() {
     return plugins;
+  }
+
+  @Override
+  public Verbs verbs() {
+    return verbs;
   }
 
   @Override

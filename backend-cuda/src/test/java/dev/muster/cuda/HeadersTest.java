@@ -1,6 +1,7 @@
 package dev.muster.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.muster.cuda.ffi.Architecture;
 import dev.muster.cuda.ffi.InC;
@@ -14,14 +15,18 @@ import dev.muster.platform.Lifelines;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.NvmlError;
+import dev.muster.platform.Verbs.Completion;
 import dev.muster.platform.internal.Cu;
 import dev.muster.platform.internal.NativeFunction;
 import dev.muster.platform.internal.NvmlFunction;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -96,6 +101,24 @@ class HeadersTest {
     claims.add("nvmlClocksThrottleReasonHwPowerBrakeSlowdown == " + Nvml.HW_POWER_BRAKE_SLOWDOWN);
     claimFunctions(NvmlFunction.values(), "nvmlReturn_t");
     assertHolds(compile("gcc", "nvml.h", CToolchain.include("nvml.h")));
+  }
+
+  @Test
+  void verbs() throws Exception {
+    claimConstants(Class.forName("dev.muster.cuda.verbs.VerbsAbi"), null);
+    Map.of(
+            "SUCCESS", Completion.SUCCESS,
+            "LOC_LEN_ERR", Completion.LOCAL_LENGTH_ERROR,
+            "LOC_PROT_ERR", Completion.LOCAL_PROTECTION_ERROR,
+            "WR_FLUSH_ERR", Completion.FLUSHED,
+            "REM_INV_REQ_ERR", Completion.REMOTE_INVALID_REQUEST,
+            "REM_ACCESS_ERR", Completion.REMOTE_ACCESS_ERROR,
+            "REM_OP_ERR", Completion.REMOTE_OPERATION_ERROR,
+            "RETRY_EXC_ERR", Completion.RETRIES_EXCEEDED)
+        .forEach((name, status) -> claims.add("IBV_WC_" + name + " == " + status));
+    claims.add("offsetof(struct ibv_recv_wr, num_sge) == offsetof(struct ibv_send_wr, num_sge)");
+    assumeTrue(Files.exists(Path.of("/usr/include/infiniband/verbs.h")), "needs libibverbs-dev");
+    assertHolds(compile("gcc", "infiniband/verbs.h", "-D_GNU_SOURCE"));
   }
 
   @Test

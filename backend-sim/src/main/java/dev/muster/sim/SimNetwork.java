@@ -3,12 +3,14 @@ package dev.muster.sim;
 import dev.muster.platform.Endpoint;
 import dev.muster.sim.os.Internet;
 import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.verbs.Fabric;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 
 /** Lets code outside the simulated world see and change its network. */
-record SimNetwork(Internet internet, Scheduler scheduler) implements SimulatedNetwork {
+record SimNetwork(Internet internet, Fabric fabric, Scheduler scheduler)
+    implements SimulatedNetwork {
   @Override
   public String address(int host) {
     return internet.addresses(host).getFirst();
@@ -49,7 +51,17 @@ record SimNetwork(Internet internet, Scheduler scheduler) implements SimulatedNe
 
   @Override
   public long bytesSent(int host) {
-    return scheduler.exclusively(() -> internet.traffic(host).bytesSent());
+    return scheduler.exclusively(() -> internet.traffic(host).bytesSent() + fabric.bytesSent(host));
+  }
+
+  @Override
+  public long bytesSent(int host, String card) {
+    return scheduler.exclusively(() -> fabric.card(host, card).bytesSent());
+  }
+
+  @Override
+  public void setPortActive(int host, String card, boolean active) {
+    scheduler.run(() -> fabric.card(host, card).setActive(active));
   }
 
   @Override

@@ -18,6 +18,7 @@ import dev.muster.platform.Storage;
 import dev.muster.platform.Streams;
 import dev.muster.platform.SystemV;
 import dev.muster.platform.Tasks;
+import dev.muster.platform.Verbs;
 import dev.muster.platform.Words;
 import dev.muster.sim.gpu.GpuProcess;
 import dev.muster.sim.os.OsProcess;
@@ -41,11 +42,13 @@ record SimPlatform(
     SystemV systemV,
     Sockets sockets,
     Plugins plugins,
+    Verbs verbs,
     Self self,
     Tasks tasks)
     implements Platform {
 
-  static SimPlatform of(Scheduler scheduler, GpuProcess gpu, OsProcess os, Plugins plugins) {
+  static SimPlatform of(
+      Scheduler scheduler, GpuProcess gpu, OsProcess os, Plugins plugins, Verbs verbs) {
     return new SimPlatform(
         scheduler.guard(Driver.class, gpu.newDriver()),
         scheduler.guard(DeviceMemory.class, gpu.newDeviceMemory()),
@@ -63,6 +66,7 @@ record SimPlatform(
         scheduler.guard(SystemV.class, os.systemV()),
         scheduler.guard(Sockets.class, os.sockets()),
         scheduler.guard(Plugins.class, plugins),
+        scheduler.guard(Verbs.class, verbs),
         scheduler.guard(Self.class, os.self()),
         scheduler.guard(Tasks.class, os.tasks()));
   }

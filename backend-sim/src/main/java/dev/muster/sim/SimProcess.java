@@ -17,6 +17,7 @@ import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
 import dev.muster.sim.sched.TaskHandle;
 import dev.muster.sim.sched.Timer;
+import dev.muster.sim.verbs.SimVerbs;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -37,6 +38,7 @@ final class SimProcess implements SimulatedProcess {
   private final Client client;
   private final OsProcess os;
   private final GpuProcess gpu;
+  private final SimVerbs verbs;
   private final Platform platform;
   private final Set<SimThread> mainThreads = new HashSet<>();
   private @Nullable Timer grace;
@@ -55,8 +57,9 @@ final class SimProcess implements SimulatedProcess {
         new Client(name, scheduler, world.journal, crew, node.races(), () -> end(State.CRASHED));
     os = new OsProcess(client, node.linux(), view, space);
     gpu = new GpuProcess(client, node.devices(), view, space, os.table(), world.standIns);
-    platform =
-        SimPlatform.of(scheduler, gpu, os, new SimPlugins(client, world.plugins, this::platform));
+    verbs = new SimVerbs(client, world.fabric, host, space, os.table());
+    var plugins = new SimPlugins(client, world.plugins, this::platform, space);
+    platform = SimPlatform.of(scheduler, gpu, os, plugins, verbs);
   }
 
   @Override
@@ -185,6 +188,7 @@ final class SimProcess implements SimulatedProcess {
     client.account().clear();
     scheduler.kill(crew);
     os.abandonLifelines();
+    verbs.reclaim();
     gpu.reclaim();
     if (how == State.EXITED) {
       os.reclaim();

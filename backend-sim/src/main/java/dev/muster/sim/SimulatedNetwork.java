@@ -37,8 +37,14 @@ public interface SimulatedNetwork {
   /** Resets every TCP connection between two hosts, or within one, and says how many there were. */
   int reset(int host, int other);
 
-  /** The bytes that a host has sent over TCP. */
+  /** The bytes that a host has sent, over TCP and through its network cards. */
   long bytesSent(int host);
+
+  /** The bytes that a host has sent through one of its machine's network cards. */
+  long bytesSent(int host, String card);
+
+  /** Takes the port of a network card down, or brings it up again. TCP does not use those cards. */
+  void setPortActive(int host, String card, boolean active);
 
   /** The most TCP connections that a host has had open at once, counting each end that it had. */
   int mostConnections(int host);

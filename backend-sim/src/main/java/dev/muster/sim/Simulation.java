@@ -140,7 +140,7 @@ public final class Simulation {
 
   /** What joins the hosts. */
   public SimulatedNetwork network() {
-    return new SimNetwork(world.internet, scheduler);
+    return new SimNetwork(world.internet, world.fabric, scheduler);
   }
 
   /**

@@ -9,6 +9,7 @@ import dev.muster.sim.process.Journal;
 import dev.muster.sim.race.Accessor;
 import dev.muster.sim.race.RaceDetector;
 import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.verbs.Fabric;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +28,7 @@ final class World {
   final Map<String, KernelStandIn> standIns;
   final SimPlugins.Installed plugins;
   final Internet internet;
+  final Fabric fabric;
   private final List<String> directories;
   private final boolean modelLinks;
   private final Map<Integer, Node> nodes = new TreeMap<>();
@@ -45,6 +47,7 @@ final class World {
     this.scheduler = scheduler;
     this.plugins = plugins;
     this.internet = new Internet(machine, scheduler);
+    this.fabric = new Fabric(machine, internet);
     this.standIns = Map.copyOf(standIns);
     this.directories = List.copyOf(directories);
   }

@@ -72,6 +72,9 @@ class ProcessLifeTest {
                 EnumSet.of(
                     Resource.NAME,
                     Resource.IPC_MAPPING,
+                    Resource.VERBS_OBJECT,
+                    Resource.QUEUE_PAIR,
+                    Resource.MEMORY_REGION,
                     Resource.NET_COMM,
                     Resource.NET_REGISTRATION)));
     assertThat(report.leaks().toString())

@@ -12,15 +12,29 @@ import java.util.List;
 import java.util.Objects;
 
 /**
- * What Docker is asked for: every GPU, no network, and else its defaults, so that each container
- * has its own namespaces and a {@code /dev/shm} of 64 MB.
+ * What Docker is asked for: no network, every GPU if there are to be any, and else its defaults, so
+ * that each container has its own namespaces and a {@code /dev/shm} of 64 MB.
  *
- * @param unpacked the archive's folder on the host
  * @param shared a folder on the host, for sockets and reports
  */
-record Request(Path unpacked, Path shared, List<String> arguments, List<String> environment) {
-  /** Old enough for most drivers. Muster needs only what the runtime mounts into it. */
-  static final String IMAGE = "nvidia/cuda:12.4.1-base-ubuntu22.04";
+record Request(Target target, Path shared, List<String> arguments, List<String> environment) {
+  /**
+   * What the containers run.
+   *
+   * @param unpacked the archive's folder on the host
+   */
+  record Target(String image, boolean gpus, Path unpacked) {
+    /**
+     * The image is old enough for most drivers. Muster needs only what the runtime mounts in it.
+     */
+    static Target onGpus(Path unpacked) {
+      return new Target("nvidia/cuda:12.4.1-base-ubuntu22.04", true, unpacked);
+    }
+
+    String backend() {
+      return gpus ? "cuda" : "host";
+    }
+  }
 
   static final String REPORT = "conform.xml";
 
@@ -28,25 +42,31 @@ record Request(Path unpacked, Path shared, List<String> arguments, List<String> 
   private static final String SHARED = "/run/muster";
 
   /** The whole suite in one container. */
-  static Request conform(Path unpacked, Path shared) {
+  static Request conform(Target target, Path shared, int tries) {
     return new Request(
-        unpacked,
+        target,
         shared,
         List.of(
-            "conform", "--backend", "cuda", "--tries", "5", "--junit-xml", SHARED + "/" + REPORT),
+            "conform",
+            "--backend",
+            target.backend(),
+            "--tries",
+            "" + tries,
+            "--junit-xml",
+            SHARED + "/" + REPORT),
         List.of());
   }
 
   /** One rank of a job that has a container for each. */
-  static Request rank(Path unpacked, Path shared, UniqueId id, int rank, int ranks) {
+  static Request rank(Target target, Path shared, UniqueId id, int rank, int ranks) {
     return new Request(
-        unpacked,
+        target,
         shared,
         List.of(
             "join",
             "--json",
             "--backend",
-            "cuda",
+            target.backend(),
             "--rank",
             "" + rank,
             "--ranks",
@@ -69,10 +89,10 @@ record Request(Path unpacked, Path shared, List<String> arguments, List<String> 
         .withCmd(arguments)
         .withEnv(environment)
         .withHostConfig(
-            host.withDeviceRequests(List.of(gpus))
+            host.withDeviceRequests(target.gpus ? List.of(gpus) : List.of())
                 .withNetworkMode("none")
                 .withBinds(
-                    new Bind(unpacked.toString(), new Volume(HOME), AccessMode.ro),
+                    new Bind(target.unpacked.toString(), new Volume(HOME), AccessMode.ro),
                     new Bind(shared.toString(), new Volume(SHARED), AccessMode.rw)));
   }
 }

@@ -12,12 +12,12 @@ import org.testcontainers.shaded.com.github.dockerjava.core.command.CreateContai
 
 /** Looks at the requests without sending them, so it needs no Docker. */
 class RequestTest {
-  private static final Path UNPACKED = Path.of("/build/muster");
+  private static final Request.Target GPUS = Request.Target.onGpus(Path.of("/build/muster"));
   private static final Path SHARED = Path.of("/build/shared");
 
   @Test
   void asksForEveryGpuAndLeavesTheRestAtDockersDefaults() {
-    HostConfig host = filledIn(Request.conform(UNPACKED, SHARED)).getHostConfig();
+    HostConfig host = filledIn(Request.conform(GPUS, SHARED, 5)).getHostConfig();
 
     assertThat(host.getDeviceRequests())
         .singleElement()
@@ -38,7 +38,7 @@ class RequestTest {
 
   @Test
   void runsTheArchiveAndKeepsItsReport() {
-    CreateContainerCmd create = filledIn(Request.conform(UNPACKED, SHARED));
+    CreateContainerCmd create = filledIn(Request.conform(GPUS, SHARED, 5));
 
     assertThat(create.getHostConfig().getBinds())
         .extracting(Object::toString)
@@ -53,7 +53,7 @@ class RequestTest {
   void ranksShareAnIdAndADirectoryButNoNetwork() {
     UniqueId id = UniqueId.withSecret(new byte[UniqueId.SECRET_BYTES]);
 
-    CreateContainerCmd create = filledIn(Request.rank(UNPACKED, SHARED, id, 2, 3));
+    CreateContainerCmd create = filledIn(Request.rank(GPUS, SHARED, id, 2, 3));
 
     assertThat(create.getCmd())
         .containsSequence("--rank", "2", "--ranks", "3")
@@ -70,7 +70,7 @@ class RequestTest {
               throw new AssertionError("the request was sent");
             },
             null,
-            Request.IMAGE);
+            request.target().image());
     request.applyTo(create);
     return create;
   }

@@ -243,10 +243,16 @@ final class Story {
     return fault.point().equals("dlopen") || fault.point().equals("cuInit");
   }
 
-  /** A process whose plugin does not start chooses another network than its peers have. */
+  /**
+   * A process whose plugin or RDMA device does not start chooses another network than its peers
+   * have.
+   */
   private static boolean changesNetwork(Fault fault) {
     return fault.effect() instanceof Effect.Fail
-        && List.of("netLoad", "netInit", "netDevices", "netGetProperties").contains(fault.point());
+        && fault
+            .point()
+            .matches(
+                "net(Load|Init|Devices|GetProperties)|ibv_(get_device_list|open_device|query_.*)");
   }
 
   /** Whether peers can learn of this without waiting for a deadline. */

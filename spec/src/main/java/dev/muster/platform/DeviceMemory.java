@@ -173,4 +173,9 @@ public interface DeviceMemory {
   @Call(value = "cuMemHostUnregister", cuda = UNKNOWN)
   @Releases(Resource.HOST_REGISTRATION)
   void unregisterHost(long address);
+
+  /** Exports whole host pages of device memory as a dma-buf, for a network card. */
+  @Call(value = "cuMemGetHandleForAddressRange", cuda = CudaError.NOT_SUPPORTED)
+  @Acquires(Resource.DESCRIPTOR)
+  int exportDmaBuf(long address, long bytes);
 }

@@ -28,7 +28,7 @@ public interface NetPlugin extends Plugin {
     return false;
   }
 
-  /** The receiving end of a connection. Version 4 may wait for it; later ones must not. */
+  /** The receiving end of a connection, of which a listener gives one. Only version 4 may wait. */
   @Call(value = "netAccept", net = NetError.SYSTEM_ERROR)
   @Acquires(Resource.NET_COMM)
   OptionalLong accept(long listener);

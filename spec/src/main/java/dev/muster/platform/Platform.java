@@ -60,6 +60,10 @@ public interface Platform {
   @Internal
   Plugins plugins();
 
+  /** InfiniBand and RoCE. */
+  @Internal
+  Verbs verbs();
+
   /** The process itself. */
   Self self();
 

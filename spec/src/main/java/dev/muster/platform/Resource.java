@@ -45,5 +45,11 @@ public enum Resource {
   /** Pinned host memory that the driver allocated. */
   PINNED_MEMORY,
   /** A memory pool. */
-  MEMORY_POOL
+  MEMORY_POOL,
+  /** An open RDMA device, a protection domain or a completion queue. */
+  VERBS_OBJECT,
+  /** One end of a connection over InfiniBand or RoCE. */
+  QUEUE_PAIR,
+  /** Memory registered with an RDMA device. */
+  MEMORY_REGION
 }

@@ -36,6 +36,7 @@ final class CudaAbi {
   static final int CU_MEMHOSTREGISTER_PORTABLE = 1;
   static final int CU_MEMHOSTREGISTER_DEVICEMAP = 2;
   static final int CU_MEM_ALLOCATION_TYPE_PINNED = 1;
+  static final int CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD = 1;
   static final int CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR = 1;
   static final int CU_MEM_LOCATION_TYPE_DEVICE = 1;
   static final int CU_MEM_LOCATION_TYPE_HOST_NUMA = 3;

@@ -20,6 +20,7 @@ import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_CAPTURE_STATUS_NONE;
 
 import dev.muster.cuda.ffi.Frame;
 import dev.muster.cuda.ffi.Library;
+import dev.muster.cuda.linux.LinuxDescriptors;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.IpcHandle;
@@ -71,6 +72,20 @@ final class CudaDeviceMemory implements DeviceMemory {
   public Range range(long address) {
     long[] range = cuda.callForAll(Cu.cuMemGetAddressRange, address);
     return new Range(range[0], range[1]);
+  }
+
+  @Override
+  public int exportDmaBuf(long address, long bytes) {
+    int descriptor =
+        (int)
+            cuda.call(
+                Cu.cuMemGetHandleForAddressRange,
+                address,
+                bytes,
+                CudaAbi.CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD,
+                0);
+    LinuxDescriptors.closeOnExec(descriptor);
+    return descriptor;
   }
 
   @Override

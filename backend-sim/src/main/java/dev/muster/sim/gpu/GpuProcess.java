@@ -21,6 +21,7 @@ import java.util.stream.Stream;
 public final class GpuProcess {
   private final Session session;
   private final SimCuMem cuMem;
+  private final DescriptorTable table;
   private final SimPools pools;
   private final Map<String, KernelStandIn> standIns;
 
@@ -34,6 +35,7 @@ public final class GpuProcess {
     this.session = new Session(client, devices, view, space);
     this.cuMem = new SimCuMem(session, table);
     this.pools = new SimPools(session);
+    this.table = table;
     this.standIns = standIns;
   }
 
@@ -42,7 +44,7 @@ public final class GpuProcess {
   }
 
   public DeviceMemory newDeviceMemory() {
-    return new SimDeviceMemory(session);
+    return new SimDeviceMemory(session, table);
   }
 
   public CuMem cuMem() {

@@ -1,6 +1,7 @@
 package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
+import dev.muster.platform.DeviceAttribute;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.IpcHandle;
 import dev.muster.platform.Resource;
@@ -9,10 +10,13 @@ import dev.muster.platform.internal.Cu;
 import dev.muster.sim.Violation;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.BadAccess;
+import dev.muster.sim.memory.Pages;
+import dev.muster.sim.os.DescriptorTable;
 import dev.muster.sim.os.HostMapping;
 import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
+import dev.muster.sim.verbs.DmaBuf;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
@@ -21,11 +25,13 @@ final class SimDeviceMemory implements DeviceMemory {
   private static final int NO_DEVICE = -2;
 
   private final Session session;
+  private final DescriptorTable table;
   private final Client client;
   private final AddressSpace space;
   private final Copies copies;
 
-  SimDeviceMemory(Session session) {
+  SimDeviceMemory(Session session, DescriptorTable table) {
+    this.table = table;
     this.session = session;
     this.client = session.client;
     this.space = session.space;
@@ -60,6 +66,23 @@ final class SimDeviceMemory implements DeviceMemory {
   public long freeBytes() {
     session.begin(Cu.cuMemGetInfo, 0);
     return session.current().healthy().device.freeBytes();
+  }
+
+  @Override
+  public int exportDmaBuf(long address, long bytes) {
+    Device device = session.beginInContext(Cu.cuMemGetHandleForAddressRange).device;
+    client.require(
+        session.devices.machine.attribute(device.index, DeviceAttribute.DMA_BUF_SUPPORTED).orElse(0)
+            != 0,
+        CudaError.NOT_SUPPORTED);
+    if (!(space.find(address) instanceof DeviceMapping mapping)
+        || bytes <= 0
+        || bytes > mapping.end() - address
+        || (address | bytes) % Pages.PAGE != 0) {
+      throw client.fail(CudaError.INVALID_VALUE);
+    }
+    client.require(table.hasRoom(1), CudaError.OPERATING_SYSTEM);
+    return table.install(new DmaBuf(mapping, address, bytes));
   }
 
   @Override

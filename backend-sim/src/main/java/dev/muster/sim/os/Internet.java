@@ -133,11 +133,11 @@ public final class Internet {
         .orElse(List.of());
   }
 
-  long delayNanos(int from, int to) {
+  public long delayNanos(int from, int to) {
     return from == to ? 0 : delayNanos;
   }
 
-  boolean isCut(int from, int to) {
+  public boolean isCut(int from, int to) {
     if (from == to) {
       return false;
     }

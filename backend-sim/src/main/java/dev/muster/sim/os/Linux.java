@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What the processes of one host share. */
 public final class Linux {
@@ -37,6 +38,7 @@ public final class Linux {
   private final Map<String, List<String>> directories = new HashMap<>();
   private final Map<String, Map<String, UnixSocket>> abstractNames = new HashMap<>();
   private final Map<String, Integer> processCounts = new HashMap<>();
+  private @Nullable PciFiles pciFiles;
 
   /** One of a machine's hosts, where every container also has these empty directories. */
   public Linux(Machine machine, int host, List<String> extraDirectories, Internet internet) {
@@ -63,6 +65,13 @@ public final class Linux {
 
   Machine machine() {
     return machine;
+  }
+
+  PciFiles pciFiles() {
+    if (pciFiles == null) {
+      pciFiles = new PciFiles(machine);
+    }
+    return pciFiles;
   }
 
   Host host() {

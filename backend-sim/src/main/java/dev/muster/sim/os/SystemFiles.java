@@ -46,7 +46,7 @@ final class SystemFiles {
       case LIMITS -> Optional.of(limits());
       case MOUNTS -> Optional.of(mounts());
       case MEMINFO -> Optional.of(memoryInfo());
-      default -> cpuList(path);
+      default -> path.endsWith("/numa_node") ? linux.pciFiles().text(path) : cpuList(path);
     };
   }
 
@@ -57,12 +57,12 @@ final class SystemFiles {
       case "pid" -> namespace(kind, 1, Container::pidNamespace);
       case "ipc" -> namespace(kind, 2, Container::ipcNamespace);
       case "mnt" -> namespace(kind, 3, Container::name);
-      default -> Optional.empty();
+      default -> path.startsWith("/sys/") ? linux.pciFiles().link(path) : Optional.empty();
     };
   }
 
   boolean exists(String path) {
-    return text(path).isPresent() || link(path).isPresent();
+    return text(path).isPresent() || (link(path).isPresent() && !isDirectory(path));
   }
 
   boolean isDirectory(String path) {

@@ -21,8 +21,8 @@ final class SimCollNet extends SimPlugin implements CollNetPlugin {
 
   private final Set<Comm> switches = ConcurrentHashMap.newKeySet();
 
-  SimCollNet(ScriptedPlugin script, Platform platform) {
-    super(script, platform);
+  SimCollNet(ScriptedPlugin script, Platform platform, GpuMemory gpuMemory) {
+    super(script, platform, gpuMemory);
   }
 
   @Override

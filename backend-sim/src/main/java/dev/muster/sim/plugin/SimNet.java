@@ -20,8 +20,8 @@ final class SimNet extends SimPlugin implements NetPlugin {
   /** By the address of the handle, where a real plugin would keep this. */
   private final Map<Long, Dialing> dialing = new ConcurrentHashMap<>();
 
-  SimNet(ScriptedPlugin script, Platform platform) {
-    super(script, platform);
+  SimNet(ScriptedPlugin script, Platform platform, GpuMemory gpuMemory) {
+    super(script, platform, gpuMemory);
   }
 
   @Override

@@ -8,6 +8,7 @@ import dev.muster.platform.PlatformException;
 import dev.muster.platform.Plugin;
 import dev.muster.platform.Sockets;
 import dev.muster.sim.ScriptedPlugin;
+import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HashSet;
@@ -38,19 +39,26 @@ abstract class SimPlugin implements Plugin {
     }
   }
 
+  /** How a card reaches a GPU's memory, with no help from the driver. */
+  interface GpuMemory {
+    MemorySegment view(long address, long bytes);
+  }
+
   private record Listener(int socket) {}
 
-  private record Registration(Comm comm, long address, long bytes) {}
+  private record Registration(Comm comm, long address, long bytes, int pointer) {}
 
   private record Request(Comm comm, Supplier<OptionalInt> progress) {}
 
   final ScriptedPlugin script;
   final Platform platform;
+  private final GpuMemory gpuMemory;
   private final Map<Long, Object> objects = new ConcurrentHashMap<>();
   private final AtomicLong handles = new AtomicLong();
   private volatile @Nullable Logger logger;
 
-  SimPlugin(ScriptedPlugin script, Platform platform) {
+  SimPlugin(ScriptedPlugin script, Platform platform, GpuMemory gpuMemory) {
+    this.gpuMemory = gpuMemory;
     this.script = script;
     this.platform = platform;
   }
@@ -123,7 +131,7 @@ abstract class SimPlugin implements Plugin {
     }
     Comm owner = get(comm, Comm.class);
     owner.registrations++;
-    return add(new Registration(owner, address, bytes));
+    return add(new Registration(owner, address, bytes, pointer));
   }
 
   @Override
@@ -193,7 +201,9 @@ abstract class SimPlugin implements Plugin {
             && region.address() >= known.address
             && region.address() + region.bytes() <= known.address + known.bytes,
         "a buffer is outside its registration");
-    return view(region.address(), region.bytes());
+    return known.pointer == HOST
+        ? view(region.address(), region.bytes())
+        : gpuMemory.view(region.address(), region.bytes()).asByteBuffer();
   }
 
   final void closeComm(String call, long comm) {

@@ -9,7 +9,10 @@ import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Plugins;
 import dev.muster.sim.ScriptedPlugin;
+import dev.muster.sim.memory.AddressSpace;
+import dev.muster.sim.memory.Mapping;
 import dev.muster.sim.process.Client;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -26,9 +29,12 @@ public final class SimPlugins implements Plugins {
   private final Client client;
   private final Installed installed;
   private final Supplier<Platform> platform;
+  private final AddressSpace space;
   private final List<Library> loaded = new ArrayList<>();
 
-  public SimPlugins(Client client, Installed installed, Supplier<Platform> platform) {
+  public SimPlugins(
+      Client client, Installed installed, Supplier<Platform> platform, AddressSpace space) {
+    this.space = space;
     this.client = client;
     this.installed = installed;
     this.platform = platform;
@@ -48,7 +54,9 @@ public final class SimPlugins implements Plugins {
     if (loaded.stream().noneMatch(library -> library.file.equals(file))) {
       loaded.add(
           new Library(
-              file, new SimNet(plugin, platform.get()), new SimCollNet(plugin, platform.get())));
+              file,
+              new SimNet(plugin, platform.get(), this::onGpu),
+              new SimCollNet(plugin, platform.get(), this::onGpu)));
     }
     return 1L + loaded.stream().map(Library::file).toList().indexOf(file);
   }
@@ -71,6 +79,16 @@ public final class SimPlugins implements Plugins {
   @Override
   public List<Supplier<Network>> provided() {
     return installed.networks;
+  }
+
+  private MemorySegment onGpu(long address, long bytes) {
+    return client
+        .scheduler()
+        .exclusively(
+            () -> {
+              Mapping mapping = space.resolve(address);
+              return mapping.pages().view(address - mapping.address(), bytes);
+            });
   }
 
   private Library library(long handle) {

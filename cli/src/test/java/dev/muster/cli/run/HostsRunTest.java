@@ -14,7 +14,7 @@ class HostsRunTest {
   @Test
   void onlyLeadersHaveNetworkLinks() {
     JsonObject json = muster("run", "--nodes", "2", "--ranks", "4", "--json").json();
-    assertThat(json.get("network").getAsString()).isEqualTo("Socket");
+    assertThat(json.get("network").getAsString()).isEqualTo("IB");
     assertThat(networkLinks(json)).containsExactly("0>2", "2>0");
     assertThat(muster("run", "--ranks", "2", "--json").json().get("network").isJsonNull()).isTrue();
   }
@@ -35,7 +35,7 @@ class HostsRunTest {
   void aLargeJobIsSummedUp() {
     String text = muster("run --nodes 20 --ranks 40 --cpu --bytes 128".split(" ", -1)).out();
     assertThat(text)
-        .contains("20 simulated dgx-a100 hosts", "... > 39 (40 ranks)", "network (Socket)", "OK");
+        .contains("20 simulated dgx-a100 hosts", "... > 39 (40 ranks)", "network (IB)", "OK");
     assertThat(text.lines()).hasSizeLessThan(20);
   }
 

@@ -3,6 +3,8 @@ package dev.muster.conformance.differential;
 import dev.muster.conformance.differential.play.Sequence;
 import dev.muster.conformance.differential.play.Theme;
 import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.Nic;
+import dev.muster.sim.machine.Wiring;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -31,6 +33,13 @@ public final class Differential {
   /** Compares with this machine's Linux, and shrinks what differs. */
   public static Comparison againstLinux(long seed, int sequences) throws InterruptedException {
     return live(Machine.preset("no-gpu"), Theme.LINUX, seed, sequences);
+  }
+
+  /** Compares with the first port of this machine's first RDMA device, and shrinks what differs. */
+  public static Comparison againstVerbs(long seed, int sequences) throws InterruptedException {
+    Machine plain = Machine.preset("no-gpu");
+    Wiring oneCard = plain.wiring().withNics(List.of(Nic.of("card", List.of())));
+    return live(plain.withGpus(plain.gpus(), oneCard), List.of(Theme.VERBS), seed, sequences);
   }
 
   /**

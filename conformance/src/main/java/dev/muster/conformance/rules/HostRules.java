@@ -67,7 +67,9 @@ final class HostRules {
     Expect.equal("the network links", byNetwork, Set.of(List.of(0, 1), List.of(1, 0)));
     for (Outcome outcome : run.outcomes()) {
       Outcome.Joined joined = outcome.joined().orElseThrow();
-      Expect.equal("the network", joined.network(), Optional.of("Socket"));
+      Expect.that(joined.network().isPresent(), "a network to be named");
+      Expect.equal(
+          "the network", joined.network(), run.outcome(0).joined().orElseThrow().network());
       Expect.equal("the ring", joined.ring(), run.outcome(0).joined().orElseThrow().ring());
       Expect.equal(
           "the hosts round the ring",
@@ -109,10 +111,11 @@ final class HostRules {
         job,
         rank -> {
           Options rootless = Options.defaults().timeout(Job.TIMEOUT).cpu(true);
-          try (Communicator outer = rank.join();
+          try (Communicator outer = NetworkRules.withoutPlugin(rank).join();
               Communicator comm = rank.backend().join(new Gatherer(outer), rootless)) {
             Scripts.reduce(comm);
-            Expect.equal("the network", comm.network(), Optional.of("Socket"));
+            Expect.equal(
+                "the network", comm.network(), Optional.of(NetworkRules.builtInNetwork(rank)));
           }
         });
   }

@@ -11,7 +11,9 @@ import dev.muster.harness.Run;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Endpoint;
+import dev.muster.platform.PlatformException;
 import dev.muster.platform.Sockets;
+import dev.muster.platform.Verbs;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -33,7 +35,7 @@ final class NetworkRules {
   static List<Rule> all() {
     List<Refusal> refusals =
         List.of(
-            new Refusal("NCCL_NET", "IB", "nccl-rdma-sharp-plugins"),
+            new Refusal("NCCL_NET", "IB", "IB is turned off"),
             new Refusal("NCCL_NET", "Sockets", "NCCL_NET=Sockets names no network"),
             new Refusal("NCCL_SOCKET_IFNAME", "=nowhere0", "matches no interface"));
     return List.of(
@@ -53,7 +55,12 @@ final class NetworkRules {
             List.of("none", "/nowhere/net.so", "libm.so.6"),
             NetworkRules::fallsBack),
         Rule.of("12.4", Jobs.SEVERAL, refusals, NetworkRules::noNetworkIsInvalidUsage),
-        Rule.of("12.5", Jobs.ANY, NetworkRules::oneNodeNeedsNone));
+        Rule.of("12.5", Jobs.ANY, NetworkRules::oneNodeNeedsNone),
+        Rule.of(
+            "12.6",
+            Jobs.SEVERAL,
+            Arbitraries.integers().between(1, 100_000),
+            NetworkRules::ibComesBeforeSocket));
   }
 
   private static void tcpKeepsOrder(Lab lab, Job job, int bytes) {
@@ -86,11 +93,12 @@ final class NetworkRules {
   }
 
   private static void socketCarries(Lab lab, Job job, int count) {
-    lab.pass(job, rank -> reduceOverSocket(set(rank, "NCCL_NET", "Socket"), count));
+    lab.pass(job, rank -> reduceOver("Socket", set(rank, "NCCL_NET", "Socket"), count));
   }
 
   private static void fallsBack(Lab lab, Job job, String plugin) {
-    lab.pass(job, rank -> reduceOverSocket(set(rank, "NCCL_NET_PLUGIN", plugin), 100));
+    lab.pass(
+        job, rank -> reduceOver("Socket", set(withoutIb(rank), "NCCL_NET_PLUGIN", plugin), 100));
   }
 
   private static void noNetworkIsInvalidUsage(Lab lab, Job job, Refusal refusal) {
@@ -98,7 +106,7 @@ final class NetworkRules {
         lab.ask(
                 job,
                 rank -> {
-                  var _ = set(rank, refusal.variable(), refusal.value());
+                  var _ = set(withoutIb(rank), refusal.variable(), refusal.value());
                   try (Communicator comm = rank.join(rank.options().forceNetwork(true))) {
                     throw new AssertionError("expected no network, but there is " + comm.network());
                   } catch (MusterException e) {
@@ -122,11 +130,42 @@ final class NetworkRules {
     Expect.that(!Scripts.calls(run).contains("netLoad"), "no plugin to be looked for");
   }
 
-  private static void reduceOverSocket(Rank rank, int count) {
+  private static void ibComesBeforeSocket(Lab lab, Job job, int count) {
+    lab.pass(job, rank -> reduceOver(builtInNetwork(rank), withoutPlugin(rank), count));
+  }
+
+  /** The network that a rank should choose if it has no plugin. */
+  static String builtInNetwork(Rank rank) {
+    return hasActivePort(rank.platform().verbs()) ? "IB" : "Socket";
+  }
+
+  static Rank withoutPlugin(Rank rank) {
+    return set(rank, "NCCL_NET_PLUGIN", "none");
+  }
+
+  private static boolean hasActivePort(Verbs verbs) {
+    boolean found = false;
+    try {
+      for (String device : verbs.devices()) {
+        long context = verbs.open(device);
+        found |= verbs.port(context, 1).active();
+        verbs.close(context);
+      }
+    } catch (PlatformException noLibraryOrDriver) {
+      return found;
+    }
+    return found;
+  }
+
+  private static Rank withoutIb(Rank rank) {
+    return set(rank, "NCCL_IB_DISABLE", "1");
+  }
+
+  private static void reduceOver(String network, Rank rank, int count) {
     try (Communicator comm = rank.join(rank.options().forceNetwork(true));
         Buffer buffer = comm.allocate(4L * count)) {
       StandardJob.allReduce(comm, buffer, 0);
-      Expect.equal("the network", comm.network(), Optional.of("Socket"));
+      Expect.equal("the network", comm.network(), Optional.of(network));
       Scripts.expectOnlyNetworkLinks(comm);
     }
   }

@@ -44,7 +44,14 @@ class CoverageTest {
           "Sockets.interfaces",
           "Sockets.resolve",
           "Streams.exchangeCaptureMode",
-          "Tasks.start");
+          "Tasks.start",
+          "Verbs.close",
+          "Verbs.createDomain",
+          "Verbs.deregister",
+          "Verbs.destroyQueuePair",
+          "Verbs.devices",
+          "Verbs.poll",
+          "Verbs.ports");
 
   private static final Set<String> SUCCEEDED = new TreeSet<>();
   private static final Set<String> FAILED = new TreeSet<>();

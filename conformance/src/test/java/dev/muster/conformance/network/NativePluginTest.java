@@ -263,7 +263,7 @@ class NativePluginTest {
         NetworkReport.of(
             CPlugin.process(Map.of("NCCL_NET_PLUGIN", library.toString()), log),
             Options.defaults());
-    assertThat(report.name()).isEqualTo("Socket");
+    assertThat(report.name()).isIn("Socket", "IB");
     return report.notes().getFirst();
   }
 }

@@ -102,7 +102,7 @@ class SelectionTest {
     assertThat(choose().notes()).contains("InJava cannot be used here");
 
     when(inJava.start(any())).thenThrow(new IOException("no licence"));
-    assertThat(choose().notes().getLast()).contains("no licence");
+    assertThat(choose().notes().toString()).contains("no licence");
   }
 
   @Test
@@ -214,7 +214,7 @@ class SelectionTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"Slow,Unset it", "IB,nccl-rdma-sharp-plugins"})
+  @CsvSource({"Slow,Unset it", "IB,IB has no device"})
   void n5_withNoWinnerThereIsAWarningAndInvalidUsage(String name, String remedy) {
     environment.putAll(Map.of("NCCL_NET", name, "NCCL_DEBUG", "WARN"));
     assertThat(choose()).isNull();

@@ -88,7 +88,9 @@ class RegroupingSweepsTest {
 
   @Test
   void aRankTooDelayedToHearTheNewsFindsItsPeerGone() {
-    Scenario scenario = scenario(RegroupingSweepsTest::exchangeFaces, 2, 2, false);
+    Scenario scenario =
+        scenario(RegroupingSweepsTest::exchangeFaces, 2, 2, false)
+            .environment("NCCL_NET", "Socket");
     String faults = "--fault 0:cuCtxSetCurrent:484=delay:8s --fault 0:sendmsg:55=delay:8s";
     assertThatRun(scenario.replay("--seed 7 " + faults))
         .keptEveryPromise()

@@ -163,7 +163,7 @@ class SpanningTest {
                   .hasSize(2 - comm.rank() % 2)
                   .allMatch(link -> link.from() == comm.rank() && link.to() % 2 == comm.rank() % 2);
               assertThat(comm.ring().ranks()).containsExactly(4, 2, 0, 3, 1);
-              assertThat(comm.network()).contains("Socket");
+              assertThat(comm.network()).contains("IB");
               assertThat(comm.isRingDirect()).isFalse();
             })
         .job

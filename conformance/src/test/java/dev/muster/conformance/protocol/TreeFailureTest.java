@@ -153,6 +153,7 @@ class TreeFailureTest {
         Scenario.of(new StandardJob(256))
             .cpuRanks()
             .layout(Layout.processes(4).onHosts(2))
+            .environment("NCCL_NET", "Socket")
             .options(Options.defaults().bufferSize(4096));
     for (int seed = 0; seed < 20; seed++) {
       Run run = scenario.run(new Trial(seed, Fault.parseAll("0:connect:1+=EAGAIN"), Detail.LEDGER));

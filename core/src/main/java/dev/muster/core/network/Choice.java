@@ -16,7 +16,7 @@ import java.util.Optional;
 record Choice(Winner winner, List<String> notes) {
   sealed interface Winner {}
 
-  /** A started plugin, and its CollNet if that started too. */
+  /** A started plugin or the built-in IB, and its CollNet if that started too. */
   record ThePlugin(
       String name, NetPlugin net, List<Plugin.Properties> devices, Optional<CollNet> collNet)
       implements Winner {}

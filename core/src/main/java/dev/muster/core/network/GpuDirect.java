@@ -1,93 +1,101 @@
 package dev.muster.core.network;
 
-import dev.muster.core.control.Job;
-import dev.muster.core.device.Gpu;
-import dev.muster.core.support.Deadline;
-import dev.muster.core.support.Interrupts;
+import dev.muster.core.settings.Setting;
+import dev.muster.core.settings.Variables;
 import dev.muster.core.support.Owner;
-import dev.muster.core.support.Patience;
-import dev.muster.platform.DeviceAttribute;
-import dev.muster.platform.DeviceMemory;
-import dev.muster.platform.Driver;
-import dev.muster.platform.Memory;
-import dev.muster.platform.PlatformException;
+import dev.muster.platform.NetPlugin;
+import dev.muster.platform.Platform;
 import dev.muster.platform.Plugin;
-import java.time.Duration;
-import java.util.OptionalInt;
-import java.util.function.BooleanSupplier;
-import java.util.stream.IntStream;
+import dev.muster.platform.internal.Syntax;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 
-/** Finds whether a plugin could reach a GPU's memory itself. It runs on the plugin's task. */
-final class GpuDirect {
-  static final Duration CONNECT_TIME = Duration.ofSeconds(2);
-  private static final int FIRST_DRIVER_THAT_SAYS = 11030;
-  private static final int TRIAL_BYTES = 2 << 20;
+/**
+ * A way in which a network card reaches a GPU's memory itself. Only one that {@link GpuDirectTrial}
+ * has proved may be used, and every receive into such memory needs {@link NetPlugin#flush}.
+ */
+public enum GpuDirect {
+  DMA_BUF("dma-buf"),
+  /** Through the kernel module {@code nvidia_peermem}. */
+  PEER_MEMORY("peer memory");
 
-  private GpuDirect() {}
-
-  static boolean probe(
-      Site site, Errands errands, Choice.ThePlugin plugin, Gpu gpu, PluginLog log) {
-    Driver driver = site.platform().driver();
-    if (driver.version() >= FIRST_DRIVER_THAT_SAYS) {
-      try {
-        return driver.attribute(DeviceAttribute.GPU_DIRECT_RDMA_SUPPORTED, gpu.identity().ordinal())
-            != 0;
-      } catch (PlatformException e) {
-        site.job().log().info("the driver does not say if it has GPUDirect: " + e.getMessage());
-      }
-    }
-    OptionalInt able =
-        IntStream.range(0, plugin.devices().size())
-            .filter(index -> (plugin.devices().get(index).pointers() & Plugin.CUDA) != 0)
-            .findFirst();
-    return able.isPresent()
-        && log.quietly(
-            () -> byTrial(new Device(site, errands, plugin.net(), able.getAsInt()), gpu));
+  /** The farthest that a card may be from a GPU. Farther, staging in host memory is faster. */
+  private enum Level {
+    NEVER,
+    SWITCH,
+    NUMA_NODE,
+    ANYWHERE
   }
 
-  /** Connects the device to itself, and registers the GPU's memory at each end. */
-  private static boolean byTrial(Device device, Gpu gpu) {
-    DeviceMemory deviceMemory = gpu.platform().deviceMemory();
-    try (Owner.Part held = device.errands().held().part();
-        Owner.Part listening = device.errands().listeners().part()) {
-      Owner owner = held.owner();
-      Handshake sender;
-      Handshake receiver;
-      long memory;
-      long registration;
-      try {
-        long handle = device.errands().map(2L * Plugin.HANDLE_BYTES, owner);
-        receiver = device.accept(handle, listening.owner(), owner);
-        Memory host = gpu.platform().memory();
-        host.view(handle + Plugin.HANDLE_BYTES, Plugin.HANDLE_BYTES)
-            .copyFrom(host.view(handle, Plugin.HANDLE_BYTES));
-        sender = device.connect(handle + Plugin.HANDLE_BYTES, owner);
-        if (!meet(device.site().job(), sender, receiver)) {
-          return false;
-        }
-        memory = gpu.acquire(owner, () -> deviceMemory.allocate(TRIAL_BYTES), deviceMemory::free);
-        registration = register(device, sender, memory);
-      } catch (PlatformException e) {
-        return false;
-      }
-      device.net().deregister(registration, sender.comm().orElseThrow());
-      device.net().deregister(register(device, receiver, memory), receiver.comm().orElseThrow());
-      return true;
-    }
+  private static final Syntax<Level> LEVEL =
+      Syntax.words(
+          "LOC, PIX, PXB, PHB or SYS",
+          Map.of(
+              "loc", Level.NEVER,
+              "0", Level.NEVER,
+              "pix", Level.SWITCH,
+              "1", Level.SWITCH,
+              "pxb", Level.SWITCH,
+              "2", Level.SWITCH,
+              "phb", Level.NUMA_NODE,
+              "3", Level.NUMA_NODE,
+              "sys", Level.ANYWHERE,
+              "4", Level.ANYWHERE));
+
+  private final String words;
+
+  GpuDirect(String words) {
+    this.words = words;
   }
 
-  private static long register(Device device, Handshake end, long memory) {
-    return device.net().register(end.comm().orElseThrow(), memory, TRIAL_BYTES, Plugin.CUDA);
-  }
-
-  /** Either end may need the other to go on, so they take turns. */
-  private static boolean meet(Job job, Handshake sender, Handshake receiver) {
-    Deadline deadline = job.after(CONNECT_TIME);
-    BooleanSupplier both =
-        () -> {
-          boolean connected = sender.poll().isPresent();
-          return receiver.poll().isPresent() && connected;
+  /** The ways that are worth a trial between a device of the network and a GPU, the best first. */
+  public static List<GpuDirect> candidates(
+      Variables variables, Plugin.Properties device, PciPlace card, PciPlace gpu) {
+    boolean unknown = card.path().isEmpty() || gpu.path().isEmpty();
+    boolean near =
+        switch (variables.get(Setting.NET_GDR_LEVEL, LEVEL).orElse(Level.SWITCH)) {
+          case NEVER -> false;
+          case SWITCH -> unknown || card.bridgesSharedWith(gpu) > 1;
+          case NUMA_NODE ->
+              unknown || card.bridgesSharedWith(gpu) > 0 || card.sharesNumaNodeWith(gpu);
+          case ANYWHERE -> true;
         };
-    return Interrupts.deferred(() -> Patience.poll(job.platform().tasks(), both, deadline));
+    List<GpuDirect> ways = new ArrayList<>();
+    if (near
+        && (device.pointers() & Plugin.DMA_BUF) != 0
+        && variables.get(Setting.DMABUF_ENABLE, Syntax.SWITCH).orElse(true)) {
+      ways.add(DMA_BUF);
+    }
+    if (near && (device.pointers() & Plugin.CUDA) != 0) {
+      ways.add(PEER_MEMORY);
+    }
+    return ways;
+  }
+
+  /**
+   * Registers a GPU's memory with a comm until the owner unwinds. The GPU's context must be
+   * current, and the range must be whole pages of the host.
+   */
+  public long register(
+      Platform platform, Plugin net, long comm, long address, long bytes, Owner owner) {
+    long registration;
+    if (this == PEER_MEMORY) {
+      registration = net.register(comm, address, bytes, Plugin.CUDA);
+    } else {
+      int descriptor = platform.deviceMemory().exportDmaBuf(address, bytes);
+      try {
+        registration = net.registerDmaBuf(comm, address, bytes, 0, descriptor);
+      } finally {
+        platform.descriptors().close(descriptor);
+      }
+    }
+    owner.push(() -> net.deregister(registration, comm));
+    return registration;
+  }
+
+  @Override
+  public String toString() {
+    return words;
   }
 }

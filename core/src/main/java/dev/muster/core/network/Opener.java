@@ -7,6 +7,8 @@ import dev.muster.core.device.Processor;
 import dev.muster.core.settings.Variables;
 import dev.muster.core.support.Owner;
 import dev.muster.platform.Network;
+import dev.muster.platform.Plugin;
+import dev.muster.platform.Storage;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +22,6 @@ final class Opener {
   private final Selection.PerProcess process;
   private final Owner.Part task;
   private @Nullable Errands errands;
-  private boolean gpuDirect;
 
   Opener(Site site, Processor processor, Owner owner) {
     this.site = site;
@@ -33,7 +34,7 @@ final class Opener {
 
   Opened open(Signer signer, Optional<String> usualIp) {
     process.log().use(site.job().settings().log());
-    Choice choice = process.choice().peek().orElseGet(this::choose);
+    Choice choice = process.choice().peek().orElseGet(() -> choose(usualIp));
     choice.notes().forEach(site.job().log()::info);
     return switch (choice.winner()) {
       case Choice.ThePlugin plugin -> open(plugin, choice.notes());
@@ -59,9 +60,9 @@ final class Opener {
   }
 
   /** Even loading a plugin runs its code, which may block. */
-  private Choice choose() {
+  private Choice choose(Optional<String> usualIp) {
     Errands runner = errands();
-    Selection selection = new Selection(site.platform(), variables, process.log());
+    Selection selection = new Selection(site.platform(), variables, process.log(), usualIp);
     runner.run(
         () -> process.choice().get(runner::awaitProgress, () -> runner.asking(selection::choose)));
     return process.choice().peek().orElseThrow();
@@ -69,29 +70,34 @@ final class Opener {
 
   private Opened open(Choice.ThePlugin plugin, List<String> notes) {
     Errands runner = errands();
-    int index = NearestDevice.of(site, processor, plugin.devices());
+    int index = nearest(plugin.devices());
+    int version = plugin.net().version();
     String description =
-        "a version " + plugin.net().version() + " plugin, on " + plugin.devices().get(index).name();
-    if (processor instanceof Gpu gpu) {
-      runner.run(
-          () ->
-              gpuDirect =
-                  runner.asking(() -> GpuDirect.probe(site, runner, plugin, gpu, process.log())));
-      description += gpuDirect ? ", with GPUDirect" : ", without GPUDirect";
-    }
+        (version == 0 ? "built in" : "a version " + version + " plugin")
+            + ", on "
+            + plugin.devices().get(index).name();
     Optional<Opened.Reducer> reducer =
         plugin
             .collNet()
-            .map(
-                each ->
-                    new Opened.Reducer(
-                        site, runner, each, NearestDevice.of(site, processor, each.devices())));
+            .map(each -> new Opened.Reducer(site, runner, each, nearest(each.devices())));
     return new Opened(
         plugin.name(),
         description + (reducer.isPresent() ? ", with CollNet" : ""),
         notes,
         new PluginNetwork(new Device(site, runner, plugin.net(), index)),
         reducer);
+  }
+
+  private int nearest(List<Plugin.Properties> devices) {
+    Storage storage = site.platform().storage();
+    PciPlace place =
+        processor instanceof Gpu gpu
+            ? PciPlace.ofGpu(storage, gpu.identity().busId())
+            : PciPlace.UNKNOWN;
+    return NearestDevice.of(
+        devices.stream().map(device -> NearestDevice.Card.of(storage, device)).toList(),
+        List.of(new NearestDevice.User(place, site.rank())),
+        0);
   }
 
   private Errands errands() {
@@ -106,11 +112,6 @@ final class Opener {
         Result.INVALID_USAGE,
         "choosing a network",
         wanted + " names no network that works here: " + String.join("; ", notes),
-        wanted.value().equals("IB")
-            ? "Muster reaches InfiniBand through a plugin: install nccl-rdma-sharp-plugins (part of"
-                + " NVIDIA HPC-X), put its libnccl-net.so on LD_LIBRARY_PATH, and unset "
-                + wanted.name()
-                + "."
-            : "Unset it, or set it to Socket or to the name of a plugin on LD_LIBRARY_PATH.");
+        "Unset it, or set it to Socket, to IB or to the name of a plugin on LD_LIBRARY_PATH.");
   }
 }

@@ -1,5 +1,6 @@
 package dev.muster.core.network;
 
+import dev.muster.core.network.ib.IbNetwork;
 import dev.muster.core.settings.Setting;
 import dev.muster.core.settings.Variables;
 import dev.muster.core.support.Once;
@@ -20,7 +21,8 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
- * Tries the plugin, the networks written in Java, and Socket. Those after the winner are untouched.
+ * Tries the plugin, the networks written in Java, IB and Socket. Those after the winner are
+ * untouched.
  */
 final class Selection {
   /** A plugin can be started only once, so a process keeps its choice, even of none. */
@@ -38,9 +40,13 @@ final class Selection {
   private final Variables variables;
   private final PluginLog log;
   private final Optional<Variables.Variable> wanted;
+  private final Optional<String> usualIp;
   private final List<String> notes = new ArrayList<>();
 
-  Selection(Platform platform, Variables variables, PluginLog log) {
+  /** {@code usualIp} is an address of this host that the first job's other ranks can reach. */
+  Selection(Platform platform, Variables variables, PluginLog log, Optional<String> usualIp) {
+    // The choice outlives that job, and the next may span hosts.
+    this.usualIp = usualIp.filter(ip -> !ip.startsWith("127.") && !ip.equals("::1"));
     this.platform = platform;
     this.variables = variables;
     this.log = log;
@@ -52,6 +58,7 @@ final class Selection {
         load()
             .flatMap(this::plugin)
             .or(this::inJava)
+            .or(this::ib)
             .orElseGet(
                 () ->
                     isAllowed(SocketNetwork.NAME)
@@ -161,6 +168,15 @@ final class Selection {
     return Optional.empty();
   }
 
+  private Optional<Choice.Winner> ib() {
+    if (!isAllowed(IbNetwork.NAME)) {
+      return Optional.empty();
+    }
+    return IbNetwork.find(
+            platform, variables, () -> Interfaces.choose(platform, variables, usualIp), notes::add)
+        .map(net -> new Choice.ThePlugin(IbNetwork.NAME, net, start(net, "IB"), Optional.empty()));
+  }
+
   private boolean isAllowed(String name) {
     if (!isWanted(name)) {
       noteUnwanted(name);
@@ -173,7 +189,7 @@ final class Selection {
   }
 
   private static boolean isBuiltIn(String name) {
-    return name.equalsIgnoreCase(SocketNetwork.NAME);
+    return name.equalsIgnoreCase(SocketNetwork.NAME) || name.equalsIgnoreCase(IbNetwork.NAME);
   }
 
   private void noteUnwanted(String name) {

@@ -22,7 +22,19 @@ public enum Setting {
   NET(Origin.NCCL),
   NET_PLUGIN(Origin.NCCL),
   SOCKET_IFNAME(Origin.NCCL),
-  COLLNET_ENABLE(Origin.NCCL);
+  COLLNET_ENABLE(Origin.NCCL),
+  IB_DISABLE(Origin.NCCL),
+  IB_HCA(Origin.NCCL),
+  IB_GID_INDEX(Origin.NCCL),
+  IB_ADDR_FAMILY(Origin.NCCL),
+  IB_ADDR_RANGE(Origin.NCCL),
+  IB_ROCE_VERSION_NUM(Origin.NCCL),
+  IB_TIMEOUT(Origin.NCCL),
+  IB_RETRY_CNT(Origin.NCCL),
+  IB_SL(Origin.NCCL),
+  IB_TC(Origin.NCCL),
+  NET_GDR_LEVEL(Origin.NCCL),
+  DMABUF_ENABLE(Origin.NCCL);
 
   private enum Origin {
     MUSTER,

@@ -86,6 +86,7 @@ record Operation(
   boolean foundNothing(@Nullable Object result) {
     return switch (result) {
       case int[] ready -> Arrays.stream(ready).allMatch(events -> events == 0);
+      case List<?> completions when "ibv_poll_cq".equals(call) -> completions.isEmpty();
       case OptionalLong made -> made.isEmpty();
       case OptionalInt size -> size.isEmpty();
       case Sockets.Received received -> received.bytes() == 0;

@@ -31,6 +31,9 @@ public enum Cu implements NativeFunction {
   cuMemFree("_v2", "CUdeviceptr address"),
   cuMemGetInfo("_v2", "out size_t *free, out size_t *total"),
   cuMemGetAddressRange("_v2", "out CUdeviceptr *base, out size_t *bytes, CUdeviceptr address"),
+  cuMemGetHandleForAddressRange(
+      "out void *handle[?], CUdeviceptr address, size_t bytes, CUmemRangeHandleType type,"
+          + " unsigned long long flags"),
   cuPointerGetAttribute("out void *value[?], CUpointer_attribute attribute, CUdeviceptr address"),
   cuPointerGetAttributes(
       "unsigned count, in CUpointer_attribute *attributes[count], out void **values[?],"

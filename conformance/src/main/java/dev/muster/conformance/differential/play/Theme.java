@@ -37,7 +37,10 @@ public enum Theme {
   COPIES(1500, 3),
   EVENTS(600, 3),
   CAPTURES(2400, 3),
-  FAILED_CONTEXT(30, 3);
+  FAILED_CONTEXT(30, 3),
+
+  VERBS(1),
+  DMA_BUF(1);
 
   /** The themes that need only Linux. */
   public static final List<Theme> LINUX = List.copyOf(EnumSet.range(FILES, ABORTED));
@@ -92,6 +95,8 @@ public enum Theme {
       case STREAMS -> join(StreamMoves.ALL, StepMoves.ALL, GraphMoves.ALL, ImageMoves.ALL);
       case ALL_OF_THE_DRIVER -> join(IPC.actions(), COLD_START.actions(), StepMoves.ALL);
       case NVML -> NvmlMoves.ALL;
+      case VERBS -> VerbsMoves.ALL;
+      case DMA_BUF -> VerbsMoves.WITH_A_GPU;
       case CONTEXTS -> join(COLD_START.actions(), DeviceMoves.CONTEXTS, DeviceMoves.CONTEXTS);
       case COLD_START ->
           join(
@@ -131,7 +136,9 @@ public enum Theme {
           COPIES,
           EVENTS,
           CAPTURES,
-          FAILED_CONTEXT ->
+          FAILED_CONTEXT,
+          VERBS,
+          DMA_BUF ->
           1;
       default -> 2;
     };
@@ -178,7 +185,7 @@ public enum Theme {
     }
     if (this == CONTEXTS || this == FAILED_CONTEXT) {
       moves.addAll(forEachProcess("own the context"));
-    } else if (GPU.contains(this) && this != NVML && this != COLD_START) {
+    } else if ((GPU.contains(this) || this == DMA_BUF) && this != NVML && this != COLD_START) {
       moves.addAll(forEachProcess("use the kept context"));
     }
     return moves;

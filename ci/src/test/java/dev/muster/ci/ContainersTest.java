@@ -10,7 +10,6 @@ import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
@@ -20,15 +19,18 @@ import org.testcontainers.containers.startupcheck.OneShotStartupCheckStrategy;
 import org.testcontainers.lifecycle.Startables;
 import org.testcontainers.utility.DockerImageName;
 
-/** Once it has been asked for, a machine without Docker or GPUs fails it. */
+/**
+ * Runs the packaged command on GPUs in NVIDIA's image, or on CPUs in the image that {@code
+ * -Dmuster.image} names. Once it has been asked for, a machine that lacks Docker or GPUs fails it.
+ */
 @EnabledIfSystemProperty(
     named = "muster.archive",
     matches = ".+",
-    disabledReason =
-        "needs a Docker engine with NVIDIA's container toolkit, and -Dmuster.archive=PATH from ci/package")
-class GpuContainersTest {
+    disabledReason = "needs a Docker engine and -Dmuster.archive=PATH from ci/package")
+class ContainersTest {
   private static final int RANKS = 3;
-  private static final Duration LIMIT = Duration.ofMinutes(6);
+  private static final Duration LIMIT = Duration.ofMinutes(Integer.getInteger("muster.minutes", 6));
+  private static final int TRIES = Integer.getInteger("muster.tries", 5);
 
   @TempDir static Path unpacked;
 
@@ -39,22 +41,20 @@ class GpuContainersTest {
         new ProcessBuilder(
                 "tar", "-xJf", archive, "--strip-components=1", "-C", unpacked.toString())
             .start();
-    assertThat(tar.waitFor(2, TimeUnit.MINUTES) && tar.exitValue() == 0)
-        .as("unpacking %s", archive)
-        .isTrue();
+    assertThat(tar.waitFor(LIMIT) && tar.exitValue() == 0).as("unpacking %s", archive).isTrue();
   }
 
   @Test
   void theSuitePassesWithDockersSmallShm() throws IOException {
     Path reports = Files.createDirectories(Path.of("target", "container-reports").toAbsolutePath());
 
-    try (GenericContainer<?> container = container(Request.conform(unpacked, reports))) {
+    try (GenericContainer<?> container = container(Request.conform(target(), reports, TRIES))) {
       container.start();
     }
 
     assertThat(reports.resolve(Request.REPORT))
         .content()
-        .contains("muster.conform.cuda", "failures=\"0\"");
+        .contains("muster.conform." + target().backend(), "failures=\"0\"");
   }
 
   @Test
@@ -64,7 +64,7 @@ class GpuContainersTest {
     List<GenericContainer<?>> ranks = new ArrayList<>();
     for (int rank = 0; rank < RANKS; rank++) {
       ranks.add(
-          container(Request.rank(unpacked, shared, UniqueId.withSecret(secret), rank, RANKS)));
+          container(Request.rank(target(), shared, UniqueId.withSecret(secret), rank, RANKS)));
     }
 
     try {
@@ -77,9 +77,17 @@ class GpuContainersTest {
     assertThat(shared).isEmptyDirectory();
   }
 
+  private static Request.Target target() {
+    String image = System.getProperty("muster.image", "");
+    return image.isEmpty()
+        ? Request.Target.onGpus(unpacked)
+        : new Request.Target(image, false, unpacked);
+  }
+
   /** Starting it waits for the command to end with status 0. */
   private static GenericContainer<?> container(Request request) {
-    GenericContainer<?> container = new GenericContainer<>(DockerImageName.parse(Request.IMAGE));
+    GenericContainer<?> container =
+        new GenericContainer<>(DockerImageName.parse(request.target().image()));
     container.withCreateContainerCmdModifier(request::applyTo);
     container.withStartupCheckStrategy(new OneShotStartupCheckStrategy().withTimeout(LIMIT));
     container.withLogConsumer(frame -> System.err.print(frame.getUtf8String()));

@@ -1,0 +1,5 @@
+/** libibverbs. */
+@NullMarked
+package dev.muster.cuda.verbs;
+
+import org.jspecify.annotations.NullMarked;
