@@ -75,7 +75,7 @@ record Diagnosis(BackendKind backend, List<Check> checks, SortedMap<Integer, Sur
         .with("host", host)
         .with("gpu", figure.gpu())
         .with("peer", figure.peer() == figure.gpu() ? null : figure.peer())
-        .with("value", Capture.rounded(figure.value()))
+        .with("value", MachineCapture.rounded(figure.value()))
         .with("unit", figure.kind() == Figure.Kind.LATENCY ? "us" : "GB/s")
         .build();
   }

@@ -90,7 +90,7 @@ public final class DoctorCommand extends Subcommand {
   public static Machine captureThisMachine() throws InterruptedException {
     DoctorCommand plain = new DoctorCommand();
     try {
-      return Capture.of(plain.surveyThisMachine());
+      return MachineCapture.of(plain.surveyThisMachine());
     } catch (Watchdog.Stuck stuck) {
       Check check = stuck.check();
       throw new MusterException(
@@ -103,7 +103,7 @@ public final class DoctorCommand extends Subcommand {
 
   /** A simulated machine's first host, as {@code --capture} would write it. */
   public static Machine captureSimulated(Machine machine) {
-    return Capture.of(new DoctorCommand().simulate(machine, 0));
+    return MachineCapture.of(new DoctorCommand().simulate(machine, 0));
   }
 
   @Override
@@ -124,7 +124,8 @@ public final class DoctorCommand extends Subcommand {
           new Diagnosis(asked.orElse(BackendKind.HOST), List.of(stuck.check()), new TreeMap<>());
     }
     if (capture != null && !diagnosis.surveys().isEmpty()) {
-      write(capture, Machines.toJson(Capture.of(diagnosis.surveys().firstEntry().getValue())));
+      write(
+          capture, Machines.toJson(MachineCapture.of(diagnosis.surveys().firstEntry().getValue())));
       console.progress("wrote " + capture);
     }
     if (junitXml != null) {
@@ -160,7 +161,8 @@ public final class DoctorCommand extends Subcommand {
   private static void write(Path file, String text) throws IOException {
     Path draft =
         file.resolveSibling("." + file.getFileName() + "." + ProcessHandle.current().pid());
-    if (Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS)
+    if ((Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS)
+            || Files.notExists(file, LinkOption.NOFOLLOW_LINKS))
         && Files.isWritable(file.toAbsolutePath().resolveSibling("."))) {
       Files.move(Files.writeString(draft, text), file, StandardCopyOption.ATOMIC_MOVE);
     } else {

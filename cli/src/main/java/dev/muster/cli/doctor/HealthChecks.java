@@ -180,15 +180,15 @@ final class HealthChecks {
             + ports
             + " NVLinks up"
             + (up == 0 || down.isEmpty() ? "" : ", and " + down + " down");
-    // Boards without switches may leave links unwired, and a card without a bridge uses none.
-    if (mostSwitchLinks() > 0
-        ? up < ports && !survey.isSliced(gpu)
-        : up > 0 && up < Math.min(best, ports)) {
-      findings.fail(count, RESEAT_NVLINK);
-    } else if (up < ports && best > 0 && !survey.isSliced(gpu)) {
-      findings.warn(
-          count,
-          "Some boards leave links unwired. `muster conform --expect` compares this node with a good one.");
+    if (up < ports && !survey.isSliced(gpu)) {
+      // Boards without switches may leave links unwired, and a card without a bridge uses none.
+      if (mostSwitchLinks() > 0 || (up < best && (up > 0 || isAMesh()))) {
+        findings.fail(count, RESEAT_NVLINK);
+      } else if (survey.health().size() > 1) {
+        findings.warn(
+            count,
+            "Some boards leave links unwired, and cards need a bridge. `muster conform --expect` compares this node with a good one.");
+      }
     }
     if (gpu.has(GpuFault.FLAPPING_NVLINK)) {
       long times = gpu.nvLinks().stream().mapToLong(HealthSurvey.NvLink::recoveries).sum();
@@ -208,6 +208,12 @@ final class HealthChecks {
               + links(gpu, HealthSurvey.NvLink::damaged),
           "Damaged packets are sent again. Watch `nvidia-smi nvlink -e`, and have a link repaired whose count grows fast.");
     }
+  }
+
+  /** Whether a GPU has NVLinks to several others, as on a board and unlike a bridged pair. */
+  private boolean isAMesh() {
+    return survey.nvml().connections().rows().stream()
+        .anyMatch(row -> row.stream().filter(link -> link.nvLinks() > 0).count() > 1);
   }
 
   private int mostSwitchLinks() {

@@ -10,7 +10,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** A wedged driver blocks for ever in calls that have no time-out. This gives up on them. */
+/** A hung driver blocks for ever in calls that have no time-out. This gives up on them. */
 final class Watchdog {
   private static final String FINISHED = "";
 

@@ -148,14 +148,47 @@ class HealthTest {
     assertThat(summary(doctor(file(machine), ""))).isEqualTo("pair latency[0,2]");
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "'X NV4 NV4 PHB,NV4 X NV4 PHB,NV4 NV4 X PHB,PHB PHB PHB X', 4, failed",
+    "'X NV12 PHB PHB,NV12 X PHB PHB,PHB PHB X PHB,PHB PHB PHB X', 0, warning",
+    "'X PHB PHB PHB,PHB X PHB PHB,PHB PHB X PHB,PHB PHB PHB X', 12, warning"
+  })
+  void aGpuWithNoNvLinkUpFailsInAMeshButMayBeACardWithoutABridge(
+      String rows, int down, String status) throws IOException {
+    String json =
+        """
+        {"musterMachine": 2, "links": ["%s"], "gpus": {"count": 4, "0-2": {"nvLinksDown": %d}, "3": {"nvLinksDown": 12}}}
+        """
+            .formatted(rows.replace(",", "\",\""), down);
+    Invocation call = doctor(Files.writeString(directory.resolve("m.json"), json).toString(), "");
+    int check = call.column("checks", "name").indexOf("NVLink");
+    assertThat(call.column("checks", "status").get(check)).isEqualTo(status);
+    assertThat(call.column("checks", "detail").get(check))
+        .containsPattern("GPU 3 \\S+ has 0 of 12");
+  }
+
+  private static HealthSurvey reading(PcieLink link) {
+    return new HealthSurvey(
+        0,
+        "",
+        Map.of(),
+        Optional.empty(),
+        Optional.of(link),
+        List.of(),
+        Optional.empty(),
+        Optional.empty());
+  }
+
   @Test
   void aCopyThatOutrunsTheLinkCorrectsItsReading() {
-    Optional<PcieLink> idle = Optional.of(PcieLink.of(4, 16).runningAt(1, 16));
-    HealthSurvey gpu =
-        new HealthSurvey(
-            0, "", Map.of(), Optional.empty(), idle, List.of(), Optional.empty(), Optional.empty());
-    assertThat(gpu.pcieUnderLoad(3)).isEqualTo(idle);
+    PcieLink idle = PcieLink.of(4, 16).runningAt(1, 16);
+    HealthSurvey gpu = reading(idle);
+    assertThat(gpu.pcieUnderLoad(3)).contains(idle);
     assertThat(gpu.pcieUnderLoad(25)).contains(PcieLink.of(4, 16));
+    assertThat(reading(PcieLink.of(5, 16).runningAt(1, 8)).pcieUnderLoad(25))
+        .as("a narrow link that was idle")
+        .contains(PcieLink.of(5, 16).runningAt(5, 8));
     assertThat(gpu.pcieUnderLoad(200)).as("NVLink-C2C").isEmpty();
   }
 

@@ -56,7 +56,7 @@ public final class Remedies {
           "The GPU has contained an error of its hardware or of an access over NVLink. Look for Xid errors in dmesg, run `muster doctor`, and restart the process.";
       // A GPU that falls off the bus gives these too.
       case LAUNCH_FAILED, HARDWARE_STACK_ERROR, ILLEGAL_INSTRUCTION, INVALID_PC ->
-          "Either the GPU has failed or a kernel has faulted, and CUDA is over in this process. "
+          "Either the GPU has failed or a kernel has faulted, and this process can no longer use CUDA. "
               + UNEXPLAINED;
       case LAUNCH_TIMEOUT ->
           "The GPU's watchdog has ended a kernel. Use a GPU that drives no display, or look for Xid errors in dmesg.";
@@ -101,7 +101,7 @@ public final class Remedies {
           STREAM_CAPTURE_INVALIDATED,
           STREAM_CAPTURE_IMPLICIT,
           STREAM_CAPTURE_ISOLATION ->
-          "A call has spoiled a graph capture. End the capture before waiting, allocating or using the default stream.";
+          "A call has invalidated a graph capture. End the capture before waiting, allocating or using the default stream.";
       default -> UNEXPLAINED;
     };
   }

@@ -90,6 +90,10 @@ public final class Machines {
               + MachineReader.VERSION
               + ".");
     }
+    if (source.text().contains(PciTree.SMI_ROOT)) {
+      return source.error(
+          "this is the XML of `nvidia-smi -q -x`. Give its output without -x, and that of `nvidia-smi topo -m`.");
+    }
     if (source.text().contains("<graphs")) {
       return source.error(
           "this is NCCL's graph file, which has no hardware. Give the one from NCCL_TOPO_DUMP_FILE.");

@@ -22,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  * @param elements all of them, in the file's order; the first is {@code <system>}
  */
 record PciTree(Source source, List<PciTree.Element> elements) {
+  /** The XML of {@code nvidia-smi -q -x} has {@code <pci>} elements too. */
+  static final String SMI_ROOT = "<nvidia_smi_log";
+
   private static final Pattern ROOT = Pattern.compile("<system[\\s>/]");
   private static final Pattern ROOT_END = Pattern.compile("</system\\s*+>");
   private static final Pattern STRUCTURE =
@@ -70,7 +73,9 @@ record PciTree(Source source, List<PciTree.Element> elements) {
   }
 
   static boolean recognises(Source source) {
-    return source.text().contains("<") && STRUCTURE.matcher(source.text()).find();
+    return source.text().contains("<")
+        && STRUCTURE.matcher(source.text()).find()
+        && !source.text().contains(SMI_ROOT);
   }
 
   static PciTree parse(Paste paste) {
@@ -132,7 +137,10 @@ record PciTree(Source source, List<PciTree.Element> elements) {
       throw source.error(bare.lineAt(entity), "XML entities are refused. Write their values out.");
     } else if (!hasRoot) {
       throw source.error(
-          1, "the XML is cut off: it does not start with <system>. Give the whole file.");
+          1,
+          text.contains("</system")
+              ? "the XML is cut off: it does not start with <system>. Give the whole file."
+              : "this XML has no <system>. Give all of the file that NCCL writes to NCCL_TOPO_DUMP_FILE.");
     } else if (root.find(end)) {
       throw source.error(
           bare.lineAt(root.start()), "a second <system> starts here. Keep one machine in a file.");

@@ -54,6 +54,11 @@ final class SmiDetails {
           new Rule(
               "CUDA Version\\s*+:\\s*+([1-9][0-9]?)\\.([0-9])\\b",
               m -> version = Optional.of(number(m, 1) * 1000 + number(m, 2) * 10)),
+          new Rule(
+              "(?i)determine the device handle for GPU ?(?:([0-9]{1,3}): )?"
+                  + BUS_ID
+                  + ": (?:Unknown Error|GPU is lost)",
+              this::lost),
           // -L and nvlink -s, and the reports of PyTorch and vLLM
           new Rule(
               "\\bGPU ([0-9]{1,6}): (\\S.*?) \\(UUID: GPU-" + UUID_TEXT,
@@ -186,13 +191,22 @@ final class SmiDetails {
   /** {@code -q} gives no index, and lists the GPUs in the order of their indices. */
   private void selectAt(String busId) {
     int order = queryBlocks++;
-    select(
-            gpus.entrySet().stream()
-                .filter(entry -> entry.getValue().isAt(busId))
-                .map(Map.Entry::getKey)
-                .findFirst()
-                .orElse(order))
-        .busId(busId);
+    select(indexAt(busId).orElse(order)).busId(busId);
+  }
+
+  /** Older drivers give no index, and print this line in the GPU's turn. */
+  private void lost(MatchResult match) {
+    int next = gpus.isEmpty() ? 0 : gpus.lastKey() + 1;
+    select(match.group(1) != null ? number(match, 1) : indexAt(match.group(2)).orElse(next))
+        .busId(match.group(2))
+        .lost();
+  }
+
+  private Optional<Integer> indexAt(String busId) {
+    return gpus.entrySet().stream()
+        .filter(entry -> entry.getValue().isAt(busId))
+        .map(Map.Entry::getKey)
+        .findFirst();
   }
 
   /** A line that no heading has given to a GPU is left unread. */

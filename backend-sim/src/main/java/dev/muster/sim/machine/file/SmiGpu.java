@@ -61,6 +61,7 @@ final class SmiGpu {
   private Optional<UUID> uuid = Optional.empty();
   private boolean hasMemory;
   private boolean allNvLinksDown;
+  private boolean lost;
 
   /** The plain table shortens a long name, and that form never replaces a whole one. */
   SmiGpu name(String name) {
@@ -112,6 +113,15 @@ final class SmiGpu {
     allNvLinksDown = true;
   }
 
+  SmiGpu lost() {
+    lost = true;
+    return this;
+  }
+
+  boolean isLost() {
+    return lost;
+  }
+
   Slice slice(int device) {
     return slices.computeIfAbsent(device, _ -> new Slice());
   }
@@ -141,6 +151,7 @@ final class SmiGpu {
     double rate = speedsUp().stream().mapToDouble(speed -> speed).average().orElse(0);
     double speed = Math.ceil(10 * LinkModel.PAYLOAD * rate) / 10;
     return gpu.withSpeeds(rate > 0 ? gpu.speeds().withNvLink(speed) : gpu.speeds())
+        .withLost(lost)
         .withNvLinksDown(nvLinks.size() - speedsUp().size());
   }
 

@@ -10,6 +10,7 @@ import dev.muster.sim.machine.NumberList;
 import dev.muster.sim.machine.PciePath;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.IntSummaryStatistics;
 import java.util.LinkedHashSet;
@@ -65,9 +66,13 @@ final class SmiImport {
   }
 
   private Optional<SmiTable> matrix() {
-    List<SmiTable> matrices = tables.stream().filter(table -> !table.isPeerTable()).toList();
+    List<SmiTable> matrices =
+        tables.stream()
+            .filter(table -> !table.isPeerTable())
+            .sorted(Comparator.comparing(SmiTable::ignoresNvLinks))
+            .toList();
     for (SmiTable other : matrices) {
-      if (!other.cells().equals(matrices.getFirst().cells())) {
+      if (!other.agreesWith(matrices.getFirst())) {
         throw paste
             .source()
             .error(
@@ -85,13 +90,18 @@ final class SmiImport {
         IntStream.range(0, nodes.size())
             .mapToObj(n -> gpu(n, table.nvmlIndex(n)).withNumaNode(nodes.get(n).id()))
             .toList();
+    Optional<SmiTable> paths =
+        tables.stream().filter(each -> each.ignoresNvLinks() && !each.isPeerTable()).findFirst();
     Matrix<Connection> connections =
         Matrix.of(
             gpus.size(),
-            (a, b) ->
-                LinkWords.connection(
-                        table.cell(a, b), LinkWords.likelyPath(gpus.get(a), gpus.get(b)))
-                    .orElseThrow());
+            (a, b) -> {
+              PciePath path =
+                  paths
+                      .flatMap(pcie -> LinkWords.path(pcie.cell(a, b)))
+                      .orElse(LinkWords.likelyPath(gpus.get(a), gpus.get(b)));
+              return LinkWords.connection(table.cell(a, b), path).orElseThrow();
+            });
     boolean nvSwitch = needsSwitches(gpus, connections);
     if (nvSwitch) {
       assumed.add(
@@ -203,7 +213,8 @@ final class SmiImport {
             (index, gpu) -> {
               int place = indices.indexOf(index);
               if (place < 0) {
-                notes.add("GPU " + index + " is not in the matrix, so it is left out.");
+                String lost = gpu.isLost() ? " has fallen off the bus and" : "";
+                notes.add("GPU " + index + lost + " is not in the matrix, so it is left out.");
                 return;
               }
               int wired = machine.nvLinks(place).size();

@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
 /** Finds the matrices of {@code nvidia-smi topo} in a text, and checks that they are whole. */
 final class SmiTables {
   private static final Pattern MENTIONS_GPU = Pattern.compile("GPU[0-9]", Pattern.CASE_INSENSITIVE);
-  private static final Pattern COMMAND = Pattern.compile("-(?:p2p|p2pstatus)[ =]+([rwnap])\\b");
+  private static final Pattern COMMAND =
+      Pattern.compile("(?:-(?:p2p|p2pstatus)[ =]+|topo +-(?=mp))([rwnap]|mp)\\b");
   private static final Pattern NIC_LEGEND =
       Pattern.compile("\\b(NIC[0-9]{1,4}): {0,8}([\\w.-]{1,64})");
   private static final int MOST_WRAPS = 8;
@@ -99,7 +100,10 @@ final class SmiTables {
             : "the matrix is cut off: no row follows its header." + WHOLE);
   }
 
-  /** Refuses a text that stops in the last row, before affinities that all rows above it have. */
+  /**
+   * Refuses a text that stops in the last row, before affinities that all rows above it have. A row
+   * whose affinities are blank is whole.
+   */
   private void checkEnd(List<SmiTable.Row> gpuRows) {
     SmiTable.Row last = gpuRows.getLast();
     int above =
@@ -108,8 +112,13 @@ final class SmiTables {
             .mapToInt(row -> row.rest().size())
             .min()
             .orElse(0);
+    boolean blank =
+        last.rest().isEmpty()
+            ? source.text().endsWith("\t\t")
+            : last.rest().getFirst().afterBlankColumn();
     if (last.line() == lines.size()
         && !source.text().endsWith("\n")
+        && !blank
         && last.rest().size() < above) {
       throw source.error(last.line(), "the last row is cut off before its affinities end." + WHOLE);
     }

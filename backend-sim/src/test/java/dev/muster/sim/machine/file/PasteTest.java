@@ -8,6 +8,7 @@ import dev.muster.sim.machine.CudaDriver;
 import dev.muster.sim.machine.Gpu;
 import dev.muster.sim.machine.GpuFault;
 import dev.muster.sim.machine.Machine;
+import dev.muster.sim.machine.PciePath;
 import dev.muster.sim.machine.PeerAccess;
 import java.io.IOException;
 import java.io.InputStream;
@@ -18,9 +19,18 @@ import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whole pastes, of the kinds that bug reports have. */
 class PasteTest {
+  private static final String PAIR =
+      """
+      \tGPU0\tGPU1\tCPU Affinity\tNUMA Affinity\tGPU NUMA ID
+      GPU0\t X \tNV4\t0-7\t0\t\tN/A
+      GPU1\tNV4\t X \t8-15\t1\t\tN/A
+      """;
+
   static String sample(String name) throws IOException {
     try (InputStream in = PasteTest.class.getResourceAsStream(name)) {
       return new String(in.readAllBytes(), StandardCharsets.UTF_8);
@@ -161,6 +171,50 @@ class PasteTest {
       assertThatThrownBy(() -> read(wrapped), "%d columns", columns)
           .hasMessageContaining("a terminal has wrapped");
     }
+  }
+
+  @Test
+  void aLastRowWithBlankAffinitiesIsWhole() {
+    for (String blanks : List.of("\t\t\t\tN/A", "\t\t\t")) {
+      assertThat(nvLinks(read(PAIR.replace("\t8-15\t1\t\tN/A\n", blanks)))).containsExactly(4, 4);
+    }
+    assertThatThrownBy(() -> read(PAIR.replace("\t1\t\tN/A\n", "")))
+        .hasMessageContaining("cut off");
+  }
+
+  @Test
+  void theXmlOfAQueryIsNotTakenForNccls() {
+    String xml = "<nvidia_smi_log>\n<gpu>\n<pci>\n</pci>\n</gpu>\n</nvidia_smi_log>\n";
+    assertThatThrownBy(() -> read(xml)).hasMessageContaining("without -x");
+    assertThat(read(xml + PAIR)).isEqualTo(read(PAIR));
+  }
+
+  @Test
+  void theMatrixOfPcieGivesThePathsBehindNvLinks() {
+    String paths = PAIR.replace("NV4", "PXB");
+    String command = "$ nvidia-smi topo -mp\n";
+    for (String text : List.of(PAIR + command + paths, command + paths + PAIR)) {
+      assertThat(read(text).wiring().connections().at(0, 1))
+          .isEqualTo(Connection.of(4, PciePath.PXB));
+    }
+    assertThatThrownBy(() -> read(PAIR + paths)).hasMessageContaining("Keep one machine");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "GPU1: 0000:2A:00.0: Unknown Error",
+        "GPU0000:2A:00.0: Unknown Error",
+        "gpu 0000:2a:00.0: GPU is lost.  Reboot the system to recover this GPU"
+      })
+  void aGpuThatHasFallenOffTheBusIsKept(String words) {
+    String lost = "Unable to determine the device handle for " + words + "\n";
+    String list = "GPU 0: NVIDIA L40S\n" + lost + "GPU 2: NVIDIA L40S\n";
+    Machine machine = read(list + list);
+    assertThat(machine.gpus()).extracting(Gpu::lost).containsExactly(false, true, false);
+    assertThat(machine.gpus().get(1).busId()).isEqualTo("0000:2A:00.0");
+    assertThat(Machines.parse("box", list + PAIR.replace("GPU1", "GPU2")).assumptions())
+        .anyMatch(note -> note.startsWith("GPU 1 has fallen off the bus"));
   }
 
   @Test

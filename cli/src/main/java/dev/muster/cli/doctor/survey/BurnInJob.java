@@ -150,7 +150,9 @@ final class BurnInJob {
     return MemorySegment.ofArray(chunk).asSlice(0, (long) count * Integer.BYTES);
   }
 
-  /** A damaged block spoils every rank's sum too, so sums count only where all blocks are whole. */
+  /**
+   * A damaged block corrupts every rank's sum too, so sums count only where all blocks are whole.
+   */
   private void tally(List<Result> results) {
     long before = wrongBits;
     for (int rank = 0; rank < results.size(); rank++) {

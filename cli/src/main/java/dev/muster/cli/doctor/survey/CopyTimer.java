@@ -10,6 +10,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 
 /** Times the driver's copies, one link at a time, so that each has the machine to itself. */
@@ -40,10 +41,21 @@ final class CopyTimer implements AutoCloseable {
     this.contexts = contexts;
   }
 
+  /** What lags behind the others is timed again, since a passing load must not fail a node. */
   Measurements measure(List<Integer> gpus, NvmlSurvey nvml, Consumer<String> steps) {
+    Measurements first = measure(gpus, nvml, steps, (_, _) -> true);
+    List<Integer> working = gpus.stream().filter(gpu -> !first.errors().containsKey(gpu)).toList();
+    return first.bestOf(measure(working, nvml, steps, first::lags));
+  }
+
+  private Measurements measure(
+      List<Integer> gpus,
+      NvmlSurvey nvml,
+      Consumer<String> steps,
+      BiPredicate<Integer, Integer> wanted) {
     List<Figure> figures = new ArrayList<>();
     Map<Integer, PlatformException> errors = new TreeMap<>();
-    for (int gpu : gpus) {
+    for (int gpu : gpus.stream().filter(each -> wanted.test(each, each)).toList()) {
       steps.accept("copies on GPU " + gpu);
       Attempt.error(
               () -> {
@@ -59,8 +71,10 @@ final class CopyTimer implements AutoCloseable {
             .toList();
     for (int a : paired) {
       for (int b : paired.subList(paired.indexOf(a) + 1, paired.size())) {
-        steps.accept("copies between GPUs " + a + " and " + b);
-        Attempt.error(() -> figures.addAll(pair(a, b))).ifPresent(e -> errors.putIfAbsent(a, e));
+        if (wanted.test(a, b) || wanted.test(b, a)) {
+          steps.accept("copies between GPUs " + a + " and " + b);
+          Attempt.error(() -> figures.addAll(pair(a, b))).ifPresent(e -> errors.putIfAbsent(a, e));
+        }
       }
     }
     return new Measurements(figures, errors);

@@ -6,6 +6,11 @@ package dev.muster.cli.doctor.survey;
  * @param peer the GPU that a pair's copy went to; otherwise the same as {@code gpu}
  */
 public record Figure(Figure.Kind kind, int gpu, int peer, double value) {
+  /** The figure as a speed, of which more is better. */
+  double rate() {
+    return kind == Kind.LATENCY ? 1 / value : value;
+  }
+
   /** What was measured. */
   public enum Kind {
     /** GB/s of a copy within the GPU's memory, counting bytes read and bytes written. */

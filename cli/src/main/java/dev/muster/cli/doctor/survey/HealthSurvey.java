@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * What NVML knows of one GPU's health. What the GPU does not support is absent.
@@ -116,12 +117,15 @@ public record HealthSurvey(
    * of PCIe on some machines, so a copy that outran the link as it was read corrects the reading.
    */
   public Optional<PcieLink> pcieUnderLoad(double copySpeed) {
-    return pcie.map(
+    return pcie.stream()
+        .flatMap(
             link ->
-                copySpeed > link.rawSpeed()
-                    ? PcieLink.of(link.maxGeneration(), link.maxWidth())
-                    : link)
-        .filter(link -> copySpeed <= link.rawSpeed());
+                Stream.of(
+                    link,
+                    link.runningAt(link.maxGeneration(), link.width()),
+                    link.runningAt(link.maxGeneration(), link.maxWidth())))
+        .filter(link -> copySpeed <= link.rawSpeed())
+        .findFirst();
   }
 
   private static long clockEvents(Platform platform, long device) {

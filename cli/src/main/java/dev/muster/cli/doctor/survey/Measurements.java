@@ -1,10 +1,13 @@
 package dev.muster.cli.doctor.survey;
 
 import dev.muster.platform.PlatformException;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
+import java.util.TreeMap;
 import java.util.stream.DoubleStream;
+import java.util.stream.Stream;
 
 /**
  * How fast the GPUs copy.
@@ -12,6 +15,8 @@ import java.util.stream.DoubleStream;
  * @param errors by CUDA ordinal, why a GPU's figures, or some of them, are missing
  */
 public record Measurements(List<Figure> figures, Map<Integer, PlatformException> errors) {
+  private static final double CLOSE_ENOUGH = 0.85;
+
   /** All figures of one kind. */
   public List<Figure> of(Figure.Kind kind) {
     return figures.stream().filter(figure -> figure.kind() == kind).toList();
@@ -23,6 +28,30 @@ public record Measurements(List<Figure> figures, Map<Integer, PlatformException>
         .filter(figure -> figure.kind() == kind && figure.gpu() == gpu && figure.peer() == peer)
         .mapToDouble(Figure::value)
         .findFirst();
+  }
+
+  /** Whether a figure of a pair, or of a GPU alone, is well behind the best of its kind. */
+  boolean lags(int gpu, int peer) {
+    return figures.stream()
+        .filter(own -> own.gpu() == gpu && own.peer() == peer)
+        .anyMatch(
+            own ->
+                of(own.kind()).stream()
+                    .anyMatch(other -> own.rate() < CLOSE_ENOUGH * other.rate()));
+  }
+
+  /** The better of each figure that both have, and all of the rest. */
+  Measurements bestOf(Measurements again) {
+    Map<List<Object>, Figure> best = new LinkedHashMap<>();
+    for (Figure figure : Stream.concat(figures.stream(), again.figures.stream()).toList()) {
+      best.merge(
+          List.of(figure.kind(), figure.gpu(), figure.peer()),
+          figure,
+          (a, b) -> a.rate() >= b.rate() ? a : b);
+    }
+    Map<Integer, PlatformException> all = new TreeMap<>(again.errors);
+    all.putAll(errors);
+    return new Measurements(List.copyOf(best.values()), all);
   }
 
   /** A GPU's speeds to the host and back. */

@@ -39,11 +39,11 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /** Turns a survey into the machine on which the simulator behaves as the surveyed one did. */
-final class Capture {
+final class MachineCapture {
   private static final String USER_CONFIGURATION = "/home/user/.nccl.conf";
   private static final String SYSTEM_CONFIGURATION = "/etc/nccl.conf";
 
-  private Capture() {}
+  private MachineCapture() {}
 
   static Machine of(Survey survey) {
     SystemSurvey system = survey.system();
