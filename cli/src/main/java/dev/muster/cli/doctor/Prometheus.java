@@ -77,7 +77,11 @@ final class Prometheus {
         .burnIn()
         .ifPresent(
             run ->
-                add("wrong_bits", "Wrong bits in the burn-in.", source, (double) run.wrongBits()));
+                add(
+                    "burn_in_bit_errors",
+                    "Wrong bits in the burn-in.",
+                    source,
+                    (double) run.wrongBits()));
   }
 
   private void add(String suffix, String help, String labels, double value) {
