@@ -13,6 +13,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The work that streams are recording for a graph, from one stream's begin to its end. */
 final class Capture {
@@ -45,6 +46,7 @@ final class Capture {
   private final Map<SimStream, List<Node>> frontiers = new LinkedHashMap<>();
 
   private boolean invalidated;
+  private @Nullable PlatformException badNode;
 
   /** Begins a capture on the calling thread. */
   Capture(SimStream origin, Streams.CaptureMode mode) {
@@ -108,6 +110,11 @@ final class Capture {
     return session.client.fail(error);
   }
 
+  /** Notes an error that the driver finds only when it makes the graph executable. */
+  void failAtEnd(PlatformException error) {
+    badNode = error;
+  }
+
   void requireValid() {
     session.client.require(!invalidated, CudaError.STREAM_CAPTURE_INVALIDATED);
   }
@@ -124,6 +131,9 @@ final class Capture {
         mode == Streams.CaptureMode.RELAXED || session.client.thread() == thread,
         CudaError.STREAM_CAPTURE_WRONG_THREAD);
     session.client.require(joined, CudaError.STREAM_CAPTURE_UNJOINED);
+    if (badNode != null) {
+      throw badNode;
+    }
     return nodes;
   }
 

@@ -1,6 +1,7 @@
 package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
+import dev.muster.platform.PlatformException;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.BadAccess;
 import dev.muster.sim.os.HostMapping;
@@ -23,7 +24,15 @@ final class Copies {
     client.require(
         count == 0 || (address % 4 == 0 && count > 0 && count <= AddressSpace.MOST_BYTES),
         CudaError.INVALID_VALUE);
-    check(stream, address, 4 * count, DeviceBus.By.COPY);
+    stream.requireValidCapture();
+    try {
+      check(stream, address, 4 * count, DeviceBus.By.COPY);
+    } catch (PlatformException e) {
+      if (stream.capture == null) {
+        throw e;
+      }
+      stream.capture.failAtEnd(e);
+    }
     stream.submit(
         on ->
             Work.of(

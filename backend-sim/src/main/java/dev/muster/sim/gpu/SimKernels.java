@@ -243,6 +243,7 @@ final class SimKernels implements Kernels {
     SimStream stream = SimStream.of(session, handle);
     stream.context.awaitReleases();
     stream.context.healthy();
+    stream.requireValidCapture();
     return stream.refuseIfImplicit();
   }
 

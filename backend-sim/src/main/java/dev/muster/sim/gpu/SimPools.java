@@ -109,9 +109,8 @@ final class SimPools implements MemoryPools {
 
   private SimStream begin(Cu call, long handle) {
     SimStream stream = session.beginOn(call, handle, Scheduler.ACTS);
-    if (stream.capture != null) {
-      stream.capture.requireValid();
-    } else {
+    stream.requireValidCapture();
+    if (stream.capture == null) {
       session.refuseIfRestricted();
     }
     return stream;

@@ -64,6 +64,13 @@ final class SimStream implements Owned {
     return work;
   }
 
+  /** Fails a call that gives work to a capture which has been invalidated. */
+  void requireValidCapture() {
+    if (capture != null) {
+      capture.requireValid();
+    }
+  }
+
   /** Begins a call that a graph cannot hold, which invalidates the stream's capture. */
   SimStream refuseIfCapturing() {
     if (capture != null) {

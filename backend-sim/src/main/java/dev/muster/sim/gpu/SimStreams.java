@@ -2,6 +2,7 @@ package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
+import dev.muster.platform.PlatformException;
 import dev.muster.platform.Streams;
 import dev.muster.platform.internal.Cu;
 import dev.muster.sim.memory.BadAccess;
@@ -86,16 +87,20 @@ final class SimStreams implements Streams {
     stream.submit(event::waitOn);
   }
 
+  /** A wait that fails on a capturing stream invalidates its capture. */
   private SimEvent awaitable(SimStream stream, long handle) {
-    SimEvent event = SimEvent.of(session, handle);
-    Capture own = stream.capture;
-    if (own != null) {
-      own.requireValid();
+    try {
+      stream.requireValidCapture();
+      SimEvent event = SimEvent.of(session, handle);
+      client.require(
+          event.captured == null || event.captured.capture().isActive(), CudaError.INVALID_VALUE);
+      return event;
+    } catch (PlatformException e) {
+      if (stream.capture != null) {
+        stream.capture.invalidate();
+      }
+      throw e;
     }
-    if (event.captured != null && !event.captured.capture().isActive()) {
-      throw own != null ? own.fail(CudaError.INVALID_VALUE) : client.fail(CudaError.INVALID_VALUE);
-    }
-    return event;
   }
 
   @Override
@@ -200,10 +205,10 @@ final class SimStreams implements Streams {
 
   @Override
   public void replay(long graphHandle, long handle) {
-    SimStream stream = begin(Cu.cuGraphLaunch, handle);
+    SimStream stream = begin(Cu.cuGraphLaunch, handle).refuseIfCapturing();
     Graph graph = session.get(graphHandle, Graph.class, "graph", CudaError.INVALID_VALUE);
     client.require(graph.context == stream.context.healthy(), CudaError.INVALID_VALUE);
-    graph.replay(stream.refuseIfCapturing());
+    graph.replay(stream);
   }
 
   @Override
