@@ -2,6 +2,7 @@ package dev.muster.sim;
 
 import dev.muster.Backend;
 import dev.muster.core.Backends;
+import dev.muster.platform.CudaError;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
 import dev.muster.sim.gpu.GpuProcess;
@@ -127,6 +128,11 @@ final class SimProcess implements SimulatedProcess {
   @Override
   public void resume() {
     scheduler.run(() -> scheduler.setStopped(crew, false));
+  }
+
+  @Override
+  public void failContext(int ordinal, CudaError error) {
+    scheduler.run(() -> gpu.failContext(ordinal, error));
   }
 
   @Override

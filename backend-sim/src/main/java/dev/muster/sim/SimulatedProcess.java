@@ -1,6 +1,7 @@
 package dev.muster.sim;
 
 import dev.muster.Backend;
+import dev.muster.platform.CudaError;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
 import java.util.List;
@@ -79,6 +80,12 @@ public interface SimulatedProcess {
 
   /** Lets a stopped process go on. */
   void resume();
+
+  /**
+   * Ends its context on a device, if it has one, as a sticky error does: the context's work is
+   * dropped, and every later call in it fails with this error.
+   */
+  void failContext(int ordinal, CudaError error);
 
   /** What it holds now, oldest first. */
   List<Held> held();

@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import com.google.common.base.Throwables;
 import dev.muster.platform.Network;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.ProcessSetup;
@@ -218,7 +219,7 @@ public final class Simulation {
    * Runs until every thread has ended or the run hangs, ends the processes that are left, and
    * reports. When free-running, threads have been running since they were started.
    *
-   * @throws IllegalStateException if it was called before
+   * @throws IllegalStateException if it was called before, or the run ran out of Java heap
    */
   public Report run() {
     scheduler.run(
@@ -231,7 +232,21 @@ public final class Simulation {
     Optional<Hang> hang = scheduler.runToEnd();
     Report report = scheduler.exclusively(() -> finish(hang));
     scheduler.unwind();
+    report.uncaught().forEach(Simulation::requireHeap);
     return report;
+  }
+
+  /** What a run reports after that, such as leaks, says nothing about its code. */
+  private static void requireHeap(Report.Uncaught uncaught) {
+    if (Throwables.getRootCause(uncaught.thrown()) instanceof OutOfMemoryError error) {
+      throw new IllegalStateException(
+          ("The simulation ran out of Java heap (%d MiB) in %s of %s. Simulated memory takes real bytes"
+                  + " once it is written, in every rank and in every run that goes on at the same time."
+                  + " Write less, make fewer runs at once (Sweep.threads), or raise -Xmx.")
+              .formatted(
+                  Runtime.getRuntime().maxMemory() >> 20, uncaught.thread(), uncaught.process()),
+          error);
+    }
   }
 
   private Report finish(Optional<Hang> ofThreads) {

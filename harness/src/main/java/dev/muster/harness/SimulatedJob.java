@@ -9,6 +9,7 @@ import dev.muster.harness.probe.Fate;
 import dev.muster.harness.process.Assignment;
 import dev.muster.harness.process.ProcessReport;
 import dev.muster.harness.process.RankHost;
+import dev.muster.platform.CudaError;
 import dev.muster.platform.Platform;
 import dev.muster.sim.ProcessKilled;
 import dev.muster.sim.Report;
@@ -233,6 +234,13 @@ final class SimulatedJob {
           .device()
           .filter(ordinal -> ordinal >= 0 && ordinal < gpus.size())
           .ifPresent(ordinal -> simulation.loseGpu(process.host(), gpus.get(ordinal)));
+    }
+
+    @Override
+    public boolean failContext(int rank, CudaError error) {
+      requireAlive();
+      process.failContext(Objects.requireNonNull(options.get(rank)).device().orElse(0), error);
+      return true;
     }
 
     @Override

@@ -6,6 +6,7 @@ import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.Intrusion;
 import dev.muster.harness.fault.NativeCalls;
 import dev.muster.harness.probe.Strike;
+import dev.muster.platform.CudaError;
 import dev.muster.platform.NativeError;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -226,6 +227,9 @@ final class Story {
       // Any rank that has a lost GPU's memory open may be the first to trip over it.
       case Effect.LoseGpu _, Effect.Intrude _ ->
           IntStream.range(0, run.layout().ranks()).boxed().toList();
+      // The ranks of a process may share the context that the error ends.
+      case Effect.Fail(CudaError error) when error.isSticky() ->
+          run.layout().ranksBeside(fault.rank());
       case Effect.Fail _ ->
           run.layout().ranksBeside(fault.rank()).stream()
               .filter(rank -> rank == fault.rank() || sharesStartUp(fault))

@@ -47,8 +47,8 @@ class TraceSampleTest {
             List.of(),
             List.of(new Strike(fault, 3000, false, false)),
             List.of(
-                new Passage(0, "", "socket", 1, 1000, 2500, Passage.DONE),
-                new Passage(0, "control", "mmap", 1, 3000, 4000, "ENOMEM")));
+                new Passage(0, "", "socket", 1, 0, 1000, 2500, Passage.DONE),
+                new Passage(0, "control", "mmap", 1, 0, 3000, 4000, "ENOMEM")));
     StringWriter trace = new StringWriter();
 
     new Run(

@@ -1,6 +1,6 @@
 package dev.muster.platform;
 
-import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 
 /** An error number of the driver, NVML, the system or a plugin, with its name. */
@@ -26,15 +26,19 @@ public sealed interface NativeError permits CudaError, NvmlError, Errno, NetErro
   /** The name in the library's header, such as {@code CUDA_ERROR_OUT_OF_MEMORY}. */
   String symbol();
 
-  /** The error with this number, if it is one that Muster has a name for. */
-  static Optional<NativeError> of(Source source, int code) {
-    NativeError[] known =
+  /** Every error of a library that Muster has a name for. */
+  static List<NativeError> all(Source source) {
+    return List.of(
         switch (source) {
           case CUDA -> CudaError.values();
           case NVML -> NvmlError.values();
           case NET -> NetError.values();
           case OS -> Errno.values();
-        };
-    return Arrays.stream(known).filter(error -> error.code() == code).findFirst();
+        });
+  }
+
+  /** The error with this number, if it is one that Muster has a name for. */
+  static Optional<NativeError> of(Source source, int code) {
+    return all(source).stream().filter(error -> error.code() == code).findFirst();
   }
 }

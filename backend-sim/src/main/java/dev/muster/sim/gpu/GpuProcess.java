@@ -1,6 +1,7 @@
 package dev.muster.sim.gpu;
 
 import dev.muster.platform.CuMem;
+import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Events;
@@ -69,6 +70,13 @@ public final class GpuProcess {
 
   public Nvml newNvml() {
     return new SimNvml(session.client, session.devices, session.view);
+  }
+
+  public void failContext(int ordinal, CudaError error) {
+    Context context = session.contexts.get(ordinal);
+    if (context != null && context.isActive()) {
+      context.fail(error);
+    }
   }
 
   /** The work on devices that is not done. */

@@ -350,21 +350,19 @@ final class SimDeviceMemory implements DeviceMemory {
   }
 
   /**
-   * Begins a call that needs no current context. In a failed one it releases nothing, but what it
-   * was refused is no leak.
+   * Begins a call that needs no current context. In a failed one it frees nothing, but what it was
+   * refused is no leak, and host memory that it could not unpin may be unmapped.
    */
   private void beginRelease(Cu call, long address) {
     session.begin(call);
     if (session.bound() != null) {
       Context context = session.current();
       if (context.hasFailed()) {
-        client
-            .account()
-            .forget(
-                address,
-                Resource.DEVICE_MEMORY,
-                Resource.PINNED_MEMORY,
-                Resource.HOST_REGISTRATION);
+        client.account().forget(address, Resource.DEVICE_MEMORY, Resource.PINNED_MEMORY);
+        Registration pinned = session.registrations.get(address);
+        if (call == Cu.cuMemHostUnregister && pinned != null) {
+          pinned.context().release(pinned);
+        }
       }
       context.healthy();
     }

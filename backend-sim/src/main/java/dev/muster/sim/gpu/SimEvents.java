@@ -82,6 +82,7 @@ final class SimEvents implements Events {
   @Override
   public float elapsedMillis(long start, long end) {
     begin(Cu.cuEventElapsedTime, start == 0 ? 0 : end, end);
+    SimEvent.of(session, start).context.healthy();
     boolean timed = SimEvent.of(session, start).timed && SimEvent.of(session, end).timed;
     client.require(timed, CudaError.INVALID_HANDLE);
     Work first = client.found(workOf(start), CudaError.INVALID_HANDLE);

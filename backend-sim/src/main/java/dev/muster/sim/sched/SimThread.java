@@ -14,8 +14,8 @@ public final class SimThread extends Actor {
   private static final long SHORTEST_REAL_WAIT_NANOS = 100_000;
 
   final Crew crew;
-  final SpinDetector spins = new SpinDetector();
-  final SpinDetector devicePolls = new SpinDetector();
+  final SpinDetector spins = new SpinDetector(20_000_000);
+  final SpinDetector devicePolls = new SpinDetector(1_000_000_000);
   final WaitQueue joiners = new WaitQueue();
   final Thread thread;
   private final String name;

@@ -7,13 +7,18 @@ package dev.muster.sim.sched;
 final class SpinDetector {
   private static final int FREE_ROUNDS = 32;
   private static final long LEAST_NANOS = 10_000;
-  private static final long MOST_NANOS = 20_000_000;
 
+  private final long mostNanos;
   private long anchor;
   private long sinceAnchor;
   private long window;
   private int rounds;
   private long slept;
+
+  /** {@code mostNanos} is the longest sleep. */
+  SpinDetector(long mostNanos) {
+    this.mostNanos = mostNanos;
+  }
 
   void reset() {
     window = 0;
@@ -27,7 +32,7 @@ final class SpinDetector {
     if (window > 0 && question == anchor) {
       sinceAnchor = 0;
       if (++rounds > FREE_ROUNDS) {
-        long nanos = Math.clamp(slept / 16, LEAST_NANOS, MOST_NANOS);
+        long nanos = Math.clamp(slept / 16, LEAST_NANOS, mostNanos);
         slept += nanos;
         return nanos;
       }

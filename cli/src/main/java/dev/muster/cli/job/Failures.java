@@ -17,6 +17,8 @@ public final class Failures {
   public static Failure of(Throwable thrown, String step) {
     return switch (thrown) {
       case ExecutionException e when e.getCause() != null -> of(e.getCause(), step);
+      case IllegalStateException e when e.getCause() instanceof OutOfMemoryError heap ->
+          of(heap, step);
       case MusterException e -> e.failure();
       case PlatformException e ->
           new Failure(

@@ -19,8 +19,10 @@ import java.util.List;
  * @param nth at which pass of that point
  * @param lasting whether at all later passes too
  * @param effect what happens
+ * @param own whether only the calls count that the rank's code makes on its platform, and not
+ *     Muster's
  */
-public record Fault(int rank, String point, int nth, boolean lasting, Effect effect) {
+public record Fault(int rank, String point, int nth, boolean lasting, Effect effect, boolean own) {
   /** The point before a rank's code starts. */
   public static final String START = "start";
 
@@ -35,11 +37,14 @@ public record Fault(int rank, String point, int nth, boolean lasting, Effect eff
   @Internal
   public Fault {
     FaultRules.check(rank, point, nth, lasting, effect);
+    if (own) {
+      FaultRules.checkOwn(point);
+    }
   }
 
   /** A fault at the {@code nth} pass of a point, once. */
   public static Fault at(int rank, String point, int nth, Effect effect) {
-    return new Fault(rank, point, nth, false, effect);
+    return new Fault(rank, point, nth, false, effect, false);
   }
 
   /** The {@code nth} such call fails. */
@@ -98,12 +103,22 @@ public record Fault(int rank, String point, int nth, boolean lasting, Effect eff
 
   /** The same fault, at every later pass too. */
   public Fault fromThenOn() {
-    return new Fault(rank, point, nth, true, effect);
+    return new Fault(rank, point, nth, true, effect, own);
   }
 
   /** The same fault, at one pass only. */
   public Fault once() {
-    return at(rank, point, nth, effect);
+    return new Fault(rank, point, nth, false, effect, own);
+  }
+
+  /**
+   * The same fault, counting only the calls that the rank's code makes itself. Its point is written
+   * with {@code own.} in front.
+   *
+   * @throws IllegalArgumentException if the point is no call
+   */
+  public Fault amongOwnCalls() {
+    return new Fault(rank, point, nth, lasting, effect, true);
   }
 
   /** The fault as {@code --fault} takes it. No shell needs it quoted. */

@@ -22,7 +22,7 @@ final class FaultRules {
     require(nth == 1 || !point.equals(Fault.START), "a rank starts only once; leave the count out");
     switch (effect) {
       case Effect.Fail(NativeError error) -> {
-        if (!fits(point, error)) {
+        if (!NativeCalls.injectable(point).contains(error)) {
           throw new IllegalArgumentException(
               point + " cannot fail with " + error.symbol() + "; " + errorsOf(point));
         }
@@ -34,6 +34,12 @@ final class FaultRules {
           require(point.equals(Fault.START) && !lasting, "write an absent rank as RANK=absent");
       default -> require(!lasting, "only an error, short and delay can last; leave the + out");
     }
+  }
+
+  static void checkOwn(String point) {
+    require(
+        !point.startsWith("@") && !point.equals(Fault.START),
+        "only a call can be the code's own; leave own. out");
   }
 
   static void checkPoint(String point) {
@@ -70,16 +76,12 @@ final class FaultRules {
   /** What to offer someone who named the wrong error. */
   static String errorsOf(String point) {
     List<NativeError> errors = NativeCalls.errors(point);
-    return errors.isEmpty()
-        ? "it has no errors, so try kill, stall or delay:TIME"
-        : "its errors are "
-            + errors.stream().map(Object::toString).collect(Collectors.joining(", "));
-  }
-
-  // Any error of the call's library is allowed: a test may know of one that the sweep does not try.
-  private static boolean fits(String point, NativeError error) {
-    List<NativeError> errors = NativeCalls.errors(point);
-    return !errors.isEmpty() && errors.getFirst().source() == error.source();
+    if (NativeCalls.injectable(point).isEmpty()) {
+      return "it has no errors, so try kill, stall or delay:TIME";
+    }
+    return "give the name or number of any error of its library, such as "
+        + (errors.isEmpty() ? NativeCalls.injectable(point).subList(0, 1) : errors)
+            .stream().map(Object::toString).collect(Collectors.joining(", "));
   }
 
   private static void require(boolean valid, String rule) {

@@ -1,10 +1,6 @@
 package dev.muster.harness.fault;
 
-import dev.muster.platform.CudaError;
-import dev.muster.platform.Errno;
 import dev.muster.platform.NativeError;
-import dev.muster.platform.NetError;
-import dev.muster.platform.NvmlError;
 import dev.muster.platform.internal.Syntax;
 import java.time.Duration;
 import java.util.Arrays;
@@ -22,13 +18,16 @@ final class FaultSyntax {
   static final String HELP =
       """
       RANK[:POINT[:N[+]]]=EFFECT, such as 2:cuMemAlloc:3=OUT_OF_MEMORY
-        POINT   a native call, any, @NAME for a point that the code names, or start (the default)
+        POINT   a native call, any, @NAME for a point that the code names, or start (the default);
+                own.CALL and own.any count only the calls that the rank's code makes itself
+
         N       which of that rank's passes of the point, from 1; with +, all later ones too
         EFFECT  an error's name or number, short[:BYTES], delay:TIME, stall, kill, interrupt,
                 terminate[:GRACE], lose-gpu, intrude:junk|silence|squat|unlink, absent,
                 late:TIME, reset, partition[:TIME] or lose-host\
       """;
 
+  private static final String OWN = "own.";
   private static final int MAX_LENGTH = 256;
   private static final Duration DEFAULT_GRACE = Duration.ofSeconds(1);
   private static final Pattern SHAPE =
@@ -78,14 +77,16 @@ final class FaultSyntax {
       throw new IllegalArgumentException("bad fault '" + bare + "': write " + HELP);
     }
     try {
-      String point = Objects.requireNonNullElse(parts.group(2), Fault.START);
+      String written = Objects.requireNonNullElse(parts.group(2), Fault.START);
+      String point = written.startsWith(OWN) ? written.substring(OWN.length()) : written;
       FaultRules.checkPoint(point);
       return new Fault(
           Integer.parseInt(parts.group(1)),
           point,
           parts.group(3) == null ? 1 : Integer.parseInt(parts.group(3)),
           parts.group(4) != null,
-          effect(point, parts.group(5), parts.group(6)));
+          effect(point, parts.group(5), parts.group(6)),
+          written.startsWith(OWN));
     } catch (IllegalArgumentException e) {
       throw new IllegalArgumentException("bad fault '" + bare + "': " + e.getMessage(), e);
     }
@@ -94,7 +95,14 @@ final class FaultSyntax {
   static String format(Fault fault) {
     boolean atStart = fault.point().equals(Fault.START) && !fault.lasting();
     String where =
-        atStart ? "" : ":" + fault.point() + ":" + fault.nth() + (fault.lasting() ? "+" : "");
+        atStart
+            ? ""
+            : ":"
+                + (fault.own() ? OWN : "")
+                + fault.point()
+                + ":"
+                + fault.nth()
+                + (fault.lasting() ? "+" : "");
     String effect =
         switch (fault.effect()) {
           case Effect.Fail(NativeError error) -> error.toString();
@@ -146,14 +154,11 @@ final class FaultSyntax {
   }
 
   private static NativeError error(String point, String name) {
-    List<NativeError> listed = NativeCalls.errors(point);
-    if (!listed.isEmpty()) {
-      for (NativeError error : allOf(listed.getFirst().source())) {
-        if (name.equalsIgnoreCase(error.toString())
-            || name.equalsIgnoreCase(error.symbol())
-            || name.equals(Integer.toString(error.code()))) {
-          return error;
-        }
+    for (NativeError error : NativeCalls.injectable(point)) {
+      if (name.equalsIgnoreCase(error.toString())
+          || name.equalsIgnoreCase(error.symbol())
+          || name.equals(Integer.toString(error.code()))) {
+        return error;
       }
     }
     throw new IllegalArgumentException(
@@ -164,15 +169,6 @@ final class FaultSyntax {
             + point
             + "; "
             + FaultRules.errorsOf(point));
-  }
-
-  private static NativeError[] allOf(NativeError.Source source) {
-    return switch (source) {
-      case CUDA -> CudaError.values();
-      case NVML -> NvmlError.values();
-      case NET -> NetError.values();
-      case OS -> Errno.values();
-    };
   }
 
   private static Intrusion intrusion(@Nullable String name) {

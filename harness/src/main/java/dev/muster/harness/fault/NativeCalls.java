@@ -34,6 +34,16 @@ public final class NativeCalls {
     return ERRORS.getOrDefault(call, List.of());
   }
 
+  /** The errors that a fault may give a call: all of its library's, if it can fail at all. */
+  public static List<NativeError> injectable(String call) {
+    if (call.startsWith("cu")) {
+      return NativeError.all(NativeError.Source.CUDA);
+    } else if (call.startsWith("nvml")) {
+      return NativeError.all(NativeError.Source.NVML);
+    }
+    return errors(call).isEmpty() ? List.of() : NativeError.all(errors(call).getFirst().source());
+  }
+
   /** Whether the call's own documents say to try again after this error. */
   public static boolean isTransient(String call, NativeError error) {
     return error == Errno.EINTR

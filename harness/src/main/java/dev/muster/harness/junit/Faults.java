@@ -7,5 +7,7 @@ public enum Faults {
   /** Random schedules, with a few random faults in each. */
   RANDOM,
   /** Each fault at each call of each rank, second faults during clean-up, and {@link #RANDOM}. */
-  EVERY_CALL
+  EVERY_CALL,
+  /** As {@link #EVERY_CALL}, but only at the calls that the test's code makes itself. */
+  OWN_CALLS
 }

@@ -72,6 +72,7 @@ final class SimulatedExtension implements ParameterResolver, InvocationIntercept
       case NONE -> sweep.kinds(Set.of()).schedules(0).secondFaults(0);
       case RANDOM -> sweep.schedules(0).secondFaults(0);
       case EVERY_CALL -> sweep.schedules(test.schedules());
+      case OWN_CALLS -> sweep.schedules(test.schedules()).ownCallsOnly();
     };
   }
 

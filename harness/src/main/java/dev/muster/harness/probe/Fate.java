@@ -1,6 +1,7 @@
 package dev.muster.harness.probe;
 
 import dev.muster.harness.fault.Effect;
+import dev.muster.platform.CudaError;
 import dev.muster.platform.Platform;
 import java.time.Duration;
 
@@ -22,6 +23,11 @@ public interface Fate {
 
   /** Makes a rank's GPU fail every later call, in all processes. */
   void loseGpu(int rank);
+
+  /** Ends a rank's context with a sticky error, and says whether that is possible here. */
+  default boolean failContext(int rank, CudaError error) {
+    return false;
+  }
 
   /** Does this to the process's host. After the loss of the host it does not return. */
   default void suffer(Effect.Outage outage) {

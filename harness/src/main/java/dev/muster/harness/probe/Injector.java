@@ -5,6 +5,7 @@ import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.Intrusion;
 import dev.muster.harness.fault.NativeCalls;
+import dev.muster.platform.CudaError;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.Platform;
@@ -17,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +33,10 @@ final class Injector {
   private final Ledger ledger;
   private final Map<Fault, Strike> strikes = new LinkedHashMap<>();
   private final Map<Integer, Runnable> interrupters = new TreeMap<>();
+
+  /** The errors that should have ended a real context, and which its rank goes on getting. */
+  private final Map<Integer, Effect> stickyErrors = new ConcurrentHashMap<>();
+
   private final BitSet locks = new BitSet();
   private final BitSet addressed = new BitSet();
   private final BitSet answered = new BitSet();
@@ -83,18 +89,27 @@ final class Injector {
    * @return the effect that the caller must carry out on the call itself, if there is one
    */
   @Nullable Effect pass(Site site) {
-    Effect onCall = null;
+    Effect onCall =
+        stickyErrors.isEmpty() || !needsContext(site.point())
+            ? null
+            : stickyErrors.get(site.rank());
     for (Fault fault : faults) {
       if (fault.rank() == site.rank()
-          && (fault.lasting() ? site.nth() >= fault.nth() : site.nth() == fault.nth())
+          && (fault.lasting()
+              ? site.nthFor(fault) >= fault.nth()
+              : site.nthFor(fault) == fault.nth())
           && fault.point().equals(site.point())
           && hasTarget(fault.effect())) {
         note(fault);
-        Effect left = strike(fault, site.nth() > fault.nth());
+        Effect left = strike(fault, site.nthFor(fault) > fault.nth());
         onCall = onCall instanceof Effect.Fail || left == null ? onCall : left;
       }
     }
     return onCall;
+  }
+
+  private static boolean needsContext(String call) {
+    return call.matches("cu(?!Init|Driver|Device|Ctx.etCurrent|CtxGetDevice|Pointer|Thread).*");
   }
 
   /** An outsider cannot meddle with a socket before the process has named one. */
@@ -117,6 +132,10 @@ final class Injector {
       case Effect.Fail(NativeError error) -> {
         if (again && NativeCalls.isTransient(fault.point(), error)) {
           holdUp(RETRY_COST_NANOS);
+        } else if (error instanceof CudaError cuda
+            && cuda.isSticky()
+            && !fate.failContext(fault.rank(), cuda)) {
+          stickyErrors.putIfAbsent(fault.rank(), fault.effect());
         }
         return fault.effect();
       }

@@ -10,17 +10,25 @@ final class Journal {
   private final Map<Integer, Map<String, int[]>> counts = new HashMap<>();
   private final List<Passage> passages = new ArrayList<>();
 
-  /** Counts a pass, and returns its number. */
-  synchronized int count(int rank, String point) {
-    return ++counts.computeIfAbsent(rank, _ -> new HashMap<>())
-        .computeIfAbsent(point, _ -> new int[1])[0];
+  /** Counts a pass, which the rank's {@code own} code or else Muster makes. */
+  synchronized Site count(int rank, String point, boolean own) {
+    int[] passes =
+        counts.computeIfAbsent(rank, _ -> new HashMap<>()).computeIfAbsent(point, _ -> new int[2]);
+    return new Site(rank, point, ++passes[0], own ? ++passes[1] : 0);
   }
 
   /** Keeps a pass that has begun, and returns its place for {@link #end}. */
   synchronized int begin(Site site, String thread, long nanos) {
     passages.add(
         new Passage(
-            site.rank(), thread, site.point(), site.nth(), nanos, nanos, Passage.UNFINISHED));
+            site.rank(),
+            thread,
+            site.point(),
+            site.nth(),
+            site.ownNth(),
+            nanos,
+            nanos,
+            Passage.UNFINISHED));
     return passages.size() - 1;
   }
 
@@ -33,6 +41,7 @@ final class Journal {
             begun.thread(),
             begun.point(),
             begun.nth(),
+            begun.ownNth(),
             begun.startNanos(),
             nanos,
             result));

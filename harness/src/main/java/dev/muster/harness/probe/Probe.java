@@ -59,12 +59,12 @@ public final class Probe {
   @SuppressWarnings("ThreadLocalUsage") // Each probe has ranks of its own.
   private final ThreadLocal<@Nullable Actor> actors = new InheritableThreadLocal<>();
 
-  private final Map<Class<?>, Object> parts = new ConcurrentHashMap<>();
   private final Map<Class<?>, Object> singletons = new HashMap<>();
   private final Journal journal = new Journal();
   private final Connects connects = new Connects();
   private final Platform beneath;
   private final Platform platform;
+  private final Platform ownPlatform;
   private final Fate fate;
   private final Actor fallback;
   private final Ledger ledger;
@@ -86,12 +86,18 @@ public final class Probe {
     this.injector = new Injector(beneath, faults, fate, ledger);
     this.keepsCalls = detail != Detail.LEDGER;
     this.countsAnyCall = injector.countsAnyCall();
-    this.platform = proxy(Platform.class, (_, method, arguments) -> part(method, arguments));
+    this.platform = probedPlatform(false);
+    this.ownPlatform = probedPlatform(true);
   }
 
-  /** The platform to hand to the code under test. */
+  /** The platform to hand to Muster. */
   public Platform platform() {
     return platform;
+  }
+
+  /** The same platform for the ranks' code, whose calls on it also count as its own. */
+  public Platform ownPlatform() {
+    return ownPlatform;
   }
 
   /** Makes the calling thread's calls this rank's. */
@@ -116,7 +122,7 @@ public final class Probe {
    */
   public boolean pass(String point) {
     Actor actor = actor();
-    Site site = new Site(actor.rank(), point, journal.count(actor.rank(), point));
+    Site site = journal.count(actor.rank(), point, false);
     int place = begin(site, actor);
     Effect effect = injector.pass(site);
     end(place, Passage.DONE);
@@ -143,38 +149,45 @@ public final class Probe {
     return journal.passages();
   }
 
-  private @Nullable Object part(Method getter, Object @Nullable [] arguments) throws Throwable {
+  private Platform probedPlatform(boolean own) {
+    Map<Class<?>, Object> parts = new ConcurrentHashMap<>();
+    return proxy(Platform.class, (_, getter, _) -> part(parts, getter, own));
+  }
+
+  private @Nullable Object part(Map<Class<?>, Object> parts, Method getter, boolean own)
+      throws Throwable {
     Class<?> type = getter.getReturnType();
     Object known = parts.get(type);
     if (known != null) {
       return known;
     }
-    Object part =
-        Operation.of(getter).invoke(beneath, Objects.requireNonNullElse(arguments, NO_ARGUMENTS));
+    Object part = Operation.of(getter).invoke(beneath, NO_ARGUMENTS);
     // Words stands for no native call, and is too hot to wrap for nothing.
     if (part == null || !type.isInterface() || type == Words.class) {
       return part;
     }
-    return parts.computeIfAbsent(type, _ -> probed(type, part));
+    return parts.computeIfAbsent(type, _ -> probed(type, part, own));
   }
 
-  private Object probed(Class<?> type, Object part) {
+  private Object probed(Class<?> type, Object part, boolean own) {
     return proxy(
         type,
         (_, method, given) ->
-            intercept(part, Operation.of(method), Objects.requireNonNullElse(given, NO_ARGUMENTS)));
+            intercept(
+                part, Operation.of(method), Objects.requireNonNullElse(given, NO_ARGUMENTS), own));
   }
 
   /** A plugin's tables are probed as the platform's parts are. */
   private @Nullable Object withPluginProbed(@Nullable Object result) {
     return result instanceof Optional<?> found && found.orElse(null) instanceof Plugin plugin
         ? Optional.of(
-            probed(plugin instanceof NetPlugin ? NetPlugin.class : CollNetPlugin.class, plugin))
+            probed(
+                plugin instanceof NetPlugin ? NetPlugin.class : CollNetPlugin.class, plugin, false))
         : result;
   }
 
-  private @Nullable Object intercept(Object part, Operation operation, Object[] arguments)
-      throws Throwable {
+  private @Nullable Object intercept(
+      Object part, Operation operation, Object[] arguments, boolean own) throws Throwable {
     String call = operation.call();
     if (call == null) {
       return operation.method().getName().equals("once")
@@ -182,7 +195,7 @@ public final class Probe {
           : withPluginProbed(operation.invoke(part, arguments));
     }
     Actor actor = actor();
-    Site site = new Site(actor.rank(), call, journal.count(actor.rank(), call));
+    Site site = journal.count(actor.rank(), call, own);
     int place = begin(site, actor);
     try {
       Object result = perform(part, operation, arguments, site);
@@ -203,7 +216,7 @@ public final class Probe {
       injector.meetsAt(endpoint);
     }
     if (countsAnyCall) {
-      injector.pass(new Site(site.rank(), Fault.ANY, journal.count(site.rank(), Fault.ANY)));
+      injector.pass(journal.count(site.rank(), Fault.ANY, site.ownNth() > 0));
     }
     Effect effect = injector.pass(site);
     Optional<PlatformException> injected =

@@ -1,4 +1,15 @@
 package dev.muster.harness.probe;
 
-/** The {@code nth} pass of a rank through a point. */
-record Site(int rank, String point, int nth) {}
+import dev.muster.harness.fault.Fault;
+
+/**
+ * The {@code nth} pass of a rank through a point.
+ *
+ * @param ownNth its number among the calls that the rank's code made itself; 0 for one of Muster's
+ */
+record Site(int rank, String point, int nth, int ownNth) {
+  /** Its number as a fault counts. */
+  int nthFor(Fault fault) {
+    return fault.own() ? ownNth : nth;
+  }
+}

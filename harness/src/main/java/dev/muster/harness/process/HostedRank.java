@@ -69,7 +69,7 @@ final class HostedRank implements Rank {
 
   @Override
   public Platform platform() {
-    return host.probe().platform();
+    return host.probe().ownPlatform();
   }
 
   @Override

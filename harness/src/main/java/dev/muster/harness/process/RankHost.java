@@ -215,6 +215,12 @@ public final class RankHost {
       code.run(rank);
       return ended(rank, Ending.SUCCEEDED, Optional.empty(), "");
     } catch (Exception | AssertionError | LinkageError | StackOverflowError thrown) {
+      // Wrapped, it would pass for a failure of the rank. It is the JVM's, and ends the run.
+      Causes.behind(thrown, OutOfMemoryError.class)
+          .ifPresent(
+              error -> {
+                throw error;
+              });
       Optional<Failure> failure = Causes.failureBehind(thrown);
       Optional<Throwable> bug =
           Stream.concat(Stream.of(thrown), Arrays.stream(thrown.getSuppressed()))

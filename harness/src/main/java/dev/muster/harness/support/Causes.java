@@ -2,7 +2,9 @@ package dev.muster.harness.support;
 
 import dev.muster.Failure;
 import dev.muster.MusterException;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Looks through what the code under test has wrapped. */
 public final class Causes {
@@ -12,12 +14,15 @@ public final class Causes {
 
   /** Muster's account, if this or one of its causes is a {@link MusterException}. */
   public static Optional<Failure> failureBehind(Throwable thrown) {
-    Throwable cause = thrown;
-    for (int depth = 0; cause != null && depth < MAX_CAUSES; depth++, cause = cause.getCause()) {
-      if (cause instanceof MusterException known) {
-        return Optional.of(known.failure());
-      }
-    }
-    return Optional.empty();
+    return behind(thrown, MusterException.class).map(MusterException::failure);
+  }
+
+  /** The first of this and its causes that is of a type. */
+  public static <T> Optional<T> behind(Throwable thrown, Class<T> type) {
+    return Stream.iterate(thrown, Objects::nonNull, Throwable::getCause)
+        .limit(MAX_CAUSES)
+        .filter(type::isInstance)
+        .map(type::cast)
+        .findFirst();
   }
 }

@@ -75,7 +75,9 @@ final class Campaign {
         index -> {
           Run run = settings.runner.run(trial(settings.seed + index, Detail.CALLS, List.of()));
           return new Recording(
-              examiner.judgeAndRepeat(run), Point.among(run.passages()), run.missedFaults());
+              examiner.judgeAndRepeat(run),
+              Point.among(run.passages(), settings.ownCallsOnly),
+              run.missedFaults());
         },
         recording -> {
           long seed = recording.verdict().trial().seed();
@@ -182,8 +184,10 @@ final class Campaign {
             .orElse(Long.MAX_VALUE);
     List<Fault> faults = new ArrayList<>();
     for (Point point :
-        Point.among(run.passages().stream().filter(pass -> pass.startNanos() >= struck).toList())) {
-      if (!point.equals(new Point(first.rank(), first.point(), first.nth()))) {
+        Point.among(
+            run.passages().stream().filter(pass -> pass.startNanos() >= struck).toList(),
+            settings.ownCallsOnly)) {
+      if (!point.equals(new Point(first.rank(), first.point(), first.nth(), first.own()))) {
         faults.addAll(menu.at(point, settings.kinds));
       }
     }

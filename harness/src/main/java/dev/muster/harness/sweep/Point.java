@@ -2,6 +2,7 @@ package dev.muster.harness.sweep;
 
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
+import dev.muster.harness.fault.NativeCalls;
 import dev.muster.harness.probe.Passage;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -10,8 +11,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** A place where a fault can strike: the {@code nth} pass of a rank through a point. */
-record Point(int rank, String name, int nth) {
+/**
+ * A place where a fault can strike: the {@code nth} pass of a rank through a point, or through its
+ * {@code own} calls of that name.
+ */
+record Point(int rank, String name, int nth, boolean own) {
   private static final Set<String> PRIVATE_CALLS =
       Set.of("cuCtxGetCurrent", "cuCtxSetCurrent", "dlsym");
 
@@ -22,15 +26,20 @@ record Point(int rank, String name, int nth) {
    * The places that these passes offer. While a thread only polls, finding nothing, each of its
    * calls counts once, with those that prepare it: the later ones meet the same state.
    */
-  static List<Point> among(List<Passage> passages) {
+  static List<Point> among(List<Passage> passages, boolean ownOnly) {
     Map<String, Lane> lanes = new LinkedHashMap<>();
     List<Point> points = new ArrayList<>();
     for (Passage passage : passages) {
+      boolean own = ownOnly && NativeCalls.names().contains(passage.point());
+      if (own && passage.ownNth() == 0) {
+        continue;
+      }
       Lane lane =
           lanes.computeIfAbsent(
               passage.rank() + " " + passage.thread(),
               _ -> new Lane(new HashSet<>(), new ArrayList<>()));
-      Point point = new Point(passage.rank(), passage.point(), passage.nth());
+      Point point =
+          new Point(passage.rank(), passage.point(), own ? passage.ownNth() : passage.nth(), own);
       lane.preparing().add(point);
       if (point.isPrivate()) {
         continue;
@@ -54,6 +63,6 @@ record Point(int rank, String name, int nth) {
   }
 
   Fault with(Effect effect) {
-    return Fault.at(rank, name, nth, effect);
+    return new Fault(rank, name, nth, false, effect, own);
   }
 }

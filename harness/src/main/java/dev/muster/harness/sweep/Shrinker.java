@@ -92,7 +92,7 @@ final class Shrinker {
     for (Fault fault : faults) {
       int rank = attempt == 0 ? Math.min(fault.rank(), ranks - 1) : random.nextInt(ranks);
       int nth = attempt < SEEDS ? fault.nth() : 1 + random.nextInt(fault.nth());
-      moved.add(new Fault(rank, fault.point(), nth, fault.lasting(), fault.effect()));
+      moved.add(new Fault(rank, fault.point(), nth, fault.lasting(), fault.effect(), fault.own()));
     }
     return moved;
   }

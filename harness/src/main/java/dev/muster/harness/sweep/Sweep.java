@@ -112,6 +112,14 @@ public final class Sweep {
     return with(copy -> copy.exhaustive = true);
   }
 
+  /**
+   * Puts faults only at the ranks' start, their named points and the calls that their code makes
+   * itself. The calls that Muster makes for them are left alone, so the sweep is far shorter.
+   */
+  public Sweep ownCallsOnly() {
+    return with(copy -> copy.ownCallsOnly = true);
+  }
+
   /** Tries single faults at only one point in so many, for a quick look. */
   public Sweep stride(int points) {
     require("the stride", points, 1, MAX_RUNS);

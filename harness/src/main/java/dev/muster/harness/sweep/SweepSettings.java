@@ -18,6 +18,7 @@ final class SweepSettings {
   List<Fault> always = List.of();
   int stride = 1;
   boolean exhaustive;
+  boolean ownCallsOnly;
   int secondFaults;
   int explored;
   Set<Breach.Kind> ignored = Set.of();
@@ -38,6 +39,7 @@ final class SweepSettings {
     copy.always = always;
     copy.stride = stride;
     copy.exhaustive = exhaustive;
+    copy.ownCallsOnly = ownCallsOnly;
     copy.secondFaults = secondFaults;
     copy.explored = explored;
     copy.ignored = ignored;

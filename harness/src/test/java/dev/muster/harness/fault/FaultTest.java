@@ -78,7 +78,7 @@ class FaultTest {
         "0:joined=kill                | starts with @",
         "0:@a/b=kill                  | letters, digits",
         "0:cuMemAlloc:0=kill          | counted from 1",
-        "0:cuMemAlloc=ENOMEM          | its errors are OUT_OF_MEMORY",
+        "0:cuMemAlloc=ENOMEM          | such as OUT_OF_MEMORY",
         "0:close=EIO                  | it has no errors",
         "0:mmap=short                 | only sendmsg and recvmsg",
         "0:sendmsg=short:0            | at least 1 byte",
@@ -100,7 +100,7 @@ class FaultTest {
   @Test
   void aCallFailsOnlyWithItsOwnLibrarysErrors() {
     assertThatThrownBy(() -> Fault.error(0, "mmap", 1, CudaError.OUT_OF_MEMORY))
-        .hasMessageContaining("its errors are ENOMEM");
+        .hasMessageContaining("such as ENOMEM");
   }
 
   @Test
