@@ -1,36 +1,30 @@
-// How a step is read, and the steps that move data. Given the few functions of instructions.cuh,
+// One chunk of a copy or a reduction, by one block. Given the few functions of instructions.cuh,
 // this also compiles for a CPU, where MovesTest runs it.
-#include <type_traits>
+#include "elements.cuh"
 
-using u8 = unsigned char;
-using u16 = unsigned short;
-using u32 = unsigned;
-using u64 = unsigned long long;
-using i64 = long long;
+constexpr u32 kThreads = 512, kWarps = kThreads / 32;
 
-constexpr int kThreads = 512;
+// A warp takes a tile of some rows, and a row is one vector for each lane.
+constexpr u32 kRow = 32 * sizeof(uint4);
 
-// A sum of floats is the reduction that has a path of its own.
-enum Kind : u32 { kCopy, kSumOfFloats, kReduce, kSignal, kWait, kSwap };
-enum Type : u32 { kI8, kU8, kI32, kU32, kI64, kU64, kF16, kBf16, kF32, kF64 };
-enum Op : u32 { kSum, kProduct, kMin, kMax };
+// The list, and a copy of the step at hand in which every operand is an address. Places in them
+// are offsets, since a pointer would take two registers.
+constexpr u32 kMaxWords = 512;
+__shared__ u64 words[2 * kMaxWords];
 
-// Two words, then the targets' addresses, then the sources'.
-struct Step {
-  const u64* words;
-  __device__ u32 kind() const { return words[0] & 7; }
-  __device__ bool movesLater() const { return words[0] >> 3 & 1; }
-  __device__ u32 op() const { return words[0] >> 4 & 3; }
-  __device__ u32 alignment() const { return words[0] >> 6 & 31; }  // of all addresses, up to 16
-  __device__ u32 targets() const { return words[0] >> 12 & 0x3ff; }
-  __device__ u32 sources() const { return words[0] >> 22 & 0x3ff; }
-  __device__ u32 value() const { return words[0] >> 32; }  // or the divisor
-  __device__ u64 bytes() const { return words[1] >> 8; }   // of each source
-  __device__ u32 sourceType() const { return words[1] & 15; }
-  __device__ u32 targetType() const { return words[1] >> 4 & 15; }
-  __device__ u64 target(u32 i) const { return words[2 + i]; }
-  __device__ u64 source(u32 i) const { return words[2 + targets() + i]; }
-  __device__ Step next() const { return {words + 2 + targets() + sources()}; }
+// Two words, then the targets, then the sources.
+struct Move {
+  u32 at;
+  __device__ u32 targets() const { return u32(words[at]) & 63; }
+  __device__ u32 sources() const { return u32(words[at]) >> 6 & 63; }
+  __device__ u32 wideSources() const { return u32(words[at]) >> 12 & 63; }
+  __device__ u32 scaledSource() const { return u32(words[at]) >> 18 & 63; }  // from 1, or 0
+  __device__ bool wideTargets() const { return u32(words[at]) >> 24 & 1; }
+  __device__ u32 divisor() const { return words[at] >> 32; }                 // 0 for a copy
+  __device__ u64 count() const { return words[at + 1]; }
+  __device__ u64 target(u32 i) const { return words[at + 2 + i]; }
+  __device__ u64 source(u32 i) const { return words[at + 2 + targets() + i]; }
+  __device__ Move next() const { return {at + 2 + targets() + sources()}; }
 };
 
 __device__ u64 loadBits(u64 address, u32 size) {
@@ -47,249 +41,232 @@ __device__ void storeBits(u64 address, u32 size, u64 bits) {
   else *reinterpret_cast<u64*>(address) = bits;
 }
 
-__device__ u32 sizeOf(u32 type) { return 0x8422884411ull >> 4 * type & 15; }
-
-__device__ u32 addFloats(u32 a, u32 b) { return __float_as_uint(__uint_as_float(a) + __uint_as_float(b)); }
-
-// Copies, or sums as floats, kWidth vectors a block apart. Loads go out in batches to hide latency.
-template <int kWidth>
-__device__ void sumVectors(Step step, u64 offset) {
-  constexpr int kBatch = 8 / kWidth;
-  constexpr u64 kApart = kThreads * sizeof(uint4);
-  const u32 sources = step.sources();
-  uint4 total[kWidth] = {};
-#pragma unroll 1
-  for (u32 first = 0; first < sources; first += kBatch) {
-    uint4 values[kBatch][kWidth] = {};
+template <int kRows>
+__device__ void loadTile(uint4 (&tile)[kRows], u64 address, u32 at, u32 end) {
 #pragma unroll
-    for (int s = 0; s < kBatch; s++) {
-      if (first + s >= sources) continue;
-      const u64 from = step.source(first + s) + offset;
-#pragma unroll
-      for (int w = 0; w < kWidth; w++) values[s][w] = loadVector(from + w * kApart);
-    }
-#pragma unroll
-    for (int s = 0; s < kBatch; s++) {
-      if (first + s >= sources) continue;
-#pragma unroll
-      for (int w = 0; w < kWidth; w++) {
-        const uint4 a = total[w], b = values[s][w];
-        total[w] = s == 0 && first == 0
-            ? b : uint4{addFloats(a.x, b.x), addFloats(a.y, b.y), addFloats(a.z, b.z), addFloats(a.w, b.w)};
-      }
-    }
-  }
-#pragma unroll 1
-  for (u32 t = 0; t < step.targets(); t++) {
-    const u64 to = step.target(t) + offset;
-#pragma unroll
-    for (int w = 0; w < kWidth; w++) storeVector(to + w * kApart, total[w]);
+  for (int row = 0; row < kRows; row++) {
+    tile[row] = at + row * kRow < end ? loadVector(address + at + row * kRow) : uint4{};
   }
 }
 
-// Each of these says how a type's bits become its accumulator, and back.
-template <typename Stored, typename Wide>
-struct Integer {
-  using Raw = Stored;
-  using Acc = Wide;
-  __device__ static Acc widen(Raw bits) { return bits; }
-  __device__ static Raw narrow(Acc value) { return Raw(value); }
-};
-
-struct Single {
-  using Raw = u32;
-  using Acc = float;
-  __device__ static Acc widen(Raw bits) { return __uint_as_float(bits); }
-  __device__ static Raw narrow(Acc value) { return value != value ? 0x7fffffff : __float_as_uint(value); }
-};
-
-struct Double {
-  using Raw = u64;
-  using Acc = double;
-  __device__ static Acc widen(Raw bits) { return __longlong_as_double(bits); }
-  __device__ static Raw narrow(Acc value) { return value != value ? ~0ull >> 1 : __double_as_longlong(value); }
-};
-
-struct Half {
-  using Raw = u16;
-  using Acc = float;
-  __device__ static Acc widen(Raw bits) { return halfToFloat(bits); }
-  __device__ static Raw narrow(Acc value) { return value != value ? 0x7fff : floatToHalf(value); }
-};
-
-struct Brain {
-  using Raw = u16;
-  using Acc = float;
-  __device__ static Acc widen(Raw bits) { return __uint_as_float(u32(bits) << 16); }
-  __device__ static Raw narrow(Acc value) {
-    const u32 bits = __float_as_uint(value);
-    return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-  }
-};
-
-// Integers are compared as signed, and added and multiplied as unsigned, which wraps round.
-template <typename T>
-__device__ T combine(T a, T b, u32 op) {
-  if constexpr (std::is_integral_v<T>) {
-    using U = std::make_unsigned_t<T>;
-    return op == kSum ? T(U(a) + U(b)) : op == kProduct ? T(U(a) * U(b)) : op == kMin ? min(a, b) : max(a, b);
-  } else {
-    return op == kProduct ? a * b : op == kSum || a != a || b != b ? a + b : op == kMin ? fmin(a, b) : fmax(a, b);
+template <int kRows>
+__device__ void storeTile(const uint4 (&tile)[kRows], Move move, u32 at, u32 end) {
+#pragma unroll 1
+  for (u32 t = 0; t < move.targets(); t++) {
+    const u64 to = move.target(t) + at;
+#pragma unroll
+    for (int row = 0; row < kRows; row++) {
+      if (at + row * kRow < end) storeVector(to + row * kRow, tile[row]);
+    }
   }
 }
 
-// Reduces one vector within one type. With the bits in `flip` flipped, unsigned compares as signed.
+// Where this thread starts, if its warp takes the `warp`th tile.
+template <int kRows>
+__device__ u32 tileStart(u32 warp) { return warp * kRows * kRow + threadIdx.x % 32 * sizeof(uint4); }
+
+// Each of the three loops below keeps eight loads in flight in every thread, to hide latency.
+__device__ void copyVectors(Move move, u32 warp, u32 end) {
+#pragma unroll 1
+  for (u32 at = tileStart<8>(warp); at < end; at += kWarps * 8 * kRow) {
+    uint4 tile[8];
+    loadTile(tile, move.source(0), at, end);
+    storeTile(tile, move, at, end);
+  }
+}
+
 template <typename Element>
-__device__ void reduceVector(Step step, u64 offset, typename Element::Raw flip) {
-  using Raw = typename Element::Raw;
-  constexpr int kCount = sizeof(uint4) / sizeof(Raw);
-  union { uint4 vector; Raw raw[kCount]; } now{loadVector(step.source(0) + offset)};
-  uint4 next = loadVector(step.source(1) + offset);
-  typename Element::Acc total[kCount];
+struct Sum {
+  float2 parts[4];
+  __device__ void set(uint4 v) {
+    const u32 bits[] = {v.x, v.y, v.z, v.w};
 #pragma unroll
-  for (int i = 0; i < kCount; i++) total[i] = Element::widen(now.raw[i] ^ flip);
+    for (int i = 0; i < 4; i++) parts[i] = Element::unpack(bits[i]);
+  }
+  __device__ void add(uint4 v) {
+    Sum other;
+    other.set(v);
+#pragma unroll
+    for (int i = 0; i < 4; i++) parts[i] = {parts[i].x + other.parts[i].x, parts[i].y + other.parts[i].y};
+  }
+  __device__ uint4 get() const {
+    return {Element::pack(parts[0]), Element::pack(parts[1]), Element::pack(parts[2]), Element::pack(parts[3])};
+  }
+};
+
+template <typename Element>
+__device__ void sumTwo(Move move, u32 warp, u32 end) {
 #pragma unroll 1
-  for (u32 s = 2; s <= step.sources(); s++) {
-    now.vector = next;
-    if (s < step.sources()) next = loadVector(step.source(s) + offset);
-    auto each = [&](u32 op) {
+  for (u32 at = tileStart<4>(warp); at < end; at += kWarps * 4 * kRow) {
+    uint4 first[4], second[4];
+    loadTile(first, move.source(0), at, end);
+    loadTile(second, move.source(1), at, end);
 #pragma unroll
-      for (int i = 0; i < kCount; i++) total[i] = combine(total[i], Element::widen(now.raw[i] ^ flip), op);
+    for (int row = 0; row < 4; row++) {
+      Sum<Element> sum;
+      sum.set(first[row]);
+      sum.add(second[row]);
+      first[row] = sum.get();
+    }
+    storeTile(first, move, at, end);
+  }
+}
+
+template <typename Element, int kRows>
+__device__ void sumMany(Move move, u32 warp, u32 end) {
+  constexpr int kBatch = 8 / kRows;
+#pragma unroll 1
+  for (u32 at = tileStart<kRows>(warp); at < end; at += kWarps * kRows * kRow) {
+    uint4 tiles[kBatch][kRows];
+#pragma unroll
+    for (int s = 0; s < kBatch; s++) loadTile(tiles[s], move.source(s), at, u32(s) < move.sources() ? end : 0);
+#pragma unroll
+    for (int row = 0; row < kRows; row++) {
+      Sum<Element> sum;
+      sum.set(tiles[0][row]);
+#pragma unroll
+      for (int s = 1; s < kBatch; s++) {
+        if (u32(s) < move.sources()) sum.add(tiles[s][row]);
+      }
+#pragma unroll 1
+      for (u32 s = kBatch; kRows == 1 && s < move.sources(); s++) sum.add(loadVector(move.source(s) + at));
+      tiles[0][row] = sum.get();
+    }
+    storeTile(tiles[0], move, at, end);
+  }
+}
+
+template <typename Element>
+__device__ void sumVectors(Move move, u32 warp, u32 end) {
+  if (move.sources() == 2) sumTwo<Element>(move, warp, end);
+  else if (move.sources() <= 4) sumMany<Element, 2>(move, warp, end);
+  else sumMany<Element, 1>(move, warp, end);
+}
+
+// Any reduction of one vector. With the bits in `flip` flipped, unsigned compares as signed. Only
+// halves have wide operands here, each of which is two vectors.
+template <typename Element>
+__device__ void reduceVector(Move move, u32 op, u32 at, typename Element::Raw flip) {
+  using Raw = typename Element::Raw;
+  using Acc = typename Element::Acc;
+  constexpr int kCount = sizeof(uint4) / sizeof(Raw);
+  constexpr bool kMayBeWide = sizeof(Raw) == 2;
+  union { uint4 vector; Raw raw[kCount]; } narrow;
+  union { uint4 vectors[sizeof(Acc) / sizeof(Raw)]; Acc values[kCount]; } total{}, next;
+#pragma unroll 1
+  for (u32 s = 0; s < move.sources(); s++) {
+    if (kMayBeWide && s < move.wideSources()) {
+#pragma unroll
+      for (u32 v = 0; v < sizeof(next) / sizeof(uint4); v++) next.vectors[v] = loadVector(move.source(s) + 2 * u64(at) + 16 * v);
+    } else {
+      narrow.vector = loadVector(move.source(s) + at);
+#pragma unroll
+      for (int i = 0; i < kCount; i++) next.values[i] = Element::widen(narrow.raw[i] ^ flip);
+    }
+    auto each = [&](u32 known) {
+#pragma unroll
+      for (int i = 0; i < kCount; i++) total.values[i] = combine(total.values[i], next.values[i], known);
     };
-    const u32 op = step.op();
-    if (op == kSum) each(kSum);
+    if (s == 0) total = next;
+    else if (op == kSum) each(kSum);
     else if (op == kProduct) each(kProduct);
     else if (op == kMin) each(kMin);
     else each(kMax);
   }
-  if constexpr (!std::is_integral_v<typename Element::Acc>) {
-    if (step.value() != 1) {
+  if constexpr (!std::is_integral_v<Acc>) {
+    if (move.divisor() != 1) {
 #pragma unroll
-      for (int i = 0; i < kCount; i++) total[i] /= step.value();
+      for (int i = 0; i < kCount; i++) total.values[i] /= move.divisor();
     }
   }
 #pragma unroll
-  for (int i = 0; i < kCount; i++) now.raw[i] = Element::narrow(total[i]) ^ flip;
+  for (int i = 0; i < kCount; i++) narrow.raw[i] = Element::narrow(total.values[i]) ^ flip;
 #pragma unroll 1
-  for (u32 t = 0; t < step.targets(); t++) storeVector(step.target(t) + offset, now.vector);
-}
-
-// An element of any type, as the bits of a float, a double, or an integer that compares as signed.
-__device__ u64 widen(u64 bits, u32 type, u64 flip) {
-  return type == kI8 ? i64((signed char)bits) : type == kI32 ? i64(int(bits))
-       : type == kF16 ? __float_as_uint(Half::widen(bits)) : type == kBf16 ? bits << 16 : bits ^ flip;
-}
-
-__device__ u64 finish(u64 total, u32 type, u32 divisor) {
-  if (type == kF64) return Double::narrow(Double::widen(total) / divisor);
-  if (type >= kF16) {
-    const float value = Single::widen(total) / divisor;
-    return type == kF16 ? Half::narrow(value) : type == kBf16 ? Brain::narrow(value) : Single::narrow(value);
-  }
-  if (divisor == 1) return total;
-  const bool isSigned = type % 2 == 0;
-  if (type < kI64) total = isSigned ? i64(int(total)) : i64(u32(total));
-  const bool negative = isSigned && i64(total) < 0;
-  const u64 quotient = (negative ? -total : total) / divisor;
-  return negative ? -quotient : quotient;
-}
-
-// Reduces one element, of any types and at any alignment.
-__device__ void reduceElement(Step step, u64 index) {
-  const u32 type = step.sourceType(), size = sizeOf(type), op = step.op();
-  const u64 flip = type == kU64 && op >= kMin ? 1ull << 63 : 0;
-  u64 total = 0;
-#pragma unroll 1
-  for (u32 s = 0; s < step.sources(); s++) {
-    const u64 value = widen(loadBits(step.source(s) + index * size, size), type, flip);
-    if (s == 0) total = value;
-    else if (type == kF64) total = __double_as_longlong(combine(Double::widen(total), Double::widen(value), op));
-    else if (type >= kF16) total = __float_as_uint(combine(Single::widen(total), Single::widen(value), op));
-    else total = combine<i64>(total, value, op);
-  }
-  total = finish(total ^ flip, step.targetType(), step.value());
-  const u32 targetSize = sizeOf(step.targetType());
-#pragma unroll 1
-  for (u32 t = 0; t < step.targets(); t++) storeBits(step.target(t) + index * targetSize, targetSize, total);
-}
-
-// Exchanges the target's bytes with the source's.
-__device__ void swapRanges(Step step, u32 thread) {
-  const u64 bytes = step.bytes(), threads = u64(gridDim.x) * kThreads;
-  const u64 vectors = step.alignment() == 16 ? bytes & ~15ull : 0;
-#pragma unroll 1
-  for (u64 at = u64(thread) * 16; at < vectors; at += threads * 16) {
-    const uint4 one = loadVector(step.target(0) + at), other = loadVector(step.source(0) + at);
-    storeVector(step.target(0) + at, other);
-    storeVector(step.source(0) + at, one);
-  }
-  const u32 lowBits = step.alignment() | u32(bytes) | 8, size = lowBits & -lowBits;
-#pragma unroll 1
-  for (u64 at = vectors + u64(thread) * size; at < bytes; at += threads * size) {
-    const u64 one = loadBits(step.target(0) + at, size), other = loadBits(step.source(0) + at, size);
-    storeBits(step.target(0) + at, size, other);
-    storeBits(step.source(0) + at, size, one);
-  }
-}
-
-// All that the fast path leaves, from byte `start` on. Not inlined, so it costs that path nothing.
-__device__ __noinline__ void moveRest(Step step, u64 start, u32 thread) {
-  const u64 bytes = step.bytes(), threads = u64(gridDim.x) * kThreads;
-  if (step.kind() == kSwap) return swapRanges(step, thread);
-  if (step.kind() == kCopy) {
-    const u32 lowBits = step.alignment() | u32(bytes) | 8, size = lowBits & -lowBits;
-#pragma unroll 1
-    for (u64 at = start + u64(thread) * size; at < bytes; at += threads * size) {
-      const u64 bits = loadBits(step.source(0) + at, size);
-#pragma unroll 1
-      for (u32 t = 0; t < step.targets(); t++) storeBits(step.target(t) + at, size, bits);
+  for (u32 t = 0; t < move.targets(); t++) {
+    if (kMayBeWide && move.wideTargets()) {
+#pragma unroll
+      for (u32 v = 0; v < sizeof(total) / sizeof(uint4); v++) storeVector(move.target(t) + 2 * u64(at) + 16 * v, total.vectors[v]);
+    } else {
+      storeVector(move.target(t) + at, narrow.vector);
     }
-    return;
   }
-  const u32 type = step.sourceType();
-  if (step.alignment() == 16 && type == step.targetType() && step.sources() > 1 && (type >= kF16 || step.value() == 1)) {
-    const u64 flip = type % 2 == 1 && step.op() >= kMin ? 1ull << (8 * sizeOf(type) - 1) : 0;
+}
+
+__device__ __noinline__ void reduceVectors(Move move, u32 type, u32 op, u32 warp, u32 end) {
+  const u64 flip = type % 2 == 1 && op >= kMin ? 1ull << (8 * sizeOf(type) - 1) : 0;
 #pragma unroll 1
-    for (u64 at = start + u64(thread) * 16; at + 16 <= bytes; at += threads * 16) {
-      if (type <= kU8) reduceVector<Integer<signed char, int>>(step, at, flip);
-      else if (type <= kU32) reduceVector<Integer<int, int>>(step, at, flip);
-      else if (type <= kU64) reduceVector<Integer<i64, i64>>(step, at, flip);
-      else if (type == kF16) reduceVector<Half>(step, at, 0);
-      else if (type == kBf16) reduceVector<Brain>(step, at, 0);
-      else if (type == kF32) reduceVector<Single>(step, at, 0);
-      else reduceVector<Double>(step, at, 0);
+  for (u32 at = tileStart<1>(warp); at < end; at += kWarps * kRow) {
+    if (type <= kU8) reduceVector<Integer<signed char, int>>(move, op, at, flip);
+    else if (type <= kU32) reduceVector<Integer<int, int>>(move, op, at, flip);
+    else if (type <= kU64) reduceVector<Integer<i64, i64>>(move, op, at, flip);
+    else if (type == kF16) reduceVector<Half>(move, op, at, 0);
+    else if (type == kBf16) reduceVector<Bfloat>(move, op, at, 0);
+    else if (type == kF32) reduceVector<Single>(move, op, at, 0);
+    else reduceVector<Double>(move, op, at, 0);
+  }
+}
+
+// Any reduction, at any alignment, an element at a time.
+__device__ __noinline__ void reduceElements(Move move, u32 type, u32 op, u64 factor, u32 first, u32 count) {
+  const u32 wide = accumulatorOf(type), result = move.wideTargets() ? wide : type;
+#pragma unroll 1
+  for (u32 index = first + threadIdx.x; index < count; index += kThreads) {
+    u64 total = 0;
+#pragma unroll 1
+    for (u32 s = 0; s < move.sources(); s++) {
+      const u32 given = s < move.wideSources() ? wide : type;
+      u64 value = widenAny(loadBits(move.source(s) + u64(index) * sizeOf(given), sizeOf(given)), given);
+      if (s + 1 == move.scaledSource()) {
+        value = widenAny(narrowAny(combineAny(value, widenAny(factor, type), type, kProduct), type, 1), type);
+      }
+      total = s == 0 ? value : combineAny(total, value, type, op);
     }
-    start = bytes & ~15ull;
-  }
-  const u32 shift = __ffs(sizeOf(type)) - 1;
+    total = narrowAny(total, result, move.divisor());
 #pragma unroll 1
-  for (u64 index = (start >> shift) + thread; index < bytes >> shift; index += threads) reduceElement(step, index);
+    for (u32 t = 0; t < move.targets(); t++) storeBits(move.target(t) + u64(index) * sizeOf(result), sizeOf(result), total);
+  }
 }
 
-constexpr u32 kRow = kThreads * sizeof(uint4);
-
-// The bytes that the fast path takes.
-__device__ u64 vectorBytes(Step step) {
-  return step.kind() <= kSumOfFloats && step.alignment() == 16 ? step.bytes() & ~15ull : 0;
+// A copy in the largest units that `lowBits`, the union of its addresses and its ends, allows.
+__device__ __noinline__ void copyUnits(Move move, u32 lowBits, u32 start, u32 end) {
+  const u32 size = (lowBits | 8) & -(lowBits | 8);
+#pragma unroll 1
+  for (u32 at = start + threadIdx.x * size; at < end; at += 4 * kThreads * size) {
+    u64 units[4] = {};
+#pragma unroll
+    for (u32 i = 0; i < 4; i++) {
+      if (at + i * kThreads * size < end) units[i] = loadBits(move.source(0) + at + i * kThreads * size, size);
+    }
+#pragma unroll 1
+    for (u32 t = 0; t < move.targets(); t++) {
+#pragma unroll
+      for (u32 i = 0; i < 4; i++) {
+        if (at + i * kThreads * size < end) storeBits(move.target(t) + at + i * kThreads * size, size, units[i]);
+      }
+    }
+  }
 }
 
-// Those of them that go two rows to a block. Where there are blocks enough, one row each ends sooner.
-__device__ u64 pairedBytes(Step step) {
-  return step.bytes() <= gridDim.x * kRow ? 0 : vectorBytes(step) & ~u64(2 * kRow - 1);
-}
-
-// Runs a move as block number `block`. Returns this block's number for the next one,
-// so that small steps go to different blocks. Bounds are worked out anew, to spare registers.
-__device__ u32 move(Step step, u32 block) {
+// Moves `count` elements between resolved addresses, with this warp as number `warp`. Returns its
+// number for the next move, so that small moves go to different warps.
+__device__ u32 moveChunk(Move move, u32 type, u32 op, u64 factor, u32 count, u32 warp) {
+  u32 lowBits = 0;
 #pragma unroll 1
-  for (u64 at = block * 2 * kRow + threadIdx.x * 16, end = pairedBytes(step); at < end; at += gridDim.x * 2 * kRow) {
-    sumVectors<2>(step, at);
+  for (u32 i = 0; i < move.targets() + move.sources(); i++) lowBits |= u32(move.target(i));
+  const u32 bytes = count * sizeOf(type);
+  u32 vectorBytes = lowBits % 16 == 0 ? bytes & ~15u : 0;
+  if (move.divisor() == 0) {
+    copyVectors(move, warp, vectorBytes);
+    if (vectorBytes < bytes) copyUnits(move, lowBits | bytes, vectorBytes, bytes);
+    return (warp - (bytes + 8 * kRow - 1) / (8 * kRow)) % kWarps;
   }
-#pragma unroll 1
-  for (u64 at = pairedBytes(step) + block * kRow + threadIdx.x * 16; at < vectorBytes(step); at += gridDim.x * kRow) {
-    sumVectors<1>(step, at);
-  }
-  if (vectorBytes(step) < step.bytes()) moveRest(step, vectorBytes(step), block * kThreads + threadIdx.x);
-  const u32 used = min(u64(gridDim.x), (step.bytes() + kRow - 1) / kRow);
-  return block >= used ? block - used : block + gridDim.x - used;
+  const bool wide = move.wideSources() > 0 || move.wideTargets();
+  const bool plainSum = op == kSum && !wide && move.divisor() == 1 && move.sources() > 1;
+  if (move.scaledSource() != 0 || type >= kE4M3 || (type < kF16 && (wide || move.divisor() != 1))) vectorBytes = 0;
+  else if (plainSum && type == kF32) sumVectors<Single>(move, warp, vectorBytes);
+  else if (plainSum && type == kBf16) sumVectors<Bfloat>(move, warp, vectorBytes);
+  else if (plainSum && type == kF16) sumVectors<Half>(move, warp, vectorBytes);
+  else reduceVectors(move, type, op, warp, vectorBytes);
+  if (vectorBytes < bytes) reduceElements(move, type, op, factor, vectorBytes / sizeOf(type), count);
+  return warp;
 }

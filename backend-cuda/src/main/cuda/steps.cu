@@ -1,150 +1,346 @@
-// The one kernel: it runs a step list. Step, StepList and Reducer say what the steps mean, and
-// StepEncoding writes the parameter. After a change, run build-ptx and commit the PTX.
+// The one kernel: it runs a step list, as Interpreter does on a CPU. Warp 0 of each block finds the
+// next step and posts its messages, with a lane for each port, and all warps move the data.
+// After a change, run build-kernel and commit what it writes.
+#include <cassert>
+
 #include "instructions.cuh"
 #include "moves.cuh"
+#include "list.cuh"
 
-constexpr int kMaxSteps = 48;
-constexpr u64 kMismatch = 2;
+constexpr u32 kAllLanes = ~0u;
 
-enum Header { kScratch, kStatus, kDone, kTicket, kLength, kWary, kFirstStep };
+// The host's words are across the bus, where all blocks' reads take turns, so they are used seldom.
+constexpr u32 kPollsToReport = 256, kPollsPerStatus = 4096;
 
-enum Look : u32 { kNotBegun, kLooking, kSeen };
+// How far a track has come. `loop` and `step` are offsets in the list.
+struct Position { u64 loop : 10, step : 10, direct : 1, round : 43; };
 
-struct Scratch {
-  u32 arrived[kMaxSteps];  // blocks that have reached each signal
-  u32 gate;                // one more than the last wait that this launch has passed
-  u32 exited;
-  u32 halted;              // lasts for good
-  u32 look;                // how far this launch's look at the status has got
+// A block's part of the scratch memory.
+struct Saved {
+  u32 aborted, reported, steps, unused[13];
+  Position positions[kMaxPorts];
 };
-static_assert(sizeof(Scratch) <= 256, "StepList.SCRATCH_BYTES");
+static_assert(sizeof(Saved) == kBlockScratchBytes, "StepList.BLOCK_SCRATCH_BYTES");
 
-// True in the last block to get here, which also resets the counter. No block waits.
-__device__ bool arrivesLast(u32* counter) {
-  __syncthreads();
-  if (gridDim.x == 1) return true;
-  bool last = false;
-  if (threadIdx.x == 0) {
-    __threadfence();
-    last = atomicInc(counter, gridDim.x - 1) == gridDim.x - 1;
-    if (last) __threadfence();
+__shared__ struct {
+  u64 sent[2][kMaxPorts], received[2][kMaxPorts], offered[2][kMaxPorts];
+  u32 bytes[kMaxPorts];              // of the message to each port
+  Position positions[kMaxPorts];
+  Loop loop;                         // those at hand
+  Step step;
+  u32 track, steps;
+  bool reported, moving;
+} block;
+
+#define LANE threadIdx.x
+__device__ List list() { return {}; }
+__device__ Port portAt(u32 index) { return {5 + 6 * index}; }
+__device__ Saved* saved() { return reinterpret_cast<Saved*>(list().scratch()) + 1 + blockIdx.x; }
+__device__ Loop loopAt(Position at) { return {u32(at.loop)}; }
+__device__ Step stepAt(Position at) { return {u32(at.step)}; }
+__device__ u64 firstElement(Position at) { return (at.round * loopAt(at).blocks() + blockIdx.x) * loopAt(at).chunk(); }
+
+// Says whether the block has anything to do.
+__device__ bool begin() {
+  const Port port = portAt(LANE);
+  const uint4 state = loadVector(reinterpret_cast<u64>(saved()));
+  if (LANE < list().ports()) {
+    const uint4 sent = loadVector(port.in() + kCounts), received = loadVector(port.in() + kCounts + 16);
+    block.sent[0][LANE] = sent.x | u64(sent.y) << 32;
+    block.sent[1][LANE] = sent.z | u64(sent.w) << 32;
+    block.received[0][LANE] = received.x | u64(received.y) << 32;
+    block.received[1][LANE] = received.z | u64(received.w) << 32;
   }
-  return __syncthreads_or(last);
+  if (LANE < list().tracks()) {
+    const u32 start = list().trackStart(LANE);
+    block.positions[LANE] = list().resumes() ? saved()->positions[LANE] : Position{start, start + 5u, 0, 0};
+  }
+  block.reported = state.y;
+  block.steps = state.z;
+  block.track = 0;
+  __syncwarp();
+  return state.x == 0;
 }
 
-// Orders this thread's accesses, and those that it has seen, for every device and the host.
-__device__ void fenceSystem() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
-
-__device__ void signal(Step step, bool afterOtherSteps) {
-  if (threadIdx.x >= step.targets()) return;
-  if (afterOtherSteps) fenceSystem();
-  *reinterpret_cast<volatile u32*>(step.target(threadIdx.x)) = step.value();
+// Tells the host whom the block waits for, or with no ports that it waits no longer.
+__device__ void report(u32 ports) {
+  if (LANE == 0 && (ports != 0 || block.reported)) {
+    const u64 word = ports == 0 ? 0 : u64(block.steps) << 32 | (portAt(__ffs(ports) - 1).peer() + 1);
+    storeWord(list().control() + kWaits + 8 * blockIdx.x, word);
+    block.reported = ports != 0;
+  }
 }
 
-__device__ u32 acquire(volatile u32* word) {
-  u32 value;
-  asm volatile("ld.acquire.sys.global.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
-  return value;
-}
-
-// False if the list must halt. The next signal's fence, or the kernel's end, publishes the reset.
-__device__ bool wait(Step step, volatile u64* status) {
-  bool passed = true;
-  if (threadIdx.x < step.targets()) {
-    volatile u32* word = reinterpret_cast<volatile u32*>(step.target(threadIdx.x));
-    u32 value;
-    // The status is across the bus, so a short wait never reads it.
-    for (u32 spins = 1; (value = acquire(word)) == 0 && (spins % 128 != 0 || *status == 0);) spins++;
-    passed = value == step.value();
-    if (value != 0) *word = 0;
-    if (value != 0 && !passed) {
-      *status = kMismatch;
-      fenceSystem();
+__device__ void end(bool aborted) {
+  if (LANE < list().ports()) {
+    for (u32 fifo = 0; fifo < 2; fifo++) {
+      storeWord(portAt(LANE).in() + kCounts + 8 * fifo, block.sent[fifo][LANE]);
+      storeWord(portAt(LANE).in() + kCounts + 16 + 8 * fifo, block.received[fifo][LANE]);
     }
   }
-  return __syncthreads_and(passed);
-}
-
-__device__ bool followLeader(volatile Scratch* scratch, u32 index) {
-  bool passed = true;
-  if (threadIdx.x == 0) {
-    while (scratch->gate <= index && (passed = scratch->halted == 0)) {}
-    __threadfence();
+  if (LANE < list().tracks() && list().yields()) saved()->positions[LANE] = block.positions[LANE];
+  __syncwarp();
+  if (LANE != 0) return;
+  storeVector(reinterpret_cast<u64>(saved()), {aborted, block.reported, block.steps, 0});
+  if (list().ticket() == 0) return;
+  if (gridDim.x > 1) {
+    // Only a block that has yielded has words for the host that the ticket must not overtake.
+    if (list().yields()) fence(); else __threadfence();
+    if (atomicInc(reinterpret_cast<u32*>(list().scratch()), gridDim.x - 1) != gridDim.x - 1) return;
   }
-  return __syncthreads_and(passed);
+  fence();
+  storeWord(list().control() + kDone, list().ticket());
 }
 
-// One block, the leader, signals and waits for the grid: at first block 0, then whichever finished
-// moving data last. The others wait for it only if they have more to move.
-__device__ void run(const u64* list, bool running) {
-  // Read anew each time, to spare registers.
-  auto scratch = [&] { return reinterpret_cast<Scratch*>(list[kScratch]); };
-  auto shared = [&]() -> volatile Scratch* { return scratch(); };
-  bool leads = blockIdx.x == 0, moved = false;
-  u32 block = blockIdx.x;
-  Step step{list + kFirstStep};
-#pragma unroll 1
-  for (u32 index = 0; running && step.words < list + list[kLength]; step = step.next(), index++) {
-    if (step.kind() == kSignal) {
-      if (moved) leads = arrivesLast(&scratch()->arrived[index]);
-      if (leads) signal(step, index > 0);
-      moved = false;
-    } else if (step.kind() != kWait) {
-      block = move(step, block);
-      moved = true;
-    } else if (leads) {
-      running = wait(step, reinterpret_cast<volatile u64*>(list[kStatus]));
-      if (threadIdx.x == 0 && !running) shared()->halted = 1;
-      if (threadIdx.x == 0 && running && step.movesLater() && gridDim.x > 1) {
-        __threadfence();
-        shared()->gate = index + 1;
+// Block 0 takes part in every loop, so it alone reports a mismatch.
+__device__ __noinline__ void reportMismatch(Loop loop, u64 header) {
+  const u64 record = list().control() + kMismatch;
+  if (blockIdx.x != 0 || loadWord(record) != 0) return;
+  for (u32 i = 0; i < 2; i++) {
+    storeWord(record + 8 + 8 * i, loop.signature(i));
+    storeWord(record + 24 + 8 * i, loadWord(header + kSignature + 8 * i));
+  }
+  fence();
+  storeWord(record, portAt(LANE).peer() + 1);
+}
+
+// The ports at which a step must wait.
+__device__ u32 poll(Loop loop, Step step) {
+  const Port port = portAt(LANE);
+  const bool offers = step.offers(), sends = step.sends() >> LANE & 1, receives = step.receives() >> LANE & 1;
+  const u64 freed = sends ? loadWord(port.in() + kFreed + 8 * offers) : 0;
+  bool waits = false, differs = false;
+  u64 header = 0;
+  if (receives) {
+    const u32 message = block.received[offers][LANE];
+    header = port.in() + port.header(offers, message);
+    waits = u32(acquireWord(header) >> 32) != message + 1;
+    if (!waits) {
+      const u64 call = loadWord(header + kSignature), count = loadWord(header + kSignature + 8);
+      if (offers) {
+        block.offered[0][LANE] = loadWord(header + kOperands);
+        block.offered[1][LANE] = loadWord(header + kOperands + 8);
       }
-    } else if (step.movesLater()) {
-      running = followLeader(shared(), index);
-    } else {
-      running = false;
+      differs = call != loop.signature(0) || count != loop.signature(1);
     }
   }
-  if (arrivesLast(&scratch()->exited) && threadIdx.x == 0) {
-    shared()->gate = 0;
-    shared()->look = kNotBegun;
-    fenceSystem();
-    if (list[kDone] != 0) *reinterpret_cast<volatile u64*>(list[kDone]) = list[kTicket];
+  if (sends) waits |= block.sent[offers][LANE] - freed >= (step.kind() == kFlush ? 1 : port.capacity(offers));
+  const u32 different = __ballot_sync(kAllLanes, differs);
+  if (different != 0 && LANE == __ffs(different) - 1) reportMismatch(loop, header);
+  return __ballot_sync(kAllLanes, waits) | different;
+}
+
+// Raises or lowers this block's flag in its peers, and then gives those that have aborted. A peer
+// does the same the other way round, so it either waits for this block or keeps it out.
+__device__ u32 markInUse(Step step, bool inUse) {
+  bool withdrawn = false;
+  if (step.sends() >> LANE & 1) {
+    if (inUse) storeWord(portAt(LANE).out() + kInUse, 1);
+    fenceAll();
+    if (!inUse) storeWord(portAt(LANE).out() + kInUse, 0);
+    withdrawn = loadWord(portAt(LANE).in() + kWithdrawn) != 0;
+  }
+  return __ballot_sync(kAllLanes, withdrawn);
+}
+
+// Makes a copy of the step's moves in which every operand is the address of this round's chunk.
+__device__ void resolve(Position at) {
+  const Step step = stepAt(at);
+  const u64 first = firstElement(at), offset = first * sizeOf(loopAt(at).type());
+  u32 index = 2;
+#pragma unroll 1
+  for (Move move{step.at + 2}; index < step.length(); move = move.next()) {
+    const u32 length = 2 + move.targets() + move.sources();
+#pragma unroll 1
+    for (u32 i = LANE; i < length; i += 32) {
+      const u64 word = words[move.at + i], place = word & ((1ull << 56) - 1);
+      const u32 kind = word >> 62, port = word >> 56 & 63;
+      const u64 count = move.count() > first ? min(u64(loopAt(at).chunk()), move.count() - first) : 0;
+      const bool isTarget = i < 2 + move.targets();
+      u64 value = i == 0 ? word : i == 1 ? count : place + offset;
+      if (i >= 2 && kind == kSlot) {
+        value = isTarget ? portAt(port).outSlot(block.sent[0][port]) : portAt(port).inSlot(block.received[0][port]);
+        const u32 type = loopAt(at).type();
+        if (isTarget) block.bytes[port] = count * sizeOf(move.wideTargets() ? accumulatorOf(type) : type);
+      } else if (i >= 2 && kind != kLocal) {
+        value += block.offered[kind - kRemoteSend][port];
+      }
+      words[kMaxWords + index + i] = value;
+    }
+    index += length;
   }
 }
 
-// Reads of one word across the bus take turns, at over a microsecond each. So the first block to
-// get here reads the status for all. It is running, so the others can spin for it.
-__device__ void lookAtStatus(Scratch* scratch, volatile u64* status) {
-  volatile Scratch* shared = scratch;
-  if (atomicCAS(&scratch->look, kNotBegun, kLooking) == kNotBegun) {
-    if (*status != 0) shared->halted = 1;
-    __threadfence();
-    shared->look = kSeen;
-  } else {
-    while (shared->look != kSeen) {}
-    __threadfence();
+// Posts the messages of a step that has run, and takes its track to the next.
+__device__ void complete(u32 track) {
+  Position at = block.positions[track];
+  const Loop loop = loopAt(at);
+  const Step step = stepAt(at);
+  const Port port = portAt(LANE);
+  const bool offers = step.offers(), receives = step.receives() >> LANE & 1;
+  const bool sends = step.sends() >> LANE & 1 && step.kind() != kFlush;
+  if (receives) storeWord(port.out() + kFreed + 8 * offers, ++block.received[offers][LANE]);
+  if (sends) {
+    const u64 message = block.sent[offers][LANE]++, header = port.out() + port.header(offers, message);
+    const u32 operands = step.at + 2 + 2 * __popc(step.sends() & ((1u << LANE) - 1));
+    for (u32 i = 0; i < 2; i++) {
+      storeWord(header + kSignature + 8 * i, loop.signature(i));
+      if (offers) storeWord(header + kOperands + 8 * i, step.length() > 2 ? words[operands + i] : 0);
+    }
+    fence();
+    storeWord(header, (message + 1) << 32 | block.bytes[LANE]);
+  }
+  if ((sends || receives) && blockIdx.x == 0 && port.doorbells() != 0) {
+    fenceAll();
+    storeLowHalf(port.doorbells() + 8 * list().doorbell(), 1);
+    storeLowHalf(port.doorbells(), 1);
+  }
+  if (offers && step.receives() != 0) at.direct = __all_sync(kAllLanes, !receives || block.offered[0][LANE] != 0);
+  at.step += step.length();
+  if (at.step == at.loop + loop.length()) {
+    if (++at.round == loop.rounds()) {
+      at.round = 0;
+      at.loop += loop.length();
+    }
+    at.step = at.loop + 5;
+  }
+  __syncwarp();
+  if (LANE == 0) {
+    block.positions[track] = at;
+    block.steps++;
+  }
+  report(0);
+  __syncwarp();
+}
+
+// Passes over the loops that are not for this block, and says whether the track has more.
+__device__ bool settle(u32 track, Position& at) {
+  for (at = block.positions[track]; at.loop < list().trackEnd(track); at.step = at.loop + 5) {
+    const Loop loop = loopAt(at);
+    if (blockIdx.x < loop.blocks() && (loop.when() == kAlways || at.direct == (loop.when() == kIfDirect))) break;
+    at.loop += loop.length();
+  }
+  __syncwarp();
+  if (LANE == 0) block.positions[track] = at;
+  __syncwarp();
+  return at.loop < list().trackEnd(track);
+}
+
+// Has the stream wait for these ports, or for any one of them if there are several tracks.
+__device__ void setDoorbells(u32 awaited) {
+  const u64 doorbells = list().control() + kDoorbells;
+  if (LANE < list().ports()) storeLowHalf(doorbells + 8 * portAt(LANE).doorbell(), ~awaited >> LANE & 1);
+  if (LANE == 0) storeLowHalf(doorbells, awaited == 0);
+  fenceAll();
+  __syncwarp();
+}
+
+// Takes back what this rank has offered, and waits for peers that are using it.
+__device__ __noinline__ void withdraw() {
+  if (LANE < list().ports()) {
+    const Port port = portAt(LANE);
+    storeWord(port.out() + kWithdrawn, 1);
+    fenceAll();
+    for (u32 polls = 1; acquireWord(port.in() + kInUse) != 0; polls++) {
+      if (polls % kPollsPerStatus == 0 && loadWord(list().control() + kStatus) == kAbortNow) break;
+    }
+  }
+  __syncwarp();
+}
+
+__device__ __noinline__ void fail() {
+  if (LANE == 0 && atomicExch(reinterpret_cast<u32*>(list().scratch()) + 1, 1) == 0) {
+    assert(!"a Muster operation has failed, and the program has not reacted; Muster's log has the cause");
   }
 }
 
-// A block that halts here never arrives at a signal, so none is sent.
-__device__ bool haltsAtStart(u64 scratch, u64 status, bool wary) {
-  if (wary) lookAtStatus(reinterpret_cast<Scratch*>(scratch), reinterpret_cast<volatile u64*>(status));
-  return reinterpret_cast<volatile Scratch*>(scratch)->halted;
+// Finds the next step that has moves, and runs all others on the way. False once the block ends.
+__device__ __noinline__ bool schedule(bool hasMoved) {
+  const u32 tracks = list().tracks();
+  if (hasMoved) {
+    if (block.step.kind() != kDirect || markInUse(block.step, false) == 0) complete(block.track);
+  } else if (!begin()) {
+    end(true);
+    return false;
+  }
+  for (u32 polls = 1, armed = 0;; polls++) {
+    u32 awaited = 0;
+#pragma unroll 1
+    for (u32 i = 0, track = block.track; i < tracks; i++) {
+      track = track + 1 == tracks ? 0 : track + 1;
+      for (Position at; settle(track, at);) {
+        const Step step = stepAt(at);
+        u32 ports = poll(loopAt(at), step);
+        if (ports == 0 && step.kind() == kDirect && (ports = markInUse(step, true)) != 0) markInUse(step, false);
+        awaited |= ports;
+        if (ports != 0) break;
+        block.bytes[LANE] = 0;
+        __syncwarp();
+        if (step.hasMoves() || step.kind() == kDirect) {
+          block.track = track;
+          block.loop = loopAt(at);
+          block.step = step;
+          resolve(at);
+          return true;
+        }
+        complete(track);
+        polls = 1;
+        armed = 0;
+      }
+    }
+    const bool rings = list().yields() && blockIdx.x == 0;
+    if (rings && (awaited != armed || awaited == 0)) setDoorbells(awaited);
+    // A peer may have rung just before its doorbell was cleared, so look once more.
+    const bool ends = awaited == 0 || (list().yields() && (!rings || awaited == armed));
+    armed = awaited;
+    if (ends || polls == kPollsToReport) report(awaited);
+    const u32 status = polls % kPollsPerStatus == 0 ? __shfl_sync(kAllLanes, u32(loadWord(list().control() + kStatus)), 0) : kRunning;
+    if (status == kFail) fail();
+    if (status >= kAbort) {
+      withdraw();
+      report(0);
+    }
+    if (ends || status >= kAbort) {
+      end(status >= kAbort);
+      return false;
+    }
+  }
+}
+
+// What the loop needs is read anew each time, to spare registers.
+__device__ void runMoves() {
+  u32 warp = threadIdx.x / 32;
+#pragma unroll 1
+  for (Move move{kMaxWords + 2}; move.at < kMaxWords + block.step.length(); move = move.next()) {
+    const u32 type = block.loop.type();
+    const bool reads = list().scale() == kScaleAt && move.scaledSource() != 0;
+    const u64 factor = reads ? loadBits(list().scaleValue(), sizeOf(type)) : list().scaleValue();
+    warp = moveChunk(move, type, block.loop.op(), factor, move.count(), warp);
+  }
+}
+
+__device__ void run() {
+  for (bool hasMoved = false;; hasMoved = true) {
+    __syncthreads();
+    if (threadIdx.x < 32) {
+      const bool moving = schedule(hasMoved);
+      block.moving = moving;
+    }
+    __syncthreads();
+    if (!block.moving) return;
+    runMoves();
+  }
 }
 
 template <int kWords>
 struct Parameter { u64 words[kWords]; };
 
 // A launch copies the whole parameter, so short lists have an entry of their own.
-#define ENTRY(name, kWords)                                                                        \
-  extern "C" __global__ __launch_bounds__(kThreads, 2) void name(const Parameter<kWords> list) {   \
-    __shared__ u64 words[kWords];                                                                  \
-    bool halted = threadIdx.x == kThreads - 1 &&                                                   \
-                  haltsAtStart(list.words[kScratch], list.words[kStatus], list.words[kWary]);      \
-    if (threadIdx.x < list.words[kLength]) words[threadIdx.x] = list.words[threadIdx.x];           \
-    run(words, !__syncthreads_or(halted));                                                         \
+#define ENTRY(name, kWords)                                                                       \
+  extern "C" __global__ __launch_bounds__(kThreads, 2) void name(const Parameter<kWords> list) {  \
+    if (threadIdx.x < u16(list.words[4])) words[threadIdx.x] = list.words[threadIdx.x];           \
+    run();                                                                                        \
   }
 
-ENTRY(muster_steps_short, 64)
+ENTRY(muster_steps_short, 128)
 ENTRY(muster_steps_long, 512)

@@ -2,6 +2,7 @@
 @SuppressWarnings("module") // The modules that it exports to are built after it.
 module dev.muster.core {
   requires static org.jspecify;
+  requires jdk.jfr;
   requires transitive dev.muster;
 
   exports dev.muster.grid;

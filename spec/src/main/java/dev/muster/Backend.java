@@ -32,6 +32,15 @@ public interface Backend extends AutoCloseable {
   UniqueId newId();
 
   /**
+   * A new id that is enough to join across hosts, with no root. It carries an address at which this
+   * backend listens until all ranks of one job have asked, or until it closes. This process need
+   * not be a rank. {@code NCCL_SOCKET_IFNAME} picks the interface.
+   *
+   * @throws MusterException {@code SYSTEM_ERROR} if it cannot listen
+   */
+  UniqueId newIdWithAddress();
+
+  /**
    * Joins a job, and returns once all of its ranks have. Ranks may be threads, processes or both,
    * and may share a GPU. Across hosts they need a {@linkplain Options#root(String) root}. A join
    * that fails leaves nothing to close.
@@ -52,6 +61,28 @@ public interface Backend extends AutoCloseable {
    *     SYSTEM_ERROR} if the all-gather fails
    */
   Communicator join(Bootstrap bootstrap, Options options);
+
+  /**
+   * In place of a join, tells a job's other ranks that this one will not come. Their joins fail
+   * with {@code REMOTE_ERROR}, which names this rank and gives the cause. It needs no GPU, and
+   * waits up to 30 seconds, or the time-out if that is shorter, for ranks that have not begun to
+   * join.
+   *
+   * @throws MusterException only for a wrong argument, or a closed backend
+   */
+  void abortJoin(UniqueId id, int rank, int ranks, Options options, String cause);
+
+  /**
+   * Runs {@code body}, holding back the {@linkplain StreamOperations stream operations} that it
+   * makes on these communicators, and then enqueues them all together. So one thread can act for
+   * several ranks that wait for each other. Sends and receives that follow each other on one
+   * communicator and stream become one {@linkplain StreamOperations#exchange exchange}, unless one
+   * writes what another uses.
+   *
+   * <p>If the body throws, nothing is enqueued. Calls that wait, such as {@code await} or {@code
+   * barrier}, fail there with {@code INVALID_USAGE}.
+   */
+  void group(List<Communicator> communicators, Runnable body);
 
   /**
    * Starts {@link #join} on a thread of Muster's own. Its failures come from the result, but for a

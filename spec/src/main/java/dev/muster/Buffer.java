@@ -9,6 +9,9 @@ import java.lang.foreign.MemorySegment;
  * <p>Reading and writing wait for the communicator's enqueued collectives, and count as calls on
  * it. They fail with {@code INVALID_ARGUMENT} outside the buffer, and {@code INVALID_USAGE} once it
  * is closed. The address, the size and {@link #close} may be used from any thread.
+ *
+ * <p>The buffer can still be read and written after the job has failed. Only bytes that a failed
+ * operation was to write cannot be read, until they are written again: that throws the failure.
  */
 public interface Buffer extends AutoCloseable {
   /**
@@ -47,9 +50,9 @@ public interface Buffer extends AutoCloseable {
   }
 
   /**
-   * Gives the buffer up, without waiting for peers. Its memory is freed at the first {@link
-   * Communicator#allocate} or close after all ranks have closed theirs. Closing twice, or after the
-   * communicator, is harmless.
+   * Gives the buffer up, without waiting. Its memory is freed soon after the operations that use it
+   * have ended, on any communicator. If a graph uses it, or the job has failed, that is once the
+   * communicator closes. Closing twice, or after the communicator, is harmless.
    */
   @Override
   void close();

@@ -26,6 +26,9 @@ public interface Communicator extends StreamOperations, AutoCloseable {
   /** The limit on a gathered value's size times the number of ranks. */
   int MAX_GATHER_TOTAL_BYTES = 64 << 20;
 
+  /** The name by which messages know this communicator. */
+  String name();
+
   /** This rank. */
   int rank();
 
@@ -64,6 +67,19 @@ public interface Communicator extends StreamOperations, AutoCloseable {
   /** The job's health: why it failed, or nothing while it has not. Never waits. */
   Optional<Failure> failure();
 
+  /** What this rank has done so far. */
+  Counters counters();
+
+  /** This rank's last calls, oldest first: about 200 of them. */
+  List<Operation> recentOperations();
+
+  /**
+   * The rank for which the others have waited longest, less the time for which it has waited
+   * itself; none if no rank has been seen waiting. It is a collective call, and gives all the same
+   * answer.
+   */
+  OptionalInt straggler();
+
   /**
    * A stream on this rank's device, made at the first call and destroyed at close.
    *
@@ -80,6 +96,15 @@ public interface Communicator extends StreamOperations, AutoCloseable {
    */
   Buffer allocate(long bytes);
 
+  /**
+   * Lets the peers use memory that the program has allocated in place, as they do a {@link Buffer}.
+   * All ranks call this together, each with a range of any size. The memory must not be freed
+   * before the registration is closed.
+   *
+   * @throws MusterException {@code INVALID_DEVICE_POINTER} unless the range is live memory
+   */
+  Registration register(long address, long bytes);
+
   /** Waits until all ranks have called this. Streams are not involved. */
   void barrier();
 
@@ -92,8 +117,12 @@ public interface Communicator extends StreamOperations, AutoCloseable {
   List<byte[]> allGather(byte[] value);
 
   /**
-   * Waits for all enqueued collectives and for the stream. Only this tells whether they succeeded:
-   * a failed job lets the stream run on.
+   * Waits for all enqueued operations and for the stream.
+   *
+   * <p>An operation that has failed holds its stream until the program reacts: by {@link #abort},
+   * {@link #close} or {@link #shrink}, or by getting the failure from a call such as this one. If
+   * the time-out passes without that, a device-side assertion fails the stream, and with it the
+   * context.
    *
    * @throws MusterException the job's failure, if it has failed or fails meanwhile
    */
@@ -102,22 +131,23 @@ public interface Communicator extends StreamOperations, AutoCloseable {
   /**
    * Makes a communicator of the ranks that pass the same colour, in the order of their keys and
    * then of their ranks, and waits for all ranks. It is a job of its own: it can be used beside
-   * this one, fail without it and outlive it.
-   *
-   * <p>The first four that are open at once use this one's links, with an eighth of its buffer
-   * size. Further ones, and those split from a part, make links of their own.
+   * this one, fail without it and outlive it. Its name is made of this one's, the split's number
+   * and the colour.
    *
    * @throws MusterException as a join does, or the job's failure
    */
   Communicator split(int colour, int key);
+
+  /** As {@link #split(int, int)}, with a name for messages, alike on the ranks of one colour. */
+  Communicator split(int colour, int key, String name);
 
   /**
    * After a failure, makes a communicator of the ranks that call this, in their old order. It waits
    * up to {@code patience} for ranks that are not known to have failed, and as long again for each
    * lost node. This communicator must still be closed, before or after.
    *
-   * <p>Survivors go on if they are a majority, or if all the rest are culprits that they know of.
-   * So two ranks that lose only the network between them both go on.
+   * <p>At most one side of a partition goes on. So the survivors must be more than half of the
+   * ranks that are not known to have died, closed or failed by themselves, or half with the lowest.
    *
    * @throws MusterException the job's failure on its culprit; {@code TIMEOUT} if too few come;
    *     {@code INVALID_USAGE} before a failure and for ranks of an init-all; {@code
@@ -126,10 +156,19 @@ public interface Communicator extends StreamOperations, AutoCloseable {
   Communicator shrink(Duration patience);
 
   /**
+   * As {@link #shrink(Duration)}, but goes on with any {@code leastRanks} or more. With half of the
+   * ranks or fewer, both sides of a partition may go on, each as if it were alone.
+   */
+  Communicator shrink(Duration patience, int leastRanks);
+
+  /**
    * Fails the job, here with {@code INVALID_USAGE} and on other ranks with {@code REMOTE_ERROR},
    * and releases all waits, a GPU's too. The communicator must still be closed.
    */
   void abort();
+
+  /** As {@link #abort()}, with a cause that every rank's failure gives. */
+  void abort(String cause);
 
   /**
    * Leaves the job, without needing any peer. Collectives that are still enqueued get up to a

@@ -21,7 +21,11 @@ public enum DataType {
   /** IEEE 754 single precision. */
   FLOAT32(4),
   /** IEEE 754 double precision. */
-  FLOAT64(8);
+  FLOAT64(8),
+  /** Eight bits, 4 of exponent and 3 of mantissa. A result beyond 448 becomes 448. */
+  FLOAT8_E4M3(1),
+  /** Eight bits, 5 of exponent and 2 of mantissa. A result beyond 57,344 becomes 57,344. */
+  FLOAT8_E5M2(1);
 
   private final int bytes;
 
@@ -39,7 +43,7 @@ public enum DataType {
     return switch (this) {
       case INT8 -> INT32;
       case UINT8 -> UINT32;
-      case FLOAT16, BFLOAT16 -> FLOAT32;
+      case FLOAT16, BFLOAT16, FLOAT8_E4M3, FLOAT8_E5M2 -> FLOAT32;
       default -> this;
     };
   }

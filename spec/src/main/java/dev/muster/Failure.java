@@ -1,6 +1,7 @@
 package dev.muster;
 
 import dev.muster.platform.NativeError;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 
@@ -13,6 +14,9 @@ import java.util.OptionalInt;
  * @param detail the cause, in words
  * @param nativeCall the native call that failed on the culprit, if one did
  * @param remedy what to do
+ * @param communicator the name of the communicator whose ranks these are; empty for a job that was
+ *     given no name
+ * @param history for a time-out, the last calls of the ranks concerned
  */
 public record Failure(
     Result code,
@@ -20,10 +24,26 @@ public record Failure(
     String step,
     String detail,
     Optional<NativeCall> nativeCall,
-    String remedy) {
+    String remedy,
+    String communicator,
+    List<String> history) {
   /** It may gain components. */
   @Internal
-  public Failure {}
+  public Failure {
+    history = List.copyOf(history);
+  }
+
+  /** A failure with no name and no history. */
+  @Internal
+  public Failure(
+      Result code,
+      OptionalInt culprit,
+      String step,
+      String detail,
+      Optional<NativeCall> nativeCall,
+      String remedy) {
+    this(code, culprit, step, detail, nativeCall, remedy, "", List.of());
+  }
 
   /**
    * A native call and its error.
@@ -38,8 +58,14 @@ public record Failure(
     public NativeCall {}
   }
 
-  /** All of it, on one line. */
+  /** What happened, without the remedy. */
+  public String summary() {
+    String where = communicator.isEmpty() ? "" : " in communicator " + communicator;
+    return code + " while " + step + where + ": " + detail;
+  }
+
+  /** All but the history, on one line. */
   public String message() {
-    return code + " while " + step + ": " + detail + ". " + remedy;
+    return summary() + ". " + remedy;
   }
 }

@@ -23,10 +23,8 @@ public interface LocalRanks extends AutoCloseable {
   <T extends @Nullable Object> List<T> each(Function<Communicator, T> body);
 
   /**
-   * Runs {@code body} for each rank in turn on this thread, holding back its {@linkplain
-   * StreamOperations stream operations}, and then enqueues them all. If the body throws, none is.
-   * Calls that wait, such as {@code await} or {@code barrier}, fail there with {@code
-   * INVALID_USAGE}.
+   * Runs {@code body} for each rank in turn on this thread, as one {@linkplain Backend#group
+   * group}.
    *
    * <p>Where each rank has a GPU to itself, one thread may also call them in turn without this.
    */

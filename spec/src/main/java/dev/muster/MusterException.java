@@ -15,7 +15,10 @@ public final class MusterException extends RuntimeException {
   /** A failure, with the exception behind it if there is one. */
   @Internal
   public MusterException(Failure failure, @Nullable Throwable cause) {
-    super(failure.message(), cause);
+    super(
+        failure.message()
+            + (failure.history().isEmpty() ? "" : "\n  " + String.join("\n  ", failure.history())),
+        cause);
     this.failure = failure;
     this.code = failure.code();
   }

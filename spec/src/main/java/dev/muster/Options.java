@@ -34,7 +34,10 @@ public final class Options {
     GENERATION,
     SOCKET_DIRECTORY,
     ROOT,
-    FORCE_NETWORK
+    FORCE_NETWORK,
+    NAME,
+    MAX_BLOCKS,
+    ZERO_COPY
   }
 
   private final Map<Key, Object> values;
@@ -68,7 +71,7 @@ public final class Options {
     return get(Key.CPU, Boolean.class);
   }
 
-  /** Bounds the join, and each later wait. By default 2 minutes ({@code MUSTER_TIMEOUT}). */
+  /** Bounds the join, and each later wait. By default 10 minutes ({@code MUSTER_TIMEOUT}). */
   public Options timeout(Duration timeout) {
     require(
         timeout.isPositive() && timeout.compareTo(MAX_TIMEOUT) <= 0,
@@ -83,7 +86,7 @@ public final class Options {
     return get(Key.TIMEOUT, Duration.class);
   }
 
-  /** Sizes the link buffer, alike on all ranks. By default 2 MiB ({@code NCCL_BUFFSIZE}). */
+  /** Sizes the link buffer, alike on all ranks. By default 8 MiB ({@code NCCL_BUFFSIZE}). */
   public Options bufferSize(long bytes) {
     require(bytes > 0 && bytes <= MAX_BUFFER_SIZE, "buffer size", bytes, "from 1 byte to 1 TiB");
     return with(Key.BUFFER_SIZE, bytes);
@@ -136,7 +139,9 @@ public final class Options {
     return get(Key.CUMEM_HOST, Boolean.class);
   }
 
-  /** Chooses the ring, alike on all ranks. By default by NVML index ({@code MUSTER_RING}). */
+  /**
+   * Chooses the ring, alike on all ranks. By default along the fastest links ({@code MUSTER_RING}).
+   */
   public Options ringOrder(RingOrder order) {
     return with(Key.RING_ORDER, order);
   }
@@ -199,6 +204,47 @@ public final class Options {
   /** Whether the network is forced, if set. */
   public Optional<Boolean> forceNetwork() {
     return get(Key.FORCE_NETWORK, Boolean.class);
+  }
+
+  /** Names the communicator in messages, alike on all ranks. By default it is {@code world}. */
+  public Options name(String name) {
+    require(
+        !name.isBlank() && name.length() <= 100 && name.chars().noneMatch(Character::isISOControl),
+        "name",
+        "'" + name + "'",
+        "of 1 to 100 characters, on one line");
+    return with(Key.NAME, name);
+  }
+
+  /** The name, if set. */
+  public Optional<String> name() {
+    return get(Key.NAME, String.class);
+  }
+
+  /**
+   * Limits the blocks of each kernel ({@code NCCL_MAX_CTAS}). The least that any rank sets holds.
+   */
+  public Options maxBlocks(int blocks) {
+    require(blocks > 0, "number of blocks", blocks, "above 0");
+    return with(Key.MAX_BLOCKS, blocks);
+  }
+
+  /** The limit on blocks, if set. */
+  public Optional<Integer> maxBlocks() {
+    return get(Key.MAX_BLOCKS, Integer.class);
+  }
+
+  /**
+   * With false, ranks of one process use this rank's memory in place only if it is a {@link Buffer}
+   * or is registered ({@code MUSTER_ZERO_COPY}).
+   */
+  public Options zeroCopy(boolean allowed) {
+    return with(Key.ZERO_COPY, allowed);
+  }
+
+  /** Whether other memory may be used in place, if set. */
+  public Optional<Boolean> zeroCopy() {
+    return get(Key.ZERO_COPY, Boolean.class);
   }
 
   @Override

@@ -3,32 +3,31 @@ package dev.muster;
 import java.util.List;
 
 /**
- * The operations of a {@link Communicator} that move data. Each is enqueued on a stream, and its
- * result is good once {@link Communicator#await} returns. Ranks on one GPU of one process wait in
- * the call for each other. A CPU rank ignores the stream, and waits for the result.
+ * The operations of a {@link Communicator} that move data. Each is enqueued on a stream and returns
+ * at once, within a host and across hosts. A rank's operations run one after another, whatever
+ * their streams. Only ranks on one GPU of one process wait in the call for each other. A CPU rank
+ * ignores the stream, and waits for the result.
  *
  * <p>Counts are in elements, and addresses are aligned to an element. An address may be in a {@link
- * Buffer} or in memory that another library allocated. Where a collective's <i>shared</i> operands
- * are in buffers on one rank, they must be the same places in the same buffers on every rank. Ranks
- * that disagree on that, or on the operation, count, type, reduction or root, get {@code
- * RANK_MISMATCH}, at the latest from {@code await}.
+ * Buffer} or in memory that another library allocated, and ranks may differ in that. Ranks that
+ * disagree on the operation, count, type, reduction or root get {@code RANK_MISMATCH}, at the
+ * latest from {@code await}.
  *
  * <p>They are calls on the communicator, so one thread makes them at a time. A wrong call throws
  * {@code INVALID_DEVICE_POINTER}, {@code INVALID_TYPE}, {@code INVALID_OPERATION}, {@code
  * INVALID_RANK} for a root or peer, or {@code INVALID_ARGUMENT} for a negative count or ranges that
  * overlap other than in place.
  *
- * <p>On one host, a stream that is capturing a CUDA graph records the operation. All ranks that
- * take part must capture it, and replay in the same order. Await replays before closing what they
- * use.
+ * <p>A stream that is capturing a CUDA graph records the operation. Each replay then counts as that
+ * call. Await replays before closing the communicator.
  */
 public interface StreamOperations {
   /** The most transfers in one {@link #exchange}. */
   int MAX_TRANSFERS = 4096;
 
   /**
-   * Copies the root's {@code send}, which other ranks ignore, to every rank's {@code receive}. That
-   * is shared, and may equal {@code send}.
+   * Copies the root's {@code send}, which other ranks ignore, to every rank's {@code receive}. The
+   * two may be equal.
    */
   void broadcast(long send, long receive, long count, DataType type, int root, long stream);
 
@@ -39,11 +38,15 @@ public interface StreamOperations {
   }
 
   /**
-   * Combines every rank's {@code send}, which is shared, into the root's {@code receive}, which may
-   * equal it and which other ranks ignore.
+   * Combines every rank's {@code send} into the root's {@code receive}, which may equal it and
+   * which other ranks ignore.
    */
   void reduce(
       long send, long receive, long count, DataType type, ReduceOp op, int root, long stream);
+
+  /** Reduces by a pre-multiplied sum. */
+  void reduce(
+      long send, long receive, long count, DataType type, PreMulSum op, int root, long stream);
 
   /** Reduces between the starts of buffers. */
   default void reduce(
@@ -51,11 +54,11 @@ public interface StreamOperations {
     reduce(send.address(), receive.address(), count, type, op, root, stream);
   }
 
-  /**
-   * Combines every rank's {@code send} into every rank's {@code receive}. They may be equal, and
-   * are shared if both are in buffers.
-   */
+  /** Combines every rank's {@code send} into every rank's {@code receive}. They may be equal. */
   void allReduce(long send, long receive, long count, DataType type, ReduceOp op, long stream);
+
+  /** All-reduces by a pre-multiplied sum. */
+  void allReduce(long send, long receive, long count, DataType type, PreMulSum op, long stream);
 
   /** All-reduces between the starts of buffers. */
   default void allReduce(
@@ -64,9 +67,8 @@ public interface StreamOperations {
   }
 
   /**
-   * Copies rank r's {@code send} to block r of every rank's {@code receive}, which is shared and
-   * has a block of {@code count} elements for each rank. In place, {@code send} is the rank's own
-   * block.
+   * Copies rank r's {@code send} to block r of every rank's {@code receive}, which has a block of
+   * {@code count} elements for each rank. In place, {@code send} is the rank's own block.
    */
   void allGather(long send, long receive, long count, DataType type, long stream);
 
@@ -76,11 +78,14 @@ public interface StreamOperations {
   }
 
   /**
-   * Combines block r of every rank's {@code send} into rank r's {@code receive}. {@code send} is
-   * shared, and has a block of {@code count} elements for each rank. In place, {@code receive} is
-   * the rank's own block.
+   * Combines block r of every rank's {@code send} into rank r's {@code receive}. {@code send} has a
+   * block of {@code count} elements for each rank. In place, {@code receive} is the rank's own
+   * block.
    */
   void reduceScatter(long send, long receive, long count, DataType type, ReduceOp op, long stream);
+
+  /** Reduce-scatters by a pre-multiplied sum. */
+  void reduceScatter(long send, long receive, long count, DataType type, PreMulSum op, long stream);
 
   /** Reduce-scatters between the starts of buffers. */
   default void reduceScatter(
@@ -90,8 +95,7 @@ public interface StreamOperations {
 
   /**
    * Copies block s of rank r's {@code send} to block r of rank s's {@code receive}. Both have a
-   * block of {@code count} elements for each rank. They may be equal, on all ranks or none. {@code
-   * receive} is shared.
+   * block of {@code count} elements for each rank. They may be equal.
    */
   void allToAll(long send, long receive, long count, DataType type, long stream);
 
@@ -99,6 +103,18 @@ public interface StreamOperations {
   default void allToAll(Buffer send, Buffer receive, long count, DataType type, long stream) {
     allToAll(send.address(), receive.address(), count, type, stream);
   }
+
+  /**
+   * Copies rank r's {@code send} to block r of the root's {@code receive}, which other ranks
+   * ignore. In place, the root's {@code send} is its own block.
+   */
+  void gather(long send, long receive, long count, DataType type, int root, long stream);
+
+  /**
+   * Copies block r of the root's {@code send}, which other ranks ignore, to rank r's {@code
+   * receive}. In place, the root's {@code receive} is its own block.
+   */
+  void scatter(long send, long receive, long count, DataType type, int root, long stream);
 
   /** An {@link #exchange} of one send. It holds the stream until the peer receives. */
   void send(long address, long count, DataType type, int peer, long stream);
@@ -121,9 +137,9 @@ public interface StreamOperations {
    * transfers in one call too. Only the ranks that are named take part. The transfers advance
    * together, so none may depend on another's being done first.
    *
-   * <p>Between two ranks, the n-th send of one call meets the n-th receive of the other, and what
-   * the two calls pass each other must match in full, or the job fails with {@code RANK_MISMATCH}.
-   * No receive may overlap another transfer. The call may wait until the peers have made theirs.
+   * <p>Between two ranks the n-th send meets the n-th receive, however each has grouped them. The
+   * two must have the same count and type, or the job fails with {@code RANK_MISMATCH}. No receive
+   * may overlap another transfer.
    */
   void exchange(List<Transfer> transfers, long stream);
 }

@@ -1,17 +1,23 @@
 package dev.muster;
 
+import dev.muster.platform.Endpoint;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The name and secret of a job. It is only data: making one opens nothing.
+ * The name and secret of a job. It is only data.
  *
  * <p>Its text is {@code muster-1-}, 64 hexadecimal digits of secret, a dash and 8 digits of CRC-32.
- * The 1 is the format's version. Whoever has the text can join, so {@link #toString} hides it.
+ * The 1 is the format's version. Version 2 has an address after the secret: 8 or 32 digits of IP
+ * address, and 4 of port. Whoever has the text can join, so {@link #toString} hides it.
  */
 public final class UniqueId {
   /** The size of {@link #bytes}, as in NCCL. */
@@ -21,14 +27,26 @@ public final class UniqueId {
   public static final int SECRET_BYTES = 32;
 
   private static final String FAMILY = "muster-";
-  private static final String PREFIX = FAMILY + "1-";
-  private static final int SECRET_END = PREFIX.length() + 2 * SECRET_BYTES;
-  private static final int LENGTH = SECRET_END + 9;
+  private static final int PREFIX_LENGTH = FAMILY.length() + 2;
+  private static final int CHECKSUM_LENGTH = 9;
+  private static final int PORT_BYTES = 2;
 
   private final String text;
 
-  private UniqueId(String text) {
-    this.text = text;
+  /** The secret, and then any address. */
+  private final byte[] body;
+
+  private UniqueId(byte[] body) {
+    CRC32 checksum = new CRC32();
+    checksum.update(body);
+    HexFormat hex = HexFormat.of();
+    this.body = body;
+    this.text =
+        FAMILY
+            + (body.length == SECRET_BYTES ? "1-" : "2-")
+            + hex.formatHex(body)
+            + "-"
+            + hex.toHexDigits((int) checksum.getValue());
   }
 
   /**
@@ -40,11 +58,34 @@ public final class UniqueId {
     if (secret.length != SECRET_BYTES) {
       throw invalid("its secret has " + secret.length + " bytes, not " + SECRET_BYTES);
     }
-    CRC32 checksum = new CRC32();
-    checksum.update(secret);
-    HexFormat hex = HexFormat.of();
+    return new UniqueId(secret.clone());
+  }
+
+  /** The id with this one's secret, and the address at which its maker listens. */
+  @Internal
+  public UniqueId at(Endpoint.Inet address) {
+    byte[] ip = InetAddress.ofLiteral(address.ip()).getAddress();
     return new UniqueId(
-        PREFIX + hex.formatHex(secret) + "-" + hex.toHexDigits((int) checksum.getValue()));
+        ByteBuffer.allocate(SECRET_BYTES + ip.length + PORT_BYTES)
+            .put(body, 0, SECRET_BYTES)
+            .put(ip)
+            .putShort((short) address.port())
+            .array());
+  }
+
+  /** Where the id's maker listens, if it came from {@link Backend#newIdWithAddress}. */
+  public Optional<Endpoint.Inet> address() {
+    if (body.length == SECRET_BYTES) {
+      return Optional.empty();
+    }
+    int portAt = body.length - PORT_BYTES;
+    try {
+      InetAddress ip = InetAddress.getByAddress(Arrays.copyOfRange(body, SECRET_BYTES, portAt));
+      return Optional.of(
+          new Endpoint.Inet(ip.getHostAddress(), ByteBuffer.wrap(body).getChar(portAt)));
+    } catch (UnknownHostException e) {
+      throw new IllegalStateException("an id's address has 4 or 16 bytes", e);
+    }
   }
 
   /**
@@ -58,18 +99,23 @@ public final class UniqueId {
       throw invalid("it is empty");
     } else if (!id.startsWith(FAMILY)) {
       throw invalid("it does not start with " + FAMILY);
-    } else if (!id.startsWith(PREFIX) && id.length() >= PREFIX.length()) {
+    }
+    boolean hasAddress = id.startsWith(FAMILY + "2-");
+    int plain = PREFIX_LENGTH + 2 * SECRET_BYTES + CHECKSUM_LENGTH;
+    int length =
+        !hasAddress ? plain : plain + 2 * (PORT_BYTES + (id.length() < plain + 24 ? 4 : 16));
+    if (!hasAddress && !id.startsWith(FAMILY + "1-") && id.length() >= PREFIX_LENGTH) {
       throw new MusterException(
           Result.INVALID_ARGUMENT,
           "reading an id",
-          "the id is not of format version 1",
+          "the id is not of format version 1 or 2",
           "Make it with the version of Muster that the ranks run.");
-    } else if (id.length() != LENGTH) {
-      throw invalid("it has " + id.length() + " characters, not " + LENGTH);
+    } else if (id.length() != length) {
+      throw invalid("it has " + id.length() + " characters, not " + length);
     }
-    String digits = id.substring(PREFIX.length(), SECRET_END);
+    String digits = id.substring(PREFIX_LENGTH, length - CHECKSUM_LENGTH);
     if (digits.chars().allMatch(HexFormat::isHexDigit)) {
-      UniqueId parsed = withSecret(HexFormat.of().parseHex(digits));
+      UniqueId parsed = new UniqueId(HexFormat.of().parseHex(digits));
       if (parsed.text.equals(id)) {
         return parsed;
       }
@@ -113,7 +159,9 @@ public final class UniqueId {
 
   @Override
   public String toString() {
-    return PREFIX + "..." + text.substring(SECRET_END);
+    return text.substring(0, PREFIX_LENGTH)
+        + "..."
+        + text.substring(text.length() - CHECKSUM_LENGTH);
   }
 
   private static String trim(String text) {

@@ -12,7 +12,8 @@ import java.util.OptionalLong;
  * Look-ups, the heap, and copies on a host window may come from any thread; the rest count as calls
  * on the communicator. A call fails with {@code INVALID_RANK} for a rank that does not exist,
  * {@code INVALID_ARGUMENT} outside a segment or for a rank that it cannot reach, and {@code
- * INVALID_USAGE} after close.
+ * INVALID_USAGE} after close. After the job has failed, a rank can still copy to and from its own
+ * segment, as with a {@link Buffer}.
  */
 public interface Window extends AutoCloseable {
   /** What segments, and blocks of the heap, start at a multiple of. */
@@ -123,9 +124,9 @@ public interface Window extends AutoCloseable {
   void selfTest();
 
   /**
-   * Unmaps the segments, without waiting for peers, who may go on using this rank's. An anonymous
-   * or device segment is freed at the first {@link Node#createWindow} or close after all ranks have
-   * closed. Closing twice, or after the communicator, is harmless.
+   * Unmaps the segments, without waiting for peers, who may go on using this rank's. Memory that an
+   * operation is using stays until that has ended, and an anonymous or device segment until all
+   * ranks have closed. Closing twice, or after the communicator, is harmless.
    */
   @Override
   void close();

@@ -8,8 +8,8 @@ import dev.muster.cuda.ffi.Requirements;
 import dev.muster.cuda.jvm.JvmTasks;
 import dev.muster.cuda.jvm.JvmWords;
 import dev.muster.cuda.linux.LinuxDescriptors;
-import dev.muster.cuda.linux.LinuxLifelines;
 import dev.muster.cuda.linux.LinuxMemory;
+import dev.muster.cuda.linux.LinuxRobustMutexes;
 import dev.muster.cuda.linux.LinuxSelf;
 import dev.muster.cuda.linux.LinuxSockets;
 import dev.muster.cuda.linux.LinuxStorage;
@@ -23,12 +23,12 @@ import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Events;
 import dev.muster.platform.Kernels;
-import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
 import dev.muster.platform.MemoryPools;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Plugins;
+import dev.muster.platform.RobustMutexes;
 import dev.muster.platform.Self;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
@@ -45,7 +45,7 @@ final class RealPlatform implements Platform {
   private final Nvml nvml;
   private final Memory memory = new LinuxMemory();
   private final Words words = new JvmWords();
-  private final Lifelines lifelines = new LinuxLifelines(words);
+  private final RobustMutexes robustMutexes = new LinuxRobustMutexes(words);
   private final Descriptors descriptors = new LinuxDescriptors();
   private final Storage storage = new LinuxStorage();
   private final SystemV systemV = new LinuxSystemV();
@@ -119,8 +119,8 @@ final class RealPlatform implements Platform {
   }
 
   @Override
-  public Lifelines lifelines() {
-    return lifelines;
+  public RobustMutexes robustMutexes() {
+    return robustMutexes;
   }
 
   @Override

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import dev.muster.DataType;
+import dev.muster.ReduceOp;
 import dev.muster.cuda.kernel.StepEncoding;
 import dev.muster.platform.Call;
 import dev.muster.platform.CuMem;
@@ -13,6 +15,8 @@ import dev.muster.platform.Driver;
 import dev.muster.platform.Events;
 import dev.muster.platform.IpcHandle;
 import dev.muster.platform.Kernels;
+import dev.muster.platform.Loop;
+import dev.muster.platform.Move;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
@@ -51,7 +55,7 @@ class BindingsTest {
   private static final long A = 0xa00000000aL;
   private static final long B = 0xb00000000bL;
   private static final long C = 0xc00000000cL;
-  private static final StepList COPY = new StepList(List.of(new Step.Copy(32, 48, 8)), 7, A, B, C);
+  private static final StepList COPY = copies(1, 7);
 
   @TempDir static Path folder;
   private static StandIn library;
@@ -200,8 +204,8 @@ class BindingsTest {
         () -> streams.waitUntilNonZero(A, LongStream.rangeClosed(B - 254, B).boxed().toList()),
         "cuStreamBatchMemOp_v2(a00000000a, 255, 0)\nlast: 4, b00000000b, ffffffffffffffff, 2");
     sends(
-        () -> streams.takeSignals(A, List.of(A, A), B, 9),
-        "cuStreamBatchMemOp_v2(a00000000a, 5, 0)\nlast: 5, b00000000b, 9, 0");
+        () -> streams.waitUntilAtLeast(A, B, 9),
+        "cuStreamBatchMemOp_v2(a00000000a, 1, 0)\nlast: 4, b00000000b, 9, 0");
     gives(streams.isIdle(A), true, "cuStreamQuery(a00000000a)");
     library.fail("cuStreamQuery", CudaError.NOT_READY.code());
     assertThat(streams.isIdle(A)).isFalse();
@@ -261,11 +265,11 @@ class BindingsTest {
   @Test
   void bothStepEntriesAreLoadedBeforeAnyLaunch() {
     long module = platform.kernels().loadSteps();
-    assertThat(library.journal()).contains("cuFuncLoad(-64)", "cuFuncLoad(-512)");
+    assertThat(library.journal()).contains("cuFuncLoad(-128)", "cuFuncLoad(-512)");
     sends(
         () -> platform.kernels().launchSteps(module, COPY, A, 0x77),
-        "cuLaunchKernel(-64, 7 1 1, 512 1 1, 0, a00000000a, 0)\n" + encoded(COPY));
-    var longer = new StepList(Collections.nCopies(15, new Step.Copy(4, 8, 12)), 1, A, B, C);
+        "cuLaunchKernel(-128, 7 1 1, 512 1 1, 0, a00000000a, 0)\n" + encoded(COPY));
+    var longer = copies(30, 1);
     sends(
         () -> platform.kernels().launchSteps(module, longer, 0, 0x77),
         "cuLaunchKernel(-512, 1 1 1, 512 1 1, 0, 0, 0)\n" + encoded(longer));
@@ -407,7 +411,7 @@ class BindingsTest {
       throws InterruptedException {
     platform.driver().setCurrentContext(platform.driver().currentContext());
     platform.streams().waitUntilNonZero(A, words);
-    platform.streams().takeSignals(A, words, B, 1);
+    platform.streams().waitUntilAtLeast(A, B, 1);
     platform.kernels().launchSteps(module, COPY, A, 1);
     platform.words().store(word, platform.streams().isIdle(A) ? 1 : 0);
     platform.words().storeInt(word, (int) platform.words().awaitChange(word, 0, word, 0));
@@ -432,11 +436,25 @@ class BindingsTest {
         .orElse(Map.of(int.class, 0, long.class, handle, boolean.class, true).get(type));
   }
 
+  private static StepList copies(int moves, int blocks) {
+    Move move = Move.copy(List.of(new Move.Local(32)), new Move.Local(48), 8);
+    Loop loop =
+        new Loop(
+            List.of(Step.of(Collections.nCopies(moves, move))),
+            Loop.When.ALWAYS,
+            blocks,
+            1,
+            8,
+            DataType.UINT8,
+            ReduceOp.SUM,
+            new Loop.Signature(0, C));
+    return new StepList(List.of(List.of(loop)), List.of(), null, A, B, 1, false, false);
+  }
+
   private static String encoded(StepList list) {
-    long[] words = new long[StepEncoding.LONG_WORDS];
-    return Arrays.stream(words, 0, StepEncoding.encode(list, 0x77, words))
-        .mapToObj(Long::toHexString)
-        .collect(Collectors.joining(" "));
+    long[] words = StepEncoding.encode(list);
+    words[StepEncoding.TICKET] = 0x77;
+    return Arrays.stream(words).mapToObj(Long::toHexString).collect(Collectors.joining(" "));
   }
 
   private static void gives(Object answer, Object expected, String call) {

@@ -11,10 +11,10 @@ import dev.muster.platform.DeviceAttribute;
 import dev.muster.platform.Endpoint;
 import dev.muster.platform.Errno;
 import dev.muster.platform.IpcHandle;
-import dev.muster.platform.Lifelines;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.NvmlError;
+import dev.muster.platform.RobustMutexes;
 import dev.muster.platform.Verbs.Completion;
 import dev.muster.platform.internal.Cu;
 import dev.muster.platform.internal.NativeFunction;
@@ -57,7 +57,7 @@ class HeadersTest {
     for (Object function : Class.forName("dev.muster.cuda.linux.Libc").getEnumConstants()) {
       claims.add("sizeof(&" + function.toString().toLowerCase(Locale.ROOT) + ")");
     }
-    claims.add("sizeof(pthread_mutex_t) <= " + Lifelines.BYTES);
+    claims.add("sizeof(pthread_mutex_t) <= " + RobustMutexes.BYTES);
     claims.add("sizeof(pthread_mutexattr_t) <= " + Long.BYTES);
     claims.add("sizeof(((struct sockaddr_un *) 0)->sun_path) == " + (Endpoint.MAX_BYTES + 1));
     claims.add("EWOULDBLOCK == EAGAIN && sizeof(off_t) == 8");

@@ -132,17 +132,17 @@ class LinuxTest {
   }
 
   @Test
-  void aBellIsReadableUntilSilenced() {
-    int bell = keep(platform.descriptors().createBell());
-    platform.descriptors().silence(bell);
+  void anEventFdIsReadableUntilDrained() {
+    int eventfd = keep(platform.descriptors().createEventFd());
+    platform.descriptors().drain(eventfd);
     long start = System.nanoTime();
-    assertThat(poll(bell, READABLE, 5_000_000)).isZero();
+    assertThat(poll(eventfd, READABLE, 5_000_000)).isZero();
     assertThat(System.nanoTime() - start).isGreaterThanOrEqualTo(5_000_000);
-    platform.descriptors().ring(bell);
-    platform.descriptors().ring(bell);
-    assertThat(poll(bell, READABLE, -1)).isEqualTo(READABLE);
-    platform.descriptors().silence(bell);
-    assertThat(poll(bell, READABLE, 0)).isZero();
+    platform.descriptors().signal(eventfd);
+    platform.descriptors().signal(eventfd);
+    assertThat(poll(eventfd, READABLE, -1)).isEqualTo(READABLE);
+    platform.descriptors().drain(eventfd);
+    assertThat(poll(eventfd, READABLE, 0)).isZero();
   }
 
   @ParameterizedTest

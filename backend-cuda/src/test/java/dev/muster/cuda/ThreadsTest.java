@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.cuda.ffi.Frame;
 import dev.muster.platform.Errno;
-import dev.muster.platform.Lifelines;
 import dev.muster.platform.Platform;
+import dev.muster.platform.RobustMutexes;
 import dev.muster.platform.Self;
 import dev.muster.platform.Tasks;
 import dev.muster.platform.Words;
@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 
-/** Tasks, words, lifelines and the process, on real threads. */
+/** Tasks, words, robustMutexes and the process, on real threads. */
 @EnabledOnOs(OS.LINUX)
 @Timeout(60)
 class ThreadsTest {
@@ -33,7 +33,7 @@ class ThreadsTest {
   private final Platform platform = HostBackend.platform();
   private final Words words = platform.words();
   private final Tasks tasks = platform.tasks();
-  private final Lifelines lifelines = platform.lifelines();
+  private final RobustMutexes robustMutexes = platform.robustMutexes();
   private final long page = platform.memory().mapAnonymous(4096);
   private final long alarm = page + 64;
 
@@ -110,25 +110,25 @@ class ThreadsTest {
   }
 
   @Test
-  void aLifelineThatIsLetGoIsNotAbandoned() {
-    lifelines.create(page);
-    assertThat(lifelines.tryHold(page)).isTrue();
-    assertThat(lifelines.tryHold(page)).isFalse();
-    assertThat(lifelines.isAbandoned(page)).isFalse();
-    lifelines.letGo(page);
-    assertThat(lifelines.isAbandoned(page)).isFalse();
-    LinuxTest.failsWith(Errno.EPERM, () -> lifelines.letGo(page));
+  void aRobustMutexThatIsLetGoIsNotAbandoned() {
+    robustMutexes.create(page);
+    assertThat(robustMutexes.tryLock(page)).isTrue();
+    assertThat(robustMutexes.tryLock(page)).isFalse();
+    assertThat(robustMutexes.isAbandoned(page)).isFalse();
+    robustMutexes.unlock(page);
+    assertThat(robustMutexes.isAbandoned(page)).isFalse();
+    LinuxTest.failsWith(Errno.EPERM, () -> robustMutexes.unlock(page));
   }
 
   @Test
-  void aLifelineTellsEveryWatcherOfItsHoldersEnd() throws Exception {
-    lifelines.create(page);
-    tasks.start("holder", () -> lifelines.tryHold(page));
-    while (!lifelines.isAbandoned(page)) {
+  void aRobustMutexTellsEveryWatcherOfItsHoldersEnd() throws Exception {
+    robustMutexes.create(page);
+    tasks.start("holder", () -> robustMutexes.tryLock(page));
+    while (!robustMutexes.isAbandoned(page)) {
       tasks.sleep(100_000);
     }
-    assertThat(lifelines.tryHold(page)).isFalse();
-    assertThat(lifelines.isAbandoned(page)).isTrue();
+    assertThat(robustMutexes.tryLock(page)).isFalse();
+    assertThat(robustMutexes.isAbandoned(page)).isTrue();
   }
 
   @Test

@@ -1,4 +1,4 @@
-// The kernel's copies and reductions on a CPU, one thread of the grid after another.
+// The kernel's copies and reductions on a CPU, one thread of a block after another.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -6,14 +6,15 @@
 
 #define __device__
 #define __noinline__
+#define __shared__ static
 
 struct alignas(16) uint4 { unsigned x, y, z, w; };
-static struct { unsigned x; } threadIdx, gridDim;
+struct float2 { float x, y; };
+static struct { unsigned x; } threadIdx;
 
 using std::max;
 using std::min;
 
-static int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 static float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
 static double __longlong_as_double(long long bits) { return std::bit_cast<double>(bits); }
 static long long __double_as_longlong(double value) { return std::bit_cast<long long>(value); }
@@ -35,13 +36,14 @@ static unsigned short floatToHalf(float value) { return std::bit_cast<unsigned s
 
 #include "moves.cuh"
 
-// Runs the steps between two addresses.
-extern "C" void run(const u64* first, const u64* end, u32 blocks) {
-  gridDim.x = blocks;
-  for (u32 start = 0; start < blocks; start++) {
-    for (threadIdx.x = 0; threadIdx.x < kThreads; threadIdx.x++) {
-      u32 block = start;
-      for (Step step{first}; step.words < end; step = step.next()) block = move(step, block);
+// Runs the moves of a list that has one step, which start at word `first`. Every slot is `slot`.
+extern "C" void run(const u64* list, u32 first, u64 end, u64 slot) {
+  for (u32 i = 0; i < end; i++) words[i] = i >= first && list[i] >> 62 == 1 ? slot : list[i];
+  const u32 loop = list[first - 7];
+  for (threadIdx.x = 0; threadIdx.x < kThreads; threadIdx.x++) {
+    u32 warp = threadIdx.x / 32;
+    for (Move move{first}; move.at < end; move = move.next()) {
+      warp = moveChunk(move, loop >> 24 & 15, loop >> 28 & 3, list[3], move.count(), warp);
     }
   }
 }

@@ -175,7 +175,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) { SEEN("%zu", str
 CUresult cuModuleUnload(CUmodule module) { SEEN("%lx", L(module)); return 0; }
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   SEEN("%lx, %s", L(module), name);
-  GIVE(function, !strcmp(name, "muster_steps_short") ? -64L : !strcmp(name, "muster_steps_long") ? -512L : 2L);
+  GIVE(function, !strcmp(name, "muster_steps_short") ? -128L : !strcmp(name, "muster_steps_long") ? -512L : 2L);
 }
 CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
                         unsigned shared, CUstream stream, void **parameters, void **extra) {

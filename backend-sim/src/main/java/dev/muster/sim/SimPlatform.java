@@ -6,12 +6,12 @@ import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Events;
 import dev.muster.platform.Kernels;
-import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
 import dev.muster.platform.MemoryPools;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Plugins;
+import dev.muster.platform.RobustMutexes;
 import dev.muster.platform.Self;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
@@ -36,7 +36,7 @@ record SimPlatform(
     Nvml nvml,
     Memory memory,
     Words words,
-    Lifelines lifelines,
+    RobustMutexes robustMutexes,
     Descriptors descriptors,
     Storage storage,
     SystemV systemV,
@@ -60,7 +60,7 @@ record SimPlatform(
         scheduler.guard(Nvml.class, gpu.newNvml()),
         scheduler.guard(Memory.class, os.memory()),
         scheduler.guard(Words.class, os.words()),
-        scheduler.guard(Lifelines.class, os.lifelines()),
+        scheduler.guard(RobustMutexes.class, os.robustMutexes()),
         scheduler.guard(Descriptors.class, os.descriptors()),
         scheduler.guard(Storage.class, os.storage()),
         scheduler.guard(SystemV.class, os.systemV()),

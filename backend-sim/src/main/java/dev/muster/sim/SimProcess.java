@@ -193,7 +193,7 @@ final class SimProcess implements SimulatedProcess {
     }
     client.account().clear();
     scheduler.kill(crew);
-    os.abandonLifelines();
+    os.abandonRobustMutexes();
     verbs.reclaim();
     gpu.reclaim();
     if (how == State.EXITED) {

@@ -62,8 +62,8 @@ public interface SimulatedProcess {
   Tasks.Task start(String name, Body body);
 
   /**
-   * Ends the process as {@code SIGKILL} does, unless it has ended. Its lifelines are abandoned at
-   * once, and its descriptors close a little later.
+   * Ends the process as {@code SIGKILL} does, unless it has ended. Its robust mutexes are abandoned
+   * at once, and its descriptors close a little later.
    *
    * @throws ProcessKilled if the caller is one of its threads
    */

@@ -68,8 +68,9 @@ class CapturesTest {
           var second = new Lists(p);
           p.streams().beginCapture(first.stream);
           follow(p, second.stream, first.stream);
-          first.launch(1, first.awaitWord());
-          second.launch(1, first.signalWord());
+          second.port = first.port;
+          first.launch(1, Lists.RECEIVE);
+          second.launch(1, Lists.SEND);
           follow(p, first.stream, second.stream);
           p.streams().replay(p.streams().endCapture(first.stream), first.stream);
           assertThat(first.ends()).isTrue();

@@ -151,8 +151,8 @@ class FilesAndMemoryTest {
         p -> {
           use(p, 0);
           long page = pinnedPage(p);
-          p.lifelines().create(page);
-          p.lifelines().tryHold(page);
+          p.robustMutexes().create(page);
+          p.robustMutexes().tryLock(page);
           p.memory().unmap(page, 4096);
           p.memory().unmap(page, 4096);
         };

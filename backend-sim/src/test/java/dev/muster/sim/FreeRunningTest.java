@@ -69,7 +69,7 @@ class FreeRunningTest {
             () ->
                 assertThatThrownBy(() -> p.tasks().sleep(Long.MAX_VALUE))
                     .isInstanceOf(InterruptedException.class));
-    Tasks.Task killed = process.start("b", () -> awaitReadable(p, p.descriptors().createBell()));
+    Tasks.Task killed = process.start("b", () -> awaitReadable(p, p.descriptors().createEventFd()));
     interrupted.interrupt();
     assertThat(interrupted.join(60 * SECOND)).isTrue();
     assertThat(killed.join(MILLISECOND)).isFalse();

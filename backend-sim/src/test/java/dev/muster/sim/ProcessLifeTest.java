@@ -41,7 +41,7 @@ class ProcessLifeTest {
     p.driver().enablePeerAccess(peer);
     p.deviceMemory().allocate(MIB);
     long page = pinnedPage(p);
-    p.lifelines().create(page);
+    p.robustMutexes().create(page);
     long stream = p.streams().create(false);
     p.streams().beginCapture(stream);
     p.streams().endCapture(stream);
@@ -58,8 +58,8 @@ class ProcessLifeTest {
         .start(
             "holder",
             () -> {
-              p.lifelines().tryHold(page);
-              awaitReadable(p, p.descriptors().createBell());
+              p.robustMutexes().tryLock(page);
+              awaitReadable(p, p.descriptors().createEventFd());
             });
   }
 
@@ -137,7 +137,7 @@ class ProcessLifeTest {
   }
 
   @Test
-  void aLifelineTellsOfADeathBeforeTheSocketsDo() {
+  void aRobustMutexTellsOfADeathBeforeTheSocketsDo() {
     var socket = new Note<Boolean>();
     SimulatedProcess victim =
         start(
@@ -146,8 +146,8 @@ class ProcessLifeTest {
               int file = p.storage().open("/dev/shm/board", Storage.Open.CREATE_NEW);
               p.storage().reserve(file, 4096);
               long line = p.memory().mapShared(file, 4096);
-              p.lifelines().create(line);
-              assertThat(p.lifelines().tryHold(line)).isTrue();
+              p.robustMutexes().create(line);
+              assertThat(p.robustMutexes().tryLock(line)).isTrue();
               sendDescriptor(p, p.sockets().createPair().first());
               socket.put(true);
               p.tasks().sleep(Long.MAX_VALUE);
@@ -159,11 +159,11 @@ class ProcessLifeTest {
           socket.take(p);
           long line =
               p.memory().mapShared(p.storage().open("/dev/shm/board", Storage.Open.EXISTING), 4096);
-          assertThat(p.lifelines().tryHold(line)).isFalse();
-          assertThat(p.lifelines().isAbandoned(line)).isFalse();
-          fails(Errno.EPERM, () -> p.lifelines().letGo(line));
+          assertThat(p.robustMutexes().tryLock(line)).isFalse();
+          assertThat(p.robustMutexes().isAbandoned(line)).isFalse();
+          fails(Errno.EPERM, () -> p.robustMutexes().unlock(line));
           victim.kill();
-          assertThat(p.lifelines().isAbandoned(line)).isTrue();
+          assertThat(p.robustMutexes().isAbandoned(line)).isTrue();
           assertThat(p.sockets().receive(end, ByteBuffer.allocate(1)).bytes()).isZero();
           awaitReadable(p, end);
           assertThat(p.sockets().receive(end, ByteBuffer.allocate(1)).bytes()).isEqualTo(-1);

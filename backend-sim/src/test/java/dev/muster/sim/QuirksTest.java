@@ -34,7 +34,6 @@ import dev.muster.platform.CuMem;
 import dev.muster.platform.IpcHandle;
 import dev.muster.platform.Nvml;
 import dev.muster.platform.NvmlError;
-import dev.muster.platform.Step;
 import dev.muster.platform.Streams;
 import dev.muster.sim.Runs.Note;
 import dev.muster.sim.Runs.Program;
@@ -119,7 +118,9 @@ class QuirksTest {
           use(p, 0);
           p.driver().enablePeerAccess(peer);
           fails(PEER_ACCESS_ALREADY_ENABLED, () -> p.driver().enablePeerAccess(peer));
-          new Lists(p).run(new Step.Signal(List.of(remote), 1));
+          var lists = new Lists(p);
+          p.words().store(lists.word, 1);
+          lists.run(Lists.copy(remote, lists.word, 4));
           assertThat(readInt(p, remote)).isEqualTo(landed);
           p.deviceMemory().write(remote, MemorySegment.ofArray(new int[] {4}));
           assertThat(readInt(p, remote)).isEqualTo(4);

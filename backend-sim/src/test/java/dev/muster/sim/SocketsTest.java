@@ -74,7 +74,7 @@ class SocketsTest {
           fails(ECONNREFUSED, () -> connect(p, NAME));
           fails(ENOENT, () -> connect(p, new Endpoint.File("/tmp/none")));
           fails(ENAMETOOLONG, () -> connect(p, new Endpoint.Abstract("é".repeat(54))));
-          fails(ENOTSOCK, () -> p.sockets().bind(p.descriptors().createBell(), NAME));
+          fails(ENOTSOCK, () -> p.sockets().bind(p.descriptors().createEventFd(), NAME));
           fails(EBADF, () -> p.descriptors().close(99));
           int listener = listen(p, NAME, 4);
           fails(EADDRINUSE, () -> p.sockets().bind(socket, NAME));
@@ -149,7 +149,7 @@ class SocketsTest {
           Sockets.Pair carrier = p.sockets().createPair();
           Sockets.Pair cargo = p.sockets().createPair();
           send(p, carrier.first(), 2, NONE);
-          send(p, carrier.first(), 3, p.descriptors().createBell());
+          send(p, carrier.first(), 3, p.descriptors().createEventFd());
           send(p, carrier.first(), 4, cargo.first());
           p.descriptors().close(cargo.first());
           assertThat(receive(p, carrier.second()))
@@ -201,15 +201,15 @@ class SocketsTest {
   }
 
   @Test
-  void aBellIsReadableUntilSilenced() {
+  void anEventFdIsReadableUntilDrained() {
     check(
         p -> {
-          int bell = p.descriptors().createBell();
-          p.tasks().start("ringer", () -> p.descriptors().ring(bell));
-          awaitReadable(p, bell);
-          assertThat(ready(p, bell)).isEqualTo(READABLE | WRITABLE);
-          p.descriptors().silence(bell);
-          assertThat(ready(p, bell)).isEqualTo(WRITABLE);
+          int eventfd = p.descriptors().createEventFd();
+          p.tasks().start("ringer", () -> p.descriptors().signal(eventfd));
+          awaitReadable(p, eventfd);
+          assertThat(ready(p, eventfd)).isEqualTo(READABLE | WRITABLE);
+          p.descriptors().drain(eventfd);
+          assertThat(ready(p, eventfd)).isEqualTo(WRITABLE);
         });
   }
 }

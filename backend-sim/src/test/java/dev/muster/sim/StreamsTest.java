@@ -20,8 +20,6 @@ import static dev.muster.sim.Violation.Kind.UNDEFINED_USE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.DataType;
-import dev.muster.ReduceOp;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Step;
@@ -116,31 +114,30 @@ class StreamsTest {
           var first = new Lists(p);
           IntStream.range(0, streamsBetween).forEach(_ -> p.streams().create(false));
           var second = new Lists(p);
-          first.launch(1, first.awaitWord());
+          second.port = first.port;
+          first.launch(1, Lists.RECEIVE);
           first.launch(1);
-          second.launch(1, first.signalWord());
+          second.launch(1, Lists.SEND);
           assertThat(first.ends()).isEqualTo(ends);
         });
   }
 
   @ParameterizedTest
-  @CsvSource({"159, true, true", "160, true, false", "160, false, true"})
-  void spinningGridsMustFitTogether(int blocks, boolean movesData, boolean ends) {
+  @CsvSource({"31, true", "32, false"})
+  void spinningGridsMustFitTogether(int lastBlocks, boolean hasRoom) {
     check(
         p -> {
           use(p, 0);
-          var first = new Lists(p);
-          var second = new Lists(p);
-          Step copy = new Step.Copy(first.word + 8, first.word + 16, 4);
-          first.launch(
-              blocks,
-              first.awaitWord(),
-              movesData ? copy : new Step.Signal(List.of(first.word + 8), 1));
-          p.tasks().sleep(MILLISECOND);
-          second.launch(1, first.signalWord());
-          assertThat(first.ends()).isEqualTo(ends);
-          p.words().store(first.status, 1);
-          assertThat(second.ends()).isTrue();
+          // The GPU has room for 160 blocks.
+          List<Lists> spinning = List.of(new Lists(p), new Lists(p), new Lists(p));
+          var last = new Lists(p);
+          spinning.forEach(
+              each -> each.launch(each == spinning.getLast() ? lastBlocks : 64, Lists.RECEIVE));
+          p.tasks().sleep(10 * MILLISECOND);
+          last.launch(1, Lists.SEND);
+          assertThat(last.ends()).isEqualTo(hasRoom);
+          spinning.forEach(each -> each.setStatus(StepList.ABORT));
+          assertThat(last.ends()).isTrue();
         });
   }
 
@@ -153,7 +150,7 @@ class StreamsTest {
             p -> {
               use(p, 0);
               var lists = new Lists(p);
-              lists.launch(1, lists.awaitWord());
+              lists.launch(1, Lists.RECEIVE);
               switch (call) {
                 case "cuMemFree" -> p.deviceMemory().free(p.deviceMemory().allocate(1));
                 case "cuMemHostUnregister" -> p.deviceMemory().unregisterHost(pinnedPage(p));
@@ -161,7 +158,7 @@ class StreamsTest {
               }
             });
     assertThat(report.hang().orElseThrow().toString())
-        .contains("waits for a step list", call, "waits for a signal in");
+        .contains("waits for a step list", call, "waits for a message from rank 0");
   }
 
   @Test
@@ -185,20 +182,16 @@ class StreamsTest {
           }
           long copy = zeroed(p, 4L * count);
           lists.run(
-              new Step.Reduce(
-                  List.of(sources.get(1)), sources, count, DataType.FLOAT32, ReduceOp.SUM),
-              lists.signalWord(),
-              lists.awaitWord(),
-              new Step.Copy(copy, sources.get(1), 4L * count));
+              Lists.sum(sources.get(1), sources, count),
+              Lists.copy(copy, sources.get(1), 4L * count));
           float[] result = new float[count];
           p.deviceMemory().read(copy, MemorySegment.ofArray(result));
           assertThat(result).isEqualTo(expected);
-          assertThat(p.words().load(lists.word)).isZero();
         });
   }
 
   @Test
-  void movesWithNoWaitBetweenThemRunInAnyOrderAndRace() {
+  void blocksRunInAnyOrderAndRace() {
     var outcomes = new TreeSet<Long>();
     for (int seed = 0; seed < 20; seed++) {
       Report report =
@@ -209,10 +202,9 @@ class StreamsTest {
                 var lists = new Lists(p);
                 long a = lists.word + 8;
                 p.words().store(a, 5);
-                lists.run(
-                    new Step.Copy(a + 8, a, 8),
-                    lists.signalWord(),
-                    new Step.Copy(a + 16, a + 8, 8));
+                // Block 1 reads what block 0 writes.
+                lists.launch(2, 2, Lists.copy(a + 8, a, 16));
+                p.streams().synchronize(lists.stream);
                 outcomes.add(p.words().load(a + 16));
               });
       assertThat(report.violations())
@@ -224,19 +216,38 @@ class StreamsTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
-  void aHaltedListSkipsItsStepsAndThoseOfLaterLists(boolean byMismatch) {
+  void aListHoldsItsStreamUntilItIsAbortedAndThenLaterListsAreSkipped(boolean byMismatch) {
     check(
         p -> {
           use(p, 0);
           var lists = new Lists(p);
-          Step signal = new Step.Signal(List.of(lists.word + 8), 1);
-          lists.launch(1, lists.awaitWord(), signal);
-          lists.launch(1, signal);
+          p.words().store(lists.word, 1);
+          Step copy = Lists.copy(lists.word + 8, lists.word, 8);
+          if (byMismatch) {
+            lists.launch(1, Lists.SEND);
+            lists.signature = 7;
+          }
+          lists.launch(1, Lists.RECEIVE, copy);
+          lists.launch(1, copy);
           assertThat(lists.ends()).isFalse();
-          p.words().store(byMismatch ? lists.word : lists.status, 9);
+          assertThat(p.words().load(lists.control + StepList.MISMATCH))
+              .isEqualTo(byMismatch ? 1 : 0);
+          lists.setStatus(StepList.ABORT);
           assertThat(lists.ends()).isTrue();
-          assertThat(p.words().load(lists.status)).isEqualTo(byMismatch ? StepList.MISMATCH : 9);
           assertThat(p.words().load(lists.word + 8)).isZero();
+        });
+  }
+
+  @Test
+  void aListThatIsToldToFailEndsItsContext() {
+    run(
+        TWO_GPUS,
+        p -> {
+          use(p, 0);
+          var lists = new Lists(p);
+          lists.setStatus(StepList.FAIL);
+          fails(CudaError.ASSERT, () -> lists.run(Lists.RECEIVE));
+          fails(CudaError.ASSERT, () -> p.deviceMemory().allocate(1));
         });
   }
 
@@ -245,7 +256,7 @@ class StreamsTest {
         p -> {
           use(p, 0);
           var lists = new Lists(p);
-          var copy = new Step.Copy(lists.word, source.apply(p), 8);
+          var copy = Lists.copy(lists.word, source.apply(p), 8);
           assertThatThrownBy(() -> lists.run(copy)).hasMessageContaining("_ADDRESS");
           assertThatThrownBy(() -> p.deviceMemory().allocate(1)).hasMessageContaining("_ADDRESS");
         });
@@ -259,7 +270,7 @@ class StreamsTest {
           use(p, 0);
           var lists = new Lists(p);
           List<Long> place = List.of(lists.word + 2);
-          var reduce = new Step.Reduce(place, place, 1, DataType.FLOAT32, ReduceOp.SUM);
+          var reduce = Lists.sum(place.getFirst(), place, 1);
           fails(CudaError.MISALIGNED_ADDRESS, () -> lists.run(reduce));
         };
     assertThat(violations(misaligned)).containsExactly(MISALIGNED);
@@ -289,12 +300,10 @@ class StreamsTest {
         p -> {
           use(p, 0);
           var lists = new Lists(p);
-          fails(
-              CudaError.INVALID_VALUE,
-              () -> lists.run(new Step.Copy(lists.word, lists.word, 4), lists.awaitWord()));
-          p.deviceMemory().fill(lists.scratch, 3, 1);
+          fails(CudaError.INVALID_VALUE, () -> lists.launch(StepList.MAX_BLOCKS + 1, Lists.SEND));
+          p.deviceMemory().fill(lists.scratch + StepList.BLOCK_SCRATCH_BYTES, 3, 1);
           p.streams().synchronize(Streams.DEFAULT);
-          lists.run();
+          lists.run(Lists.SEND);
         };
     assertThat(violations(program)).containsExactly(UNDEFINED_USE, UNDEFINED_USE);
   }

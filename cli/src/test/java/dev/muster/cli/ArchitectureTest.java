@@ -66,7 +66,7 @@ class ArchitectureTest {
         .resideInAnyPackage("dev.muster", "dev.muster.platform..", CORE, GRID, CUDA)
         .should()
         .onlyDependOnClassesThat()
-        .resideInAnyPackage("dev.muster..", "java..", "javax.crypto..", "org.jspecify..")
+        .resideInAnyPackage("dev.muster..", "java..", "jdk.jfr", "org.jspecify..")
         .check(MUSTER);
   }
 

@@ -38,7 +38,7 @@ class HostConformanceTest extends EveryRule {
   void linuxShowsALeakThatTheLedgerCannotSee() {
     Job job = Job.of(lab().sites().getFirst(), List.of(new Seat(0, Seat.CPU, 0)), Route.BEST, 0);
 
-    Run run = lab().run(job, _ -> HostBackend.platform().descriptors().createBell());
+    Run run = lab().run(job, _ -> HostBackend.platform().descriptors().createEventFd());
 
     assertThat(run.leaks()).isEmpty();
     assertThat(run.breaches()).singleElement().asString().startsWith("leak: descriptors went from");

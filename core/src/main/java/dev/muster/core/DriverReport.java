@@ -8,7 +8,7 @@ import dev.muster.core.device.Gpus;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
-import dev.muster.core.support.Patience;
+import dev.muster.core.support.WaitStrategy;
 import dev.muster.platform.DeviceAttribute;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Platform;
@@ -58,16 +58,15 @@ public record DriverReport(
    */
   public static DriverReport of(Platform platform, Options options, int device) {
     Settings settings = Settings.read(platform, options, false);
-    Patience patience = Patience.upTo(platform.tasks(), settings.timeout());
+    WaitStrategy wait = WaitStrategy.upTo(platform.tasks(), settings.timeout());
     Owner owner = new Owner();
     DriverReport report;
     try {
-      DriverStart driver = DriverStart.of(platform, patience);
+      DriverStart driver = DriverStart.of(platform, wait);
       Gpus gpus = new Gpus(platform);
       gpus.holdFor(owner);
       CuMemChoice cuMem =
-          CuMemChoice.of(
-              gpus.open(device, settings.log(), patience), driver, settings, patience, owner);
+          CuMemChoice.of(gpus.open(device, settings.log(), wait), driver, settings, wait, owner);
       report =
           new DriverReport(
               driver.path(),

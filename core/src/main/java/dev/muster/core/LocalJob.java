@@ -4,10 +4,10 @@ import dev.muster.Communicator;
 import dev.muster.Failure;
 import dev.muster.LocalRanks;
 import dev.muster.MusterException;
-import dev.muster.core.control.Board;
-import dev.muster.core.control.Channel;
-import dev.muster.core.control.Members;
-import dev.muster.core.control.Wiring;
+import dev.muster.core.bootstrap.NodeBootstrap;
+import dev.muster.core.context.ControlBlock;
+import dev.muster.core.context.Identity;
+import dev.muster.core.context.Origin;
 import dev.muster.core.device.Processor;
 import dev.muster.core.memory.Segments;
 import dev.muster.core.rank.BringUp;
@@ -16,15 +16,14 @@ import dev.muster.core.rank.Joiner;
 import dev.muster.core.rank.Session;
 import dev.muster.core.rank.Sessions;
 import dev.muster.core.settings.Settings;
-import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Shared;
+import dev.muster.core.wire.Channel;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Sockets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
-import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.function.Consumer;
@@ -37,8 +36,10 @@ final class LocalJob implements LocalRanks {
   private final Sessions backend;
   private final List<Session> sessions = new ArrayList<>();
   private final List<Communicator> communicators = new ArrayList<>();
-  private final Group group = new Group(communicators);
-  private boolean boardIsPinned;
+  private final Runnable forEachRank = this::forEachRank;
+  private @Nullable Group group;
+  private Consumer<Communicator> groupBody = _ -> {};
+  private boolean blockIsPinned;
 
   private LocalJob(Platform platform, Sessions backend) {
     this.platform = platform;
@@ -48,20 +49,23 @@ final class LocalJob implements LocalRanks {
   static LocalRanks start(Platform platform, Sessions backend, List<Settings> settings) {
     LocalJob job = new LocalJob(platform, backend);
     try {
-      Deadline deadline = Deadline.after(platform.tasks(), settings.getFirst().timeout());
       for (int rank = 0; rank < settings.size(); rank++) {
         job.sessions.add(
-            backend.open(settings.get(rank), Members.all(rank, settings.size()), deadline));
+            backend.open(
+                settings.get(rank),
+                Identity.ofJob(settings.get(rank).options()),
+                rank,
+                settings.size()));
       }
       job.bringUp();
     } catch (RuntimeException | VirtualMachineError | LinkageError e) {
       MusterException failure = job.cause(e);
-      job.sessions.forEach(session -> session.job().fail(failure.failure()));
-      job.sessions.forEach(Session::exit);
+      job.sessions.forEach(session -> session.context().failure().fail(failure.failure()));
+      job.sessions.forEach(session -> session.calls().exit());
       backend.closeAll(job.sessions).forEach(failure::addSuppressed);
       throw failure;
     }
-    job.sessions.forEach(Session::exit);
+    job.sessions.forEach(session -> session.calls().exit());
     return job;
   }
 
@@ -77,7 +81,16 @@ final class LocalJob implements LocalRanks {
 
   @Override
   public void group(Consumer<Communicator> body) {
-    group.run(body);
+    group = group != null ? group : new Group(communicators);
+    groupBody = body;
+    group.run(forEachRank);
+  }
+
+  private void forEachRank() {
+    Consumer<Communicator> body = groupBody;
+    for (int rank = 0; rank < communicators.size(); rank++) {
+      body.accept(communicators.get(rank));
+    }
   }
 
   @Override
@@ -89,24 +102,22 @@ final class LocalJob implements LocalRanks {
     int size = sessions.size();
     Shared memory = new Shared(platform.tasks());
     sessions.forEach(session -> memory.holdFor(session.foundation()));
-    Board board =
-        new Board(
+    ControlBlock block =
+        new ControlBlock(
                 platform,
-                Segments.mapPrivate(platform, Board.bytes(size), memory.resources()),
+                Segments.mapPrivate(platform, ControlBlock.bytes(size), memory.resources()),
                 size)
             .create();
     List<NavigableMap<Integer, Channel>> channels = connect();
     List<BringUp> ranks = new ArrayList<>();
     for (Session session : sessions) {
-      Wiring wiring = new Wiring(channels.get(session.job().rank()), board, 0);
-      session.start(_ -> Optional.of(wiring));
+      session.start(new NodeBootstrap.Connected(channels.get(session.context().rank()), block, 0));
       ranks.add(
           new BringUp(
               session,
               new Joiner(platform, backend),
-              (processor, _) -> pin(processor, board, memory),
-              true,
-              Optional.empty()));
+              (processor, _, _) -> pin(processor, block, memory),
+              true));
     }
     while (communicators.isEmpty()) {
       ranks.forEach(rank -> rank.advance().ifPresent(communicators::add));
@@ -132,20 +143,21 @@ final class LocalJob implements LocalRanks {
     return channel;
   }
 
-  /** The ranks have one mapping of the board, so the first pins it for all. */
-  private long pin(Processor processor, Board board, Shared memory) {
-    if (boardIsPinned) {
-      return processor.pinned(board.address());
+  /** The ranks have one mapping of the control block, so the first pins it for all. */
+  private long pin(Processor processor, ControlBlock block, Shared memory) {
+    if (blockIsPinned) {
+      return processor.pinned(block.address());
     }
-    boardIsPinned = true;
-    return processor.pin(board.address(), Board.bytes(sessions.size()), memory.resources());
+    blockIsPinned = true;
+    return processor.pin(block.address(), block.bytes(), memory.resources());
   }
 
   /** The caller acts for every rank, so it gets the culprit's own code and not a peer's view. */
   private MusterException cause(Throwable e) {
     Failure failure =
         sessions.stream()
-            .flatMap(session -> session.job().origin().stream())
+            .flatMap(session -> session.context().failure().origin().stream())
+            .map(Origin::failure)
             .findFirst()
             .orElseGet(() -> Failures.of(e, OptionalInt.empty(), "joining"));
     return new MusterException(failure, e instanceof MusterException ? e.getCause() : e);

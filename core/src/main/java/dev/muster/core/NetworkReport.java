@@ -1,17 +1,13 @@
 package dev.muster.core;
 
 import dev.muster.Options;
-import dev.muster.core.control.Job;
-import dev.muster.core.control.Members;
-import dev.muster.core.control.Waits;
-import dev.muster.core.device.Cpu;
-import dev.muster.core.network.Courier;
-import dev.muster.core.network.Transport;
+import dev.muster.core.context.Identity;
+import dev.muster.core.context.JoinContext;
+import dev.muster.core.network.OpenNetwork;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Owner;
 import dev.muster.platform.Platform;
 import java.util.List;
-import java.util.Optional;
 
 /**
  * The network that a rank in this process would use to reach other hosts.
@@ -33,34 +29,18 @@ public record NetworkReport(String name, String description, List<String> notes)
    *     time-out
    */
   public static NetworkReport of(Platform platform, Options options) {
-    Job job = new Job(platform, Settings.read(platform, options, true), Members.alone(0, 1));
-    job.step("choosing a network");
+    JoinContext context =
+        JoinContext.of(
+            platform, Settings.read(platform, options, true), Identity.ofJob(options), 0, 1);
+    context.failure().step("choosing a network");
     Owner owner = new Owner();
     try {
-      Transport transport =
-          Transport.open(
-              job,
-              new Waits(job, job.after(job.settings().timeout())),
-              new Nobody(),
-              new Cpu(platform.memory()),
-              (_, message) -> message,
-              Optional.empty(),
-              owner);
-      return new NetworkReport(transport.name(), transport.description(), transport.notes());
+      OpenNetwork network = OpenNetwork.examine(context, owner);
+      return new NetworkReport(network.name(), network.description(0), network.notes());
+    } catch (RuntimeException e) {
+      throw context.failure().fail(e);
     } finally {
-      owner.unwind(job.log()::warn);
-    }
-  }
-
-  private static final class Nobody implements Courier {
-    @Override
-    public void send(int rank, byte[] message) {
-      throw new IllegalStateException("there is no rank " + rank);
-    }
-
-    @Override
-    public Optional<byte[]> poll(int rank) {
-      return Optional.empty();
+      owner.unwind(context.log()::warn);
     }
   }
 }

@@ -9,22 +9,33 @@ import dev.muster.Options;
 import dev.muster.PendingJoin;
 import dev.muster.Result;
 import dev.muster.UniqueId;
-import dev.muster.core.cluster.Root;
+import dev.muster.core.bootstrap.ExternalBootstrap;
+import dev.muster.core.bootstrap.IdClient;
+import dev.muster.core.context.Identity;
+import dev.muster.core.context.JoinContext;
+import dev.muster.core.context.Origin;
 import dev.muster.core.device.DriverStart;
 import dev.muster.core.device.Gpus;
+import dev.muster.core.network.Interfaces;
+import dev.muster.core.rank.Group;
+import dev.muster.core.rank.JoinRequest;
 import dev.muster.core.rank.Joiner;
 import dev.muster.core.rank.Sessions;
-import dev.muster.core.rank.Ticket;
 import dev.muster.core.settings.Settings;
+import dev.muster.core.settings.Variables;
 import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
-import dev.muster.core.support.Patience;
+import dev.muster.core.support.Phrases;
+import dev.muster.core.support.WaitStrategy;
+import dev.muster.core.wire.Root;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -59,15 +70,106 @@ final class PlatformBackend implements Backend {
   }
 
   @Override
+  public UniqueId newIdWithAddress() {
+    Settings settings = Settings.read(platform, Options.defaults(), true);
+    try {
+      String ip = Interfaces.choose(platform, new Variables(platform), Optional.empty());
+      return sessions.serve(
+          JoinContext.of(platform, settings, Identity.ofJob(settings.options()), 0, 1),
+          newId(),
+          ip);
+    } catch (PlatformException e) {
+      throw new MusterException(Failures.of(e, OptionalInt.empty(), "making an id"), e);
+    }
+  }
+
+  @Override
   public Communicator join(UniqueId id, int rank, int ranks, Options options) {
     requirePresent(id, options);
     Settings settings = settings(options);
-    check(settings, rank, ranks, settings.root().isPresent() ? MAX_RANKS_ACROSS_HOSTS : MAX_RANKS);
-    if (settings.forceNetwork() && settings.root().isEmpty()) {
+    check(settings, rank, ranks, mostRanks(id, settings));
+    if (settings.root().isEmpty() && id.address().isPresent()) {
+      Owner rootSocket = new Owner();
+      try {
+        return joiner.join(
+            request(
+                IdClient.meet(context(settings, rank, ranks), id, rootSocket),
+                rank,
+                ranks,
+                settings));
+      } finally {
+        rootSocket.unwind(settings.log()::warn);
+      }
+    } else if (settings.forceNetwork() && settings.root().isEmpty()) {
       return joinOverLoopback(id, rank, ranks, options);
     }
-    return joiner.join(
-        new Ticket(id, rank, ranks, settings, settings.root().map(Root::parse), Optional.empty()));
+    return joiner.join(request(id, rank, ranks, settings));
+  }
+
+  @Override
+  public void abortJoin(UniqueId id, int rank, int ranks, Options options, String cause) {
+    requirePresent(id, options);
+    Settings settings = settings(options.cpu(true));
+    check(settings, rank, ranks, mostRanks(id, settings));
+    Origin origin =
+        new Origin(
+            Failures.cancelled(
+                rank, "starting", "aborted before it joined: " + Phrases.oneLine(cause)),
+            Origin.Loss.RANK);
+    if (settings.root().isPresent() || id.address().isEmpty()) {
+      joiner.abort(request(id, rank, ranks, settings), origin);
+      return;
+    }
+    JoinContext context = context(settings, rank, ranks);
+    context.failure().fail(origin);
+    Owner rootSocket = new Owner();
+    try {
+      joiner.abort(request(IdClient.meet(context, id, rootSocket), rank, ranks, settings), origin);
+    } catch (MusterException e) {
+      // The id's maker has no root to name, and tells every rank of the failure itself.
+      settings.log().info(String.valueOf(e.getMessage()));
+    } finally {
+      rootSocket.unwind(settings.log()::warn);
+    }
+  }
+
+  @Override
+  public void group(List<Communicator> communicators, Runnable body) {
+    if (communicators.isEmpty()) {
+      body.run();
+    } else {
+      new Group(communicators).run(body);
+    }
+  }
+
+  private JoinContext context(Settings settings, int rank, int ranks) {
+    return JoinContext.of(platform, settings, Identity.ofJob(settings.options()), rank, ranks);
+  }
+
+  private static int mostRanks(UniqueId id, Settings settings) {
+    return settings.root().isPresent() || id.address().isPresent()
+        ? MAX_RANKS_ACROSS_HOSTS
+        : MAX_RANKS;
+  }
+
+  private static JoinRequest request(UniqueId id, int rank, int ranks, Settings settings) {
+    return request(
+        new ExternalBootstrap.Meeting(id, settings.root().map(Root::parse), Optional.empty()),
+        rank,
+        ranks,
+        settings);
+  }
+
+  private static JoinRequest request(
+      ExternalBootstrap.Meeting meeting, int rank, int ranks, Settings settings) {
+    return new JoinRequest(
+        meeting.id(),
+        rank,
+        ranks,
+        settings,
+        Identity.ofJob(settings.options()),
+        meeting.root(),
+        meeting.listener());
   }
 
   @Override
@@ -77,26 +179,19 @@ final class PlatformBackend implements Backend {
   }
 
   private Communicator introduceAndJoin(
-      Bootstrap bootstrap, Options options, Function<Ticket, Communicator> join) {
+      Bootstrap bootstrap, Options options, Function<JoinRequest, Communicator> join) {
     Settings settings = settings(options);
     check(settings, bootstrap.rank(), bootstrap.size(), MAX_RANKS_ACROSS_HOSTS);
     Owner listener = new Owner();
     try {
-      Introductions.Meeting meeting =
-          new Introductions(platform, bootstrap, settings, listener).make(this::newId);
+      ExternalBootstrap.Meeting meeting =
+          new ExternalBootstrap(platform, bootstrap, settings, listener).meet(this::newId);
       check(
           settings,
           bootstrap.rank(),
           bootstrap.size(),
           meeting.root().isPresent() ? MAX_RANKS_ACROSS_HOSTS : MAX_RANKS);
-      return join.apply(
-          new Ticket(
-              meeting.id(),
-              bootstrap.rank(),
-              bootstrap.size(),
-              settings,
-              meeting.root(),
-              meeting.listener()));
+      return join.apply(request(meeting, bootstrap.rank(), bootstrap.size(), settings));
     } finally {
       listener.unwind(settings.log()::warn);
     }
@@ -110,7 +205,7 @@ final class PlatformBackend implements Backend {
         join(id, rank, ranks, options.forceNetwork(false).cpu(true).bufferSize(1))) {
       // Until the tree stands, only that job can tell of a death.
       return introduceAndJoin(
-          new Gatherer(local), options, ticket -> joiner.joinBeside(local, ticket));
+          new Gatherer(local), options, request -> joiner.joinBeside(local, request));
     }
   }
 
@@ -201,7 +296,7 @@ final class PlatformBackend implements Backend {
     }
     if (!settings.cpu()) {
       // As in NCCL, an unusable driver is reported first.
-      var _ = DriverStart.of(platform, Patience.upTo(platform.tasks(), settings.timeout()));
+      var _ = DriverStart.of(platform, WaitStrategy.upTo(platform.tasks(), settings.timeout()));
     }
     throw countIsValid
         ? new MusterException(

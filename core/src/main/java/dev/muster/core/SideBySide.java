@@ -75,7 +75,7 @@ final class SideBySide<T extends @Nullable Object> {
 
   private void fail(Communicator rank, Throwable e) {
     guard.change(() -> failures.add(e));
-    rank.abort();
+    rank.abort(e.toString());
   }
 
   /** The body is the user's, so it takes as long as it takes; an interrupt is passed on to it. */

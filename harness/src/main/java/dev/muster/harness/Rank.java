@@ -54,6 +54,11 @@ public interface Rank {
    */
   Communicator join(Options options);
 
+  /** In place of joining, tells the other ranks why this one will not come. */
+  default void abortJoin(String cause) {
+    backend().abortJoin(id(), index(), count(), options(), cause);
+  }
+
   /**
    * Marks a place in the code, at which a fault can strike as {@code @name}. Leave the {@code @}
    * out here.

@@ -13,24 +13,24 @@ public interface Descriptors {
   @Releases(Resource.DESCRIPTOR)
   void close(int descriptor);
 
-  /** Makes a descriptor that is readable between {@link #ring} and {@link #silence}. */
+  /** Makes a descriptor that is readable between {@link #signal} and {@link #drain}. */
   @Call(
       value = "eventfd",
       os = {Errno.EMFILE, Errno.ENOMEM})
   @Acquires(Resource.DESCRIPTOR)
-  int createBell();
+  int createEventFd();
 
-  /** Makes a bell readable. */
+  /** Makes an eventfd readable. */
   @Call("eventfd_write")
-  void ring(int bell);
+  void signal(int eventfd);
 
-  /** Makes a bell unreadable, if it is not already. */
+  /** Makes an eventfd unreadable, if it is not already. */
   @Call("eventfd_read")
-  void silence(int bell);
+  void drain(int eventfd);
 
   /**
    * Waits until a descriptor is ready or the time is up. It is deaf to interrupts, so call it on a
-   * {@linkplain Tasks#start task} and include a bell.
+   * {@linkplain Tasks#start task} and include an eventfd.
    *
    * @param wanted for each descriptor, {@link #READABLE}, {@link #WRITABLE} or both
    * @param timeoutNanos negative for none

@@ -94,7 +94,8 @@ public interface Kernels {
    * Enqueues a step list as one kernel.
    *
    * @param module from {@link #loadSteps}
-   * @param ticket stored in the list's {@code done} word when the kernel ends, halted or not
+   * @param ticket stored at {@link StepList#DONE} when the kernel ends, aborted or not, unless it
+   *     is 0
    */
   @Call(value = "cuLaunchKernel", cuda = LAUNCH_OUT_OF_RESOURCES)
   @Internal

@@ -1,8 +1,10 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
+import dev.muster.platform.internal.Reduction;
 import java.lang.foreign.MemorySegment;
 
-/** Host memory. Every mapping can be read and written. */
+/** Host memory. Every mapping that is made here can be read and written. */
 public interface Memory {
   /** Views that end together. Any thread may use them. */
   interface Scope {
@@ -41,6 +43,19 @@ public interface Memory {
   /** Whether all of a range is mapped in this process. */
   @Call("msync")
   boolean isMapped(long address, long bytes);
+
+  /** Whether all of a range can be read, and if {@code written} be written, without a fault. */
+  @Call("madvise")
+  @Internal
+  boolean isAccessible(long address, long bytes, boolean written);
+
+  /** Copies between mapped ranges. */
+  @Internal
+  void copy(long to, long from, long bytes);
+
+  /** Runs a reduction on mapped ranges. */
+  @Internal
+  void reduce(Reduction reduction);
 
   /** The bytes of a mapped range, not a copy. Using it after the range is unmapped is undefined. */
   MemorySegment view(long address, long bytes);

@@ -42,7 +42,7 @@ public interface Platform {
 
   /** Locks in shared memory that tell of their holder's death. */
   @Internal
-  Lifelines lifelines();
+  RobustMutexes robustMutexes();
 
   /** What can be done with any file descriptor. */
   Descriptors descriptors();

@@ -28,8 +28,8 @@ public enum Resource {
   NVML_SESSION,
   /** A mapping of host memory. */
   MAPPING,
-  /** A held lifeline. */
-  LIFELINE,
+  /** A held robust mutex. */
+  ROBUST_MUTEX,
   /** A file descriptor. */
   DESCRIPTOR,
   /** A name in a file system, or a System V segment that has not been removed. */

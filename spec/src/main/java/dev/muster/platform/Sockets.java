@@ -145,6 +145,14 @@ public interface Sockets {
   Endpoint.Inet localEndpoint(int socket);
 
   /**
+   * For a TCP socket that is connecting, or whose bytes or probes have not been acknowledged, the
+   * time since the other host last acknowledged anything. Otherwise 0.
+   */
+  @Call("getsockopt")
+  @Internal
+  long unacknowledgedNanos(int socket);
+
+  /**
    * The addresses of a host name or of a numeric address, best first; none if the name does not
    * resolve now. It may block for seconds, and is deaf to interrupts.
    */

@@ -98,13 +98,10 @@ public interface Streams {
   @Internal
   void waitUntilNonZero(long stream, List<Long> words);
 
-  /**
-   * As {@link #waitUntilNonZero} for up to 127 words, and then sets the low half of each to 0 and
-   * stores {@code ticket} in the 64-bit word {@code done}.
-   */
+  /** Holds the stream likewise, until a 64-bit word is at least {@code value}. */
   @Call(value = "cuStreamBatchMemOp", cuda = UNKNOWN)
   @Internal
-  void takeSignals(long stream, List<Long> words, long done, long ticket);
+  void waitUntilAtLeast(long stream, long word, long value);
 
   /** Waits for all work in the current context, with no deadline and deaf to interrupts. */
   @Call(value = "cuCtxSynchronize", cuda = UNKNOWN)

@@ -1,5 +1,7 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
+
 /** Aligned words of mapped host memory, read and written with sequential consistency. */
 public interface Words {
   /** Reads a 64-bit word. */
@@ -7,6 +9,12 @@ public interface Words {
 
   /** Writes a 64-bit word. */
   void store(long address, long value);
+
+  /** Writes a 64-bit word after all earlier accesses, but later reads may overtake it. */
+  @Internal
+  default void storeRelease(long address, long value) {
+    store(address, value);
+  }
 
   /**
    * Writes a 32-bit word after all earlier accesses, but later reads may overtake it. Halves of a

@@ -42,9 +42,9 @@ final class CudaAbi {
   static final int CU_MEM_LOCATION_TYPE_HOST_NUMA = 3;
   static final int CU_MEM_ALLOC_GRANULARITY_MINIMUM = 0;
   static final int CU_MEM_ACCESS_FLAGS_PROT_READWRITE = 3;
-  static final int CU_STREAM_MEM_OP_WRITE_VALUE_32 = 2;
+
   static final int CU_STREAM_MEM_OP_WAIT_VALUE_64 = 4;
-  static final int CU_STREAM_MEM_OP_WRITE_VALUE_64 = 5;
+  static final int CU_STREAM_WAIT_VALUE_GEQ = 0;
   static final int CU_STREAM_WAIT_VALUE_AND = 2;
 
   @InC("sizeof(CUuuid)")

@@ -4,14 +4,17 @@ import static dev.muster.cuda.driver.CudaAbi.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARE
 
 import dev.muster.cuda.ffi.Frame;
 import dev.muster.cuda.ffi.Library;
+import dev.muster.cuda.kernel.KernelCode;
 import dev.muster.cuda.kernel.StepEncoding;
 import dev.muster.platform.CudaError;
+import dev.muster.platform.DeviceAttribute;
 import dev.muster.platform.Kernels;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.StepList;
 import dev.muster.platform.internal.Cu;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Modules and launches. */
@@ -21,6 +24,15 @@ final class CudaKernels implements Kernels {
 
   /** An argument's pointer, and the padding after its bytes. */
   private static final int ARGUMENT_OVERHEAD_BYTES = 24;
+
+  /** A list that has been launched before, with what does not change between its launches. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+  private record Encoded(StepList list, long[] words, int blocks) {}
+
+  private static final int REMEMBERED_LISTS = 1024;
+
+  // By identity, and without a lock: where two lists want one place, the last one has it.
+  private final @Nullable Encoded[] encoded = new Encoded[REMEMBERED_LISTS];
 
   private final Library<Cu> cuda;
 
@@ -42,7 +54,7 @@ final class CudaKernels implements Kernels {
 
   @Override
   public long loadSteps() {
-    long module = loadImage(StepEncoding.ptx());
+    long module = loadStepCode();
     try {
       long shortEntry = loadedFunction(module, StepEncoding.SHORT_ENTRY);
       long longEntry = loadedFunction(module, StepEncoding.LONG_ENTRY);
@@ -125,16 +137,50 @@ final class CudaKernels implements Kernels {
       throw cuda.failure(Cu.cuLaunchKernel, CudaError.INVALID_HANDLE.code());
     }
     try (Frame frame = Frame.open()) {
-      long[] words = frame.longs(StepEncoding.LONG_WORDS);
-      int length = StepEncoding.encode(steps, ticket, words);
+      Encoded known = encodingOf(steps);
+      int length = known.words().length;
       long parameter = frame.buffer(StepEncoding.LONG_WORDS * Long.BYTES);
-      frame.putLongs(parameter, words, length);
+      frame.putLongs(parameter, known.words(), length);
+      frame.putLong(parameter + StepEncoding.TICKET * Long.BYTES, ticket);
       long pointer = frame.buffer(Long.BYTES);
       frame.putLong(pointer, parameter);
       long entry = length <= StepEncoding.SHORT_WORDS ? entries.shortEntry() : entries.longEntry();
-      frame.with(entry).with(steps.blocks()).with(1).with(1).with(StepList.THREADS).with(1).with(1);
+      frame.with(entry).with(known.blocks()).with(1).with(1).with(StepList.THREADS).with(1).with(1);
       cuda.call(Cu.cuLaunchKernel, frame.with(0).with(stream).with(pointer).with(0));
     }
+  }
+
+  @SuppressWarnings("ReferenceEquality") // Comparing two lists would cost as much as encoding one.
+  private Encoded encodingOf(StepList steps) {
+    int place = System.identityHashCode(steps) % REMEMBERED_LISTS;
+    Encoded known = encoded[place];
+    if (known == null || known.list() != steps) {
+      known = new Encoded(steps, StepEncoding.encode(steps), steps.blocks());
+      encoded[place] = known;
+    }
+    return known;
+  }
+
+  /**
+   * The driver takes seconds to compile the PTX, so that is only for where no machine code loads.
+   */
+  private long loadStepCode() {
+    int device = (int) cuda.call(Cu.cuCtxGetDevice);
+    Optional<byte[]> cubin =
+        KernelCode.cubin(
+            (int)
+                cuda.call(
+                    Cu.cuDeviceGetAttribute, DeviceAttribute.COMPUTE_CAPABILITY_MAJOR, device));
+    try {
+      if (cubin.isPresent()) {
+        return loadImage(cubin.get());
+      }
+    } catch (PlatformException e) {
+      if (e.is(CudaError.OUT_OF_MEMORY)) {
+        throw e;
+      }
+    }
+    return loadImage(KernelCode.ptx());
   }
 
   private long loadImage(byte[] image) {

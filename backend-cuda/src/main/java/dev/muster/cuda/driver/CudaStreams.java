@@ -8,10 +8,9 @@ import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_CAPTURE_STATUS_ACTIVE;
 import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_CAPTURE_STATUS_NONE;
 import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_DEFAULT;
 import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_MEM_OP_WAIT_VALUE_64;
-import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_MEM_OP_WRITE_VALUE_32;
-import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_MEM_OP_WRITE_VALUE_64;
 import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_NON_BLOCKING;
 import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_WAIT_VALUE_AND;
+import static dev.muster.cuda.driver.CudaAbi.CU_STREAM_WAIT_VALUE_GEQ;
 import static dev.muster.cuda.driver.CudaAbi.OPERATION_ADDRESS;
 import static dev.muster.cuda.driver.CudaAbi.OPERATION_BYTES;
 import static dev.muster.cuda.driver.CudaAbi.OPERATION_FLAGS;
@@ -90,40 +89,32 @@ final class CudaStreams implements Streams {
     int count = words.size();
     try (Frame frame = Frame.open((long) count * OPERATION_BYTES)) {
       long operations = frame.struct(count * OPERATION_BYTES);
-      putWaits(frame, operations, words);
+      for (int i = 0; i < count; i++) {
+        putWait(
+            frame,
+            operations + (long) i * OPERATION_BYTES,
+            CU_STREAM_WAIT_VALUE_AND,
+            words.get(i),
+            ANY_BIT);
+      }
       cuda.call(Cu.cuStreamBatchMemOp, frame.with(stream).with(count).with(operations).with(0));
     }
   }
 
   @Override
-  public void takeSignals(long stream, List<Long> words, long done, long ticket) {
-    int count = 2 * words.size() + 1;
-    try (Frame frame = Frame.open((long) count * OPERATION_BYTES)) {
-      long operations = frame.struct(count * OPERATION_BYTES);
-      long next = putWaits(frame, operations, words);
-      for (int i = 0; i < words.size(); i++) {
-        next = put(frame, next, CU_STREAM_MEM_OP_WRITE_VALUE_32, words.get(i), 0);
-      }
-      put(frame, next, CU_STREAM_MEM_OP_WRITE_VALUE_64, done, ticket);
-      cuda.call(Cu.cuStreamBatchMemOp, frame.with(stream).with(count).with(operations).with(0));
+  public void waitUntilAtLeast(long stream, long word, long value) {
+    try (Frame frame = Frame.open()) {
+      long operation = frame.struct(OPERATION_BYTES);
+      putWait(frame, operation, CU_STREAM_WAIT_VALUE_GEQ, word, value);
+      cuda.call(Cu.cuStreamBatchMemOp, frame.with(stream).with(1).with(operation).with(0));
     }
   }
 
-  /** Returns the place of the next operation, as does {@link #put}. */
-  private static long putWaits(Frame frame, long first, List<Long> words) {
-    long next = first;
-    for (int i = 0; i < words.size(); i++) {
-      frame.putInt(next + OPERATION_FLAGS, CU_STREAM_WAIT_VALUE_AND);
-      next = put(frame, next, CU_STREAM_MEM_OP_WAIT_VALUE_64, words.get(i), ANY_BIT);
-    }
-    return next;
-  }
-
-  private static long put(Frame frame, long operation, int kind, long address, long value) {
-    frame.putInt(operation, kind);
-    frame.putLong(operation + OPERATION_ADDRESS, address);
+  private static void putWait(Frame frame, long operation, int test, long word, long value) {
+    frame.putInt(operation, CU_STREAM_MEM_OP_WAIT_VALUE_64);
+    frame.putLong(operation + OPERATION_ADDRESS, word);
     frame.putLong(operation + OPERATION_VALUE, value);
-    return operation + OPERATION_BYTES;
+    frame.putInt(operation + OPERATION_FLAGS, test);
   }
 
   @Override

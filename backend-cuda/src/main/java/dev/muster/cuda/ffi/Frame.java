@@ -34,7 +34,7 @@ public final class Frame implements AutoCloseable {
   private final ByteBuffer bytes;
   private final LongBuffer words;
   private final long base;
-  private long[] longs = {};
+
   private int argumentCount;
 
   /** The first bytes are the call state, which on Linux is {@code errno} alone. */
@@ -202,14 +202,6 @@ public final class Frame implements AutoCloseable {
   /** Copies the first {@code count} values to an aligned address. */
   public void putLongs(long address, long[] values, int count) {
     words.put(index(address) / Long.BYTES, values, 0, count);
-  }
-
-  /** An array of at least this length, holding garbage, which stays with the frame. */
-  public long[] longs(int length) {
-    if (longs.length < length) {
-      longs = new long[length];
-    }
-    return longs;
   }
 
   /** All of the frame's memory, in native order, for access by {@link #index} only. */

@@ -40,6 +40,11 @@ public final class JvmWords implements Words {
   }
 
   @Override
+  public void storeRelease(long address, long value) {
+    LONG.setRelease(AddressSpace.ALL, address, value);
+  }
+
+  @Override
   public void storeInt(long address, int value) {
     INT.setRelease(AddressSpace.ALL, address, value);
   }

@@ -1,15 +1,16 @@
 package dev.muster.cuda.kernel;
 
 import dev.muster.DataType;
+import dev.muster.PreMulSum;
+import dev.muster.platform.Loop;
+import dev.muster.platform.Move;
+import dev.muster.platform.Port;
 import dev.muster.platform.Step;
 import dev.muster.platform.StepList;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 
-/** Writes a step list as the one parameter of the kernel in {@code steps.cu}. */
+/** Writes a step list as the one parameter of the kernel. {@code list.cuh} reads it. */
 public final class StepEncoding {
   /** The entry whose parameter has {@link #SHORT_WORDS} 64-bit words. */
   public static final String SHORT_ENTRY = "muster_steps_short";
@@ -17,109 +18,161 @@ public final class StepEncoding {
   /** The entry whose parameter has {@link #LONG_WORDS}, which hold any list. */
   public static final String LONG_ENTRY = "muster_steps_long";
 
-  public static final int SHORT_WORDS = 64;
-  public static final int LONG_WORDS = 512;
+  public static final int SHORT_WORDS = 128;
+  public static final int LONG_WORDS = StepList.MAX_WORDS;
 
-  private static final int HEADER_WORDS = 6;
+  /** The word that holds the ticket, which is all that differs between launches of one list. */
+  public static final int TICKET = 2;
 
-  // The kinds of step, and the fields of a step's first word. moves.cuh reads them.
-  private static final long COPY = 0;
-  private static final long SUM_OF_FLOATS = 1;
-  private static final long REDUCE = 2;
-  private static final long SIGNAL = 3;
-  private static final long WAIT = 4;
-  private static final long SWAP = 5;
-  private static final long MOVES_LATER = 1 << 3;
-  private static final int OP = 4;
-  private static final int ALIGNMENT = 6;
-  private static final int TARGETS = 12;
-  private static final int SOURCES = 22;
-  private static final int VALUE = 32;
+  private static final int HEADER_WORDS = 5;
 
-  // Those of the second word.
-  private static final int TARGET_TYPE = 4;
-  private static final int BYTES = 8;
+  private final StepList list;
+  private final long[] words = new long[LONG_WORDS];
+  private int next = HEADER_WORDS;
 
-  private StepEncoding() {}
-
-  /** The kernel's PTX, in ASCII. */
-  public static byte[] ptx() {
-    try (InputStream in = StepEncoding.class.getResourceAsStream("steps.ptx")) {
-      return Objects.requireNonNull(in, "steps.ptx is missing from the jar").readAllBytes();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+  private StepEncoding(StepList list) {
+    this.list = list;
   }
 
-  /**
-   * Fills {@code words}, which has {@link #LONG_WORDS}, without allocating.
-   *
-   * @return how many are used; up to {@link #SHORT_WORDS}, the short entry will do
-   */
-  public static int encode(StepList list, long ticket, long[] words) {
-    List<Step> steps = list.steps();
-    int lastMove = steps.size() - 1;
-    while (lastMove >= 0 && !(steps.get(lastMove) instanceof Step.Move)) {
-      lastMove--;
+  /** The words of a list, with no ticket. Up to {@link #SHORT_WORDS}, the short entry will do. */
+  public static long[] encode(StepList list) {
+    return new StepEncoding(list).encode();
+  }
+
+  private long[] encode() {
+    for (Port port : list.ports()) {
+      put(port.in(), port.out(), port.inData(), port.outData(), port.doorbells());
+      put(
+          port.peer()
+              | (long) port.doorbell() << 16
+              | (long) port.slots() << 24
+              | (long) port.stride() << 32);
     }
-    int length = HEADER_WORDS;
-    for (int i = 0; i < steps.size(); i++) {
-      encode(steps.get(i), i < lastMove, words, length);
-      length += 2 + steps.get(i).addresses();
+    int track = next;
+    next += list.tracks().size();
+    for (List<Loop> loops : list.tracks()) {
+      int start = next;
+      for (Loop loop : loops) {
+        put(loop);
+      }
+      words[track++] = start | (long) next << 16;
+    }
+    long scale = 0;
+    if (list.scale() instanceof PreMulSum.Immediate immediate) {
+      scale = 1;
+      words[3] = immediate.bits();
+    } else if (list.scale() instanceof PreMulSum.At at) {
+      scale = 2;
+      words[3] = at.address();
     }
     words[0] = list.scratch();
-    words[1] = list.status();
-    words[2] = list.done();
-    words[3] = ticket;
-    words[4] = length;
-    words[5] = list.wary() ? 1 : 0;
-    return length;
+    words[1] = list.control();
+    words[4] =
+        next
+            | (long) list.ports().size() << 16
+            | (long) list.tracks().size() << 24
+            | (long) list.doorbell() << 32
+            | bit(list.resumes()) << 40
+            | bit(list.yields()) << 41
+            | scale << 42;
+    return Arrays.copyOf(words, next);
   }
 
-  // Not a pattern switch: linking one takes milliseconds of the first bring-up.
-  @SuppressWarnings("IfChainToSwitch")
-  private static void encode(Step step, boolean movesLater, long[] words, int at) {
-    if (step instanceof Step.Copy copy) {
-      int targets = copy.to().size();
-      long bits = put(copy.to(), words, at + 2) | copy.from();
-      words[at] = head(COPY | alignment(bits), targets, 1, 1);
-      words[at + 1] = copy.bytes() << BYTES;
-      words[at + 2 + targets] = copy.from();
-    } else if (step instanceof Step.Reduce reduce) {
-      encode(reduce, words, at);
-    } else if (step instanceof Step.Swap swap) {
-      words[at] = head(SWAP | alignment(swap.one() | swap.other()), 1, 1, 1);
-      words[at + 1] = swap.bytes() << BYTES;
-      words[at + 2] = swap.one();
-      words[at + 3] = swap.other();
-    } else if (step instanceof Step.Signal signal) {
-      words[at] = head(SIGNAL, signal.addresses(), 0, signal.value());
-      words[at + 1] = 0;
-      put(signal.words(), words, at + 2);
-    } else {
-      Step.Wait wait = (Step.Wait) step;
-      words[at] = head(movesLater ? WAIT | MOVES_LATER : WAIT, wait.addresses(), 0, wait.value());
-      words[at + 1] = 0;
-      put(wait.words(), words, at + 2);
-    }
-  }
-
-  private static void encode(Step.Reduce reduce, long[] words, int at) {
-    int targets = reduce.to().size();
-    int sources = reduce.from().size();
-    long bits = put(reduce.to(), words, at + 2) | put(reduce.from(), words, at + 2 + targets);
+  private void put(Loop loop) {
     long op =
-        switch (reduce.op()) {
+        switch (loop.op()) {
           case SUM, AVERAGE -> 0;
           case PRODUCT -> 1;
           case MIN -> 2;
           case MAX -> 3;
         };
-    boolean floats = reduce.source() == DataType.FLOAT32 && reduce.target() == DataType.FLOAT32;
-    long kind = floats && op == 0 && reduce.divisor() == 1 && sources > 1 ? SUM_OF_FLOATS : REDUCE;
-    words[at] = head(kind | op << OP | alignment(bits), targets, sources, reduce.divisor());
-    words[at + 1] =
-        reduce.bytes() << BYTES | code(reduce.target()) << TARGET_TYPE | code(reduce.source());
+    long when =
+        switch (loop.when()) {
+          case ALWAYS -> 0;
+          case DIRECT -> 1;
+          case STAGED -> 2;
+        };
+    put(
+        loop.words()
+            | (long) loop.blocks() << 16
+            | code(loop.type()) << 24
+            | op << 28
+            | when << 30);
+    put(loop.rounds(), loop.chunk(), loop.signature().call(), loop.signature().count());
+    for (Step step : loop.steps()) {
+      put(step);
+    }
+  }
+
+  private void put(Step step) {
+    int start = next;
+    put(0, mask(step.sends()) | mask(step.receives()) << 32);
+    for (int port = 0; !step.operands().isEmpty() && port < list.ports().size(); port++) {
+      int send = step.sends().indexOf(list.ports().get(port).peer());
+      if (send >= 0) {
+        put(step.operands().get(2 * send), step.operands().get(2 * send + 1));
+      }
+    }
+    for (Move move : step.moves()) {
+      put(move);
+    }
+    long kind =
+        switch (step.kind()) {
+          case DATA -> 0;
+          case OFFER -> 1;
+          case DIRECT -> 2;
+          case FLUSH -> 3;
+        };
+    words[start] = (next - start) | kind << 16;
+  }
+
+  private void put(Move move) {
+    long scaled = list.scale() == null || move.divisor() == 0 ? 0 : move.ownSource() + 1;
+    put(
+        move.to().size()
+            | (long) move.from().size() << 6
+            | (long) move.wideSources() << 12
+            | scaled << 18
+            | bit(move.hasWideTargets()) << 24
+            | (long) move.divisor() << 32,
+        move.count());
+    for (Move.Operand operand : move.to()) {
+      put(code(operand));
+    }
+    for (Move.Operand operand : move.from()) {
+      put(code(operand));
+    }
+  }
+
+  private void put(long... values) {
+    System.arraycopy(values, 0, words, next, values.length);
+    next += values.length;
+  }
+
+  // Not a pattern switch: linking one takes milliseconds of the first bring-up.
+  @SuppressWarnings("IfChainToSwitch")
+  private long code(Move.Operand operand) {
+    if (operand instanceof Move.Local local) {
+      return local.address();
+    } else if (operand instanceof Move.Slot slot) {
+      return 1L << 62 | (long) list.portOf(slot.peer()) << 56;
+    }
+    Move.Remote remote = (Move.Remote) operand;
+    return (remote.send() ? 2L : 3L) << 62
+        | (long) list.portOf(remote.peer()) << 56
+        | remote.offset();
+  }
+
+  private long mask(List<Integer> peers) {
+    long mask = 0;
+    for (int peer : peers) {
+      mask |= 1L << list.portOf(peer);
+    }
+    return mask;
+  }
+
+  private static long bit(boolean set) {
+    return set ? 1 : 0;
   }
 
   private static long code(DataType type) {
@@ -134,24 +187,8 @@ public final class StepEncoding {
       case BFLOAT16 -> 7;
       case FLOAT32 -> 8;
       case FLOAT64 -> 9;
+      case FLOAT8_E4M3 -> 10;
+      case FLOAT8_E5M2 -> 11;
     };
-  }
-
-  private static long head(long low, long targets, long sources, long value) {
-    return low | targets << TARGETS | sources << SOURCES | value << VALUE;
-  }
-
-  private static long alignment(long addressBits) {
-    return Long.lowestOneBit(addressBits | 16) << ALIGNMENT;
-  }
-
-  /** Returns all bits that are set in any address. */
-  private static long put(List<Long> addresses, long[] words, int at) {
-    long bits = 0;
-    for (int i = 0; i < addresses.size(); i++) {
-      words[at + i] = addresses.get(i);
-      bits |= words[at + i];
-    }
-    return bits;
   }
 }

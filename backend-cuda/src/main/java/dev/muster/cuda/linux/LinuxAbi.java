@@ -47,6 +47,7 @@ final class LinuxAbi {
   static final int MAP_PRIVATE = 2;
   static final int MAP_ANONYMOUS = 0x20;
   static final int MS_ASYNC = 1;
+  static final int MADV_POPULATE_READ = 22;
   static final int MADV_POPULATE_WRITE = 23;
 
   static final int IPC_CREAT = 0x200;
@@ -142,6 +143,12 @@ final class LinuxAbi {
   static final int SO_REUSEADDR = 2;
   static final int IPPROTO_TCP = 6;
   static final int TCP_NODELAY = 1;
+  static final int TCP_INFO = 11;
+  static final int TCP_SYN_SENT = 2;
+  static final int TCP_INFO_BYTES = 104;
+  static final int TCP_INFO_PROBES = 3;
+  static final int TCP_INFO_UNACKED = 24;
+  static final int TCP_INFO_LAST_ACK_RECEIVED = 56;
   static final int IPPROTO_IPV6 = 41;
   static final int IPV6_V6ONLY = 26;
   static final int INET6_ADDRSTRLEN = 46;

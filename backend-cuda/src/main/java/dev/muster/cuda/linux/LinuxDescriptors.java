@@ -21,7 +21,7 @@ import dev.muster.cuda.ffi.Frame;
 import dev.muster.platform.Descriptors;
 import dev.muster.platform.Errno;
 
-/** Closing, bells and polling. */
+/** Closing, eventfds and polling. */
 public final class LinuxDescriptors implements Descriptors {
   private static final long NANOS_PER_SECOND = 1_000_000_000;
 
@@ -41,19 +41,19 @@ public final class LinuxDescriptors implements Descriptors {
   }
 
   @Override
-  public int createBell() {
+  public int createEventFd() {
     return Libc.EVENTFD.run(0, EFD_CLOEXEC | EFD_NONBLOCK);
   }
 
   @Override
-  public void ring(int bell) {
-    Libc.EVENTFD_WRITE.run(bell, 1);
+  public void signal(int eventfd) {
+    Libc.EVENTFD_WRITE.run(eventfd, 1);
   }
 
   @Override
-  public void silence(int bell) {
+  public void drain(int eventfd) {
     try (Frame frame = Frame.open()) {
-      if (Libc.EVENTFD_READ.attempt(frame.with(bell).with(frame.word())) != 0
+      if (Libc.EVENTFD_READ.attempt(frame.with(eventfd).with(frame.word())) != 0
           && frame.errno() != Errno.EAGAIN.code()) {
         throw Libc.EVENTFD_READ.failure(frame.errno());
       }

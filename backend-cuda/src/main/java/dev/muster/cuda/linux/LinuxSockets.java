@@ -35,6 +35,7 @@ import java.nio.ByteBuffer;
 import java.nio.ReadOnlyBufferException;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 /** Stream sockets. Bytes in native memory are sent and received where they lie. */
 public final class LinuxSockets implements Sockets {
@@ -155,6 +156,26 @@ public final class LinuxSockets implements Sockets {
   @Override
   public Endpoint.Inet localEndpoint(int socket) {
     return Internet.localEndpoint(socket);
+  }
+
+  @Override
+  public long unacknowledgedNanos(int socket) {
+    try (Frame frame = Frame.open()) {
+      long info = frame.struct(LinuxAbi.TCP_INFO_BYTES);
+      long length = frame.word();
+      frame.putInt(length, LinuxAbi.TCP_INFO_BYTES);
+      Libc.GETSOCKOPT.call(
+          frame.withAll(socket, LinuxAbi.IPPROTO_TCP, LinuxAbi.TCP_INFO, info, length));
+      byte[] head = frame.getBytes(info, Integer.BYTES);
+      // A full window is probed ever more rarely, so one probe that is on its way says nothing.
+      boolean owed =
+          head[0] == LinuxAbi.TCP_SYN_SENT
+              || head[LinuxAbi.TCP_INFO_PROBES] > 1
+              || frame.getInt(info + LinuxAbi.TCP_INFO_UNACKED) != 0;
+      long millis =
+          Integer.toUnsignedLong(frame.getInt(info + LinuxAbi.TCP_INFO_LAST_ACK_RECEIVED));
+      return owed ? TimeUnit.MILLISECONDS.toNanos(Math.max(1, millis)) : 0;
+    }
   }
 
   @Override

@@ -22,9 +22,6 @@ final class Context {
   /** A context takes this share of its device's memory: 320 MiB of 80 GiB. */
   private static final int OVERHEAD_DIVISOR = 256;
 
-  /** Whether a free also waits for the contexts that have peer access to its own. */
-  static final boolean FREE_WAITS_FOR_PEERS = false;
-
   final Session session;
   final Device device;
   final int ordinal;
@@ -136,7 +133,7 @@ final class Context {
     waitingReleases++;
     try {
       engine.synchronize();
-      if (FREE_WAITS_FOR_PEERS && thing instanceof Allocation) {
+      if (thing instanceof Allocation) {
         awaitPeers();
       }
     } finally {

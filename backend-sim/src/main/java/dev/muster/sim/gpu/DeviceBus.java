@@ -96,6 +96,13 @@ final class DeviceBus {
     span.pages.sharedWithDevice().release(timeline, span.offset);
   }
 
+  /** Reads a word, and orders the timeline after those that released it. */
+  long loadWord(Timeline timeline, long address) {
+    Span span = wordSpan(address, 8);
+    span.pages.sharedWithDevice().acquire(timeline, span.offset);
+    return span.pages.getLong(span.offset);
+  }
+
   /** Call it on seeing a word's signal, to order the timeline after those that released it. */
   void acquire(Timeline timeline, long address) {
     Span span = wordSpan(address, 4);

@@ -1,7 +1,6 @@
 package dev.muster.sim.gpu;
 
 import dev.muster.platform.IpcHandle;
-import dev.muster.platform.internal.Reducer;
 import dev.muster.sim.GpuTraffic;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.sched.Scheduler;
@@ -18,7 +17,6 @@ public final class Devices {
   private static final long HANDLE_MAGIC = 0x6d75_7374_6572_4950L;
 
   final Machine machine;
-  final Reducer reducer = new Reducer();
 
   /** Null unless links are modelled. */
   final @Nullable Links links;

@@ -10,7 +10,6 @@ import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Streams. */
@@ -112,26 +111,24 @@ final class SimStreams implements Streams {
   @Override
   public void waitUntilNonZero(long handle, List<Long> words) {
     List<Long> copy = List.copyOf(words);
-    SimStream stream = beginBatch(handle, copy.size(), copy);
+    SimStream stream = beginBatch(handle, copy);
     if (!copy.isEmpty()) {
-      stream.submit(on -> new WordWait(on, copy));
+      stream.submit(on -> new WordWait(on, copy, 1));
     }
   }
 
   @Override
-  public void takeSignals(long handle, List<Long> words, long done, long ticket) {
-    List<Long> copy = List.copyOf(words);
-    beginBatch(handle, 2 * copy.size() + 1, Stream.concat(copy.stream(), Stream.of(done)).toList())
-        .submit(on -> new SignalTaking(on, copy, done, ticket));
+  public void waitUntilAtLeast(long handle, long word, long value) {
+    beginBatch(handle, List.of(word)).submit(on -> new WordWait(on, List.of(word), value));
   }
 
-  private SimStream beginBatch(long handle, int operations, List<Long> words) {
+  private SimStream beginBatch(long handle, List<Long> words) {
     SimStream stream = begin(Cu.cuStreamBatchMemOp, handle);
     Context context = stream.context;
     client.require(
         context.device.supports(DeviceAttribute.CAN_USE_64_BIT_STREAM_MEM_OPS),
         CudaError.NOT_SUPPORTED);
-    client.require(operations <= MOST_OPERATIONS, CudaError.INVALID_VALUE);
+    client.require(words.size() <= MOST_OPERATIONS, CudaError.INVALID_VALUE);
     try {
       words.forEach(word -> context.bus.word(word, 8));
     } catch (BadAccess e) {

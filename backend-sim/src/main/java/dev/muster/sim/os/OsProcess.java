@@ -1,8 +1,8 @@
 package dev.muster.sim.os;
 
 import dev.muster.platform.Descriptors;
-import dev.muster.platform.Lifelines;
 import dev.muster.platform.Memory;
+import dev.muster.platform.RobustMutexes;
 import dev.muster.platform.Self;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
@@ -63,8 +63,8 @@ public final class OsProcess {
     return memory;
   }
 
-  public Lifelines lifelines() {
-    return memory.lifelines();
+  public RobustMutexes robustMutexes() {
+    return memory.robustMutexes();
   }
 
   public Storage storage() {
@@ -89,13 +89,13 @@ public final class OsProcess {
 
   /** Notes the end of a thread. */
   public void threadEnded(SimThread thread) {
-    memory.lifelines().abandon(thread);
+    memory.robustMutexes().abandon(thread);
     tasks.ended(thread);
   }
 
   /** The first thing that Linux does for a dying process. */
-  public void abandonLifelines() {
-    memory.lifelines().abandonAll();
+  public void abandonRobustMutexes() {
+    memory.robustMutexes().abandonAll();
   }
 
   /** The last: memory, then descriptors. Doing it twice is harmless. */

@@ -9,14 +9,14 @@ import java.util.ArrayList;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Closing, bells and polling. */
+/** Closing, eventfds and polling. */
 final class SimDescriptors implements Descriptors {
-  private static final class Bell extends OpenFile {
-    boolean ringing;
+  private static final class EventFd extends OpenFile {
+    boolean signalled;
 
     @Override
     protected String describe() {
-      return "bell";
+      return "eventfd";
     }
 
     @Override
@@ -24,7 +24,7 @@ final class SimDescriptors implements Descriptors {
 
     @Override
     int ready(int wanted) {
-      return wanted & (ringing ? READABLE | WRITABLE : WRITABLE);
+      return wanted & (signalled ? READABLE | WRITABLE : WRITABLE);
     }
   }
 
@@ -38,8 +38,8 @@ final class SimDescriptors implements Descriptors {
     this.table = table;
   }
 
-  static boolean isBell(OpenFile file) {
-    return file instanceof Bell;
+  static boolean isEventFd(OpenFile file) {
+    return file instanceof EventFd;
   }
 
   @Override
@@ -49,25 +49,25 @@ final class SimDescriptors implements Descriptors {
   }
 
   @Override
-  public int createBell() {
+  public int createEventFd() {
     client.act("eventfd");
     table.requireRoom(1);
-    return table.install(new Bell());
+    return table.install(new EventFd());
   }
 
   @Override
-  public void ring(int descriptor) {
+  public void signal(int descriptor) {
     SimThread thread = client.act("eventfd_write");
-    Bell bell = bell(descriptor);
-    bell.ringing = true;
-    bell.pollers.wakeAll();
+    EventFd eventfd = eventfd(descriptor);
+    eventfd.signalled = true;
+    eventfd.pollers.wakeAll();
     thread.published();
   }
 
   @Override
-  public void silence(int descriptor) {
+  public void drain(int descriptor) {
     client.ask("eventfd_read", Scheduler.NEUTRAL);
-    bell(descriptor).ringing = false;
+    eventfd(descriptor).signalled = false;
   }
 
   @Override
@@ -80,11 +80,11 @@ final class SimDescriptors implements Descriptors {
     return processes.fetch(process, descriptor);
   }
 
-  private Bell bell(int descriptor) {
-    if (table.get(descriptor) instanceof Bell bell) {
-      return bell;
+  private EventFd eventfd(int descriptor) {
+    if (table.get(descriptor) instanceof EventFd eventfd) {
+      return eventfd;
     }
-    client.undefined("used descriptor " + descriptor + ", which is not a bell");
+    client.undefined("used descriptor " + descriptor + ", which is not an eventfd");
     throw client.fail(Errno.EINVAL);
   }
 

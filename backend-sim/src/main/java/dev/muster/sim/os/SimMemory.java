@@ -4,12 +4,14 @@ import dev.muster.platform.Errno;
 import dev.muster.platform.Memory;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Words;
+import dev.muster.platform.internal.Reduction;
 import dev.muster.sim.Violation;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.BadAccess;
 import dev.muster.sim.memory.Mapping;
 import dev.muster.sim.memory.Pages;
 import dev.muster.sim.memory.Place;
+import dev.muster.sim.memory.Staged;
 import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.race.AccessHistory;
@@ -25,21 +27,23 @@ import org.jspecify.annotations.Nullable;
 final class SimMemory implements Memory, Words {
   private static final long LEAST_POLL_NANOS = 1_000_000;
 
+  private static final int COPY_BYTES = 64 << 10;
+
   private final Client client;
   private final AddressSpace space;
   private final DescriptorTable table;
-  private final SimLifelines lifelines;
+  private final SimRobustMutexes robustMutexes;
   private final List<Arena> arenas = new ArrayList<>();
 
   SimMemory(Client client, AddressSpace space, DescriptorTable table) {
     this.client = client;
     this.space = space;
     this.table = table;
-    this.lifelines = new SimLifelines(client, this);
+    this.robustMutexes = new SimRobustMutexes(client, this);
   }
 
-  SimLifelines lifelines() {
-    return lifelines;
+  SimRobustMutexes robustMutexes() {
+    return robustMutexes;
   }
 
   @Override
@@ -101,8 +105,8 @@ final class SimMemory implements Memory, Words {
     if (mapping.isPinned()) {
       client.undefined("unmapped memory that is still registered with the driver");
     }
-    if (lifelines.forgetHeldIn(mapping)) {
-      client.undefined("unmapped a lifeline that is held");
+    if (robustMutexes.forgetHeldIn(mapping)) {
+      client.undefined("unmapped a robust mutex that is held");
     }
     remove(mapping);
   }
@@ -142,6 +146,33 @@ final class SimMemory implements Memory, Words {
   }
 
   @Override
+  public boolean isAccessible(long address, long bytes, boolean written) {
+    client.ask("madvise", Scheduler.NEUTRAL);
+    try {
+      return bytes == 0 || space.onHost(address, bytes) != null;
+    } catch (BadAccess e) {
+      return false;
+    }
+  }
+
+  @Override
+  public void copy(long to, long from, long bytes) {
+    client.act("Memory.copy");
+    var buffer = MemorySegment.ofArray(new byte[Math.toIntExact(Math.min(COPY_BYTES, bytes))]);
+    for (long done = 0; done < bytes; done += COPY_BYTES) {
+      MemorySegment part = buffer.asSlice(0, Math.min(COPY_BYTES, bytes - done));
+      load(from + done, part);
+      store(to + done, part);
+    }
+  }
+
+  @Override
+  public void reduce(Reduction reduction) {
+    client.act("Memory.reduce");
+    Staged.run(reduction, this::load, this::store);
+  }
+
+  @Override
   public MemorySegment view(long address, long bytes) {
     client.ask("Memory.view", Scheduler.NEUTRAL);
     if (bytes == 0) {
@@ -154,6 +185,10 @@ final class SimMemory implements Memory, Words {
   @Override
   public void read(long address, MemorySegment target) {
     client.ask("Memory.read", address);
+    load(address, target);
+  }
+
+  private void load(long address, MemorySegment target) {
     Place place = place(address, target.byteSize(), 1);
     client.touch(place, target.byteSize(), AccessHistory.Kind.READ);
     place.pages().read(place.offset(), target);
@@ -162,6 +197,10 @@ final class SimMemory implements Memory, Words {
   @Override
   public void write(long address, MemorySegment source) {
     client.act("Memory.write");
+    store(address, source);
+  }
+
+  private void store(long address, MemorySegment source) {
     Place place = place(address, source.byteSize(), 1);
     client.touch(place, source.byteSize(), AccessHistory.Kind.WRITE);
     place.pages().write(place.offset(), source);

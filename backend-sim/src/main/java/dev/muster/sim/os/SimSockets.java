@@ -201,6 +201,13 @@ final class SimSockets implements Sockets {
   }
 
   @Override
+  public long unacknowledgedNanos(int descriptor) {
+    client.ask("getsockopt", Scheduler.NEUTRAL);
+    client.require(!(table.get(descriptor) instanceof UnixSocket), Errno.EOPNOTSUPP);
+    return table.get(descriptor, TcpSocket.class, Errno.ENOTSOCK).unacknowledgedNanos();
+  }
+
+  @Override
   public List<String> resolve(String host) {
     client.ask("getaddrinfo", Scheduler.NEUTRAL);
     return tcp.stack().resolve(host);

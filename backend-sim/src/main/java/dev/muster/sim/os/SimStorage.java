@@ -115,7 +115,7 @@ final class SimStorage implements Storage {
   @Override
   public long size(int descriptor) {
     client.ask("lseek", descriptor);
-    return SimDescriptors.isBell(table.get(descriptor))
+    return SimDescriptors.isEventFd(table.get(descriptor))
         ? 0
         : table.get(descriptor, FileHandle.class, Errno.ESPIPE).inode().size();
   }

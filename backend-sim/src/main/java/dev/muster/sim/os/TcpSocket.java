@@ -112,6 +112,12 @@ final class TcpSocket extends OpenFile {
     return count;
   }
 
+  long unacknowledgedNanos() {
+    return wire == null || (state != State.CONNECTED && state != State.CONNECTING)
+        ? 0
+        : wire.overdueNanos();
+  }
+
   boolean hasData() {
     return !incoming.isEmpty();
   }

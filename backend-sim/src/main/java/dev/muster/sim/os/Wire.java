@@ -25,6 +25,11 @@ final class Wire {
     }
   }
 
+  /** For how long the oldest packet has been overdue, as it is only across a cut; or else 0. */
+  long overdueNanos() {
+    return packets.isEmpty() ? 0 : Math.max(0, internet.scheduler().now() - packets.getFirst().due);
+  }
+
   /** Delivers what is due, and arranges to be called again for the rest. */
   void deliver() {
     while (!packets.isEmpty()) {

@@ -49,7 +49,7 @@ final class Performance {
               Resource.IPC_MAPPING,
               Resource.HOST_REGISTRATION,
               Resource.PEER_ACCESS,
-              Resource.LIFELINE,
+              Resource.ROBUST_MUTEX,
               Resource.TASK));
 
   private final Crew crew;

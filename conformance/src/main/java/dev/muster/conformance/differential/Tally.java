@@ -86,7 +86,7 @@ final class Tally {
   private Optional<Case> firstDifference(int number, Sequence sequence, List<String> real) {
     List<String> simulated = simulator.play(sequence);
     for (int i = 0; i < real.size(); i++) {
-      if (!simulated.get(i).equals(real.get(i))) {
+      if (!simulated.get(i).equals(real.get(i)) && !sequence.moves().get(i).isRetired()) {
         if (isForetoldCrash(sequence.moves(), simulated, real, i)) {
           break;
         }

@@ -26,7 +26,7 @@ final class CollectiveRules {
   private static final List<ReduceOp> OPS = List.of(ReduceOp.values());
   private static final List<DataType> TYPES = List.of(DataType.values());
   private static final List<Integer> TURNS = Scripts.ranksBelow(TYPES.size());
-  private static final long USUAL_BUFFER = 2 << 20;
+  private static final long USUAL_BUFFER = 8 << 20;
   private static final long SMALL_BUFFER = 2048;
 
   private enum Difference {
@@ -157,7 +157,8 @@ final class CollectiveRules {
             Expect.fails(Result.INVALID_TYPE, () -> comm.allGather(at, at, 1, null, 0));
             Expect.fails(Result.INVALID_TYPE, () -> comm.send(at, 1, null, 0, 0));
             Expect.fails(
-                Result.INVALID_OPERATION, () -> comm.reduceScatter(at, at, 1, type, null, 0));
+                Result.INVALID_OPERATION,
+                () -> comm.reduceScatter(at, at, 1, type, (ReduceOp) null, 0));
             Expect.fails(
                 Result.INVALID_RANK, () -> comm.broadcast(at, at, 1, type, comm.size(), 0));
             Expect.fails(Result.INVALID_RANK, () -> comm.receive(at, 1, type, -1, 0));

@@ -88,7 +88,15 @@ final class ContainerRules {
   private static void fallBackToShm(Lab lab, Job job) {
     Job confined = pairThroughHostMemory(job).faultingAll("memfd_create:1+=ENOSYS");
     lab.pass(confined, Scripts::standard);
-    Run full = lab.run(confined, rank -> rank.join(rank.options().bufferSize(LARGE)).close());
+    Run full =
+        lab.run(
+            confined,
+            rank -> {
+              try (Communicator comm = rank.join(rank.options().bufferSize(LARGE))) {
+                // A CPU rank has no use for so large a link buffer.
+                comm.allocate(LARGE).close();
+              }
+            });
     Expect.promisesKept(full);
     assertThatRun(full)
         .said("SYSTEM_ERROR", "bytes are needed in /dev/shm", "are free", "--shm-size");

@@ -201,7 +201,7 @@ final class FailureRules {
               new String[] {
                 "rank count", job.ranks() + " on rank", job.ranks() + 1 + " on rank " + odd
               };
-          case BUFFER_SIZE -> new String[] {"buffer size", "2097152", "4096"};
+          case BUFFER_SIZE -> new String[] {"buffer size", "8388608", "4096"};
           case SAME_RANK -> new String[] {"rank " + other + " of this id is claimed twice"};
           case RING_ORDER -> new String[] {"ring order", "NVML_INDEX", "FASTEST_LINKS"};
         };

@@ -13,6 +13,7 @@ import dev.muster.conformance.lab.Order;
 import dev.muster.conformance.lab.Seat;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.platform.Resource;
 import java.time.Duration;
 import java.util.HashSet;
@@ -24,19 +25,20 @@ import java.util.stream.IntStream;
 
 /** Section 13: ranks on several hosts. */
 final class HostRules {
-  /** Heartbeats are missed after half of this, and a busy machine must not miss them too. */
+  /** A host is lost after half of this, and a busy machine must not seem so. */
   private static final Duration CUT_TIMEOUT = Duration.ofSeconds(8);
 
   private static final int MANY_RANKS = 40;
+  private static final long LARGE_BYTES = 200_000;
 
-  /** A parent, eight children, and what a node of one rank keeps for itself. */
-  private static final int MOST_DESCRIPTORS = 16;
+  /** A connection each way with a parent and eight children, and what a rank keeps for itself. */
+  private static final int MOST_DESCRIPTORS = 2 * 9 + 7;
 
   private HostRules() {}
 
   static List<Rule> all() {
     return List.of(
-        acrossHosts("13.1", HostRules::onlyLeadersUseTheNetwork),
+        acrossHosts("13.1", HostRules::everyRankUsesTheNetwork),
         Rule.of("13.2", Jobs.SEVERAL, HostRules::theNetworkCanBeForced),
         Rule.of("13.3", Jobs.ANY, HostRules::ranksMeetInATree).needing(Need.MADE_TO_ORDER),
         acrossHosts("13.4", HostRules::anyAllGatherWillDo),
@@ -51,9 +53,9 @@ final class HostRules {
         .needing(Need.HOSTS);
   }
 
-  private static void onlyLeadersUseTheNetwork(Lab lab, Job job) {
-    Run run = lab.pass(job, Scripts::standard);
-    Set<List<Integer>> byNetwork = new HashSet<>();
+  private static void everyRankUsesTheNetwork(Lab lab, Job job) {
+    Run run = lab.pass(job, rank -> new StandardJob(LARGE_BYTES).run(rank));
+    Set<Integer> byNetwork = new HashSet<>();
     for (Link link :
         run.outcomes().stream()
             .flatMap(outcome -> outcome.joined().orElseThrow().links().stream())
@@ -61,10 +63,10 @@ final class HostRules {
       boolean apart = run.layout().hostOf(link.from()) != run.layout().hostOf(link.to());
       Expect.equal("that " + link + " is by network", link.kind() == LinkKind.NETWORK, apart);
       if (apart) {
-        byNetwork.add(List.of(link.from(), link.to()));
+        byNetwork.add(link.from());
       }
     }
-    Expect.equal("the network links", byNetwork, Set.of(List.of(0, 1), List.of(1, 0)));
+    Expect.equal("the ranks with network links", byNetwork, Set.of(0, 1, 2, 3));
     for (Outcome outcome : run.outcomes()) {
       Outcome.Joined joined = outcome.joined().orElseThrow();
       Expect.that(joined.network().isPresent(), "a network to be named");

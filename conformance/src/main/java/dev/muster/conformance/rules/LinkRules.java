@@ -37,7 +37,7 @@ final class LinkRules {
             "6.4", Jobs.SEVERAL_ON_GPUS, List.of("import", "export"), LinkRules::fallsBackTogether),
         Rule.of("6.5", Jobs.SEVERAL_ON_GPUS, Jobs.choice(), LinkRules::usesCuMemOnlyWhereBothDo),
         Rule.of("6.6", Jobs.SEVERAL_ON_GPUS, LinkRules::pinsHostBuffersOnlyForHostLinks),
-        Rule.of("6.7", Jobs.ACROSS_GPUS, LinkRules::hiddenGpusLinkThroughTheHost),
+        Rule.of("6.7", Jobs.ACROSS_GPUS, LinkRules::hiddenGpusStillLink),
         Rule.of("6.8", Jobs.ACROSS_GPUS, LinkRules::warnsOfIdleGpus),
         Rule.of(
                 "6.9",
@@ -191,13 +191,19 @@ final class LinkRules {
         });
   }
 
-  private static void hiddenGpusLinkThroughTheHost(Lab lab, Job job) {
+  private static void hiddenGpusStillLink(Lab lab, Job job) {
     Job hidden = OrderRules.eachOnItsDeviceZero(job.by(Route.BEST), false);
+    List<Link> seen = links(lab.pass(job.by(Route.BEST).asProcesses(), Scripts::standard));
     for (Link link : links(lab.pass(hidden, Scripts::standard))) {
-      boolean sameGpu = job.devices().get(link.from()).equals(job.devices().get(link.to()));
-      expectKind(hidden, link, sameGpu);
-      Expect.equal(
-          "that " + link + " says why", link.reason().contains("CUDA_VISIBLE_DEVICES"), !sameGpu);
+      boolean onDevice =
+          seen.stream()
+              .anyMatch(
+                  other ->
+                      other.from() == link.from()
+                          && other.to() == link.to()
+                          && other.kind() != LinkKind.SHARED_HOST);
+      expectKind(hidden, link, onDevice);
+      Expect.equal("that " + link + " has no reason", link.reason().isEmpty(), onDevice);
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.conformance.rules;
 
+import dev.muster.RingOrder;
 import dev.muster.harness.Rank;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Nvml;
@@ -26,7 +27,7 @@ record Measured(UUID uuid, String busId, int nvmlIndex, int nearbyCpus, Set<UUID
 
   /** Runs the standard job, and then measures. */
   static Measured afterJob(Rank rank) {
-    Scripts.standard(rank);
+    Scripts.joinAndReduce(rank, rank.options().ringOrder(RingOrder.NVML_INDEX));
     return of(rank);
   }
 

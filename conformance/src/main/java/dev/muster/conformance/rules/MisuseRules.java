@@ -89,7 +89,7 @@ final class MisuseRules {
         Result.INVALID_TYPE, () -> comm.allReduce(start, start, count, null, ReduceOp.SUM, stream));
     Expect.fails(
         Result.INVALID_OPERATION,
-        () -> comm.allReduce(start, start, count, DataType.FLOAT32, null, stream));
+        () -> comm.allReduce(start, start, count, DataType.FLOAT32, (ReduceOp) null, stream));
     for (long wrong : List.of(-1L, Long.MAX_VALUE, 1L << 62)) {
       Expect.fails(Result.INVALID_ARGUMENT, () -> Scripts.sum(comm, start, start, wrong, stream));
     }

@@ -2,7 +2,6 @@ package dev.muster.conformance.rules;
 
 import dev.muster.Communicator;
 import dev.muster.Ring;
-import dev.muster.RingOrder;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
@@ -105,8 +104,7 @@ final class OrderRules {
     Collections.shuffle(gpus, new Random(choice));
     Run run =
         lab.pass(
-            job.on(mesh).onDevices(gpus::get),
-            rank -> Scripts.joinAndReduce(rank, rank.options().ringOrder(RingOrder.FASTEST_LINKS)));
+            job.on(mesh).onDevices(gpus::get), rank -> Scripts.joinAndReduce(rank, rank.options()));
     int best = bestScore(mesh, List.of(gpus.getFirst()), gpus.subList(1, job.ranks()));
     Ring first = run.outcome(0).joined().orElseThrow().ring();
     run.outcomes()

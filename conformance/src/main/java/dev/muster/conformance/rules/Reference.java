@@ -28,6 +28,15 @@ final class Reference {
       return ((1L << exponentBits) - 1) << fractionBits;
     }
 
+    boolean isByte() {
+      return exponentBits + fractionBits < Byte.SIZE;
+    }
+
+    /** The bits of the largest finite value. With 4 bits of exponent there is no infinity. */
+    long largest() {
+      return exponentBits == 4 ? sign() - 2 : infinity() - 1;
+    }
+
     int leastExponent() {
       return 2 - (1 << (exponentBits - 1));
     }
@@ -37,7 +46,7 @@ final class Reference {
       int field = (int) (magnitude >> fractionBits);
       long significand = magnitude - ((long) Math.max(0, field - 1) << fractionBits);
       double value =
-          magnitude >= infinity()
+          magnitude > largest()
               ? (magnitude == infinity() ? Double.POSITIVE_INFINITY : Double.NaN)
               : Math.scalb(
                   (double) significand, Math.max(0, field - 1) + leastExponent() - fractionBits);
@@ -54,7 +63,10 @@ final class Reference {
               ? infinity()
               : ((long) (exponent - leastExponent()) << fractionBits)
                   + (long) Math.rint(Math.scalb(Math.abs(value), fractionBits - exponent));
-      return Math.min(magnitude, infinity()) | (Math.copySign(1, value) < 0 ? sign() : 0);
+      return Math.min(
+              isByte() && Double.isInfinite(value) ? largest() : magnitude,
+              isByte() ? largest() : infinity())
+          | (Math.copySign(1, value) < 0 ? sign() : 0);
     }
   }
 
@@ -71,10 +83,10 @@ final class Reference {
     long sign = random.nextBoolean() ? format.sign() : 0;
     if (index % 8 == 5) {
       return random.nextInt(12) == 0
-          ? format.infinity() | sign | 3
+          ? (format.largest() + 1) | sign | 3
           : format.encode(SPECIALS.get(random.nextInt(SPECIALS.size())));
     } else if (index % 8 == 6) {
-      return sign | random.nextInt(100);
+      return sign | random.nextInt(format.isByte() ? 12 : 100);
     }
     return sign
         | format.encode(
@@ -147,6 +159,8 @@ final class Reference {
       case BFLOAT16 -> new Format(8, 7);
       case FLOAT32 -> new Format(8, 23);
       case FLOAT64 -> new Format(11, 52);
+      case FLOAT8_E4M3 -> new Format(4, 3);
+      case FLOAT8_E5M2 -> new Format(5, 2);
       default -> null;
     };
   }

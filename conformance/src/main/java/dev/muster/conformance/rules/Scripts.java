@@ -31,7 +31,7 @@ final class Scripts {
 
   /** What a backend may keep until it closes. */
   private static final Set<Resource> KEPT =
-      Set.of(Resource.CONTEXT, Resource.MODULE, Resource.PEER_ACCESS);
+      Set.of(Resource.CONTEXT, Resource.MODULE, Resource.EVENT, Resource.PEER_ACCESS);
 
   private Scripts() {}
 

@@ -21,7 +21,7 @@ import net.jqwik.api.Arbitraries;
 
 /** Section 4: where settings come from. */
 final class SettingsRules {
-  private static final long DEFAULT_BUFFER_SIZE = 2_097_152;
+  private static final long DEFAULT_BUFFER_SIZE = 8 << 20;
 
   private SettingsRules() {}
 

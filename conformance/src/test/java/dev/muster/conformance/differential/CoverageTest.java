@@ -25,14 +25,14 @@ class CoverageTest {
   /** Native calls that no argument, short of an undefined one, and no order of calls can fail. */
   private static final Set<String> CANNOT_BE_MISUSED =
       Set.of(
-          "Descriptors.createBell",
+          "Descriptors.createEventFd",
           "Descriptors.poll",
           "Driver.has",
           "Driver.load",
           "Driver.version",
-          "Lifelines.create",
-          "Lifelines.isAbandoned",
-          "Lifelines.tryHold",
+          "RobustMutexes.create",
+          "RobustMutexes.isAbandoned",
+          "RobustMutexes.tryLock",
           "Memory.isMapped",
           "Nvml.init",
           "Plugins.unload",

@@ -3,9 +3,9 @@ package dev.muster.conformance.network;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.conformance.lab.Overlay;
+import dev.muster.core.device.PciPlace;
 import dev.muster.core.network.GpuDirect;
 import dev.muster.core.network.GpuDirectTrial;
-import dev.muster.core.network.PciPlace;
 import dev.muster.core.network.ib.IbNetwork;
 import dev.muster.core.settings.Variables;
 import dev.muster.harness.Rank;

@@ -2,10 +2,10 @@ package dev.muster.conformance.network;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.core.device.PciPlace;
 import dev.muster.core.network.NearestDevice;
 import dev.muster.core.network.NearestDevice.Card;
 import dev.muster.core.network.NearestDevice.User;
-import dev.muster.core.network.PciPlace;
 import dev.muster.core.network.ib.IbNetwork;
 import dev.muster.core.settings.Variables;
 import dev.muster.platform.NetPlugin;

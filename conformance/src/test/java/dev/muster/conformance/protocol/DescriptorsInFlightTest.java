@@ -66,12 +66,12 @@ class DescriptorsInFlightTest {
         backend -> {
           Sockets sockets = backend.platform().sockets();
           Sockets.Pair pair = sockets.createPair();
-          int bell = backend.platform().descriptors().createBell();
+          int eventfd = backend.platform().descriptors().createEventFd();
           for (int i = 0; i <= 80; i++) {
-            assertThat(sockets.send(pair.first(), ByteBuffer.allocate(1), bell)).isOne();
+            assertThat(sockets.send(pair.first(), ByteBuffer.allocate(1), eventfd)).isOne();
           }
           backend.platform().tasks().sleep(20_000_000_000L);
-          List.of(bell, pair.first(), pair.second())
+          List.of(eventfd, pair.first(), pair.second())
               .forEach(backend.platform().descriptors()::close);
         });
     for (int rank = 0; rank < 2; rank++) {

@@ -225,7 +225,7 @@ class RankSessionsTest {
         "-1 -1 -1",
         (comm, _) -> {
           if (comm.rank() == culprit) {
-            meddler.fail(culprit, "descriptors.createBell", Errno.EMFILE);
+            meddler.fail(culprit, "descriptors.createEventFd", Errno.EMFILE);
           }
           try (Communicator child = comm.split(numbers(colours).get(comm.rank()), -comm.rank())) {
             child.barrier();
@@ -238,7 +238,7 @@ class RankSessionsTest {
 
   @Test
   void aPartThatIsStillMeetingIsCalledOffWhenAnotherFails() {
-    meddler.delay(1, "descriptors.createBell", Duration.ofSeconds(3));
+    meddler.delay(1, "descriptors.createEventFd", Duration.ofSeconds(3));
     ranks(
         job,
         "-1 -1 -1",

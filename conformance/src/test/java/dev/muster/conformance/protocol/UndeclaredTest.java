@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** What no signature declares, thrown on one of Muster's own threads, must not end it silently. */
 class UndeclaredTest {
   @ParameterizedTest
-  @CsvSource({"environment, false", "loadSteps, false", "tryHold, false", "resolve, true"})
+  @CsvSource({"environment, false", "loadSteps, false", "tryLock, false", "resolve, true"})
   void aFullHeapFailsAJoinAtOnceAndLeavesNothing(String call, boolean rooted) {
     Options options = (rooted ? OPTIONS.root("localhost:5000") : OPTIONS).device(0);
     SimulatedJob job =

@@ -1,90 +1,152 @@
 package dev.muster.core.control;
 
-import java.util.function.BooleanSupplier;
-import org.jspecify.annotations.Nullable;
+import dev.muster.core.context.Context;
+import dev.muster.core.context.JoinContext;
+import dev.muster.platform.StepList;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 
-/** How far a rank has come, and whether it waits or is stuck: its answer to a roll call. */
+/**
+ * What a rank's threads and kernels are waiting for. They write it cheaply, and the watchdog
+ * samples it, so no call pays for a clock.
+ */
 public final class Activity {
-  static final long NEVER = Long.MIN_VALUE;
+  /** In place of a rank: no wait. */
+  public static final int NOBODY = -1;
 
-  private final Job job;
-  private volatile @Nullable Poller control;
+  /** In place of a rank: a wait for this rank's own GPU or driver. */
+  public static final int DEVICE = -2;
 
-  /** Twice the collective calls begun, less one while inside the last. */
-  private volatile long progress;
+  /**
+   * One look at it.
+   *
+   * @param awaited a rank, {@link #NOBODY} or {@link #DEVICE}
+   * @param byKernel whether it is a kernel that waits for that rank
+   * @param finished the ticket of the last launch that has ended
+   * @param progress differs from the look before if anything has got further
+   * @param looks differs if a waiting thread has looked again, and so is not stuck
+   */
+  record Sample(int awaited, boolean byKernel, long finished, long progress, long looks) {}
 
-  private volatile boolean waiting;
-  private volatile long askingSince = NEVER;
+  private final History history;
+  private final AtomicInteger awaited = new AtomicInteger(NOBODY);
+  private final AtomicLong waits = new AtomicLong();
+  private final AtomicLong looks = new AtomicLong();
+  private final AtomicLong issued = new AtomicLong();
+  private final AtomicLong networkMoves = new AtomicLong();
+  private volatile int blocks;
+  private volatile boolean captured;
+  private volatile long proxyLooks = -1;
+  private volatile boolean enqueuing;
+  private final List<Runnable> proxies = new ArrayList<>();
 
-  Activity(Job job) {
-    this.job = job;
+  public Activity(JoinContext context) {
+    this.history = new History(context);
   }
 
-  /** The collective calls begun so far. Bring-up is the first. */
-  public long operations() {
-    return (progress + 1) / 2;
+  public History history() {
+    return history;
   }
 
-  /** The collective call in progress or, between two, the next: a call on the node comes first. */
-  long operationAtHand() {
-    return progress / 2 + 1;
+  /** The calling thread has looked, and must go on waiting for this. */
+  public void waitingFor(int peer) {
+    awaited.setRelease(peer);
+    looks.setRelease(looks.getPlain() + 1);
   }
 
-  void begin(String step) {
-    job.step(step);
-    progress = 2 * operations() + 1;
+  /** Its wait is over, or has got further. */
+  public void waitEnded() {
+    awaited.setRelease(NOBODY);
+    waits.setRelease(waits.getPlain() + 1);
   }
 
-  void end() {
-    progress = 2 * operations();
+  /** Changes whenever the calling thread's work or the network has got further. */
+  public long progress() {
+    return 31 * waits.getAcquire() + networkMoves.get();
   }
 
-  void waiting(boolean waiting) {
-    this.waiting = waiting;
-  }
-
-  /** Asks something, during a wait, that may itself block. */
-  public boolean ask(BooleanSupplier question) {
-    askingSince = job.platform().tasks().nanoTime();
-    try {
-      return question.getAsBoolean();
-    } finally {
-      askingSince = NEVER;
+  /** A kernel of so many blocks has been enqueued, with a ticket or with 0 into a graph. */
+  public void launched(long ticket, int grid) {
+    if (grid > blocks) {
+      blocks = grid;
+    }
+    if (ticket == 0) {
+      captured = true;
+    } else {
+      issued.setRelease(ticket);
     }
   }
 
-  /** Within a question, runs a part of it that may rightly wait for a peer. */
-  public void pauseAsking(Runnable work) {
-    askingSince = NEVER;
-    try {
-      work.run();
-    } finally {
-      askingSince = job.platform().tasks().nanoTime();
+  public long issued() {
+    return issued.getAcquire();
+  }
+
+  /** Whether a graph may run this rank's kernels at any time. */
+  public boolean hasCaptured() {
+    return captured;
+  }
+
+  /** Has a proxy thread woken whenever an operation begins. Call it during the bring-up. */
+  public void onEnqueue(Runnable wake) {
+    proxies.add(wake);
+  }
+
+  /** The calling thread begins to enqueue an operation, or has done so. */
+  public void enqueuing(boolean begins) {
+    for (int i = 0; i < proxies.size(); i++) {
+      enqueuing = begins;
+      if (begins) {
+        proxies.get(i).run();
+      }
     }
   }
 
-  public Message.Present presence() {
-    // A waiter that has asked the driver and had no answer is the one that holds the job up.
-    Poller poller = control;
-    boolean stuck = isLongAgo(askingSince) || (poller != null && isLongAgo(poller.owedSince()));
-    return new Message.Present(progress, waiting && !stuck);
+  public boolean isEnqueuing() {
+    return enqueuing;
   }
 
-  /** Names the poller of the control task. */
-  public void controlledBy(Poller poller) {
-    control = poller;
+  /** The network has moved some bytes. */
+  public void networkMoved() {
+    networkMoves.incrementAndGet();
   }
 
-  /** Wakes a waiting rank's control task, so that {@link #presence} shows it if that is stuck. */
-  public void nudgeControlTask() {
-    Poller poller = control;
-    if (waiting && poller != null) {
-      job.wake(poller::expectTurn);
+  /** Counts the proxy thread's turns while it has work, and is -1 while it has none. */
+  public void proxyLooks(long count) {
+    proxyLooks = count;
+  }
+
+  long proxyLooks() {
+    return proxyLooks;
+  }
+
+  /** The ticket of the last launch that has ended. */
+  public long finished(Context context) {
+    long done = context.block().kernel(context.localRank()) + StepList.DONE;
+    return issued() == 0 ? 0 : context.platform().words().load(done);
+  }
+
+  /** Whether a kernel may be waiting, or may yet run. */
+  public boolean isOnDevice(Context context) {
+    return captured || finished(context) < issued();
+  }
+
+  Sample sample(Context context) {
+    long finished = finished(context);
+    int peer = awaited.getAcquire();
+    long progress = progress();
+    boolean byKernel = false;
+    long words = context.block().kernel(context.localRank()) + StepList.WAITS;
+    boolean mayWait = captured || finished < issued() || peer != NOBODY;
+    for (int block = 0; block < blocks && mayWait; block++) {
+      long word = context.platform().words().load(words + (long) block * Long.BYTES);
+      progress = 31 * progress + word;
+      if (word != 0 && !byKernel) {
+        peer = (int) word - 1;
+        byKernel = true;
+      }
     }
-  }
-
-  private boolean isLongAgo(long since) {
-    return since != NEVER
-        && job.platform().tasks().nanoTime() - since > job.settings().timeout().toNanos() / 2;
+    return new Sample(peer, byKernel, finished, progress, looks.getAcquire());
   }
 }

@@ -1,185 +1,202 @@
 package dev.muster.core.control;
 
 import dev.muster.MusterException;
+import dev.muster.core.context.FailureState;
+import dev.muster.core.context.JoinContext;
+import dev.muster.core.diagnosis.Diagnosis;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Interrupts;
-import dev.muster.core.support.Patience;
-import dev.muster.platform.Words;
+import dev.muster.core.support.WaitStrategy;
+import dev.muster.core.wire.Poller;
+import dev.muster.platform.Tasks;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Every way in which the caller's thread waits. Each ends at the job's failure, an interrupt or the
- * time-out, by throwing the job's failure.
+ * Every way in which the calling thread waits. Each ends at the job's failure or at an interrupt,
+ * by throwing the job's failure. The {@link Watchdog} turns a wait that is too long into one.
  */
-public final class Waits implements Patience {
-  /** A short wait, which says whether what it waited for has come. */
-  public interface Slice {
-    boolean await(long nanos) throws InterruptedException;
+public final class Waits implements WaitStrategy {
+  private static final long SLICE_NANOS = 2 * JoinContext.TICK.toNanos();
+
+  private static final int LOOKS_PER_CHECK = 4;
+
+  private final JoinContext context;
+  private final FailureState failure;
+  private final Activity activity;
+  private volatile @Nullable Poller control;
+  private long alarm;
+  private long looks;
+
+  // How long the control task has not had a turn, as of the last look.
+  private long controlTurns = -1;
+  private long controlSince;
+
+  public Waits(JoinContext context, Activity activity) {
+    this.context = context;
+    this.failure = context.failure();
+    this.activity = activity;
   }
 
-  private static final long SLICE_NANOS = 4 * Job.TICK.toNanos();
-
-  private final Job job;
-  private @Nullable Deadline joinDeadline;
-
-  /** Until {@link #joined}, all waits share one deadline. */
-  public Waits(Job job, Deadline joinDeadline) {
-    this.job = job;
-    this.joinDeadline = joinDeadline;
+  /** Names the poller of the control task. */
+  public void controlledBy(Poller poller) {
+    control = poller;
   }
 
-  public void joined() {
-    joinDeadline = null;
+  /** Names the word that is set at the failure. */
+  public void alarmAt(long word) {
+    alarm = word;
   }
 
-  /** Waits for the rendezvous, which keeps to the deadline by itself and knows who is missing. */
-  public void forRendezvous() {
-    if (!await(job::isWired, deadline().plus(Job.ANSWER_TIME.multipliedBy(3)))) {
-      throw ownTaskIsStuck();
-    }
-  }
-
+  /** Waits for this rank's own GPU or driver. */
   @Override
   public void until(BooleanSupplier ready) {
-    if (ready.getAsBoolean()) {
-      return;
-    }
-    job.activity().waiting(true);
-    try {
-      if (!Patience.poll(job.platform().tasks(), () -> isReady(ready), deadline())) {
-        throw timeOut();
-      }
-    } catch (InterruptedException e) {
-      throw interrupted();
-    } finally {
-      job.activity().waiting(false);
-    }
-  }
-
-  /** Waits for a word of the board to change, and returns it. */
-  public long forChange(long offset, long seen) {
-    return forChange(offset, seen, () -> {});
+    until(() -> ready.getAsBoolean() ? Activity.NOBODY : Activity.DEVICE, 0, () -> {});
   }
 
   /**
-   * Waits for a word of the board to change, and returns it.
+   * Asks ever more rarely whom the rank must wait for, until that is {@link Activity#NOBODY}.
    *
-   * @param meanwhile looks, now and then, for a reason why it never will
+   * @param spinNanos for how long to ask without a pause, after any progress
+   * @param check runs now and then during a long wait
    */
-  public long forChange(long offset, long seen, Runnable meanwhile) {
-    Words words = job.platform().words();
-    Board board = job.board();
-    long alarm = board.address() + board.status(job.rank());
-    long slice = Math.min(SLICE_NANOS, job.settings().timeout().toNanos());
-    Deadline deadline = null;
-    job.activity().waiting(true);
+  public void until(IntSupplier awaited, long spinNanos, Runnable check) {
+    int peer = awaited.getAsInt();
+    if (peer == Activity.NOBODY) {
+      return;
+    }
+    Tasks tasks = context.platform().tasks();
+    long start = tasks.nanoTime();
+    long progress = activity.progress();
     try {
-      while (true) {
-        long word = words.awaitChange(board.address() + offset, seen, alarm, slice);
-        if (word != seen) {
-          return word;
+      for (long checked = start; peer != Activity.NOBODY; peer = awaited.getAsInt()) {
+        activity.waitingFor(peer);
+        failure.throwIfFailed();
+        long now = tasks.nanoTime();
+        if (now - checked > SLICE_NANOS) {
+          checked = now;
+          checkControlTask();
+          check.run();
         }
-        job.noticeMismatch();
-        job.throwIfFailed();
-        var _ =
-            job.activity()
-                .ask(
-                    () -> {
-                      meanwhile.run();
-                      return true;
-                    });
-        deadline = deadline != null ? deadline : deadline().plus(Duration.ofNanos(-slice));
-        slice = Math.min(slice, deadline.remainingNanos());
-        if (slice == 0) {
-          throw timeOut();
+        if (progress != activity.progress()) {
+          progress = activity.progress();
+          start = now;
         }
+        tasks.sleep(now - start < spinNanos ? 0 : WaitStrategy.pauseAfter(now - start));
       }
     } catch (InterruptedException e) {
       throw interrupted();
     } finally {
-      job.activity().waiting(false);
+      activity.waitEnded();
     }
   }
 
-  /** Waits for what another part of core watches, and is perhaps deaf to all else meanwhile. */
-  public void inSlices(Slice slice) {
-    Deadline deadline = deadline();
-    job.activity().waiting(true);
+  /**
+   * Waits a short while for a word of host memory to change, and returns it. The wait counts as
+   * going on until the word has changed, so call this again or {@link #end}.
+   */
+  public long forChange(long word, long seen, int peer, long nanos) {
+    activity.waitingFor(peer);
     try {
-      do {
-        job.throwIfFailed();
-        if (Thread.interrupted()) {
-          throw interrupted();
-        } else if (deadline.hasPassed()) {
-          throw timeOut();
-        }
-      } while (!slice.await(Math.min(Job.TICK.toNanos(), deadline.remainingNanos())));
+      long value =
+          context.platform().words().awaitChange(word, seen, alarm, Math.min(nanos, SLICE_NANOS));
+      if (value != seen) {
+        activity.waitEnded();
+      } else {
+        failure.throwIfFailed();
+        checkControlTask();
+      }
+      return value;
+    } catch (MusterException e) {
+      activity.waitEnded();
+      throw e;
+    } catch (InterruptedException e) {
+      throw interrupted();
+    }
+  }
+
+  /**
+   * For a wait that the caller makes itself, in short steps: notes it, and throws if it must end.
+   */
+  public void look(int peer) {
+    activity.waitingFor(peer);
+    try {
+      context.platform().tasks().sleep(0);
+    } catch (InterruptedException e) {
+      throw interrupted();
+    }
+    failure.throwIfFailed();
+    if (++looks % LOOKS_PER_CHECK == 0) {
+      checkControlTask();
+    }
+  }
+
+  public long forChange(long word, long seen, int peer) {
+    return forChange(word, seen, peer, SLICE_NANOS);
+  }
+
+  /** Ends a wait that was made in steps. */
+  public void end() {
+    activity.waitEnded();
+  }
+
+  /** Waits for state that the failure's guard protects, until nobody is awaited. */
+  public void forGuarded(IntSupplier awaited) {
+    BooleanSupplier over =
+        () -> {
+          int peer = awaited.getAsInt();
+          activity.waitingFor(peer);
+          return peer == Activity.NOBODY || failure.hasFailed();
+        };
+    try {
+      while (!failure.guard().await(over, slice())) {
+        checkControlTask();
+      }
     } catch (InterruptedException e) {
       throw interrupted();
     } finally {
-      job.activity().waiting(false);
+      activity.waitEnded();
     }
+    failure.throwIfFailed();
   }
 
   /** Gives a failure this long to become known, and throws it if it does. */
   public void forFailure(Duration time) {
-    var _ = await(() -> false, job.after(time));
-  }
-
-  /** Throws if a rank of the node has failed by now, though its news may still be on the way. */
-  public void checkPeers() {
-    if (job.board().isSpoilt()) {
-      forGuarded(() -> false);
-    }
-  }
-
-  /** Waits for state that the job's guard protects. */
-  public void forGuarded(BooleanSupplier condition) {
-    if (!await(condition, deadline())) {
-      throw timeOut();
-    }
-  }
-
-  private boolean await(BooleanSupplier condition, Deadline deadline) {
-    job.activity().waiting(true);
     try {
-      boolean met = job.guard().await(() -> job.hasFailed() || condition.getAsBoolean(), deadline);
-      job.throwIfFailed();
-      return met;
+      Tasks tasks = context.platform().tasks();
+      var _ = failure.guard().await(failure::hasFailed, Deadline.after(tasks, time));
     } catch (InterruptedException e) {
       throw interrupted();
-    } finally {
-      job.activity().waiting(false);
     }
+    failure.throwIfFailed();
   }
 
-  private boolean isReady(BooleanSupplier ready) {
-    job.throwIfFailed();
-    return job.activity().ask(ready);
+  private Deadline slice() {
+    return Deadline.after(context.platform().tasks(), Duration.ofNanos(SLICE_NANOS));
   }
 
-  private Deadline deadline() {
-    return joinDeadline != null ? joinDeadline : job.after(job.settings().timeout());
-  }
-
-  /** The rank that this one waits for may itself be waiting, so a roll call finds the culprit. */
-  private MusterException timeOut() {
-    job.activity().waiting(true);
-    job.findCulprit();
-    var _ = await(() -> false, job.after(Job.ANSWER_TIME.multipliedBy(3)));
-    return ownTaskIsStuck();
-  }
-
-  private MusterException ownTaskIsStuck() {
-    job.fail(RollCall.silent(job, job.rank()));
-    return job.exception();
+  /** If the watchdog's own task is stuck, this rank is the one that holds the job up. */
+  private void checkControlTask() {
+    Poller poller = control;
+    long turns = poller == null ? 0 : poller.turns();
+    long now = context.clock().getAsLong();
+    Duration timeout = context.settings().timeout();
+    if (turns != controlTurns) {
+      controlTurns = turns;
+      controlSince = now;
+    } else if (now - controlSince
+        > timeout.plus(JoinContext.ANSWER_TIME.multipliedBy(3)).toNanos()) {
+      failure.fail(Diagnosis.ofSilence(context.rank(), failure.step(), timeout));
+      throw failure.exception();
+    }
   }
 
   private MusterException interrupted() {
-    job.cancel("interrupted");
+    activity.waitEnded();
+    failure.cancel("interrupted");
     Interrupts.restore();
-    return job.exception();
+    return failure.exception();
   }
 }

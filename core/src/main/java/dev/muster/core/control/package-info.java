@@ -1,4 +1,7 @@
-/** The control plane: what one rank knows of the job, and how ranks keep each other told. */
+/**
+ * The control plane: one loop for each rank, which carries small values and failures, and ends
+ * waits.
+ */
 @NullMarked
 package dev.muster.core.control;
 

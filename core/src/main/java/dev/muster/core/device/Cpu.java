@@ -1,7 +1,7 @@
 package dev.muster.core.device;
 
 import dev.muster.core.support.Owner;
-import dev.muster.core.support.Patience;
+import dev.muster.core.support.WaitStrategy;
 import dev.muster.platform.Memory;
 import java.lang.foreign.MemorySegment;
 
@@ -18,22 +18,22 @@ public record Cpu(Memory memory) implements Processor {
   }
 
   @Override
-  public boolean holds(long address, long bytes) {
-    return memory.isMapped(address, bytes);
+  public long identify(long address, long bytes, boolean written) {
+    return memory.isAccessible(address, bytes, written) ? 1 : 0;
   }
 
   @Override
-  public void zero(long address, long bytes, Patience patience) {
+  public void zero(long address, long bytes, WaitStrategy wait) {
     memory.view(address, bytes).fill((byte) 0);
   }
 
   @Override
-  public void write(long address, MemorySegment source, Patience patience) {
+  public void write(long address, MemorySegment source, WaitStrategy wait) {
     memory.view(address, source.byteSize()).copyFrom(source);
   }
 
   @Override
-  public void read(long address, MemorySegment target, Patience patience) {
+  public void read(long address, MemorySegment target, WaitStrategy wait) {
     target.copyFrom(memory.view(address, target.byteSize()));
   }
 }

@@ -4,7 +4,7 @@ import dev.muster.core.settings.Log;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Once;
 import dev.muster.core.support.Owner;
-import dev.muster.core.support.Patience;
+import dev.muster.core.support.WaitStrategy;
 import dev.muster.platform.CuMem;
 import dev.muster.platform.DeviceAttribute;
 import dev.muster.platform.Driver;
@@ -47,7 +47,7 @@ public record CuMemChoice(boolean supported, Decision device, Decision host) {
 
   /** Decides. {@code owner} hears of a release that the probe is refused. */
   public static CuMemChoice of(
-      Gpu gpu, DriverStart driver, Settings settings, Patience patience, Owner owner) {
+      Gpu gpu, DriverStart driver, Settings settings, WaitStrategy wait, Owner owner) {
     Decision support = support(gpu, driver.version());
     Decision device =
         settings
@@ -55,7 +55,7 @@ public record CuMemChoice(boolean supported, Decision device, Decision host) {
             .map(on -> new Decision(on, on ? "switched on" : "switched off"))
             .orElse(support);
     return new CuMemChoice(
-        support.on(), device, host(gpu, driver.version(), settings, patience, owner));
+        support.on(), device, host(gpu, driver.version(), settings, wait, owner));
   }
 
   /** Drivers 12.2 and 12.3 cannot map cuMem host memory unless every device has a context. */
@@ -91,7 +91,7 @@ public record CuMemChoice(boolean supported, Decision device, Decision host) {
   }
 
   private static Decision host(
-      Gpu gpu, int version, Settings settings, Patience patience, Owner owner) {
+      Gpu gpu, int version, Settings settings, WaitStrategy wait, Owner owner) {
     Optional<Boolean> wanted = settings.cuMemHost();
     if (version < FIRST_WITH_HOST) {
       return tooOld(version, FIRST_WITH_HOST);
@@ -105,7 +105,7 @@ public record CuMemChoice(boolean supported, Decision device, Decision host) {
         .self()
         .once(Probe.class, () -> new Probe(new Once<>(platform.tasks())))
         .answer()
-        .get(patience, () -> probe(gpu, settings.log(), owner));
+        .get(wait, () -> probe(gpu, settings.log(), owner));
   }
 
   private static Decision probe(Gpu gpu, Log log, Owner owner) {
@@ -117,7 +117,7 @@ public record CuMemChoice(boolean supported, Decision device, Decision host) {
       }
       CuMem.OnHost host = hostOf(gpu);
       var _ =
-          gpu.acquire(
+          gpu.acquireHandle(
               probe.owner(), () -> cuMem.create(cuMem.granularity(host), host), cuMem::release);
       return new Decision(true, "a probe on NUMA node " + host.numaNode() + " succeeded");
     } catch (PlatformException e) {

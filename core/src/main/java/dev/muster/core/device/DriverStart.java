@@ -4,8 +4,8 @@ import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Once;
-import dev.muster.core.support.Patience;
 import dev.muster.core.support.Remedies;
+import dev.muster.core.support.WaitStrategy;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Platform;
@@ -28,10 +28,10 @@ public record DriverStart(String path, int version, boolean launchBlocking) {
   private record Attempt(Once<Supplier<DriverStart>> outcome) {}
 
   /** Starts the driver, or gives {@code SYSTEM_ERROR}. */
-  public static DriverStart of(Platform platform, Patience patience) {
+  public static DriverStart of(Platform platform, WaitStrategy wait) {
     Attempt attempt =
         platform.self().once(Attempt.class, () -> new Attempt(new Once<>(platform.tasks())));
-    return attempt.outcome().get(patience, () -> attempt(platform)).get();
+    return attempt.outcome().get(wait, () -> attempt(platform)).get();
   }
 
   /** Such as {@code 12.6}. */

@@ -1,11 +1,12 @@
 package dev.muster.core.device;
 
 import dev.muster.Result;
+import dev.muster.core.settings.Log;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
-import dev.muster.core.support.Patience;
+import dev.muster.core.support.WaitStrategy;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceMemory;
 import dev.muster.platform.Kernels;
@@ -21,6 +22,7 @@ import java.util.UUID;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A device's primary context, with the step kernel loaded. Each call sets the context and puts the
@@ -48,6 +50,11 @@ public final class Gpu implements Processor {
   private final LaunchGate gate;
   private long module;
 
+  /** It is never recorded, so asking about it involves no stream. */
+  private long probeEvent;
+
+  private volatile @Nullable List<String> nvLinks;
+
   Gpu(Platform platform, Identity identity, long context) {
     this.platform = platform;
     this.identity = identity;
@@ -58,7 +65,24 @@ public final class Gpu implements Processor {
   /** Loading can wait for running kernels, so it comes before any of this backend's can wait. */
   void loadKernel(Owner owner) {
     Kernels kernels = platform.kernels();
-    gate.pass(() -> module = acquire(owner, kernels::loadSteps, kernels::unload));
+    gate.pass(
+        other -> other.context == context,
+        () -> module = acquire(owner, kernels::loadSteps, kernels::unload));
+    probeEvent =
+        acquireHandle(owner, () -> platform.events().create(false), platform.events()::destroy);
+  }
+
+  /** The far end of each NVLink. */
+  public List<String> nvLinks(Log log, Owner owner) {
+    List<String> known = nvLinks;
+    if (known == null) {
+      known =
+          identity.placement().isEmpty()
+              ? List.of()
+              : Placement.nvLinks(platform.nvml(), identity.busId(), log, owner);
+      nvLinks = known;
+    }
+    return known;
   }
 
   public LaunchGate gate() {
@@ -73,22 +97,33 @@ public final class Gpu implements Processor {
     return identity;
   }
 
+  /** Calls the driver in the context, and out of the way of any capture in the process. */
   public <T> T call(Supplier<T> call) {
     long previous = enter();
     try {
-      return call.get();
+      return relaxed(call);
     } finally {
       exit(previous);
     }
   }
 
   public void run(Runnable call) {
-    long previous = enter();
-    try {
-      call.run();
-    } finally {
-      exit(previous);
-    }
+    var _ =
+        call(
+            () -> {
+              call.run();
+              return true;
+            });
+  }
+
+  /** As {@link #acquire}, for something whose release never waits for kernels. */
+  public long acquireHandle(Owner owner, LongSupplier acquire, LongConsumer release) {
+    return call(
+        () -> {
+          long handle = acquire.getAsLong();
+          owner.push(() -> releaseHandle(() -> release.accept(handle)));
+          return handle;
+        });
   }
 
   /** Acquires in the context, and has {@code owner} release in it. */
@@ -101,12 +136,13 @@ public final class Gpu implements Processor {
         });
   }
 
-  /** Releases in the context. Most releases need none, so one is tried even if it cannot be set. */
+  /** Makes a release that may wait for the kernels of this GPU and of its peers. */
   public void release(Runnable release) {
-    gate.pass(() -> releaseNow(release));
+    gate.pass(_ -> true, () -> releaseHandle(release));
   }
 
-  private void releaseNow(Runnable release) {
+  /** Releases in the context. Most releases need none, so one is tried even if it cannot be set. */
+  public void releaseHandle(Runnable release) {
     long previous;
     try {
       previous = enter();
@@ -115,60 +151,80 @@ public final class Gpu implements Processor {
       return;
     }
     try {
-      release.run();
+      var _ =
+          relaxed(
+              () -> {
+                release.run();
+                return true;
+              });
     } finally {
       exit(previous);
     }
   }
 
-  /** Enqueues a list. {@code enqueued} runs as soon as it is, whatever fails afterwards. */
-  public void launch(StepList steps, long stream, long ticket, LongConsumer enqueued) {
-    long previous = enter();
-    try {
-      platform.kernels().launchSteps(module, steps, stream, ticket);
-      enqueued.accept(ticket);
-    } finally {
-      exit(previous);
-    }
-  }
-
-  /** Holds a stream until each word has a bit set. */
-  public void hold(long stream, List<Long> words) {
-    long previous = enter();
-    try {
-      platform.streams().waitUntilNonZero(stream, words);
-    } finally {
-      exit(previous);
-    }
-  }
-
-  /** Holds a stream likewise, and then resets the words and stores the ticket. */
-  public void takeSignals(
-      long stream, List<Long> words, long done, long ticket, LongConsumer enqueued) {
-    long previous = enter();
-    try {
-      platform.streams().takeSignals(stream, words, done, ticket);
-      enqueued.accept(ticket);
-    } finally {
-      exit(previous);
-    }
-  }
-
-  public boolean isCapturing(long stream) {
-    long previous = enter();
-    try {
-      return platform.streams().isCapturing(stream);
-    } finally {
-      exit(previous);
-    }
+  /** Enqueues a list. The context must be current. */
+  public void launch(StepList steps, long stream, long ticket) {
+    platform.kernels().launchSteps(module, steps, stream, ticket);
   }
 
   public boolean isIdle(long stream) {
     long previous = enter();
+    Streams streams = platform.streams();
+    Streams.CaptureMode mode = streams.exchangeCaptureMode(Streams.CaptureMode.RELAXED);
     try {
-      return platform.streams().isIdle(stream);
+      return streams.isIdle(stream);
+    } finally {
+      var _ = streams.exchangeCaptureMode(mode);
+      exit(previous);
+    }
+  }
+
+  /** Throws if the context is lost. A kernel that has faulted leaves no other sign. */
+  public void checkContext() {
+    var _ = call(() -> platform.events().isDone(probeEvent));
+  }
+
+  /** One error may be a passing one, but the loss of a context lasts. */
+  public boolean isLost() {
+    for (int attempt = 0; attempt < 2; attempt++) {
+      try {
+        checkContext();
+        return false;
+      } catch (PlatformException e) {
+        // Ask again.
+      }
+    }
+    return true;
+  }
+
+  /** What the driver knows of an address. */
+  public DeviceMemory.Attributes attributes(long address) {
+    long previous = enter();
+    try {
+      return platform.deviceMemory().attributes(address);
     } finally {
       exit(previous);
+    }
+  }
+
+  /** Whether memory is a plain allocation on this GPU. Peer access and IPC cover no other kind. */
+  public boolean isPlain(DeviceMemory.Attributes memory) {
+    return memory.kind() == DeviceMemory.Kind.DEVICE
+        && memory.device() == identity.ordinal()
+        && memory.ipcCapable()
+        && memory.pool() == 0;
+  }
+
+  boolean isReachedFrom(long otherContext, long address) {
+    if (!isPlain(attributes(address))) {
+      return false;
+    }
+    long previous = platform.driver().currentContext();
+    try {
+      platform.driver().setCurrentContext(otherContext);
+      return reaches(address);
+    } finally {
+      platform.driver().setCurrentContext(previous);
     }
   }
 
@@ -184,8 +240,22 @@ public final class Gpu implements Processor {
   }
 
   @Override
-  public boolean holds(long address, long bytes) {
+  public long identify(long address, long bytes, boolean written) {
     long previous = enter();
+    try {
+      DeviceMemory.Attributes memory = platform.deviceMemory().attributes(address);
+      DeviceMemory.Range whole = memory.range();
+      boolean usable =
+          isPlain(memory)
+              ? bytes <= whole.bytes() - (address - whole.address())
+              : isMapped(address, bytes) && reaches(address);
+      return usable ? Math.max(1, memory.bufferId()) : 0;
+    } finally {
+      exit(previous);
+    }
+  }
+
+  private boolean isMapped(long address, long bytes) {
     try {
       // A pool that grows by cuMem is several mappings in a row.
       for (long next = address; next - address < bytes; ) {
@@ -195,43 +265,53 @@ public final class Gpu implements Processor {
       return true;
     } catch (PlatformException e) {
       if (e.is(CudaError.NOT_FOUND) || e.is(CudaError.INVALID_VALUE)) {
-        // A driver without this optional function cannot tell, so the caller is believed.
+        // A driver without this optional function cannot tell.
         return !platform.driver().has("cuMemGetAddressRange");
       }
       throw e;
-    } finally {
-      exit(previous);
+    }
+  }
+
+  /** Whether the current context's kernels can use an address as it is. */
+  private boolean reaches(long address) {
+    try {
+      return platform.deviceMemory().devicePointer(address) == address;
+    } catch (PlatformException e) {
+      if (e.is(CudaError.INVALID_VALUE)) {
+        return false;
+      }
+      throw e;
     }
   }
 
   @Override
-  public void zero(long address, long bytes, Patience patience) {
-    change(() -> platform.deviceMemory().fill(address, 0, bytes / Integer.BYTES), patience);
+  public void zero(long address, long bytes, WaitStrategy wait) {
+    change(() -> platform.deviceMemory().fill(address, 0, bytes / Integer.BYTES), wait);
   }
 
   @Override
-  public void write(long address, MemorySegment source, Patience patience) {
-    awaitDefaultStream(patience);
-    change(() -> platform.deviceMemory().write(address, source), patience);
+  public void write(long address, MemorySegment source, WaitStrategy wait) {
+    awaitDefaultStream(wait);
+    change(() -> platform.deviceMemory().write(address, source), wait);
   }
 
   @Override
-  public void read(long address, MemorySegment target, Patience patience) {
+  public void read(long address, MemorySegment target, WaitStrategy wait) {
     // The copy would wait for the stream too, but with no deadline.
-    awaitDefaultStream(patience);
+    awaitDefaultStream(wait);
     run(() -> platform.deviceMemory().read(address, target));
   }
 
   /** Enqueues a write and waits for it. After a failure its target may be unmapped at once. */
-  private void change(Runnable enqueue, Patience patience) {
+  private void change(Runnable enqueue, WaitStrategy wait) {
     try {
       run(enqueue);
-      awaitDefaultStream(patience);
+      awaitDefaultStream(wait);
     } catch (RuntimeException e) {
       Deadline deadline = Deadline.after(platform.tasks(), LAST_WRITE_TIME);
       var _ =
           Interrupts.deferred(
-              () -> Patience.poll(platform.tasks(), this::isKnownToBeIdle, deadline));
+              () -> WaitStrategy.poll(platform.tasks(), this::isKnownToBeIdle, deadline));
       throw e;
     }
   }
@@ -244,8 +324,8 @@ public final class Gpu implements Processor {
     }
   }
 
-  private void awaitDefaultStream(Patience patience) {
-    patience.until(() -> isIdle(Streams.DEFAULT));
+  private void awaitDefaultStream(WaitStrategy wait) {
+    wait.until(() -> isIdle(Streams.DEFAULT));
   }
 
   private long register(long hostAddress, long bytes) {
@@ -270,7 +350,19 @@ public final class Gpu implements Processor {
     }
   }
 
-  private long enter() {
+  /** In the default mode, an allocation or a query here would spoil another thread's capture. */
+  private <T> T relaxed(Supplier<T> call) {
+    Streams streams = platform.streams();
+    Streams.CaptureMode mode = streams.exchangeCaptureMode(Streams.CaptureMode.RELAXED);
+    try {
+      return call.get();
+    } finally {
+      var _ = streams.exchangeCaptureMode(mode);
+    }
+  }
+
+  /** Makes the context current, and gives what {@link #exit} needs. Do not wait in between. */
+  public long enter() {
     long previous = platform.driver().currentContext();
     if (previous != context) {
       platform.driver().setCurrentContext(context);
@@ -278,7 +370,7 @@ public final class Gpu implements Processor {
     return previous;
   }
 
-  private void exit(long previous) {
+  public void exit(long previous) {
     if (previous != context) {
       platform.driver().setCurrentContext(previous);
     }

@@ -6,10 +6,10 @@ import dev.muster.core.settings.Log;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Guard;
 import dev.muster.core.support.Owner;
-import dev.muster.core.support.Patience;
 import dev.muster.core.support.Remedies;
 import dev.muster.core.support.Shared;
-import dev.muster.core.support.Turn;
+import dev.muster.core.support.SlowLock;
+import dev.muster.core.support.WaitStrategy;
 import dev.muster.platform.BusIds;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceAttribute;
@@ -36,16 +36,16 @@ public final class Gpus {
   private static final int PROHIBITED = 2;
   private static final int EXCLUSIVE = 3;
 
-  /** All that is kept for one device. Its owner is used only in its turn. */
+  /** All that is kept for one device. Its owner is used only under its lock. */
   private static final class Slot {
     final Owner owner = new Owner();
-    final Turn turn;
+    final SlowLock lock;
     final BitSet peers = new BitSet();
     @Nullable Gpu gpu;
     boolean hasAllContexts;
 
     Slot(Tasks tasks) {
-      turn = new Turn(tasks);
+      lock = new SlowLock(tasks);
     }
   }
 
@@ -53,6 +53,7 @@ public final class Gpus {
   private final Guard guard;
   private final Map<Integer, Slot> slots = new TreeMap<>();
   private final Map<Integer, UUID> uuids = new ConcurrentHashMap<>();
+  private final Map<UUID, Long> peerContexts = new ConcurrentHashMap<>();
   private final Shared shared;
 
   public Gpus(Platform platform) {
@@ -73,10 +74,10 @@ public final class Gpus {
   }
 
   /** Opens a device of the started driver, and no other. */
-  public Gpu open(int ordinal, Log log, Patience patience) {
+  public Gpu open(int ordinal, Log log, WaitStrategy wait) {
     Slot slot = slot(ordinal);
-    return slot.turn.take(
-        patience,
+    return slot.lock.take(
+        wait,
         () -> {
           if (slot.gpu == null) {
             slot.gpu = open(ordinal, log, slot.owner.part());
@@ -101,28 +102,38 @@ public final class Gpus {
   }
 
   /** Lets a GPU reach another's memory until the backend closes. */
-  public void enablePeerAccess(Gpu gpu, int peer, Patience patience) {
+  public void enablePeerAccess(Gpu gpu, int peer, WaitStrategy wait) {
     Slot slot = slot(gpu.identity().ordinal());
     var _ =
-        slot.turn.take(
-            patience,
+        slot.lock.take(
+            wait,
             () -> {
               if (!slot.peers.get(peer)) {
                 undoneOnFailure(
                     slot.owner.part(),
-                    owner -> PeerAccess.enable(gpu, retain(peer, owner), patience, owner));
+                    owner -> {
+                      long context = retain(peer, owner);
+                      PeerAccess.enable(gpu, context, wait, owner);
+                      peerContexts.put(uuidOf(peer), context);
+                    });
                 slot.peers.set(peer);
               }
               return true;
             });
   }
 
+  /** Whether the driver confirms that a peer's kernels reach some memory of this GPU's. */
+  public boolean reaches(Gpu gpu, UUID peer, long address) {
+    Long context = peerContexts.get(peer);
+    return context != null && gpu.isReachedFrom(context, address);
+  }
+
   /** Creates a context on every device that allows one, until the backend closes. */
-  public void createAllContexts(Gpu gpu, Log log, Patience patience) {
+  public void createAllContexts(Gpu gpu, Log log, WaitStrategy wait) {
     Slot slot = slot(gpu.identity().ordinal());
     var _ =
-        slot.turn.take(
-            patience,
+        slot.lock.take(
+            wait,
             () -> {
               for (int ordinal = 0;
                   !slot.hasAllContexts && ordinal < platform.driver().deviceCount();

@@ -1,86 +1,104 @@
 package dev.muster.core.device;
 
 import dev.muster.Options;
-import dev.muster.core.support.Patience;
+import dev.muster.core.support.WaitStrategy;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
 import java.util.List;
-import java.util.Objects;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /**
- * Keeps a process's releases apart from its ranks' launches.
+ * Keeps a process's releases apart from its ranks' kernels.
  *
- * <p>A release may wait for running kernels, and meanwhile the driver holds up every launch in the
- * context. Between the launches of two ranks whose kernels wait for each other, that is a deadlock.
- * So a release starts only while no rank is <i>exposed</i>, having launched such a kernel before
- * its partners are known to have, and no rank becomes exposed during one. Each side raises its own
- * flag and then looks at the other's, so that launching takes no lock.
+ * <p>A release may wait for the kernels of its own GPU and of that GPU's peers, and meanwhile the
+ * driver holds up launches. If a running kernel waits for one of those launches, that is a
+ * deadlock. So a release starts only while none of Muster's kernels is enqueued, and none is
+ * launched during one. Each side raises its own flag and then looks at the other's, so launching
+ * takes no lock.
  */
 public final class LaunchGate {
+  /** A rank that launches kernels. Any thread may ask it. */
+  public interface Launcher {
+    Gpu gpu();
+
+    /** Whether it is launching, or has kernels that have not ended. */
+    boolean isBusy();
+
+    /** Whether its kernels have failed, and hold their stream until the program reacts. */
+    boolean isHolding();
+
+    /** Whether a graph may run its kernels at any time. */
+    boolean hasCaptured();
+  }
+
   private final Tasks tasks;
-  private final AtomicReference<List<BooleanSupplier>> ranks = new AtomicReference<>(List.of());
-  private final AtomicInteger wanted = new AtomicInteger();
+  private final List<Launcher> launchers = new CopyOnWriteArrayList<>();
   private final AtomicInteger releasing = new AtomicInteger();
 
   private LaunchGate(Tasks tasks) {
     this.tasks = tasks;
   }
 
-  static LaunchGate of(Platform platform) {
+  public static LaunchGate of(Platform platform) {
     return platform.self().once(LaunchGate.class, () -> new LaunchGate(platform.tasks()));
   }
 
-  /** Has releases ask whether a rank is exposed. */
-  public void watch(BooleanSupplier isExposed) {
-    ranks.updateAndGet(all -> Stream.concat(all.stream(), Stream.of(isExposed)).toList());
+  public void add(Launcher launcher) {
+    launchers.add(launcher);
   }
 
-  public void forget(BooleanSupplier isExposed) {
-    ranks.updateAndGet(all -> all.stream().filter(Predicate.not(isExposed::equals)).toList());
+  public void remove(Launcher launcher) {
+    launchers.remove(launcher);
   }
 
-  /** Whether a new operation should let a release go first, which could otherwise starve. */
-  public boolean isWanted() {
-    return wanted.get() > 0;
+  public List<Launcher> launchers() {
+    return launchers;
   }
 
-  /** Whether a rank that has just called itself exposed must take that back, and not launch yet. */
+  /** Whether a rank that has just called itself busy must take that back, and not launch yet. */
   public boolean isShut() {
     return releasing.get() > 0;
   }
 
-  /**
-   * Makes a call that may wait for kernels. A rank's exposure ends at its time-out at the latest.
-   */
-  void pass(Runnable call) {
-    wanted.incrementAndGet();
+  public boolean isBusy() {
+    return launchers.stream().anyMatch(Launcher::isBusy);
+  }
+
+  /** Whether a release could start now, and could not meet a graph's kernels either. */
+  public boolean isQuiet() {
+    return !isBusy() && launchers.stream().noneMatch(Launcher::hasCaptured);
+  }
+
+  /** Whether releases must wait for the program to react to a failure. */
+  public boolean isHeld() {
+    return launchers.stream().anyMatch(Launcher::isHolding);
+  }
+
+  /** Makes a call that may wait for the kernels of some GPUs. */
+  void pass(Predicate<Gpu> affected, Runnable call) {
+    WaitStrategy.upTo(tasks, Options.MAX_TIMEOUT).until(() -> tryShut(affected));
     try {
-      if (!tryShut()) {
-        Patience.upTo(tasks, Options.MAX_TIMEOUT).until(this::tryShut);
-      }
-      try {
-        call.run();
-      } finally {
-        releasing.decrementAndGet();
-      }
+      call.run();
     } finally {
-      wanted.decrementAndGet();
+      releasing.decrementAndGet();
     }
   }
 
-  private boolean tryShut() {
+  private boolean tryShut(Predicate<Gpu> affected) {
     releasing.incrementAndGet();
-    for (BooleanSupplier isExposed : Objects.requireNonNull(ranks.get())) {
-      if (isExposed.getAsBoolean()) {
-        releasing.decrementAndGet();
-        return false;
-      }
+    List<Launcher> busy =
+        launchers.stream().filter(each -> affected.test(each.gpu()) && each.isBusy()).toList();
+    if (busy.isEmpty()) {
+      return true;
     }
-    return true;
+    releasing.decrementAndGet();
+    // A kernel whose context is lost never ends, and nothing waits for it.
+    if (busy.stream().allMatch(each -> each.gpu().isLost())) {
+      releasing.incrementAndGet();
+      return true;
+    }
+    return false;
   }
 }

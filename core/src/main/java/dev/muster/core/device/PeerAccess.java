@@ -1,8 +1,8 @@
 package dev.muster.core.device;
 
 import dev.muster.core.support.Owner;
-import dev.muster.core.support.Patience;
-import dev.muster.core.support.Turn;
+import dev.muster.core.support.SlowLock;
+import dev.muster.core.support.WaitStrategy;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
@@ -20,20 +20,20 @@ final class PeerAccess {
 
   private record Route(int device, long peerContext) {}
 
-  private final Turn turn;
+  private final SlowLock lock;
   private final Map<Route, Integer> users = new HashMap<>();
 
   private PeerAccess(Tasks tasks) {
-    turn = new Turn(tasks);
+    lock = new SlowLock(tasks);
   }
 
   /** Enables access until {@code owner}, and every other that asked for it, has unwound. */
-  static void enable(Gpu gpu, long peerContext, Patience patience, Owner owner) {
+  static void enable(Gpu gpu, long peerContext, WaitStrategy wait, Owner owner) {
     Platform platform = gpu.platform();
     PeerAccess access =
         platform.self().once(PeerAccess.class, () -> new PeerAccess(platform.tasks()));
     Route route = new Route(gpu.identity().ordinal(), peerContext);
-    var _ = access.turn.take(patience, () -> gpu.call(() -> access.add(gpu, route, owner)));
+    var _ = access.lock.take(wait, () -> gpu.call(() -> access.add(gpu, route, owner)));
   }
 
   private boolean add(Gpu gpu, Route route, Owner owner) {
@@ -50,8 +50,8 @@ final class PeerAccess {
     users.merge(route, 1, Integer::sum);
     owner.push(
         () ->
-            turn.take(
-                Patience.upTo(gpu.platform().tasks(), RELEASE_TIME), () -> remove(gpu, route)));
+            lock.take(
+                WaitStrategy.upTo(gpu.platform().tasks(), RELEASE_TIME), () -> remove(gpu, route)));
     return true;
   }
 

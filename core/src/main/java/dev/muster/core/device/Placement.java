@@ -35,7 +35,7 @@ public record Placement(int nvmlIndex, BitSet nearbyCpus) {
   }
 
   /** The far end of each of a GPU's NVLinks: a bus id or {@link #SWITCH}. */
-  public static List<String> nvLinks(Nvml nvml, String busId, Log log, Owner owner) {
+  static List<String> nvLinks(Nvml nvml, String busId, Log log, Owner owner) {
     return ask(
             nvml,
             log,

@@ -1,7 +1,7 @@
 package dev.muster.core.device;
 
 import dev.muster.core.support.Owner;
-import dev.muster.core.support.Patience;
+import dev.muster.core.support.WaitStrategy;
 import java.lang.foreign.MemorySegment;
 
 /** What a rank computes on. Addresses are as it sees them. */
@@ -12,14 +12,17 @@ public sealed interface Processor permits Gpu, Cpu {
   /** The address of host memory that a rank of this kind, in this process, has pinned. */
   long pinned(long hostAddress);
 
-  /** Whether all of a range is memory that this can be asked to work on. */
-  boolean holds(long address, long bytes);
+  /**
+   * 0 unless all of a range is memory that this can be asked to work on. Otherwise a number that
+   * differs, where that can be told, once the memory has been freed and its address used again.
+   */
+  long identify(long address, long bytes, boolean written);
 
   /** Zeroes a whole number of 32-bit words, and waits until they are. */
-  void zero(long address, long bytes, Patience patience);
+  void zero(long address, long bytes, WaitStrategy wait);
 
   /** Copies, and waits until the bytes have arrived. */
-  void write(long address, MemorySegment source, Patience patience);
+  void write(long address, MemorySegment source, WaitStrategy wait);
 
-  void read(long address, MemorySegment target, Patience patience);
+  void read(long address, MemorySegment target, WaitStrategy wait);
 }

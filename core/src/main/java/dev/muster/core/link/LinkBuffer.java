@@ -1,67 +1,52 @@
 package dev.muster.core.link;
 
-import dev.muster.core.control.Board;
+import dev.muster.core.plan.Fifos;
+import dev.muster.core.plan.Plan;
+import dev.muster.platform.Port;
 
 /**
- * The layout of a link buffer: a header, two areas with a slot for each rank, and then annexes,
- * each a smaller link buffer for a communicator that is split from this one.
+ * The layout of a link buffer: the probe's words, each peer's control words, and each peer's slots.
+ * Peers write to it, and only its owner reads it.
  */
-public record LinkBuffer(int ranks, long bufferSize) {
-  public static final int ANNEXES = 4;
-
+record LinkBuffer(int ranks, int blocks, long roomForPeer) {
   /** Where the maker leaves a token for the probe to read. */
   static final int TOKEN = 0;
 
   private static final int ECHOES = 64;
-  private static final int SIGNALS = 1024;
-  private static final int ALIGNMENT = 16;
-  private static final int AREAS = 2;
+  private static final int CONTROLS = 1024;
   private static final int PAGE = 4096;
+
+  static LinkBuffer of(Plan plan) {
+    return new LinkBuffer(
+        plan.size(),
+        plan.blocks(),
+        Fifos.roomForPeer(plan.rank(0).bufferSize(), plan.size(), plan.hasCpuRank()));
+  }
 
   /** Where a peer's probe writes the token back. */
   static int echo(int rank) {
     return ECHOES + rank * Integer.BYTES;
   }
 
-  /** The word that {@code from} sets at a barrier. */
-  public long signal(int phase, int from) {
-    return SIGNALS + (long) (phase * ranks + from) * Long.BYTES;
+  long control(int owner, int peer) {
+    return CONTROLS + place(owner, peer) * blocks * Port.CONTROL_BYTES;
   }
 
-  /** The room for one rank's data. Even a tiny buffer size leaves some. */
-  public long slotBytes() {
-    return Math.max(1, bufferSize / ((long) AREAS * ranks * ALIGNMENT)) * ALIGNMENT;
+  long data(int owner, int peer) {
+    return headerBytes() + place(owner, peer) * roomForPeer;
   }
 
-  /** Where {@code from} puts data before the barrier of that phase. */
-  public long slot(int phase, int from) {
-    return headerBytes() + (phase * ranks + from) * slotBytes();
-  }
-
-  /** All slots of one phase. */
-  public long areaBytes() {
-    return ranks * slotBytes();
-  }
-
+  /** The part that must start as zeros. */
   int headerBytes() {
-    return Math.ceilDiv((int) signal(Board.PHASES, 0), PAGE) * PAGE;
-  }
-
-  /** The buffer size of a communicator in an annex. */
-  public long annexSize() {
-    return Math.max(1, bufferSize / (2 * ANNEXES));
-  }
-
-  long annex(int index) {
-    long each = headerBytes() + Math.max(annexSize(), (long) AREAS * ranks * ALIGNMENT);
-    return pages(slot(AREAS, 0)) + index * pages(each);
+    return Math.ceilDiv(CONTROLS + (ranks - 1) * blocks * Port.CONTROL_BYTES, PAGE) * PAGE;
   }
 
   long bytes() {
-    return annex(ANNEXES);
+    return Math.ceilDiv(headerBytes() + (ranks - 1) * roomForPeer, PAGE) * PAGE;
   }
 
-  private static long pages(long bytes) {
-    return Math.ceilDiv(bytes, PAGE) * PAGE;
+  /** A rank needs no room for itself. */
+  private static long place(int owner, int peer) {
+    return peer < owner ? peer : peer - 1;
   }
 }

@@ -1,9 +1,8 @@
 package dev.muster.core.link;
 
-import dev.muster.core.control.Exchange;
 import dev.muster.core.plan.Plan;
 import dev.muster.core.plan.Tier;
-import dev.muster.platform.Step;
+import dev.muster.platform.Move;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -18,26 +17,23 @@ import org.jspecify.annotations.Nullable;
  * ranks.
  */
 public final class Linker {
-  private final Holdings holdings;
-  private final Exchange exchange;
-  private final Consumer<List<Step>> runAlone;
+  private final RankResources resources;
+  private final Consumer<List<Move>> copy;
   private final boolean bindCpus;
   private final Links links;
-  private @Nullable Attempt attempt;
+  private @Nullable LinkTrial trial;
 
   /**
    * Prepares to link.
    *
-   * @param runAlone runs steps on the rank's processor, and waits for them
+   * @param copy runs copies on the rank's processor, and waits for them
    * @param bindCpus whether to allocate on the CPUs near the GPU
    */
-  public Linker(
-      Holdings holdings, Exchange exchange, Consumer<List<Step>> runAlone, boolean bindCpus) {
-    this.holdings = holdings;
-    this.exchange = exchange;
-    this.runAlone = runAlone;
+  public Linker(RankResources resources, Consumer<List<Move>> copy, boolean bindCpus) {
+    this.resources = resources;
+    this.copy = copy;
     this.bindCpus = bindCpus;
-    this.links = new Links(holdings);
+    this.links = new Links(resources);
   }
 
   /** The stages, which are as many on every rank. */
@@ -45,13 +41,13 @@ public final class Linker {
     List<Runnable> stages = new ArrayList<>();
     for (Tier tier : Tier.values()) {
       stages.add(() -> begin(tier));
-      for (Consumer<Attempt> stage :
-          List.<Consumer<Attempt>>of(
-              Attempt::openNeighbours,
-              Attempt::openRestAndProbe,
-              Attempt::checkProbes,
-              Attempt::settle)) {
-        stages.add(() -> Optional.ofNullable(attempt).ifPresent(stage));
+      for (Consumer<LinkTrial> stage :
+          List.<Consumer<LinkTrial>>of(
+              LinkTrial::openNeighbours,
+              LinkTrial::openRestAndProbe,
+              LinkTrial::checkProbes,
+              LinkTrial::settle)) {
+        stages.add(() -> Optional.ofNullable(trial).ifPresent(stage));
       }
     }
     return stages;
@@ -62,8 +58,8 @@ public final class Linker {
   }
 
   private void begin(Tier tier) {
-    Plan plan = holdings.plan();
-    int rank = holdings.job().rank();
+    Plan plan = resources.plan();
+    int rank = resources.context().localRank();
     for (int peer = 0; peer < plan.size(); peer++) {
       if (!links.isLinked(rank, peer)) {
         links.notePassedOver(peer, plan.obstacle(tier, rank, peer).orElse(""));
@@ -71,20 +67,20 @@ public final class Linker {
     }
     List<BitSet> pairs =
         IntStream.range(0, plan.size()).mapToObj(from -> candidates(tier, from)).toList();
-    attempt =
+    trial =
         pairs.stream().allMatch(BitSet::isEmpty)
             ? null
-            : new Attempt(holdings, exchange, links, tier, pairs, runAlone);
-    if (attempt != null) {
-      attempt.offer(bindCpus);
+            : new LinkTrial(resources, links, tier, pairs, copy);
+    if (trial != null) {
+      trial.offer(bindCpus);
     }
   }
 
   private BitSet candidates(Tier tier, int from) {
     BitSet candidates = new BitSet();
-    for (int to = 0; to < holdings.plan().size(); to++) {
+    for (int to = 0; to < resources.plan().size(); to++) {
       candidates.set(
-          to, !links.isLinked(from, to) && holdings.plan().obstacle(tier, from, to).isEmpty());
+          to, !links.isLinked(from, to) && resources.plan().obstacle(tier, from, to).isEmpty());
     }
     return candidates;
   }

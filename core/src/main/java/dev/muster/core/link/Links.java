@@ -2,35 +2,34 @@ package dev.muster.core.link;
 
 import dev.muster.Link;
 import dev.muster.LinkKind;
+import dev.muster.core.plan.Fifos;
 import dev.muster.core.plan.Plan;
 import dev.muster.core.plan.Tier;
+import dev.muster.core.schedule.Topology;
+import dev.muster.core.settings.P2pLevel;
+import dev.muster.platform.Port;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** How every pair is linked, which all ranks know alike, and where this rank's own ends are. */
+/** How every pair in a node is linked, which all know alike, and where this rank's own ends are. */
 public final class Links {
-  private final Holdings holdings;
+  private final RankResources resources;
   private final Plan plan;
+  private final int self;
+  private final LinkBuffer layout;
   private final @Nullable Tier[][] tiers;
   private final String[] reasons;
   private final long[] local;
   private final long[] remote;
 
-  /** Whose memory the links use: these holdings, or a parent's. */
-  private final Holdings maker;
-
-  Links(Holdings holdings) {
-    this(holdings, holdings);
-  }
-
-  private Links(Holdings holdings, Holdings maker) {
-    this.holdings = holdings;
-    this.maker = maker;
-    this.plan = holdings.plan();
+  Links(RankResources resources) {
+    this.resources = resources;
+    this.plan = resources.plan();
+    this.self = resources.context().localRank();
+    this.layout = LinkBuffer.of(plan);
     this.tiers = new Tier[plan.size()][plan.size()];
     this.reasons = new String[plan.size()];
     this.local = new long[plan.size()];
@@ -38,29 +37,44 @@ public final class Links {
     Arrays.fill(reasons, "");
   }
 
-  public LinkBuffer layout() {
-    return new LinkBuffer(plan.size(), plan.rank(0).bufferSize());
-  }
-
-  /** This rank's buffer, into which the peer writes. */
-  public long local(int peer) {
-    return local[peer];
-  }
-
-  /** The peer's buffer. */
-  public long remote(int peer) {
-    return remote[peer];
+  /**
+   * This rank's end of its link to a local rank.
+   *
+   * @param doorbells that rank's, or 0
+   */
+  public Port port(int peer, Fifos fifos, long doorbells) {
+    return new Port(
+        plan.rank(peer).rank(),
+        local[peer] + layout.control(self, peer),
+        remote[peer] + layout.control(/* owner= */ peer, /* peer= */ self),
+        local[peer] + layout.data(self, peer),
+        remote[peer] + layout.data(/* owner= */ peer, /* peer= */ self),
+        fifos.slots(),
+        fifos.slotBytes(),
+        doorbells,
+        1 + peer);
   }
 
   public boolean isOnDevice(int peer) {
-    return tiers[holdings.job().rank()][peer] == Tier.DEVICE;
+    return tiers[self][peer] == Tier.DEVICE;
   }
 
-  /** Whether every rank can reach memory that any other makes for its own processor. */
-  public boolean reachEverywhere() {
-    return plan.distinctGpus() == 0
-        || Arrays.stream(tiers)
-            .allMatch(row -> Arrays.stream(row).allMatch(tier -> tier == Tier.DEVICE));
+  /** The other local ranks that can reach memory which this one makes for its own processor. */
+  public List<Integer> directPeers() {
+    return plan.linkOrder(self).stream()
+        .filter(peer -> peer != self && (plan.distinctGpus() == 0 || isOnDevice(peer)))
+        .toList();
+  }
+
+  /** Whether every pair has a fast link of its own, so that all can talk to all at once. */
+  public boolean isMesh() {
+    boolean mesh = plan.size() <= Topology.MAX_MESH;
+    for (int a = 0; mesh && plan.distinctGpus() > 0 && a < plan.size(); a++) {
+      for (int b = 0; b < a; b++) {
+        mesh &= tiers[a][b] == Tier.DEVICE && plan.distance(a, b).compareTo(P2pLevel.NVL) <= 0;
+      }
+    }
+    return mesh;
   }
 
   public boolean isRingDirect() {
@@ -74,42 +88,25 @@ public final class Links {
 
   /** This rank's links, in the order they were made. */
   public List<Link> describe() {
-    int rank = holdings.job().rank();
-    return plan.linkOrder(rank).stream()
-        .map(
-            peer -> {
-              boolean inProcess = plan.rank(rank).sharesProcess(plan.rank(peer));
-              LinkKind kind =
-                  isOnDevice(peer)
-                      ? (inProcess ? LinkKind.DIRECT_DEVICE : LinkKind.IPC_DEVICE)
-                      : (inProcess ? LinkKind.ZERO_COPY_HOST : LinkKind.SHARED_HOST);
-              return new Link(
-                  plan.rank(rank).name(),
-                  plan.rank(peer).name(),
-                  kind,
-                  maker.usesCuMem(Objects.requireNonNull(tiers[rank][peer])),
-                  reasons[peer]);
-            })
-        .toList();
+    return plan.linkOrder(self).stream().map(this::describe).toList();
   }
 
-  /** Whether these are in an annex of a parent's, and so have none to lend. */
-  public boolean isInherited() {
-    return !maker.job().equals(holdings.job());
+  private Link describe(int peer) {
+    boolean inProcess = plan.rank(self).sharesProcess(plan.rank(peer));
+    LinkKind kind =
+        isOnDevice(peer)
+            ? (inProcess ? LinkKind.DIRECT_DEVICE : LinkKind.IPC_DEVICE)
+            : (inProcess ? LinkKind.ZERO_COPY_HOST : LinkKind.SHARED_HOST);
+    return new Link(
+        plan.rank(self).rank(),
+        plan.rank(peer).rank(),
+        kind,
+        resources.usesCuMem(Objects.requireNonNull(tiers[self][peer])),
+        reasons[peer]);
   }
 
-  /** The links among some of these ranks, with every end moved by {@code offset}. */
-  Links subset(Holdings child, IntUnaryOperator indexHere, long offset) {
-    Links subset = new Links(child, maker);
-    for (int from = 0; from < child.plan().size(); from++) {
-      int here = indexHere.applyAsInt(from);
-      subset.setEnds(from, local[here] + offset, remote[here] + offset);
-      subset.reasons[from] = reasons[here];
-      for (int to = 0; to < child.plan().size(); to++) {
-        subset.tiers[from][to] = tiers[here][indexHere.applyAsInt(to)];
-      }
-    }
-    return subset;
+  LinkBuffer layout() {
+    return layout;
   }
 
   boolean isLinked(int a, int b) {

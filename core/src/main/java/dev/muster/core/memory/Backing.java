@@ -12,16 +12,16 @@ public interface Backing {
    * Makes memory, without waiting. It may hold garbage.
    *
    * @param owner keeps the memory
-   * @param offered keeps its descriptor, which can go once peers have it
+   * @param descriptors keeps its descriptor, which can go once peers have it
    */
-  Offer create(long bytes, boolean export, Owner owner, Owner offered);
+  MemoryHandle create(long bytes, boolean export, Owner owner, Owner descriptors);
 
   /**
    * Gives the address at which this rank reaches a peer's memory.
    *
    * @throws Unreachable or a platform's exception, if it cannot
    */
-  long open(Offer offer, RankFacts peer, Owner owner);
+  long open(MemoryHandle handle, RankFacts peer, Owner owner);
 
   /** Whether {@link #create} gives zeros. */
   default boolean isZeroed() {

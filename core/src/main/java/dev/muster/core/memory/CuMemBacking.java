@@ -11,15 +11,15 @@ import dev.muster.platform.Sockets;
 import java.util.Optional;
 
 /** cuMem memory, on the device or the host, which peers import by descriptor. */
-public record CuMemBacking(Neighbourhood near, boolean onHost) implements Backing {
+public record CuMemBacking(PeerDevices devices, boolean onHost) implements Backing {
   @Override
   public boolean needsExport(RankFacts peer) {
-    return !near.self().sharesContext(peer);
+    return !devices.self().sharesContext(peer);
   }
 
   @Override
-  public Offer create(long bytes, boolean export, Owner owner, Owner offered) {
-    Gpu gpu = near.gpu();
+  public MemoryHandle create(long bytes, boolean export, Owner owner, Owner descriptors) {
+    Gpu gpu = devices.gpu();
     CuMem cuMem = gpu.platform().cuMem();
     Owner.Part memory = owner.part();
     // A mapping or a descriptor keeps the allocation alive, so the handle need not be kept.
@@ -28,74 +28,76 @@ public record CuMemBacking(Neighbourhood near, boolean onHost) implements Backin
       long granularity = gpu.call(() -> cuMem.granularity(location));
       long size = Math.ceilDiv(bytes, granularity) * granularity;
       long handle =
-          gpu.acquire(briefly.owner(), () -> cuMem.create(size, location), cuMem::release);
+          gpu.acquireHandle(briefly.owner(), () -> cuMem.create(size, location), cuMem::release);
       long address = map(handle, size, memory.owner());
       return export
-          ? exported(handle, address, size, offered)
-          : new Offer(address, 0, size, Optional.empty(), Sockets.NONE, "");
+          ? exported(handle, address, size, descriptors)
+          : new MemoryHandle(address, 0, size, Optional.empty(), Sockets.NONE, "");
     } catch (PlatformException e) {
       memory.close();
       if (onHost) {
-        return Offer.refused(String.valueOf(e.getMessage()));
+        return MemoryHandle.refused(String.valueOf(e.getMessage()));
       }
-      throw Neighbourhood.outOfMemory(near.gpu(), e, bytes);
+      throw PeerDevices.outOfMemory(devices.gpu(), e, bytes);
     }
   }
 
   @Override
-  public long open(Offer offer, RankFacts peer, Owner owner) {
+  public long open(MemoryHandle theirs, RankFacts peer, Owner owner) {
     if (!needsExport(peer)) {
-      return offer.address();
-    } else if (offer.descriptor() == Sockets.NONE) {
-      throw new Unreachable(offer.refusal());
-    } else if (!onHost && !near.self().sharesGpu(peer)) {
-      var _ = near.peerOrdinal(peer);
+      return theirs.address();
+    } else if (theirs.descriptor() == Sockets.NONE) {
+      throw new Unreachable(theirs.refusal());
+    } else if (!onHost && !devices.self().sharesGpu(peer) && devices.sees(peer)) {
+      var _ = devices.peerOrdinal(peer);
     }
-    CuMem cuMem = near.gpu().platform().cuMem();
+    CuMem cuMem = devices.gpu().platform().cuMem();
     try (Owner.Part briefly = owner.part()) {
       long handle =
-          near.gpu()
-              .acquire(
+          devices
+              .gpu()
+              .acquireHandle(
                   briefly.owner(),
-                  () -> cuMem.importDescriptor(offer.descriptor()),
+                  () -> cuMem.importDescriptor(theirs.descriptor()),
                   cuMem::release);
-      return map(handle, offer.bytes(), owner);
+      return map(handle, theirs.bytes(), owner);
     }
   }
 
-  private Offer exported(long handle, long address, long size, Owner offered) {
-    Platform platform = near.gpu().platform();
+  private MemoryHandle exported(long handle, long address, long size, Owner descriptors) {
+    Platform platform = devices.gpu().platform();
     try {
       int descriptor =
-          near.gpu()
+          devices
+              .gpu()
               .call(
                   () -> {
                     int exported = platform.cuMem().exportDescriptor(handle);
-                    offered.push(() -> platform.descriptors().close(exported));
+                    descriptors.push(() -> platform.descriptors().close(exported));
                     return exported;
                   });
-      return new Offer(address, 0, size, Optional.empty(), descriptor, "");
+      return new MemoryHandle(address, 0, size, Optional.empty(), descriptor, "");
     } catch (PlatformException e) {
-      return new Offer(
+      return new MemoryHandle(
           address, 0, size, Optional.empty(), Sockets.NONE, String.valueOf(e.getMessage()));
     }
   }
 
   private long map(long handle, long size, Owner owner) {
-    Gpu gpu = near.gpu();
+    Gpu gpu = devices.gpu();
     CuMem cuMem = gpu.platform().cuMem();
     long address =
-        gpu.acquire(owner, () -> cuMem.reserve(size), start -> cuMem.unreserve(start, size));
+        gpu.acquireHandle(owner, () -> cuMem.reserve(size), start -> cuMem.unreserve(start, size));
     gpu.run(
         () -> {
           cuMem.map(address, size, handle);
-          owner.push(() -> gpu.release(() -> cuMem.unmap(address, size)));
+          owner.push(() -> gpu.releaseHandle(() -> cuMem.unmap(address, size)));
           cuMem.allowAccess(address, size, device());
         });
     return address;
   }
 
   private CuMem.OnDevice device() {
-    return new CuMem.OnDevice(near.gpu().identity().ordinal());
+    return new CuMem.OnDevice(devices.gpu().identity().ordinal());
   }
 }

@@ -10,42 +10,48 @@ import dev.muster.platform.Sockets;
 import java.util.Optional;
 
 /** Plain device memory: reached by peer access within a process, and by IPC handle from another. */
-public record DeviceBacking(Neighbourhood near) implements Backing {
+public record DeviceBacking(PeerDevices devices) implements Backing {
   @Override
   public boolean needsExport(RankFacts peer) {
-    return !near.self().sharesProcess(peer);
+    return !devices.self().sharesProcess(peer);
   }
 
   @Override
-  public Offer create(long bytes, boolean export, Owner owner, Owner offered) {
-    Gpu gpu = near.gpu();
+  public MemoryHandle create(long bytes, boolean export, Owner owner, Owner descriptors) {
+    return handleOf(allocate(devices.gpu(), bytes, owner), bytes, export);
+  }
+
+  /** The handle of an allocation. */
+  public MemoryHandle handleOf(long address, long bytes, boolean export) {
+    Gpu gpu = devices.gpu();
     DeviceMemory memory = gpu.platform().deviceMemory();
-    long address = allocate(gpu, bytes, owner);
     try {
       Optional<IpcHandle> ipc =
           export ? Optional.of(gpu.call(() -> memory.exportIpc(address))) : Optional.empty();
-      return new Offer(address, 0, bytes, ipc, Sockets.NONE, "");
+      return new MemoryHandle(address, 0, bytes, ipc, Sockets.NONE, "");
     } catch (PlatformException e) {
-      return new Offer(
+      return new MemoryHandle(
           address, 0, bytes, Optional.empty(), Sockets.NONE, String.valueOf(e.getMessage()));
     }
   }
 
   @Override
-  public long open(Offer offer, RankFacts peer, Owner owner) {
-    Gpu gpu = near.gpu();
-    if (!near.self().sharesGpu(peer)) {
-      int ordinal = near.peerOrdinal(peer);
+  public long open(MemoryHandle handle, RankFacts peer, Owner owner) {
+    Gpu gpu = devices.gpu();
+    if (handle.address() == 0) {
+      throw new Unreachable(handle.refusal());
+    } else if (!devices.self().sharesGpu(peer) && (!needsExport(peer) || devices.sees(peer))) {
+      int ordinal = devices.peerOrdinal(peer);
       if (!needsExport(peer)) {
-        near.gpus().enablePeerAccess(gpu, ordinal, near.patience());
+        devices.gpus().enablePeerAccess(gpu, ordinal, devices.waits());
       }
     }
     if (!needsExport(peer)) {
-      return offer.address();
+      return handle.address();
     }
-    IpcHandle handle = offer.ipc().orElseThrow(() -> new Unreachable(offer.refusal()));
+    IpcHandle ipc = handle.ipc().orElseThrow(() -> new Unreachable(handle.refusal()));
     DeviceMemory memory = gpu.platform().deviceMemory();
-    return gpu.acquire(owner, () -> memory.openIpc(handle), memory::closeIpc);
+    return gpu.acquire(owner, () -> memory.openIpc(ipc), memory::closeIpc);
   }
 
   /** Allocates memory that no peer needs to reach. */
@@ -57,7 +63,7 @@ public record DeviceBacking(Neighbourhood near) implements Backing {
     try {
       return gpu.platform().deviceMemory().allocate(bytes);
     } catch (PlatformException e) {
-      throw Neighbourhood.outOfMemory(gpu, e, bytes);
+      throw PeerDevices.outOfMemory(gpu, e, bytes);
     }
   }
 }

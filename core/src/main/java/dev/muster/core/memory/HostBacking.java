@@ -17,13 +17,13 @@ public record HostBacking(Platform platform, Processor processor, RankFacts self
   }
 
   @Override
-  public Offer create(long bytes, boolean export, Owner owner, Owner offered) {
-    int segment = export ? Segments.create(platform, bytes, offered) : Sockets.NONE;
+  public MemoryHandle create(long bytes, boolean export, Owner owner, Owner descriptors) {
+    int segment = export ? Segments.create(platform, bytes, descriptors) : Sockets.NONE;
     long hostAddress =
         export
             ? Segments.map(platform, segment, bytes, owner)
             : Segments.mapPrivate(platform, bytes, owner);
-    return new Offer(
+    return new MemoryHandle(
         processor.pin(hostAddress, bytes, owner),
         hostAddress,
         bytes,
@@ -33,11 +33,13 @@ public record HostBacking(Platform platform, Processor processor, RankFacts self
   }
 
   @Override
-  public long open(Offer offer, RankFacts peer, Owner owner) {
+  public long open(MemoryHandle handle, RankFacts peer, Owner owner) {
     return needsExport(peer)
         ? processor.pin(
-            Segments.map(platform, offer.descriptor(), offer.bytes(), owner), offer.bytes(), owner)
-        : processor.pinned(offer.hostAddress());
+            Segments.map(platform, handle.descriptor(), handle.bytes(), owner),
+            handle.bytes(),
+            owner)
+        : processor.pinned(handle.hostAddress());
   }
 
   @Override

@@ -28,6 +28,6 @@ record Choice(Winner winner, List<String> notes) {
   /** {@code NCCL_NET} allows none that works. */
   record None(Variables.Variable wanted) implements Winner {}
 
-  /** A started CollNet, and the {@linkplain Reduction#bit set} of what it can do. */
+  /** A started CollNet, and the {@linkplain CollNetReduction#bit set} of what it can do. */
   record CollNet(CollNetPlugin plugin, List<Plugin.Properties> devices, long reductions) {}
 }

@@ -1,5 +1,6 @@
 package dev.muster.core.network;
 
+import dev.muster.core.device.PciPlace;
 import dev.muster.core.settings.Setting;
 import dev.muster.core.settings.Variables;
 import dev.muster.core.support.Owner;

@@ -1,8 +1,10 @@
 package dev.muster.core.network;
 
 import dev.muster.Options;
+import dev.muster.core.context.JoinContext;
+import dev.muster.core.device.Processor;
 import dev.muster.core.support.Interrupts;
-import dev.muster.core.support.Patience;
+import dev.muster.core.support.WaitStrategy;
 import dev.muster.platform.NetPlugin;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Tasks;
@@ -22,12 +24,13 @@ final class Handshake {
   private volatile @Nullable RuntimeException thrown;
   private volatile boolean stopped;
 
-  Handshake(Site site, Errands errands, NetPlugin net, Supplier<OptionalLong> attempt) {
-    this.tasks = site.platform().tasks();
+  Handshake(
+      JoinContext context, Processor processor, NetPlugin net, Supplier<OptionalLong> attempt) {
+    this.tasks = context.platform().tasks();
     this.attempt = attempt;
     this.task =
         net.version() == 4
-            ? tasks.start("muster-net-" + site.rank() + "-handshake", () -> persist(errands))
+            ? tasks.start("muster-net-" + context.rank() + "-handshake", () -> persist(processor))
             : null;
   }
 
@@ -59,7 +62,8 @@ final class Handshake {
 
   /** Sees it through, for a plugin has no way to drop a connection that is half made. */
   void finish() {
-    Patience.upTo(tasks, Options.MAX_TIMEOUT).until(() -> task == null ? tryOnce() : hasEnded());
+    WaitStrategy.upTo(tasks, Options.MAX_TIMEOUT)
+        .until(() -> task == null ? tryOnce() : hasEnded());
     stop();
   }
 
@@ -72,10 +76,11 @@ final class Handshake {
     return comm.isPresent() || thrown != null;
   }
 
-  private void persist(Errands errands) {
+  private void persist(Processor processor) {
     try {
-      errands.inContext(
-          () -> Patience.upTo(tasks, Options.MAX_TIMEOUT).until(() -> stopped || tryOnce()));
+      ProxyThread.inContext(
+          processor,
+          () -> WaitStrategy.upTo(tasks, Options.MAX_TIMEOUT).until(() -> stopped || tryOnce()));
     } catch (PlatformException noContext) {
       thrown = noContext;
     }

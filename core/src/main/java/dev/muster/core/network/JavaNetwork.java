@@ -1,5 +1,6 @@
 package dev.muster.core.network;
 
+import dev.muster.core.memory.Region;
 import dev.muster.platform.Memory;
 import dev.muster.platform.NetError;
 import dev.muster.platform.NetPlugin;

@@ -1,5 +1,6 @@
 package dev.muster.core.network;
 
+import dev.muster.core.device.PciPlace;
 import dev.muster.platform.Plugin;
 import dev.muster.platform.Storage;
 import java.util.Collections;

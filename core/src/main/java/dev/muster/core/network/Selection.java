@@ -132,7 +132,7 @@ final class Selection {
     List<Plugin.Properties> devices = start(collNet, "its CollNet");
     return devices.isEmpty()
         ? Optional.empty()
-        : Optional.of(new Choice.CollNet(collNet, devices, Reduction.supportedBy(collNet)));
+        : Optional.of(new Choice.CollNet(collNet, devices, CollNetReduction.supportedBy(collNet)));
   }
 
   /** Its devices; none if it cannot be used. */

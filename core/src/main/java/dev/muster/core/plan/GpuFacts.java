@@ -2,9 +2,7 @@ package dev.muster.core.plan;
 
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
-import java.util.List;
 import java.util.UUID;
-import java.util.stream.IntStream;
 
 /**
  * What a rank tells the others of its GPU. An ordinal means nothing elsewhere, so there is none.
@@ -12,7 +10,7 @@ import java.util.stream.IntStream;
  * @param nvmlIndex or -1 without NVML
  * @param visibleDevices how many GPUs the process sees
  * @param spinningStreams how many of the process's streams can be held up independently
- * @param nvLinks the far end of each NVLink, if the ring order needs them
+ * @param streamWaits whether a stream can wait on a word without a kernel
  */
 public record GpuFacts(
     UUID uuid,
@@ -21,15 +19,16 @@ public record GpuFacts(
     int visibleDevices,
     boolean cuMem,
     boolean cuMemHost,
+    int multiprocessors,
     int spinningStreams,
-    List<String> nvLinks) {
+    boolean streamWaits) {
+
   void write(WireWriter out) {
     out.putLong(uuid.getMostSignificantBits())
         .putLong(uuid.getLeastSignificantBits())
         .putText(busId);
     out.putInt(nvmlIndex).putInt(visibleDevices).putFlag(cuMem).putFlag(cuMemHost);
-    out.putInt(spinningStreams).putInt(nvLinks.size());
-    nvLinks.forEach(out::putText);
+    out.putInt(multiprocessors).putInt(spinningStreams).putFlag(streamWaits);
   }
 
   static GpuFacts read(WireReader in) {
@@ -41,6 +40,7 @@ public record GpuFacts(
         in.getFlag(),
         in.getFlag(),
         in.getInt(),
-        IntStream.range(0, in.getInt()).mapToObj(_ -> in.getText()).toList());
+        in.getInt(),
+        in.getFlag());
   }
 }

@@ -2,23 +2,38 @@ package dev.muster.core.plan;
 
 import dev.muster.MusterException;
 import dev.muster.Ring;
+import dev.muster.core.device.PciPlace;
+import dev.muster.core.settings.P2pLevel;
 import dev.muster.core.support.Failures;
+import dev.muster.platform.StepList;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** What follows from all ranks' facts. Every rank computes the same one. */
-public record Plan(List<RankFacts> ranks, Ring ring) {
+/** What follows from the facts of a node's ranks. Each computes the same one. Ranks are local. */
+public record Plan(List<RankFacts> ranks, List<GpuWiring> wiring, Ring ring) {
+  /** About what fills the NVLinks of one GPU. */
+  private static final int MAX_BLOCKS_BETWEEN_GPUS = 32;
+
   /** Plans, or throws {@code RANK_MISMATCH} naming the setting on which ranks differ. */
-  public static Plan of(List<RankFacts> ranks) {
+  public static Plan of(List<RankFacts> ranks, List<GpuWiring> wiring) {
     agree(ranks, "buffer size", RankFacts::bufferSize, "NCCL_BUFFSIZE");
     agree(ranks, "ring order", RankFacts::ringOrder, "MUSTER_RING");
-    return new Plan(ranks, Rings.choose(ranks, ranks.getFirst().ringOrder()));
+    return new Plan(ranks, wiring, Rings.choose(ranks, wiring));
+  }
+
+  public static long distinctGpus(List<RankFacts> ranks) {
+    return ranks.stream()
+        .flatMap(rank -> rank.gpu().stream())
+        .map(GpuFacts::uuid)
+        .distinct()
+        .count();
   }
 
   public int size() {
@@ -51,7 +66,68 @@ public record Plan(List<RankFacts> ranks, Ring ring) {
   }
 
   public long distinctGpus() {
-    return gpus().map(GpuFacts::uuid).distinct().count();
+    return distinctGpus(ranks);
+  }
+
+  public boolean hasCpuRank() {
+    return gpus().count() < size();
+  }
+
+  /** The most blocks that every rank has room for, and that the links can use. */
+  public int blocks() {
+    int blocks = distinctGpus() > 1 ? MAX_BLOCKS_BETWEEN_GPUS : StepList.MAX_BLOCKS;
+    for (RankFacts rank : ranks) {
+      // A multiprocessor holds two blocks. Half of the room is left for the program's kernels.
+      int multiprocessors = rank.gpu().map(GpuFacts::multiprocessors).orElse(0);
+      int room =
+          Math.min(
+              multiprocessors / count(rank::sharesContext),
+              2 * multiprocessors / count(rank::sharesGpu));
+      blocks = Math.min(blocks, Math.clamp(room, 1, rank.maxBlocks()));
+    }
+    return blocks;
+  }
+
+  public LaunchPolicy launchPolicy(int local) {
+    RankFacts self = rank(local);
+    int inContext = count(self::sharesContext);
+    if (self.gpu().isEmpty()) {
+      return LaunchPolicy.OWN_GPU;
+    } else if (inContext > self.gpu().get().spinningStreams()) {
+      return LaunchPolicy.HOST_DRIVEN;
+    } else if (inContext > 1) {
+      return LaunchPolicy.SHARED_CONTEXT;
+    } else if (count(self::sharesGpu) > 1) {
+      return self.gpu().get().streamWaits() ? LaunchPolicy.TIME_SLICED : LaunchPolicy.HOST_DRIVEN;
+    }
+    return LaunchPolicy.OWN_GPU;
+  }
+
+  /** How far apart the GPUs of two ranks are. */
+  public P2pLevel distance(int a, int b) {
+    PciPlace one = wiring.get(a).place();
+    PciPlace other = wiring.get(b).place();
+    int shared = one.bridgesSharedWith(other);
+    if (rank(a).sharesGpu(rank(b))) {
+      return P2pLevel.LOC;
+    } else if (Rings.nvLinks(ranks, wiring, a, b) > 0) {
+      return P2pLevel.NVL;
+    } else if (shared > 1) {
+      // Below one switch each has only a downstream port, and itself.
+      return Math.max(one.path().size(), other.path().size()) - shared <= 2
+          ? P2pLevel.PIX
+          : P2pLevel.PXB;
+    }
+    return shared > 0 || one.sharesNumaNodeWith(other) ? P2pLevel.PHB : P2pLevel.SYS;
+  }
+
+  /** How many ranks are like this, and at least one. */
+  private int count(Predicate<RankFacts> like) {
+    int count = 0;
+    for (RankFacts rank : ranks) {
+      count += like.test(rank) ? 1 : 0;
+    }
+    return Math.max(1, count);
   }
 
   /** Why a pair need not try a tier, if so. An empty reason is one that is not worth telling. */
@@ -64,7 +140,7 @@ public record Plan(List<RankFacts> ranks, Ring ring) {
       boolean mixed = first.gpu().isPresent() || second.gpu().isPresent();
       return Optional.of(
           mixed && tier == Tier.DEVICE
-              ? "rank " + (first.gpu().isEmpty() ? first : second).name() + " has no GPU"
+              ? "rank " + (first.gpu().isEmpty() ? first : second).rank() + " has no GPU"
               : "");
     }
     return tier == Tier.DEVICE ? deviceObstacle(first, second) : cuMemHostObstacle(first, second);
@@ -82,12 +158,16 @@ public record Plan(List<RankFacts> ranks, Ring ring) {
     return ranks.stream().flatMap(rank -> rank.gpu().stream());
   }
 
-  private static Optional<String> deviceObstacle(RankFacts first, RankFacts second) {
+  private Optional<String> deviceObstacle(RankFacts first, RankFacts second) {
+    P2pLevel distance = distance(first.localRank(), second.localRank());
+    P2pLevel allowed = Collections.min(List.of(first.p2pLevel(), second.p2pLevel()));
     if (first.rank() != second.rank() && !(first.peerAccess() && second.peerAccess())) {
       return Optional.of("peer access is switched off");
     } else if (!first.sharesGpu(second)
         && first.gpu().orElseThrow().busId().equals(second.gpu().orElseThrow().busId())) {
       return Optional.of("MIG instances of one GPU cannot reach each other's memory");
+    } else if (distance.compareTo(allowed) > 0) {
+      return Optional.of("the GPUs are " + distance + " apart, and NCCL_P2P_LEVEL is " + allowed);
     }
     return Optional.empty();
   }
@@ -100,7 +180,7 @@ public record Plan(List<RankFacts> ranks, Ring ring) {
     }
     return firstHas && secondHas
         ? Optional.empty()
-        : Optional.of("cuMem host memory is off on rank " + (firstHas ? second : first).name());
+        : Optional.of("cuMem host memory is off on rank " + (firstHas ? second : first).rank());
   }
 
   private static void agree(
@@ -109,18 +189,13 @@ public record Plan(List<RankFacts> ranks, Ring ring) {
     for (RankFacts other : ranks) {
       if (!value.apply(other).equals(first)) {
         throw new MusterException(
-            Failures.mismatch(
+            Failures.differ(
                 "comparing settings",
-                "the "
-                    + setting
-                    + " is "
-                    + first
-                    + " on rank "
-                    + ranks.getFirst().name()
-                    + " but "
-                    + value.apply(other)
-                    + " on rank "
-                    + other.name(),
+                setting,
+                ranks.getFirst().rank(),
+                first,
+                other.rank(),
+                value.apply(other),
                 "Set " + variable + ", or its option, alike on every rank."),
             null);
       }

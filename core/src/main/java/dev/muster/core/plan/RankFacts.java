@@ -1,25 +1,27 @@
 package dev.muster.core.plan;
 
 import dev.muster.RingOrder;
+import dev.muster.core.settings.P2pLevel;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
 import java.util.Optional;
 
 /**
- * What a rank tells the others of itself.
+ * What a rank tells the others of its node about itself.
  *
- * @param rank its index in the node
- * @param name its rank in the communicator, by which people know it
  * @param process a random token, since pids repeat across namespaces
  */
 public record RankFacts(
+    int localRank,
     int rank,
-    int name,
     long process,
     long bufferSize,
     RingOrder ringOrder,
+    int maxBlocks,
     boolean peerAccess,
+    P2pLevel p2pLevel,
     Optional<GpuFacts> gpu) {
+
   public boolean sharesProcess(RankFacts other) {
     return process == other.process;
   }
@@ -36,8 +38,12 @@ public record RankFacts(
 
   public byte[] toBytes() {
     WireWriter out =
-        new WireWriter().putInt(rank).putInt(name).putLong(process).putLong(bufferSize);
-    out.putEnum(ringOrder).putFlag(peerAccess).putFlag(gpu.isPresent());
+        new WireWriter().putInt(localRank).putInt(rank).putLong(process).putLong(bufferSize);
+    out.putEnum(ringOrder)
+        .putInt(maxBlocks)
+        .putFlag(peerAccess)
+        .putEnum(p2pLevel)
+        .putFlag(gpu.isPresent());
     gpu.ifPresent(facts -> facts.write(out));
     return out.toBytes();
   }
@@ -50,7 +56,9 @@ public record RankFacts(
         in.getLong(),
         in.getLong(),
         in.getEnum(RingOrder.values()),
+        in.getInt(),
         in.getFlag(),
+        in.getEnum(P2pLevel.values()),
         in.getFlag() ? Optional.of(GpuFacts.read(in)) : Optional.empty());
   }
 }

@@ -25,25 +25,28 @@ final class Rings {
   private int bestTotal = -1;
   private int steps;
 
-  private Rings(List<RankFacts> ranks) {
-    speed =
-        ranks.stream()
-            .map(from -> ranks.stream().mapToInt(to -> speed(from, to)).toArray())
-            .toArray(int[][]::new);
-    path = new int[ranks.size()];
-    best = IntStream.range(0, path.length).toArray();
+  private Rings(int[][] speed) {
+    this.speed = speed;
+    this.path = new int[speed.length];
+    this.best = IntStream.range(0, path.length).toArray();
   }
 
-  static Ring choose(List<RankFacts> facts, RingOrder order) {
-    List<RankFacts> ranks = byIndex(facts);
-    if (order == RingOrder.FASTEST_LINKS) {
-      Rings search = new Rings(ranks);
-      search.used.set(0);
-      search.extend(1, Integer.MAX_VALUE, 0);
-      return new Ring(
-          Arrays.stream(search.best).mapToObj(place -> ranks.get(place).rank()).toList());
+  static Ring choose(List<RankFacts> facts, List<GpuWiring> wiring) {
+    List<Integer> ranks = byIndex(facts).stream().map(RankFacts::localRank).toList();
+    if (facts.getFirst().ringOrder() == RingOrder.NVML_INDEX
+        || wiring.stream().allMatch(each -> each.nvLinks().isEmpty())) {
+      return new Ring(ranks);
     }
-    return new Ring(ranks.stream().map(RankFacts::rank).toList());
+    Rings search =
+        new Rings(
+            ranks.stream()
+                .map(
+                    from ->
+                        ranks.stream().mapToInt(to -> nvLinks(facts, wiring, from, to)).toArray())
+                .toArray(int[][]::new));
+    search.used.set(0);
+    search.extend(1, Integer.MAX_VALUE, 0);
+    return new Ring(Arrays.stream(search.best).mapToObj(ranks::get).toList());
   }
 
   /** GPU ranks by NVML index, or by PCI address where the indices cannot be compared; then CPUs. */
@@ -71,18 +74,20 @@ final class Rings {
   }
 
   /** The NVLinks between two ranks. */
-  private static int speed(RankFacts from, RankFacts to) {
+  static int nvLinks(List<RankFacts> facts, List<GpuWiring> wiring, int a, int b) {
+    RankFacts from = facts.get(a);
+    RankFacts to = facts.get(b);
     if (from.sharesGpu(to)) {
       return SAME_GPU;
     } else if (from.gpu().isEmpty() || to.gpu().isEmpty()) {
       return 0;
     }
-    List<String> ends = from.gpu().get().nvLinks();
+    List<String> ends = wiring.get(a).nvLinks();
     GpuFacts peer = to.gpu().get();
     return Collections.frequency(ends, peer.busId())
         + Math.min(
             Collections.frequency(ends, Placement.SWITCH),
-            Collections.frequency(peer.nvLinks(), Placement.SWITCH));
+            Collections.frequency(wiring.get(b).nvLinks(), Placement.SWITCH));
   }
 
   /** Looks for the ring whose slowest step is fastest, and among those for the most links. */

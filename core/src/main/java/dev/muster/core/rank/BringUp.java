@@ -3,34 +3,36 @@ package dev.muster.core.rank;
 import dev.muster.Communicator;
 import dev.muster.Link;
 import dev.muster.Phase;
-import dev.muster.Ring;
-import dev.muster.RingOrder;
-import dev.muster.core.collective.CpuEngine;
-import dev.muster.core.collective.Engine;
-import dev.muster.core.collective.GpuEngine;
-import dev.muster.core.collective.NodeCollectives;
-import dev.muster.core.control.Job;
-import dev.muster.core.control.Mesh;
+import dev.muster.core.context.Context;
+import dev.muster.core.context.ControlBlock;
+import dev.muster.core.context.JoinContext;
+import dev.muster.core.context.Recorder;
+import dev.muster.core.control.Activity;
+import dev.muster.core.control.NodeExchange;
 import dev.muster.core.device.Cpu;
 import dev.muster.core.device.CuMemChoice;
 import dev.muster.core.device.DriverStart;
 import dev.muster.core.device.Gpu;
 import dev.muster.core.device.Gpus;
+import dev.muster.core.device.PciPlace;
 import dev.muster.core.device.Placement;
 import dev.muster.core.device.Processor;
-import dev.muster.core.link.Heritage;
-import dev.muster.core.link.Holdings;
+import dev.muster.core.executor.CpuExecutor;
+import dev.muster.core.executor.Executor;
+import dev.muster.core.executor.GpuExecutor;
 import dev.muster.core.link.Linker;
 import dev.muster.core.link.Links;
+import dev.muster.core.link.RankResources;
 import dev.muster.core.memory.DeviceBacking;
 import dev.muster.core.plan.GpuFacts;
+import dev.muster.core.plan.GpuWiring;
 import dev.muster.core.plan.Plan;
 import dev.muster.core.plan.RankFacts;
-import dev.muster.core.plan.Turns;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Once;
 import dev.muster.core.support.Owner;
-import dev.muster.core.window.Leftovers;
+import dev.muster.core.support.WireReader;
+import dev.muster.core.window.ShmNames;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Self;
 import dev.muster.platform.StepList;
@@ -39,6 +41,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
@@ -49,42 +52,37 @@ import org.jspecify.annotations.Nullable;
  * posted in earlier ones, so one thread can take many ranks through them side by side.
  */
 public final class BringUp {
-  /** Makes the board reachable for a processor, and gives its address there. */
-  public interface BoardPin {
-    long pin(Processor processor, Owner owner);
+  /** Makes the control block reachable for a processor, and gives its address there. */
+  public interface BlockPin {
+    long pin(Processor processor, ControlBlock block, Owner owner);
   }
 
   /** Tells processes apart, where pids and host names cannot. */
   private record ProcessToken(Once<Long> value) {}
 
   private final Session session;
-  private final Job job;
+  private final JoinContext join;
   private final Platform platform;
   private final Joiner joiner;
   private final Gpus gpus;
-  private final Optional<Heritage> heritage;
-  private final BoardPin boardPin;
+  private final BlockPin blockPin;
   private final boolean bindCpus;
   private final Deque<Runnable> stages = new ArrayDeque<>();
   private final List<Phase> phases = new ArrayList<>();
+  private Processor processor;
   private long phaseStart;
   private long scratch;
   private @Nullable Communicator communicator;
 
-  public BringUp(
-      Session session,
-      Joiner joiner,
-      BoardPin boardPin,
-      boolean bindCpus,
-      Optional<Heritage> heritage) {
+  public BringUp(Session session, Joiner joiner, BlockPin blockPin, boolean bindCpus) {
     this.session = session;
-    this.job = session.job();
-    this.platform = job.platform();
+    this.join = session.context();
+    this.platform = join.platform();
     this.joiner = joiner;
-    this.heritage = heritage;
     this.gpus = joiner.sessions().gpus();
-    this.boardPin = boardPin;
+    this.blockPin = blockPin;
     this.bindCpus = bindCpus;
+    this.processor = new Cpu(platform.memory());
     this.phaseStart = platform.tasks().nanoTime();
     stages.add(this::introduce);
   }
@@ -94,56 +92,57 @@ public final class BringUp {
     try {
       stages.remove().run();
     } catch (RuntimeException e) {
-      throw job.fail(e);
+      throw session.calls().fail(e);
     }
     return Optional.ofNullable(communicator);
   }
 
   private void introduce() {
-    Settings settings = job.settings();
-    job.step("opening the device");
-    Processor processor = new Cpu(platform.memory());
-    Optional<GpuFacts> gpuFacts = Optional.empty();
-    if (!settings.cpu()) {
-      DriverStart driver = DriverStart.of(platform, session.waits());
-      Gpu gpu =
-          gpus.open(
-              settings.device().orElseGet(() -> Gpus.currentOrdinal(platform.driver())),
-              job.log(),
-              session.waits());
-      processor = gpu;
-      gpuFacts = Optional.of(describe(gpu, driver));
-      // Here it costs no time, since the control task is meeting the others meanwhile.
-      scratch = DeviceBacking.allocate(gpu, StepList.SCRATCH_BYTES, session.borrowed());
-      gpu.zero(scratch, StepList.SCRATCH_BYTES, session.waits());
-    }
+    Settings settings = join.settings();
+    join.failure().step("opening the device");
+    Optional<GpuFacts> gpuFacts = settings.cpu() ? Optional.empty() : Optional.of(openGpu());
     long process = processToken();
     endPhase("device", "joining");
-    session.waits().forRendezvous();
+
+    session.waits().forGuarded(() -> session.hasMetPeers() ? Activity.NOBODY : Activity.DEVICE);
+    Context context = session.loop().context().orElseThrow();
+    session.waits().alarmAt(context.block().alarm(context.localRank()));
     endPhase("rendezvous", "comparing settings");
+
     RankFacts facts =
         new RankFacts(
-            job.rank(),
-            job.members().self(),
+            context.localRank(),
+            context.rank(),
             process,
             settings.bufferSize(),
             settings.ringOrder(),
+            settings.maxBlocks(),
             settings.peerAccess(),
+            settings.p2pLevel(),
             gpuFacts);
-    session.exchange().post("joining", facts.toBytes());
-    Processor chosen = processor;
-    stages.add(() -> plan(chosen));
+    exchange().post("joining", facts.toBytes());
+    stages.add(() -> survey(context));
   }
 
-  private GpuFacts describe(Gpu gpu, DriverStart driver) {
-    Settings settings = job.settings();
-    CuMemChoice cuMem = CuMemChoice.of(gpu, driver, settings, session.waits(), session.borrowed());
+  /** This costs no time, since the control task is meeting the others meanwhile. */
+  private GpuFacts openGpu() {
+    Settings settings = join.settings();
+    DriverStart driver = DriverStart.of(platform, session.waits());
+    Gpu gpu =
+        gpus.open(
+            settings.device().orElseGet(() -> Gpus.currentOrdinal(platform.driver())),
+            join.log(),
+            session.waits());
+    processor = gpu;
+    CuMemChoice cuMem = CuMemChoice.of(gpu, driver, settings, session.waits(), session.imports());
     if (cuMem.needsAllContexts(driver.version())) {
-      gpus.createAllContexts(gpu, job.log(), session.waits());
+      gpus.createAllContexts(gpu, join.log(), session.waits());
     }
     Gpu.Identity identity = gpu.identity();
-    job.log()
+    join.log()
         .info("device " + identity.ordinal() + " has bus id " + identity.busId() + "; " + cuMem);
+    scratch = DeviceBacking.allocate(gpu, StepList.SCRATCH_BYTES, session.imports());
+    gpu.zero(scratch, StepList.SCRATCH_BYTES, session.waits());
     return new GpuFacts(
         identity.uuid(),
         identity.busId(),
@@ -151,10 +150,9 @@ public final class BringUp {
         platform.driver().deviceCount(),
         cuMem.device().on(),
         cuMem.host().on(),
+        identity.multiprocessors(),
         driver.launchBlocking() ? 0 : settings.hardwareQueues(),
-        settings.ringOrder() == RingOrder.FASTEST_LINKS
-            ? Placement.nvLinks(platform.nvml(), identity.busId(), job.log(), session.borrowed())
-            : List.of());
+        identity.streamWaits());
   }
 
   private long processToken() {
@@ -164,79 +162,95 @@ public final class BringUp {
         .get(session.waits(), () -> ByteBuffer.wrap(self.random(Long.BYTES)).getLong());
   }
 
-  private void plan(Processor processor) {
-    Plan plan = Plan.of(session.exchange().collect().stream().map(RankFacts::fromBytes).toList());
-    BitSet elsewhere = new BitSet();
-    plan.ranks()
-        .forEach(other -> elsewhere.set(other.rank(), !other.sharesProcess(plan.rank(job.rank()))));
-    Mesh.watch(job, elsewhere);
-    plan.needlessSharer(job.rank())
-        .ifPresent(
-            other ->
-                job.log()
-                    .warn(
-                        "ranks "
-                            + plan.rank(other).name()
-                            + " and "
-                            + job.members().self()
-                            + " share a GPU while others stand idle; give each rank its own device"));
-    endPhase("plan", "linking");
-    Engine engine =
-        processor instanceof Gpu gpu
-            ? startEngine(gpu, plan)
-            : new CpuEngine(job, session.waits(), Turns.of(plan));
-    Holdings holdings =
-        new Holdings(
-            job, session.waits(), plan, processor, gpus, session.lent(), session.borrowed());
-    if (heritage.isPresent()) {
-      Links links = heritage.get().claim(holdings);
-      session.exchange().post("clearing an annex", new byte[0]);
-      stages.add(session.exchange()::collect);
-      stages.add(() -> finish(holdings, links, engine));
+  /** Finds out how the GPUs are wired, if that can matter. */
+  private void survey(Context context) {
+    List<RankFacts> ranks = exchange().collect().stream().map(RankFacts::fromBytes).toList();
+    long distinct = Plan.distinctGpus(ranks);
+    if (distinct < (context.table().nodes() > 1 ? 1 : 2)) {
+      plan(context, Plan.of(ranks, Collections.nCopies(ranks.size(), GpuWiring.UNKNOWN)));
       return;
     }
-    Linker linker = new Linker(holdings, session.exchange(), engine::runAlone, bindCpus);
+    GpuWiring own =
+        processor instanceof Gpu gpu
+            ? new GpuWiring(
+                distinct > 1 ? gpu.nvLinks(join.log(), session.imports()) : List.of(),
+                PciPlace.ofGpu(platform.storage(), gpu.identity().busId()))
+            : GpuWiring.UNKNOWN;
+    exchange().post("comparing GPUs", own.write().toBytes());
+    stages.add(
+        () ->
+            plan(
+                context,
+                Plan.of(
+                    ranks,
+                    exchange().collect().stream()
+                        .map(WireReader::new)
+                        .map(GpuWiring::read)
+                        .toList())));
+  }
+
+  private void plan(Context context, Plan plan) {
+    RankFacts self = plan.rank(context.localRank());
+    BitSet elsewhere = new BitSet();
+    plan.ranks().forEach(other -> elsewhere.set(other.localRank(), !other.sharesProcess(self)));
+    session.loop().watch(elsewhere);
+    plan.needlessSharer(context.localRank())
+        .ifPresent(
+            other ->
+                join.log()
+                    .warn(
+                        "ranks "
+                            + plan.rank(other).rank()
+                            + " and "
+                            + context.rank()
+                            + " share a GPU while others stand idle; give each rank its own device"));
+    endPhase("plan", "linking");
+
+    RankResources resources =
+        new RankResources(
+            context,
+            session.waits(),
+            exchange(),
+            plan,
+            processor,
+            gpus,
+            session.exports(),
+            session.imports());
+    Executor executor =
+        processor instanceof Gpu gpu
+            ? new GpuExecutor(
+                resources,
+                session.activity(),
+                session.loop(),
+                blockPin.pin(gpu, context.block(), session.imports()),
+                scratch)
+            : new CpuExecutor(resources, session.activity());
+    session.calls().use(executor);
+    Linker linker = new Linker(resources, executor::copy, bindCpus);
     stages.addAll(linker.stages());
-    stages.add(() -> finish(holdings, linker.links(), engine));
+    stages.add(() -> finish(resources, linker.links(), executor));
   }
 
-  private Engine startEngine(Gpu gpu, Plan plan) {
-    long board = boardPin.pin(gpu, session.borrowed());
-    Engine engine = new GpuEngine(job, session.waits(), gpu, Turns.of(plan), board, scratch);
-    session.use(engine);
-    return engine;
-  }
-
-  private void finish(Holdings holdings, Links links, Engine engine) {
-    engine.connect(links);
-    if (job.rank() == 0) {
-      new Leftovers(holdings).sweep();
+  private void finish(RankResources resources, Links links, Executor executor) {
+    if (resources.context().localRank() == 0) {
+      new ShmNames(resources).sweep();
     }
-    Ring ring = holdings.plan().ring();
-    OneNode node =
-        new OneNode(
-            session.exchange(),
-            ring,
-            links.isRingDirect(),
-            links.describe(),
-            new NodeCollectives(job, session.waits(), links, ring.ranks(), engine));
-    World world =
-        job.members().spansNodes()
-            ? new ManyNodes(holdings, session.cluster().orElseThrow(), node)
-            : node;
+    DataPlane data = DataPlane.open(session, resources, links, executor);
     endPhase("links", "between calls");
     communicator =
-        new RankCommunicator(session, holdings, links, engine, world, joiner, List.copyOf(phases));
-    job.log()
+        new RankCommunicator(session, resources, data, executor, joiner, List.copyOf(phases));
+    join.log()
         .info(
             "buffer size "
-                + job.settings().bufferSize()
+                + join.settings().bufferSize()
                 + ", ring "
-                + ring.ranks().stream().map(job.members()::rankOf).toList()
+                + resources.plan().ring().ranks().stream()
+                    .map(resources.context().node()::rankOf)
+                    .toList()
                 + ", ring-direct "
                 + communicator.isRingDirect());
     for (Link link : communicator.links()) {
-      job.log()
+      join.log()
           .info(
               "link to rank "
                   + link.to()
@@ -244,14 +258,19 @@ public final class BringUp {
                   + link.kind()
                   + (link.reason().isEmpty() ? "" : ": " + link.reason()));
     }
-    session.waits().joined();
-    session.exchange().end();
+    session.loop().watchdog().joined();
+    session.activity().history().end(0);
+  }
+
+  private NodeExchange exchange() {
+    return session.loop().exchange();
   }
 
   private void endPhase(String name, String nextStep) {
     long now = platform.tasks().nanoTime();
     phases.add(new Phase(name, Duration.ofNanos(now - phaseStart)));
+    Recorder.bringUp(join, phases.getLast());
     phaseStart = now;
-    job.step(nextStep);
+    join.failure().step(nextStep);
   }
 }

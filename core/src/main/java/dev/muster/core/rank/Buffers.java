@@ -1,157 +1,111 @@
 package dev.muster.core.rank;
 
-import dev.muster.core.collective.Operand;
-import dev.muster.core.collective.SharedBuffers;
-import dev.muster.core.control.Exchange;
-import dev.muster.core.link.Holdings;
+import dev.muster.Buffer;
+import dev.muster.Window;
+import dev.muster.core.device.Gpu;
+import dev.muster.core.executor.HostCopies;
+import dev.muster.core.link.IpcExchange;
 import dev.muster.core.link.Links;
-import dev.muster.core.link.Loan;
+import dev.muster.core.link.RankResources;
 import dev.muster.core.memory.Backing;
+import dev.muster.core.memory.Importers;
+import dev.muster.core.memory.Region;
+import dev.muster.core.memory.Releaser;
 import dev.muster.core.plan.Tier;
-import dev.muster.core.support.Closed;
-import dev.muster.core.support.Guard;
-import dev.muster.core.support.Owner;
-import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
-import java.util.ArrayList;
+import dev.muster.core.window.HostCapacity;
+import dev.muster.core.window.Shortage;
 import java.util.List;
-import java.util.Map;
-import java.util.NavigableMap;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.TreeMap;
-import java.util.stream.IntStream;
 
-/** A rank's buffers. Each is freed once every rank has said that it has closed its own. */
+/** Makes a rank's buffers, which its peers in the node map. */
 final class Buffers {
-  private static final String STEP = "allocating a buffer";
+  static final String STEP = "allocating a buffer";
+
   private static final long ALIGNMENT = 16;
 
-  private final Holdings holdings;
-  private final Exchange exchange;
-  private final SharedBuffers mapped;
-  private final boolean shareable;
-  private final NavigableMap<Long, Allocation> open = new TreeMap<>();
-  private final NavigableMap<Long, Allocation> closed = new TreeMap<>();
-  private final Guard guard;
+  /** Asking how much the host has free takes longer than making a smaller buffer. */
+  private static final long LEAST_CHECKED_BYTES = 1 << 20;
 
-  /** Closed while another thread was in a call. The guard protects these. */
-  private final List<Allocation> closing = new ArrayList<>();
+  private final RankResources resources;
+  private final Links links;
+  private final Releaser releaser;
+  private final Importers importers;
+  private final PeerReach reach;
+  private final HostCopies copies;
 
-  private long made;
-
-  /**
-   * One buffer on this rank.
-   *
-   * @param everywhere each rank's buffer as this rank sees it, or nothing if any could not map all
-   */
-  record Allocation(
-      long number,
-      long address,
-      long bytes,
-      List<Long> everywhere,
-      Owner.Part memory,
-      Owner.Part imports) {}
-
-  Buffers(Holdings holdings, Exchange exchange, Links links, SharedBuffers mapped) {
-    this.mapped = mapped;
-    this.holdings = holdings;
-    this.exchange = exchange;
-    this.shareable = links.reachEverywhere();
-    this.guard = new Guard(holdings.job().platform().tasks());
+  Buffers(HostCopies copies, Links links, Releaser releaser, Importers importers, PeerReach reach) {
+    this.resources = copies.resources();
+    this.links = links;
+    this.releaser = releaser;
+    this.importers = importers;
+    this.reach = reach;
+    this.copies = copies;
   }
 
-  /** No enqueued work may still use the buffers that have been closed. */
-  Allocation allocate(long bytes) {
-    guard.change(
-        () -> {
-          closing.forEach(this::close);
-          closing.clear();
-        });
-    agreeAndFree(bytes);
-    Backing backing = holdings.backing(Tier.DEVICE);
-    List<Integer> peers = shareable ? holdings.plan().linkOrder(holdings.job().rank()) : List.of();
-    Owner.Part memory = holdings.lent().part();
-    Owner.Part imports = holdings.borrowed().part();
-    Loan loan = new Loan(holdings, backing, peers);
+  /** Nothing may be enqueued. */
+  Buffer allocate(long bytes) {
+    freeClosed("an allocation of " + bytes + " bytes");
+    checkCapacity(bytes);
+    boolean onGpu = resources.processor() instanceof Gpu;
+    long number = importers.nextNumber();
+    List<Integer> peers = links.directPeers();
+    Backing backing = resources.backing(Tier.DEVICE);
+    IpcExchange ipc = new IpcExchange(resources, backing, peers);
+    Releaser.Entry memory = releaser.add(true, onGpu);
+    memory.owner().push(() -> importers.forget(number));
     long padded = Math.max(1, Math.ceilDiv(bytes, ALIGNMENT)) * ALIGNMENT;
-    long address = loan.create(padded, memory.owner());
+    long address = ipc.create(padded, memory.owner());
+    Region region = releaser.region(memory, address, bytes);
     if (!backing.isZeroed()) {
-      holdings.processor().zero(address, padded, holdings.waits());
+      resources.processor().zero(address, padded, resources.waits());
     }
-    loan.post(exchange, STEP);
-    loan.collect(exchange);
-    boolean opened =
-        shareable && peers.stream().allMatch(peer -> loan.tryOpen(peer, imports.owner()).isEmpty());
-    exchange.post(STEP, new WireWriter().putFlag(opened).toBytes());
-    boolean shared =
-        exchange.collect().stream().allMatch(answer -> new WireReader(answer).getFlag());
-    loan.settle();
-    if (!shared) {
-      imports.close();
+    ipc.post(STEP);
+    ipc.collect();
+    for (int peer : peers) {
+      boolean usesDriver = onGpu && backing.needsExport(resources.plan().rank(peer));
+      var _ = ipc.tryOpen(peer, importers.importUntilRevoked(number, peer, usesDriver));
     }
-    List<Long> everywhere =
-        shared ? IntStream.range(0, peers.size()).mapToObj(loan::address).toList() : List.of();
-    Allocation allocation = new Allocation(made++, address, bytes, everywhere, memory, imports);
-    open.put(address, allocation);
-    if (shared) {
-      mapped.add(allocation.number(), address, bytes, everywhere);
+    reach.add(
+        new PeerReach.Mapped(address, bytes, () -> !region.isClosed(), ipc.swapAddresses(STEP)));
+    Releaser.Entry revocation = releaser.add(false, false);
+    revocation.owner().push(() -> importers.revoke(number, peers));
+    return new RankBuffer(
+        copies,
+        region,
+        bytes,
+        () -> {
+          region.close();
+          releaser.releaseWhen(revocation, region::isUnused);
+          releaser.releaseWhen(
+              memory, () -> region.isUnused() && importers.remaining(number, peers).isEmpty());
+          releaser.poll();
+        });
+  }
+
+  /** What has been closed makes room first. Each round brings the news that the next step needs. */
+  private void freeClosed(String purpose) {
+    for (int round = 0; round < 2; round++) {
+      releaser.releaseNow();
+      var _ = resources.exchange().gather(purpose, new WireWriter());
     }
-    return allocation;
+    releaser.releaseNow();
   }
 
-  /** Refuses the buffer to further calls. Enqueued work may use it until the next allocation. */
-  void close(Allocation allocation) {
-    open.remove(allocation.address());
-    closed.put(allocation.number(), allocation);
-  }
-
-  /** Has the next allocation close the buffer. Any thread may call this. */
-  void closeLater(Allocation allocation) {
-    guard.change(() -> closing.add(allocation));
-  }
-
-  /** What an address stands for, or nothing if the range is not one that a collective may use. */
-  Optional<Operand> resolve(long address, long bytes) {
-    Map.Entry<Long, Allocation> below = open.floorEntry(address);
-    if (below != null && contains(below.getValue(), address)) {
-      Allocation allocation = below.getValue();
-      long offset = address - allocation.address();
-      if (bytes > allocation.bytes() - offset) {
-        return Optional.empty();
-      } else if (!allocation.everywhere().isEmpty()) {
-        return Optional.of(
-            new Operand(
-                address,
-                allocation.number(),
-                offset,
-                allocation.everywhere().stream().map(start -> start + offset).toList()));
-      }
+  /** Linux would give the memory all the same, and then end a process to find it. */
+  private void checkCapacity(long bytes) {
+    int cpuRanks =
+        (int) resources.plan().ranks().stream().filter(rank -> rank.gpu().isEmpty()).count();
+    if (cpuRanks > 0 && bytes >= LEAST_CHECKED_BYTES) {
+      var _ = resources.exchange().gather("freeing buffers", new WireWriter());
+      Shortage.agree(
+              resources,
+              () ->
+                  new HostCapacity(resources.context().platform())
+                      .forOrdinaryPages(Window.Kind.MEMFD, bytes, cpuRanks))
+          .ifPresent(
+              shortage -> {
+                throw shortage.fail(resources.context());
+              });
     }
-    boolean usable =
-        closed.values().stream().noneMatch(allocation -> contains(allocation, address))
-            && holdings.processor().holds(address, bytes);
-    return usable ? Optional.of(Operand.unshared(address)) : Optional.empty();
-  }
-
-  /** Whether an address is in an open buffer. */
-  boolean owns(long address) {
-    Map.Entry<Long, Allocation> below = open.floorEntry(address);
-    return below != null && contains(below.getValue(), address);
-  }
-
-  private static boolean contains(Allocation allocation, long address) {
-    return address >= allocation.address()
-        && address - allocation.address() < Math.max(1, allocation.bytes());
-  }
-
-  private void agreeAndFree(long bytes) {
-    Closed own = Closed.among(closed.navigableKeySet());
-    own.numbers().forEach(number -> Objects.requireNonNull(closed.get(number)).imports().close());
-    exchange.post("an allocation of " + bytes + " bytes", own.write().toBytes());
-    List<Closed> news = exchange.collect().stream().map(WireReader::new).map(Closed::read).toList();
-    news.forEach(each -> each.numbers().forEach(mapped::remove));
-    Closed.byAll(news)
-        .forEach(number -> Objects.requireNonNull(closed.remove(number)).memory().close());
   }
 }

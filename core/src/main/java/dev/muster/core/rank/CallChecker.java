@@ -2,15 +2,24 @@ package dev.muster.core.rank;
 
 import dev.muster.DataType;
 import dev.muster.MusterException;
+import dev.muster.PreMulSum;
 import dev.muster.ReduceOp;
 import dev.muster.Result;
 import dev.muster.StreamOperations;
 import dev.muster.Transfer;
-import dev.muster.core.collective.Call;
-import dev.muster.core.collective.Operand;
-import dev.muster.core.control.Members;
+import dev.muster.core.context.Context;
 import dev.muster.core.device.Processor;
+import dev.muster.core.executor.Compiler;
+import dev.muster.core.executor.Executor;
+import dev.muster.core.link.RankResources;
+import dev.muster.core.memory.Region;
+import dev.muster.core.memory.Registry;
+import dev.muster.core.schedule.Call;
+import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Memo;
+import dev.muster.core.support.WaitStrategy;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -18,60 +27,48 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks the arguments of stream operations. Calls tend to come again, and then get the same {@link
- * Call}, with only other libraries' memory looked at anew: that may have been freed since.
+ * Checks the arguments of stream operations, and {@linkplain CheckedCall#hold holds} their memory.
+ * Calls tend to come again, and then get the same program.
  */
 final class CallChecker {
-  /** The collectives, with what their messages call them. */
-  enum Kind {
-    BROADCAST("broadcasting"),
-    REDUCE("reducing"),
-    ALL_REDUCE("reducing"),
-    ALL_GATHER("gathering"),
-    REDUCE_SCATTER("reducing"),
-    ALL_TO_ALL("exchanging blocks");
-
-    final String step;
-
-    Kind(String step) {
-      this.step = step;
-    }
-  }
-
-  static final String TRANSFERRING = "sending and receiving";
+  static final String TRANSFERRING = Call.Kind.EXCHANGE.step;
 
   private static final long MAX_BYTES = 1L << 48;
 
-  private record Range(String name, long address, long bytes) {
-    boolean overlaps(Range other) {
-      return Math.max(address, other.address)
-          < Math.min(address + bytes, other.address + other.bytes);
-    }
-  }
+  /**
+   * How long a closed region gets to leave the registry, since its addresses may be in use again.
+   */
+  private static final Duration RELEASE_TIME = Duration.ofMillis(50);
 
-  private record Checked(Call call, List<Range> foreign) {}
-
-  private final Buffers buffers;
+  private final Context context;
   private final Processor processor;
+  private final Executor executor;
+  private final Compiler compiler;
+  private final Registry registry;
   private final int rank;
   private final int size;
-  private final Memo<Checked> memo = new Memo<>();
+  private final Memo<CheckedCall> memo = new Memo<>();
+  private long registryVersion;
 
-  CallChecker(Buffers buffers, Processor processor, Members members) {
-    this.buffers = buffers;
-    this.processor = processor;
-    this.rank = members.self();
-    this.size = members.total();
+  CallChecker(RankResources resources, Executor executor, Compiler compiler) {
+    this.context = resources.context();
+    this.processor = resources.processor();
+    this.executor = executor;
+    this.compiler = compiler;
+    this.registry = Registry.of(context.platform());
+    this.rank = context.rank();
+    this.size = context.size();
   }
 
   /** Kinds that have no reduction or root are given any that is good. */
-  Call collective(
-      Kind kind,
+  CheckedCall collective(
+      Call.Kind kind,
       long send,
       long receive,
       long count,
       @Nullable DataType maybeType,
       @Nullable ReduceOp op,
+      @Nullable PreMulSum scale,
       int root) {
     DataType type = checkCount(kind.step, count, maybeType);
     if (op == null) {
@@ -79,21 +76,29 @@ final class CallChecker {
           Result.INVALID_OPERATION, kind.step, "the reduction is null", "Pass a ReduceOp.");
     }
     checkRank(kind.step, "root", root);
-    memo.key().and(kind).and(send).and(receive).and(count);
-    Call known = recall(memo.and(type).and(op).and(root).get(), kind.step);
-    return known != null ? known : learn(kind, send, receive, count, type, op, root);
+    memo.key().and(kind).and(send).and(receive).and(count).and(type).and(op).and(root);
+    if (scale instanceof PreMulSum.Immediate immediate) {
+      memo.and(immediate.bits());
+    } else if (scale instanceof PreMulSum.At at) {
+      memo.and(at.address()).and(0);
+    }
+    CheckedCall known = recall();
+    return known != null
+        ? known
+        : learn(new Call(kind, send, receive, count, type, op, root, scale, List.of()));
   }
 
-  Call transfer(Transfer.Direction direction, long address, long count, DataType type, int peer) {
-    memo.key();
+  CheckedCall transfer(
+      Transfer.Direction direction, long address, long count, DataType type, int peer) {
+    memo.key().and(Call.Kind.EXCHANGE);
     addToKey(direction, address, count, type, peer);
-    Call known = recall(memo.get(), TRANSFERRING);
+    CheckedCall known = recall();
     return known != null
         ? known
         : learn(List.of(new Transfer(direction, address, count, type, peer)));
   }
 
-  Call transfers(List<Transfer> transfers) {
+  CheckedCall transfers(List<Transfer> transfers) {
     if (transfers.size() > StreamOperations.MAX_TRANSFERS) {
       throw invalid(
           TRANSFERRING,
@@ -103,22 +108,96 @@ final class CallChecker {
               + StreamOperations.MAX_TRANSFERS,
           "Make several exchanges.");
     }
-    memo.key();
+    memo.key().and(Call.Kind.EXCHANGE);
     for (int i = 0; i < transfers.size(); i++) {
-      Transfer each = transfers.get(i);
-      if (each == null || each.direction() == null) {
-        throw invalid(
-            TRANSFERRING, "transfer " + i + " is null, or its direction", "Pass a Transfer.");
-      }
+      Transfer each = checkPresent(transfers, i);
       addToKey(each.direction(), each.address(), each.count(), each.type(), each.peer());
     }
-    Call known = recall(memo.get(), TRANSFERRING);
+    CheckedCall known = recall();
     return known != null ? known : learn(List.copyOf(transfers));
   }
 
-  /** Addresses change their meaning when a buffer comes or goes. */
+  /** Checks all of a transfer but its memory. */
+  Transfer checkAlone(List<Transfer> transfers, int index) {
+    Transfer each = checkPresent(transfers, index);
+    var _ = checkCount(TRANSFERRING, each.count(), each.type());
+    checkRank(TRANSFERRING, "peer", each.peer());
+    return each;
+  }
+
+  /** Whether one of two transfers writes what the other uses. */
+  static boolean conflict(Transfer one, Transfer other) {
+    return (one.direction() == Transfer.Direction.RECEIVE
+            || other.direction() == Transfer.Direction.RECEIVE)
+        && overlap(
+            one.address(),
+            one.count() * one.type().bytes(),
+            other.address(),
+            other.count() * other.type().bytes());
+  }
+
+  /** Checks that a range is live memory, without holding it. */
+  CheckedCall.Operand operand(
+      String step, String name, long address, long bytes, int alignment, boolean written) {
+    if (address > 0
+        && address % alignment == 0
+        && bytes <= MAX_BYTES
+        && address <= Long.MAX_VALUE - MAX_BYTES) {
+      Optional<Region> region = regionOf(address, bytes);
+      long identity = region.isPresent() ? 0 : processor.identify(address, bytes, written);
+      if (identity != 0
+          || region.filter(known -> !known.isClosed() && known.holds(address, bytes)).isPresent()) {
+        return new CheckedCall.Operand(
+            name,
+            address,
+            bytes,
+            written,
+            region.map(known -> known.useBy(executor)).orElse(null),
+            identity);
+      }
+    }
+    throw new MusterException(
+        Result.INVALID_DEVICE_POINTER,
+        step,
+        "the "
+            + bytes
+            + " bytes at "
+            + name
+            + " address 0x"
+            + Long.toHexString(address)
+            + " are misaligned, or not all in live"
+            + (written ? ", writable" : "")
+            + " memory of this rank's",
+        "Pass an open Buffer that is large enough, or memory that was allocated for the rank's device.");
+  }
+
+  /** Programs change when the peers' reach does. */
   void forget() {
     memo.clear();
+  }
+
+  static MusterException closedMeanwhile(String step) {
+    return new MusterException(
+        Result.INVALID_DEVICE_POINTER,
+        step,
+        "the call's memory was closed during the call",
+        "Close it only after its last use.");
+  }
+
+  private Optional<Region> regionOf(long address, long bytes) {
+    Optional<Region> region = registry.find(address, bytes);
+    if (region.filter(Region::isUnused).isPresent()) {
+      Deadline deadline = context.after(RELEASE_TIME);
+      var _ =
+          Interrupts.deferred(
+              () ->
+                  WaitStrategy.poll(
+                      context.platform().tasks(),
+                      () -> !registry.find(address, bytes).equals(region),
+                      deadline));
+      return registry.find(address, bytes);
+    }
+    return region;
   }
 
   private void addToKey(
@@ -128,84 +207,86 @@ final class CallChecker {
     memo.and(direction).and(address).and(count).and(checked).and(peer);
   }
 
-  private @Nullable Call recall(@Nullable Checked checked, String step) {
-    if (checked == null) {
-      return null;
+  private @Nullable CheckedCall recall() {
+    long version = registry.version();
+    if (version != registryVersion) {
+      registryVersion = version;
+      forget();
     }
-    for (int i = 0; i < checked.foreign().size(); i++) {
-      Range range = checked.foreign().get(i);
-      if (!processor.holds(range.address(), range.bytes())) {
-        throw badPointer(step, range);
-      }
-    }
-    return checked.call();
+    CheckedCall known = memo.get();
+    return known != null && known.isCurrent(processor) && known.hold() ? known : null;
   }
 
-  private Call learn(
-      Kind kind, long send, long receive, long count, DataType type, ReduceOp op, int root) {
-    long block = count * type.bytes();
-    boolean scatters = kind == Kind.REDUCE_SCATTER || kind == Kind.ALL_TO_ALL;
-    boolean gathers = kind == Kind.ALL_GATHER || kind == Kind.ALL_TO_ALL;
-    if ((scatters || gathers) && block > MAX_BYTES / size) {
-      throw badCount(kind.step, count);
+  private CheckedCall learn(Call call) {
+    String step = call.kind().step;
+    long block = call.blockBytes();
+    if ((call.kind().scatters() || call.kind().gathers()) && block > MAX_BYTES / size) {
+      throw badCount(step, call.count());
     }
-    long sent = kind == Kind.BROADCAST && rank != root ? 0 : block * (scatters ? size : 1);
-    long received = kind == Kind.REDUCE && rank != root ? 0 : block * (gathers ? size : 1);
-    Range input = new Range("send", send, sent);
-    Range output = new Range("receive", receive, received);
-    List<Range> foreign = new ArrayList<>();
-    Operand from = operand(kind.step, input, type, foreign);
-    Operand to = operand(kind.step, output, type, foreign);
+    long sent = call.sendBytes(rank, size);
+    long received = call.receiveBytes(rank, size);
+    int alignment = call.type().bytes();
+    List<CheckedCall.Operand> operands = new ArrayList<>();
+    if (sent > 0 && !(call.send() == call.receive() && sent <= received)) {
+      operands.add(operand(step, "send", call.send(), sent, alignment, false));
+    }
+    if (received > 0) {
+      operands.add(operand(step, "receive", call.receive(), received, alignment, true));
+    }
+    if (call.scale() instanceof PreMulSum.At at) {
+      operands.add(operand(step, "the factor's", at.address(), alignment, alignment, false));
+    }
     boolean inPlace =
-        send + (scatters ? rank * block : 0) == receive + (gathers ? rank * block : 0);
-    if (!inPlace && input.overlaps(output)) {
+        call.send() + (call.kind().scatters() ? rank * block : 0)
+            == call.receive() + (call.kind().gathers() ? rank * block : 0);
+    if (!inPlace && overlap(call.send(), sent, call.receive(), received)) {
       throw invalid(
-          kind.step,
+          step,
           "the send and receive ranges overlap, but not in place",
           "Pass ranges that are apart, or one that is the other or this rank's block of it.");
     }
-    Call call =
-        switch (kind) {
-          case BROADCAST -> new Call.Broadcast(from, to, count, type, root);
-          case REDUCE -> new Call.Reduce(from, to, count, type, op, root);
-          case ALL_REDUCE -> new Call.AllReduce(from, to, count, type, op);
-          case ALL_GATHER -> new Call.AllGather(from, to, count, type);
-          case REDUCE_SCATTER -> new Call.ReduceScatter(from, to, count, type, op);
-          case ALL_TO_ALL -> new Call.AllToAll(from, to, count, type);
-        };
-    memo.put(new Checked(call, foreign));
-    return call;
+    return remember(call, operands);
   }
 
-  private Call learn(List<Transfer> transfers) {
-    List<Range> foreign = new ArrayList<>();
-    List<Range> sends = new ArrayList<>();
-    List<Range> receives = new ArrayList<>();
-    for (Transfer each : transfers) {
-      boolean isSend = each.direction() == Transfer.Direction.SEND;
-      Range range =
-          new Range(
-              isSend ? "send" : "receive", each.address(), each.count() * each.type().bytes());
-      var _ = operand(TRANSFERRING, range, each.type(), foreign);
-      if (receives.stream().anyMatch(range::overlaps)
-          || (!isSend && sends.stream().anyMatch(range::overlaps))) {
+  private CheckedCall learn(List<Transfer> transfers) {
+    List<CheckedCall.Operand> operands = new ArrayList<>();
+    for (int i = 0; i < transfers.size(); i++) {
+      Transfer each = transfers.get(i);
+      boolean receives = each.direction() == Transfer.Direction.RECEIVE;
+      if (each.count() > 0) {
+        operands.add(
+            operand(
+                TRANSFERRING,
+                receives ? "receive" : "send",
+                each.address(),
+                each.count() * each.type().bytes(),
+                each.type().bytes(),
+                receives));
+      }
+      if (transfers.subList(0, i).stream().anyMatch(earlier -> conflict(earlier, each))) {
         throw invalid(
             TRANSFERRING,
             "a receive overlaps another transfer",
             "Give each receive its own range.");
       }
-      (isSend ? sends : receives).add(range);
     }
     if (!toSelf(transfers, Transfer.Direction.SEND)
         .equals(toSelf(transfers, Transfer.Direction.RECEIVE))) {
       throw invalid(
           TRANSFERRING,
           "what this rank sends itself is not what it receives from itself",
-          "Put both ends in one exchange, with the same count and type.");
+          "Put both ends in one exchange or group, with the same count and type.");
     }
-    Call call = new Call.Transfers(transfers);
-    memo.put(new Checked(call, foreign));
-    return call;
+    return remember(Call.of(transfers), operands);
+  }
+
+  private CheckedCall remember(Call call, List<CheckedCall.Operand> operands) {
+    CheckedCall checked = new CheckedCall(compiler.programOf(call), operands);
+    if (!checked.hold()) {
+      throw closedMeanwhile(call.kind().step);
+    }
+    memo.put(checked);
+    return checked;
   }
 
   private List<Map.Entry<Long, DataType>> toSelf(
@@ -216,20 +297,17 @@ final class CallChecker {
         .toList();
   }
 
-  private Operand operand(String step, Range range, DataType type, List<Range> foreign) {
-    if (range.bytes() == 0) {
-      return Operand.NONE;
+  private static boolean overlap(long one, long oneBytes, long other, long otherBytes) {
+    return Math.max(one, other) < Math.min(one + oneBytes, other + otherBytes);
+  }
+
+  private static Transfer checkPresent(List<Transfer> transfers, int index) {
+    Transfer each = transfers.get(index);
+    if (each == null || each.direction() == null) {
+      throw invalid(
+          TRANSFERRING, "transfer " + index + " is null, or its direction", "Pass a Transfer.");
     }
-    Optional<Operand> operand =
-        range.address() > 0 && range.address() % type.bytes() == 0
-            ? buffers.resolve(range.address(), range.bytes())
-            : Optional.empty();
-    if (operand.isEmpty()) {
-      throw badPointer(step, range);
-    } else if (!buffers.owns(range.address())) {
-      foreign.add(range);
-    }
-    return operand.get();
+    return each;
   }
 
   private static DataType checkCount(String step, long count, @Nullable DataType type) {
@@ -254,20 +332,6 @@ final class CallChecker {
 
   private static MusterException badCount(String step, long count) {
     return invalid(step, "the count is " + count, "Pass the number of elements, 0 or more.");
-  }
-
-  private static MusterException badPointer(String step, Range range) {
-    return new MusterException(
-        Result.INVALID_DEVICE_POINTER,
-        step,
-        "the "
-            + range.bytes()
-            + " bytes at "
-            + range.name()
-            + " address 0x"
-            + Long.toHexString(range.address())
-            + " are misaligned, or not all in live memory of this rank's",
-        "Pass an open Buffer that is large enough, or memory that was allocated for the rank's device.");
   }
 
   private static MusterException invalid(String step, String detail, String remedy) {

@@ -1,13 +1,18 @@
 package dev.muster.core.rank;
 
 import dev.muster.Communicator;
-import dev.muster.core.collective.Call;
-import dev.muster.core.control.Job;
+import dev.muster.MusterException;
+import dev.muster.Result;
+import dev.muster.StreamOperations;
+import dev.muster.Transfer;
+import dev.muster.core.context.FailureState;
+import dev.muster.core.control.Activity;
+import dev.muster.platform.PlatformException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
+import java.util.function.IntSupplier;
 
 /**
  * Lets one thread enqueue operations on several ranks that would wait for each other: it takes each
@@ -16,101 +21,161 @@ import org.jspecify.annotations.Nullable;
 public final class Group {
   private static final String STEP = "enqueuing a group";
 
-  /** One rank's operations. Its room is used again by the next group. */
+  /** One communicator's operations. Its room is used again by the next group. */
   static final class Queue {
     private final StreamCalls rank;
-    private final List<String> steps = new ArrayList<>();
-    private final List<Call> calls = new ArrayList<>();
+    private final List<CheckedCall> calls = new ArrayList<>();
     private long[] streams = new long[1];
+
+    // The transfers that may yet be joined by more.
+    private final List<Transfer> exchange = new ArrayList<>();
+    private long exchangeStream;
+
     private int next;
-    private boolean started;
+    private boolean begun;
+    private int awaited;
 
     private Queue(StreamCalls rank) {
       this.rank = rank;
     }
 
-    void add(String step, Call call, long stream) {
+    /** The memory is held again when the call's turn comes. */
+    void add(CheckedCall call, long stream) {
+      call.cancel();
       if (calls.size() == streams.length) {
         streams = Arrays.copyOf(streams, 2 * streams.length);
       }
       streams[calls.size()] = stream;
-      steps.add(step);
       calls.add(call);
     }
 
-    private void clear() {
-      steps.clear();
-      calls.clear();
-      next = 0;
-      started = false;
-    }
-
-    /** Whether it got any further. */
-    private boolean advance() {
-      Job job = rank.session().job();
-      long before = rank.inNode().progress();
-      try {
-        for (; next < calls.size(); next++, started = false) {
-          job.noticeMismatch();
-          job.throwIfFailed();
-          if (!started) {
-            started = true;
-            rank.begin(steps.get(next), calls.get(next));
-            rank.inNode().start(calls.get(next), streams[next]);
-          }
-          if (!rank.inNode().advance(false)) {
-            break;
-          }
-          rank.session().exchange().end();
+    void add(List<Transfer> transfers, long stream) {
+      boolean fits =
+          stream == exchangeStream
+              && exchange.size() + transfers.size() <= StreamOperations.MAX_TRANSFERS;
+      for (int i = 0; i < transfers.size(); i++) {
+        Transfer each = rank.checker.checkAlone(transfers, i);
+        for (int earlier = 0; fits && earlier < exchange.size(); earlier++) {
+          fits = !CallChecker.conflict(exchange.get(earlier), each);
         }
-      } catch (RuntimeException e) {
-        throw job.fail(e);
       }
-      return rank.inNode().progress() != before;
+      if (!fits) {
+        endExchange();
+      }
+      exchangeStream = stream;
+      for (int i = 0; i < transfers.size(); i++) {
+        exchange.add(transfers.get(i));
+      }
+    }
+
+    void endExchange() {
+      if (!exchange.isEmpty()) {
+        try {
+          add(rank.checker.transfers(exchange), exchangeStream);
+        } finally {
+          exchange.clear();
+        }
+      }
+    }
+
+    private void clear() {
+      calls.clear();
+      exchange.clear();
+      next = 0;
+    }
+
+    /** Says whether an operation has been enqueued. */
+    private boolean advance() {
+      int before = next;
+      FailureState failure = rank.session.context().failure();
+      for (; next < calls.size(); next++) {
+        CheckedCall call = calls.get(next);
+        try {
+          failure.throwIfFailed();
+          if (!begun) {
+            failure.step(call.program().call().kind().step);
+            if (!call.hold()) {
+              throw CallChecker.closedMeanwhile(STEP);
+            }
+            begun = true;
+            rank.begin(call, streams[next]);
+          }
+          awaited = rank.executor.advance();
+        } catch (RuntimeException | VirtualMachineError | LinkageError e) {
+          begun = false;
+          throw rank.fail(call, e);
+        }
+        if (awaited != Activity.NOBODY) {
+          rank.session.activity().waitingFor(awaited);
+          break;
+        }
+        begun = false;
+        rank.end(call);
+        rank.session.activity().waitEnded();
+      }
+      return next > before;
+    }
+
+    /** A rank whose operation is half done cannot go on. */
+    private void abandon(RuntimeException cause) {
+      if (begun) {
+        begun = false;
+        var _ = rank.fail(calls.get(next), cause);
+      }
     }
   }
 
-  private final List<Communicator> ranks;
   private final List<Queue> queues = new ArrayList<>();
+  private final IntSupplier advance = this::advance;
+  private Queue watched;
 
-  /** For the communicators that this list will hold by the first {@link #run}. */
-  public Group(List<Communicator> ranks) {
-    this.ranks = ranks;
+  /** Prepares groups on some communicators, of which there must be at least one. */
+  public Group(List<Communicator> communicators) {
+    for (Communicator each : new LinkedHashSet<>(communicators)) {
+      if (!(each instanceof StreamCalls rank)) {
+        throw new MusterException(
+            Result.INVALID_ARGUMENT,
+            STEP,
+            "Muster did not make this communicator",
+            "Pass what a join or a split gave.");
+      }
+      queues.add(new Queue(rank));
+    }
+    watched = queues.getFirst();
   }
 
-  /** Collects what the body enqueues on each rank, and then enqueues it. */
-  public void run(Consumer<Communicator> body) {
-    while (queues.size() < ranks.size()) {
-      queues.add(new Queue((StreamCalls) ranks.get(queues.size())));
+  /** Collects what the body enqueues on each communicator, and then enqueues it. */
+  public void run(Runnable body) {
+    for (int i = 0; i < queues.size(); i++) {
+      queues.get(i).rank.session.calls().refuseInGroup(STEP);
     }
-    queues.getFirst().rank.refuseInGroup(STEP);
     collect(body);
     int entered = 0;
     try {
       for (; entered < queues.size(); entered++) {
-        queues.get(entered).rank.session().enter(STEP);
+        queues.get(entered).rank.session.calls().enter(STEP);
       }
-      for (Queue waiter = unfinished(); waiter != null; waiter = unfinished()) {
-        if (!advance() && unfinished() != null) {
-          waiter.rank.session().waits().until(() -> advance() || unfinished() == null);
-        }
+      for (int i = 0; i < queues.size(); i++) {
+        endExchange(queues.get(i));
+      }
+      for (int i = 0; i < queues.size(); i++) {
+        watched = queues.get(i);
+        await();
       }
     } finally {
       for (int i = 0; i < entered; i++) {
-        queues.get(i).rank.session().exit();
+        queues.get(i).rank.session.calls().exit();
       }
     }
   }
 
-  private void collect(Consumer<Communicator> body) {
+  private void collect(Runnable body) {
     try {
       for (int i = 0; i < queues.size(); i++) {
         queues.get(i).clear();
         queues.get(i).rank.holdIn(queues.get(i));
       }
-      for (int i = 0; i < ranks.size(); i++) {
-        body.accept(ranks.get(i));
-      }
+      body.run();
     } finally {
       for (int i = 0; i < queues.size(); i++) {
         queues.get(i).rank.holdIn(null);
@@ -118,20 +183,35 @@ public final class Group {
     }
   }
 
-  private boolean advance() {
-    boolean further = false;
-    for (int i = 0; i < queues.size(); i++) {
-      further |= queues.get(i).advance();
+  private static void endExchange(Queue queue) {
+    try {
+      queue.endExchange();
+    } catch (PlatformException e) {
+      throw queue.rank.session.calls().fail(e);
     }
-    return further;
   }
 
-  private @Nullable Queue unfinished() {
-    for (int i = 0; i < queues.size(); i++) {
-      if (queues.get(i).next < queues.get(i).calls.size()) {
-        return queues.get(i);
+  /** Works on all queues until the watched one is done. */
+  private void await() {
+    try {
+      watched.rank.session.waits().until(advance, 0, watched.rank.executor.check());
+    } catch (RuntimeException e) {
+      RuntimeException cause =
+          e instanceof MusterException ? e : watched.rank.session.calls().fail(e);
+      queues.forEach(queue -> queue.abandon(cause));
+      throw cause;
+    }
+  }
+
+  private int advance() {
+    for (boolean further = true; further; ) {
+      further = false;
+      for (int i = 0; i < queues.size(); i++) {
+        long before = queues.get(i).rank.session.activity().progress();
+        further |=
+            queues.get(i).advance() || queues.get(i).rank.session.activity().progress() != before;
       }
     }
-    return null;
+    return watched.next < watched.calls.size() ? watched.awaited : Activity.NOBODY;
   }
 }

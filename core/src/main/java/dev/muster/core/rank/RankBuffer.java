@@ -3,43 +3,49 @@ package dev.muster.core.rank;
 import dev.muster.Buffer;
 import dev.muster.MusterException;
 import dev.muster.Result;
+import dev.muster.core.executor.HostCopies;
+import dev.muster.core.memory.Region;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A user's handle on one allocation. */
 final class RankBuffer implements Buffer {
-  private final RankCommunicator communicator;
-  private final Buffers.Allocation allocation;
-  private volatile boolean closed;
+  private final HostCopies copies;
+  private final Region region;
+  private final long bytes;
+  private final Runnable release;
+  private final AtomicBoolean closed = new AtomicBoolean();
 
-  RankBuffer(RankCommunicator communicator, Buffers.Allocation allocation) {
-    this.communicator = communicator;
-    this.allocation = allocation;
+  RankBuffer(HostCopies copies, Region region, long bytes, Runnable release) {
+    this.copies = copies;
+    this.region = region;
+    this.bytes = bytes;
+    this.release = release;
   }
 
   @Override
   public long address() {
-    if (closed || !communicator.isOpen()) {
+    if (closed.get() || !copies.calls().isOpen()) {
       throw new MusterException(
           Result.INVALID_USAGE,
           "using a buffer",
-          closed ? "the buffer is closed" : "its communicator is closed",
+          closed.get() ? "the buffer is closed" : "its communicator is closed",
           "Close it only after its last use.");
     }
-    return allocation.address();
+    return region.address();
   }
 
   @Override
   public long size() {
-    return allocation.bytes();
+    return bytes;
   }
 
   @Override
   public void write(long offset, MemorySegment source) {
     long address = addressOf(offset, source);
     if (source.byteSize() > 0) {
-      communicator.copy(
-          "writing a buffer", (processor, patience) -> processor.write(address, source, patience));
+      copies.write("writing a buffer", region, address, source);
     }
   }
 
@@ -53,16 +59,14 @@ final class RankBuffer implements Buffer {
           "the target is read-only",
           "Pass a segment that can be written.");
     } else if (target.byteSize() > 0) {
-      communicator.copy(
-          "reading a buffer", (processor, patience) -> processor.read(address, target, patience));
+      copies.read("reading a buffer", region, address, target);
     }
   }
 
   @Override
   public void close() {
-    if (!closed) {
-      closed = true;
-      communicator.release(allocation);
+    if (!closed.getAndSet(true) && copies.calls().isOpen()) {
+      release.run();
     }
   }
 

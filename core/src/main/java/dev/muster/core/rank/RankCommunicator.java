@@ -2,33 +2,38 @@ package dev.muster.core.rank;
 
 import dev.muster.Buffer;
 import dev.muster.Communicator;
+import dev.muster.Counters;
 import dev.muster.Failure;
 import dev.muster.Link;
 import dev.muster.MusterException;
 import dev.muster.Node;
+import dev.muster.Operation;
 import dev.muster.Options;
 import dev.muster.Phase;
+import dev.muster.Registration;
 import dev.muster.Result;
 import dev.muster.Ring;
-import dev.muster.core.cluster.Cluster;
-import dev.muster.core.cluster.Roster;
-import dev.muster.core.collective.Engine;
-import dev.muster.core.control.Exchange;
-import dev.muster.core.control.Job;
+import dev.muster.core.context.Context;
+import dev.muster.core.control.History;
 import dev.muster.core.device.Gpu;
-import dev.muster.core.device.Processor;
-import dev.muster.core.link.Holdings;
-import dev.muster.core.link.Links;
+import dev.muster.core.diagnosis.Stragglers;
+import dev.muster.core.executor.CallLock;
+import dev.muster.core.executor.Executor;
+import dev.muster.core.executor.HostCopies;
+import dev.muster.core.link.RankResources;
+import dev.muster.core.memory.Importers;
+import dev.muster.core.network.NetTransport;
 import dev.muster.core.support.Failures;
-import dev.muster.core.support.Patience;
-import dev.muster.core.window.Calls;
+import dev.muster.core.support.Phrases;
 import dev.muster.core.window.RankNode;
+import dev.muster.platform.PlatformException;
 import dev.muster.platform.Streams;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 
 /**
@@ -37,13 +42,11 @@ import java.util.function.Supplier;
 final class RankCommunicator extends StreamCalls implements Communicator {
   private static final long MAX_ALLOCATION = 1L << 48;
 
-  private final Session session;
-  private final Job job;
-  private final Exchange exchange;
-  private final Holdings holdings;
-  private final Engine engine;
+  private final RankResources resources;
+  private final Context context;
+  private final CallLock calls;
+  private final DataPlane data;
   private final Buffers buffers;
-  private final World world;
   private final Splitter splitter;
   private final Shrinker shrinker;
   private final Node node;
@@ -52,50 +55,50 @@ final class RankCommunicator extends StreamCalls implements Communicator {
 
   RankCommunicator(
       Session session,
-      Holdings holdings,
-      Links links,
-      Engine engine,
-      World world,
+      RankResources resources,
+      DataPlane data,
+      Executor executor,
       Joiner joiner,
       List<Phase> phases) {
-    Buffers buffers = new Buffers(holdings, session.exchange(), links, world.inNode().buffers());
-    super(session, new CallChecker(buffers, holdings.processor(), session.job().members()), world);
-    this.session = session;
-    this.job = session.job();
-    this.exchange = session.exchange();
-    this.holdings = holdings;
-    this.engine = engine;
-    this.buffers = buffers;
-    this.world = world;
-    this.splitter = new Splitter(session, world, links, joiner);
-    this.shrinker = new Shrinker(session, joiner);
+    super(session, new CallChecker(resources, executor, data.compiler()), executor);
+    this.resources = resources;
+    this.context = resources.context();
+    this.calls = session.calls();
+    this.data = data;
+    this.splitter = new Splitter(session, context, joiner);
+    this.shrinker = new Shrinker(session, context, joiner);
     this.phases = phases;
-    Optional<Roster> roster = session.cluster().map(Cluster::roster);
+    HostCopies copies = new HostCopies(resources, executor, calls);
+    Importers importers = new Importers(context, session.loop(), session.releaser());
+    this.buffers = new Buffers(copies, data.links(), session.releaser(), importers, data.reach());
     this.node =
         new RankNode(
-            holdings,
-            exchange,
-            links,
-            engine,
-            new NodeCalls(),
-            session.windows(),
-            roster.map(Roster::leaders).orElse(List.of(0)),
-            rank -> roster.isPresent() ? roster.get().nodeOf(rank) : 0);
+            copies,
+            data.links(),
+            session.loop().departures(),
+            session.releaser(),
+            importers,
+            session.windows());
+  }
+
+  @Override
+  public String name() {
+    return context.join().identity().name();
   }
 
   @Override
   public int rank() {
-    return job.members().self();
+    return context.rank();
   }
 
   @Override
   public int size() {
-    return job.members().total();
+    return context.size();
   }
 
   @Override
   public OptionalInt device() {
-    return holdings.processor() instanceof Gpu gpu
+    return resources.processor() instanceof Gpu gpu
         ? OptionalInt.of(gpu.identity().ordinal())
         : OptionalInt.empty();
   }
@@ -107,27 +110,27 @@ final class RankCommunicator extends StreamCalls implements Communicator {
 
   @Override
   public Ring ring() {
-    return world.ring();
+    return data.ring().get();
   }
 
   @Override
   public List<Link> links() {
-    return world.links();
+    return data.describe(context);
   }
 
   @Override
   public boolean isRingDirect() {
-    return world.isRingDirect();
+    return data.network().isEmpty() && data.links().isRingDirect();
   }
 
   @Override
   public Optional<String> network() {
-    return world.network();
+    return data.network().map(NetTransport::name);
   }
 
   @Override
   public long bufferSize() {
-    return job.settings().bufferSize();
+    return context.settings().bufferSize();
   }
 
   @Override
@@ -137,51 +140,86 @@ final class RankCommunicator extends StreamCalls implements Communicator {
 
   @Override
   public Optional<Failure> failure() {
-    return job.failure();
+    return context.failure().failure();
+  }
+
+  @Override
+  public Counters counters() {
+    History history = session.activity().history();
+    return new Counters(
+        history.calls(),
+        history.bytes(),
+        Collections.unmodifiableMap(session.loop().watchdog().waits()));
+  }
+
+  @Override
+  public List<Operation> recentOperations() {
+    return List.copyOf(session.activity().history().operations(executor.lastGood()));
+  }
+
+  @Override
+  public OptionalInt straggler() {
+    byte[] own = Stragglers.report(counters().waits());
+    return Stragglers.find(
+        collective("looking for a straggler", () -> gather("a look for a straggler", own)));
   }
 
   @Override
   public long stream() {
-    boolean needsNone = !(holdings.processor() instanceof Gpu) && !job.hasFailed();
-    if ((stream != Streams.DEFAULT || needsNone) && isOpen()) {
+    boolean needsNone = !(resources.processor() instanceof Gpu) && !context.failure().hasFailed();
+    if ((stream != Streams.DEFAULT || needsNone) && calls.isOpen()) {
       return stream;
     }
-    return call(
-        "making a stream",
-        () -> {
-          if (holdings.processor() instanceof Gpu gpu) {
-            Streams streams = job.platform().streams();
-            stream = gpu.acquire(session.borrowed(), () -> streams.create(false), streams::destroy);
-          }
-          return stream;
-        });
+    calls.enter("making a stream");
+    try {
+      if (resources.processor() instanceof Gpu gpu) {
+        Streams streams = context.platform().streams();
+        stream =
+            gpu.acquireHandle(session.imports(), () -> streams.create(false), streams::destroy);
+      }
+      return stream;
+    } catch (RuntimeException e) {
+      throw calls.fail(e);
+    } finally {
+      calls.exit();
+    }
   }
 
   @Override
   public Buffer allocate(long bytes) {
-    String step = "allocating a buffer";
-    if (bytes < 0 || bytes > MAX_ALLOCATION) {
-      throw new MusterException(
-          Result.INVALID_ARGUMENT,
-          step,
-          "the size is " + bytes,
-          "Pass a number of bytes, from 0 to 2^48.");
-    }
+    checkSize(Buffers.STEP, bytes, 0);
     return collective(
-        step,
+        Buffers.STEP,
         () -> {
           // The driver may wait for enqueued work as it allocates and frees, with no deadline.
-          engine.drain();
-          forgetCalls();
-          Buffer buffer = new RankBuffer(this, buffers.allocate(bytes));
-          world.confirm("an allocation of " + bytes + " bytes");
+          executor.drain();
+          Buffer buffer = buffers.allocate(bytes);
+          confirm("an allocation of " + bytes + " bytes");
           return buffer;
         });
   }
 
   @Override
+  public Registration register(long address, long bytes) {
+    String step = RankRegistration.STEP;
+    checkSize(step, bytes, 1);
+    List<CheckedCall.Operand> range = new ArrayList<>();
+    return collective(
+        step,
+        () -> range.add(checkRange(address, bytes)),
+        () -> {
+          executor.drain();
+          checker.forget();
+          Registration registration =
+              new RankRegistration(this, resources, data.links(), data.reach(), range.getFirst());
+          confirm("a registration");
+          return registration;
+        });
+  }
+
+  @Override
   public void barrier() {
-    var _ = collective("at a barrier", () -> world.gather("a barrier", new byte[0]));
+    var _ = collective("at a barrier", () -> session.loop().gather("a barrier", new byte[0]));
   }
 
   @Override
@@ -194,7 +232,7 @@ final class RankCommunicator extends StreamCalls implements Communicator {
           "the value has " + value.length + " bytes, and the limit is " + limit,
           "Gather it in pieces.");
     }
-    return collective("gathering", () -> world.gather("an all-gather", value.clone())).stream()
+    return collective("gathering", () -> gather("an all-gather", value.clone())).stream()
         .map(byte[]::clone)
         .toList();
   }
@@ -202,47 +240,55 @@ final class RankCommunicator extends StreamCalls implements Communicator {
   @Override
   public void await(long stream) {
     String step = "awaiting a stream";
-    refuseInGroup(step);
+    calls.refuseInGroup(step);
     // Without lambdas, which could allocate.
-    session.enter(step);
+    calls.enter(step);
     try {
-      job.throwIfFailed();
-      job.step(step);
-      engine.await(stream);
+      executor.await(stream);
     } catch (RuntimeException e) {
-      throw job.fail(e);
+      throw calls.fail(e);
     } finally {
-      session.exit();
+      calls.exit();
     }
   }
 
   @Override
   public Communicator split(int colour, int key) {
+    return split(colour, key, Optional.empty());
+  }
+
+  @Override
+  public Communicator split(int colour, int key, String name) {
+    return split(colour, key, Options.defaults().name(name).name());
+  }
+
+  private Communicator split(int colour, int key, Optional<String> name) {
     return collective(
         "splitting",
         () -> {
-          engine.drain();
-          return splitter.split(colour, key, ownOptions());
+          executor.drain();
+          return splitter.split(colour, key, name, ownOptions());
         });
   }
 
   @Override
   public Communicator shrink(Duration patience) {
-    if (patience.isNegative()) {
-      throw new MusterException(
-          Result.INVALID_ARGUMENT,
-          Shrinker.STEP,
-          "the patience is " + patience,
-          "Pass a time of 0 or more.");
-    }
-    return shrinker.shrink(patience, ownOptions());
+    return shrinker.shrink(patience, OptionalInt.empty(), ownOptions());
+  }
+
+  @Override
+  public Communicator shrink(Duration patience, int leastRanks) {
+    return shrinker.shrink(patience, OptionalInt.of(leastRanks), ownOptions());
   }
 
   @Override
   public void abort() {
-    if (isOpen()) {
-      job.cancel("aborted");
-    }
+    cancel("aborted");
+  }
+
+  @Override
+  public void abort(String cause) {
+    cancel("aborted: " + Phrases.oneLine(cause));
   }
 
   @Override
@@ -250,95 +296,63 @@ final class RankCommunicator extends StreamCalls implements Communicator {
     Failures.report(session.close(), OptionalInt.of(rank()));
   }
 
-  /** The options that give another communicator this one's device. */
-  private Options ownOptions() {
-    Options options = job.settings().options();
-    return device().isPresent() ? options.device(device().getAsInt()) : options.cpu(true);
+  /** Makes a numbered call that runs on the host. */
+  <T> T collective(String step, Supplier<T> work) {
+    return collective(step, () -> {}, work);
   }
 
-  boolean isOpen() {
-    return session.isOpen();
-  }
-
-  /** Copies to or from a buffer, after the collectives that may be using it. */
-  void copy(String step, BiConsumer<Processor, Patience> copy) {
-    refuseInGroup(step);
-    run(
+  private <T> T collective(String step, Runnable check, Supplier<T> work) {
+    return calls.call(
         step,
+        check,
         () -> {
-          engine.drain();
-          copy.accept(holdings.processor(), session.waits());
-        });
-  }
-
-  void release(Buffers.Allocation allocation) {
-    if (!session.tryEnter()) {
-      buffers.closeLater(allocation);
-      return;
-    }
-    try {
-      forgetCalls();
-      buffers.close(allocation);
-    } finally {
-      session.exit();
-    }
-  }
-
-  private <T> T collective(String step, Supplier<T> work) {
-    refuseInGroup(step);
-    return call(
-        step,
-        () -> {
-          exchange.begin(step);
+          History history = session.activity().history();
+          history.begin("a call (" + step + ")");
           T result = work.get();
-          exchange.end();
+          history.end(0);
           return result;
         });
   }
 
-  private void run(String step, Runnable work) {
-    var _ =
-        call(
-            step,
-            () -> {
-              work.run();
-              return true;
-            });
+  private void cancel(String how) {
+    if (calls.isOpen()) {
+      context.failure().cancel(how);
+      calls.react();
+    }
   }
 
-  private <T> T call(String step, Supplier<T> work) {
-    session.enter(step);
+  private CheckedCall.Operand checkRange(long address, long bytes) {
     try {
-      job.throwIfFailed();
-      job.step(step);
-      return work.get();
-    } catch (RuntimeException e) {
-      throw job.fail(e);
-    } finally {
-      session.exit();
+      return checker.operand(RankRegistration.STEP, "the", address, bytes, 1, true);
+    } catch (PlatformException e) {
+      throw calls.fail(e);
     }
   }
 
-  private final class NodeCalls implements Calls {
-    @Override
-    public void enter(String step) {
-      refuseInGroup(step);
-      session.enter(step);
-    }
+  private List<byte[]> gather(String purpose, byte[] value) {
+    return session.loop().gather(purpose, value).get();
+  }
 
-    @Override
-    public boolean tryEnter() {
-      return !isInGroup() && session.tryEnter();
+  /** Once the ranks of each node have agreed on something, makes sure that the nodes do. */
+  private void confirm(String purpose) {
+    if (data.network().isPresent()) {
+      var _ = session.loop().gather(purpose, new byte[0]);
     }
+  }
 
-    @Override
-    public void forgetOperands() {
-      forgetCalls();
-    }
+  /** The options that give another communicator this one's device. */
+  private Options ownOptions() {
+    Options options = context.settings().options();
+    return device().isPresent() ? options.device(device().getAsInt()) : options.cpu(true);
+  }
 
-    @Override
-    public void exit() {
-      session.exit();
+  private static void checkSize(String step, long bytes, long least) {
+    if (bytes < least || bytes > MAX_ALLOCATION) {
+      throw new MusterException(
+          Result.INVALID_ARGUMENT,
+          step,
+          "the size is " + bytes,
+          "Pass a number of bytes, from " + least + " to 2^48.");
     }
   }
 }

@@ -3,8 +3,10 @@ package dev.muster.core.rank;
 import dev.muster.MusterException;
 import dev.muster.PendingJoin;
 import dev.muster.Result;
-import dev.muster.core.control.Job;
-import dev.muster.core.control.Members;
+import dev.muster.UniqueId;
+import dev.muster.core.bootstrap.IdServer;
+import dev.muster.core.context.Identity;
+import dev.muster.core.context.JoinContext;
 import dev.muster.core.device.Gpus;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Deadline;
@@ -13,6 +15,7 @@ import dev.muster.core.support.Guard;
 import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
 import dev.muster.platform.Platform;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
@@ -25,6 +28,7 @@ public final class Sessions {
   private final Owner own = new Owner();
   private final List<Session> sessions = new ArrayList<>();
   private final List<PendingJoin> pending = new ArrayList<>();
+  private final List<IdServer> idServers = new ArrayList<>();
   private boolean closed;
 
   public Sessions(Platform platform) {
@@ -38,14 +42,15 @@ public final class Sessions {
     return gpus;
   }
 
-  /** A new session, which the caller must {@linkplain Session#exit exit}. */
-  public Session open(Settings settings, Members members, Deadline deadline) {
+  /** A new session, which the caller must take out of its first call. */
+  public Session open(Settings settings, Identity identity, int rank, int ranks) {
     List<Session> gone = snapshot().stream().filter(Session::isGone).toList();
     return guard.get(
         () -> {
           requireOpen();
           sessions.removeAll(gone);
-          Session session = new Session(new Job(platform, settings, members), deadline, gpus);
+          Session session =
+              new Session(JoinContext.of(platform, settings, identity, rank, ranks), gpus);
           sessions.add(session);
           return session;
         });
@@ -56,6 +61,18 @@ public final class Sessions {
         () -> {
           requireOpen();
           pending.add(join);
+        });
+  }
+
+  /** Starts the server of an id, which ends with the backend at the latest. */
+  public UniqueId serve(JoinContext context, UniqueId plain, String ip) {
+    guard.get(() -> List.copyOf(idServers)).stream()
+        .filter(server -> server.endsWithin(Duration.ZERO))
+        .forEach(server -> guard.change(() -> idServers.remove(server)));
+    return guard.get(
+        () -> {
+          requireOpen();
+          return IdServer.start(context, plain, ip, idServers::add);
         });
   }
 
@@ -80,6 +97,8 @@ public final class Sessions {
       return;
     }
     guard.get(() -> List.copyOf(pending)).forEach(join -> own.push(join::close));
+    idServers.forEach(IdServer::stop);
+    idServers.forEach(server -> server.endsWithin(Session.CLOSE_TIME));
     List<RuntimeException> refusals = new ArrayList<>(closeAll(snapshot()));
     own.unwind();
     refusals.addAll(own.takeRefusals());

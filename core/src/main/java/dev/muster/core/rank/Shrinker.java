@@ -1,18 +1,17 @@
 package dev.muster.core.rank;
 
 import dev.muster.Communicator;
-import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.Result;
-import dev.muster.UniqueId;
-import dev.muster.core.cluster.Cluster;
-import dev.muster.core.cluster.Root;
-import dev.muster.core.cluster.Survivors;
-import dev.muster.core.control.Job;
-import dev.muster.core.rendezvous.Secret;
+import dev.muster.core.bootstrap.Survivors;
+import dev.muster.core.context.Context;
+import dev.muster.core.context.Family;
+import dev.muster.core.context.Identity;
+import dev.muster.core.context.Origin;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Failures;
+import dev.muster.core.wire.Secret;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -21,53 +20,75 @@ import java.util.OptionalInt;
 /**
  * Takes a survivor of a failed job into a smaller one. It needs nothing of the old job's sockets.
  */
-record Shrinker(Session session, Joiner joiner) {
-  static final String STEP = "shrinking";
+record Shrinker(Session session, Context context, Joiner joiner) {
+  private static final String STEP = "shrinking";
 
-  Communicator shrink(Duration patience, Options options) {
-    Job job = session.job();
-    Failure failure =
-        job.failure()
+  Communicator shrink(Duration patience, OptionalInt leastRanks, Options options) {
+    if (patience.isNegative()) {
+      throw new MusterException(
+          Result.INVALID_ARGUMENT,
+          STEP,
+          "the patience is " + patience,
+          "Pass a time of 0 or more.");
+    } else if (leastRanks.orElse(1) < 1) {
+      throw new MusterException(
+          Result.INVALID_ARGUMENT,
+          STEP,
+          "the least number of ranks is " + leastRanks.getAsInt(),
+          "Pass 1 or more.");
+    }
+    Origin origin =
+        context
+            .failure()
+            .origin()
             .orElseThrow(
                 () ->
                     misuse(
                         "the job has not failed",
                         "To leave ranks out of a healthy job, split it."));
-    UniqueId id =
+    session.calls().react();
+    JoinRequest old =
         session
-            .id()
+            .request()
             .orElseThrow(
                 () ->
                     misuse(
                         "the ranks come from initAll",
                         "Call initAll again with the devices that are left."));
-    int self = job.members().self();
-    if (failure.culprit().equals(OptionalInt.of(self))) {
-      throw job.exception();
+    if (Survivors.blamed(origin, context.table()).get(context.rank())) {
+      throw context.failure().exception();
     }
-    Secret secret = new Secret(id);
-    String generation = " of generation " + job.settings().generation();
-    Optional<Cluster> cluster = session.cluster().filter(_ -> job.members().spansNodes());
+
+    Secret secret = new Secret(old.id());
+    String generation = " of generation " + context.settings().generation();
+    Optional<Survivors.Hosts> hosts =
+        session
+            .directory()
+            .filter(_ -> context.table().nodes() > 1)
+            .map(directory -> new Survivors.Hosts(directory, old.root().orElseThrow().port()));
     List<Integer> survivors =
-        new Survivors(job, secret.derive("survivors" + generation), cluster, patience).count();
-    Optional<Root> root =
-        cluster
-            .filter(_ -> survivors.stream().anyMatch(rank -> job.members().indexOf(rank) < 0))
-            .map(
-                old ->
-                    new Root(
-                        old.roster().address(old.roster().nodeOf(survivors.getFirst())),
-                        old.root().port()));
-    Ticket ticket =
-        new Ticket(
+        new Survivors(
+                context,
+                session.loop().departures().gone(),
+                secret.derive("survivors" + generation),
+                hosts,
+                patience)
+            .count(leastRanks);
+    Identity identity = context.join().identity();
+    JoinRequest request =
+        new JoinRequest(
             secret.derive(survivors + generation),
-            survivors.indexOf(self),
+            survivors.indexOf(context.rank()),
             survivors.size(),
-            Settings.read(job.platform(), options, job.settings().cpu()),
-            root,
+            Settings.read(context.platform(), options, context.settings().cpu()),
+            new Identity(identity.name(), List.of(), new Family()),
+            hosts
+                .filter(
+                    _ -> survivors.stream().anyMatch(rank -> context.node().localRankOf(rank) < 0))
+                .map(known -> known.rootOf(survivors.getFirst())),
             Optional.empty());
     try {
-      return joiner.join(ticket, Optional.empty(), _ -> {});
+      return joiner.join(request);
     } catch (MusterException e) {
       // The caller has not been told the new numbers.
       throw new MusterException(Failures.among(survivors, e.failure(), STEP), e);

@@ -5,17 +5,18 @@ import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.UniqueId;
-import dev.muster.core.cluster.Root;
-import dev.muster.core.cluster.Roster;
-import dev.muster.core.cluster.Tcp;
-import dev.muster.core.control.Job;
-import dev.muster.core.link.Heritage;
-import dev.muster.core.link.Links;
+import dev.muster.core.context.Context;
+import dev.muster.core.context.FailureState;
+import dev.muster.core.context.Identity;
+import dev.muster.core.context.JoinContext;
+import dev.muster.core.context.Origin;
 import dev.muster.core.settings.Settings;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
+import dev.muster.core.wire.Root;
+import dev.muster.core.wire.RootSocket;
 import dev.muster.platform.Platform;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -26,146 +27,150 @@ import java.util.stream.IntStream;
 
 /** Makes one rank's part of a split. Whatever goes wrong meanwhile is a failure of the parent. */
 final class Splitter {
-  private record Wish(int rank, int colour, int key, int freeAnnexes) {}
+  private static final String STEP = "splitting";
+
+  private record Wish(int rank, int colour, int key) {}
 
   private final Session session;
-  private final Job job;
-  private final World world;
-  private final Links links;
+  private final Context context;
+  private final FailureState failure;
   private final Joiner joiner;
+  private int splits;
 
-  Splitter(Session session, World world, Links links, Joiner joiner) {
+  Splitter(Session session, Context context, Joiner joiner) {
     this.session = session;
-    this.job = session.job();
-    this.world = world;
-    this.links = links;
+    this.context = context;
+    this.failure = context.failure();
     this.joiner = joiner;
   }
 
-  Communicator split(int colour, int key, Options options) {
-    List<Wish> wishes = gatherWishes(colour, key);
-    List<Integer> ranks = wishes.stream().map(Wish::rank).toList();
-    int free = wishes.stream().mapToInt(Wish::freeAnnexes).reduce(-1, (a, b) -> a & b);
-    Optional<Heritage> heritage =
-        free == 0
-            ? Optional.empty()
-            : Optional.of(
-                new Heritage(
-                    links,
-                    Integer.numberOfTrailingZeros(free),
-                    rank -> job.members().indexOf(ranks.get(rank))));
-    long bufferSize =
-        heritage.isPresent() ? links.layout().annexSize() : job.settings().bufferSize();
+  Communicator split(int colour, int key, Optional<String> name, Options options) {
+    List<Integer> ranks = gatherRanks(colour, key);
+    Identity parent = context.join().identity();
+    splits++;
+    Identity identity =
+        parent.derive(name.orElse(parent.name() + "/" + splits + "." + colour), ranks);
     // Nothing of the parent's follows: a rank held up there would look late to its part.
-    try (Owner.Part listener = session.borrowed().part()) {
-      return join(ticket(ranks, options.bufferSize(bufferSize), listener), ranks, heritage);
+    try (Owner.Part rootSocket = session.imports().part()) {
+      return join(request(ranks, identity, options, rootSocket.owner()), ranks);
     }
   }
 
   /** Those of this colour, in their new order. */
-  private List<Wish> gatherWishes(int colour, int key) {
-    int free = links.isInherited() ? 0 : session.freeAnnexes();
+  private List<Integer> gatherRanks(int colour, int key) {
     List<byte[]> all =
-        world.gather("a split", new WireWriter().putInt(colour).putInt(key).putInt(free).toBytes());
+        session
+            .loop()
+            .gather("a split", new WireWriter().putInt(colour).putInt(key).toBytes())
+            .get();
     return IntStream.range(0, all.size())
         .mapToObj(
             rank -> {
               WireReader in = new WireReader(all.get(rank));
-              return new Wish(rank, in.getInt(), in.getInt(), in.getInt());
+              return new Wish(rank, in.getInt(), in.getInt());
             })
         .filter(wish -> wish.colour() == colour)
         .sorted(Comparator.comparingInt(Wish::key))
+        .map(Wish::rank)
         .toList();
   }
 
-  /** The child's rank 0 makes the id and, if the child has several nodes, opens the root. */
-  private Ticket ticket(List<Integer> ranks, Options options, Owner.Part part) {
-    Platform platform = job.platform();
-    int self = job.members().self();
-    boolean spans = ranks.stream().anyMatch(rank -> job.members().indexOf(rank) < 0);
-    Optional<Tcp.Listener> listener = Optional.empty();
-    WireWriter offer = new WireWriter();
-    if (ranks.getFirst() == self) {
-      offer.putBytes(platform.self().random(UniqueId.SECRET_BYTES));
+  /** The part's rank 0 makes the id, chooses the name and, for several nodes, opens the root. */
+  private JoinRequest request(
+      List<Integer> ranks, Identity identity, Options options, Owner owner) {
+    Platform platform = context.platform();
+    boolean spans = ranks.stream().anyMatch(rank -> context.node().localRankOf(rank) < 0);
+    Optional<RootSocket> socket = Optional.empty();
+    WireWriter own = new WireWriter();
+    if (ranks.getFirst() == context.rank()) {
+      own.putBytes(platform.self().random(UniqueId.SECRET_BYTES)).putText(identity.name());
       if (spans) {
-        Roster roster = session.cluster().orElseThrow().roster();
-        String ip = roster.address(roster.nodeOf(self));
-        listener = Optional.of(Tcp.Listener.open(platform, ip, part.owner()));
-        offer.putText(listener.get().root().toString());
+        socket =
+            Optional.of(
+                RootSocket.open(
+                    platform,
+                    session.directory().orElseThrow().endpoint(context.rank()).ip(),
+                    owner));
+        own.putText(socket.get().root().toString());
       }
     }
     WireReader in =
         new WireReader(
-            world.gather("naming the parts of a split", offer.toBytes()).get(ranks.getFirst()));
-    return new Ticket(
+            session
+                .loop()
+                .gather("naming the parts of a split", own.toBytes())
+                .get()
+                .get(ranks.getFirst()));
+    return new JoinRequest(
         UniqueId.withSecret(in.getBytes()),
-        ranks.indexOf(self),
+        ranks.indexOf(context.rank()),
         ranks.size(),
-        Settings.read(platform, options, job.settings().cpu()),
+        Settings.read(platform, options, context.settings().cpu()),
+        new Identity(in.getText(), identity.jobRanks(), identity.family()),
         spans ? Optional.of(Root.parse(in.getText())) : Optional.empty(),
-        listener);
+        socket);
   }
 
-  private Communicator join(Ticket ticket, List<Integer> ranks, Optional<Heritage> heritage) {
-    List<Job> children = new ArrayList<>();
-    Tie tie = new Tie();
+  private Communicator join(JoinRequest request, List<Integer> ranks) {
+    List<FailureState> parts = new ArrayList<>();
+    Owner forwarding = new Owner();
     try {
       return joiner.join(
-          ticket,
-          heritage,
-          child -> {
-            children.add(child.job());
-            heritage.ifPresent(inherited -> session.lendAnnex(inherited.annex(), child.lent()));
-            bind(tie, child.job(), ranks);
+          request,
+          part -> {
+            parts.add(part.context().failure());
+            forwardFailures(part, ranks, forwarding);
           });
     } catch (MusterException e) {
       // The parent may know better: a rank that never came may be held up there by another.
-      session.waits().forFailure(Job.ANSWER_TIME.multipliedBy(3));
-      job.fail(
-          inParent(
-              children.stream()
-                  .flatMap(child -> child.origin().stream())
-                  .findFirst()
-                  .orElse(e.failure()),
-              ranks));
-      throw job.exception();
+      session.waits().forFailure(JoinContext.ANSWER_TIME.multipliedBy(3));
+      Optional<Origin> origin = parts.stream().flatMap(part -> part.origin().stream()).findFirst();
+      failure.fail(inParent(origin.orElseGet(() -> Origin.of(e.failure())), ranks));
+      throw failure.exception();
     } finally {
-      tie.close();
+      forwarding.unwind();
     }
   }
 
-  /** Until the child is up, the failure of either is that of both. */
-  private void bind(Tie tie, Job child, List<Integer> ranks) {
-    tie.onFailure(
-        child,
-        failure -> {
-          if (failure.culprit().equals(OptionalInt.of(child.members().self()))) {
-            job.fail(inParent(failure, ranks));
+  /** Until the part is up, the failure of either is that of both. */
+  private void forwardFailures(Session part, List<Integer> ranks, Owner forwarding) {
+    FailureState child = part.context().failure();
+    child.onFailure(
+        () -> {
+          Origin origin = child.origin().orElseThrow();
+          if (origin.failure().culprit().equals(OptionalInt.of(part.context().rank()))) {
+            failure.fail(inParent(origin, ranks));
           }
-        });
-    tie.onFailure(job, failure -> callOff(child, ranks, failure));
+        },
+        forwarding);
+    failure.onFailure(
+        () -> callOff(part, ranks, failure.origin().orElseThrow().failure()), forwarding);
   }
 
   /**
    * Once all its ranks have met, some may have finished, so a part fails only by a rank of its own.
    */
-  private static void callOff(Job child, List<Integer> ranks, Failure failure) {
-    int culprit = ranks.indexOf(failure.culprit().orElse(-1));
+  private static void callOff(Session part, List<Integer> ranks, Failure cause) {
+    int culprit = ranks.indexOf(cause.culprit().orElse(-1));
     if (culprit >= 0) {
-      child.fail(
-          new Failure(
-              failure.code(),
-              OptionalInt.of(culprit),
-              "splitting",
-              "in the parent's numbers, " + failure.detail(),
-              failure.nativeCall(),
-              failure.remedy()));
-    } else if (!child.isWired()) {
-      child.cancel("called off, since the communicator that was being split failed");
+      part.context()
+          .failure()
+          .fail(
+              new Failure(
+                  cause.code(),
+                  OptionalInt.of(culprit),
+                  STEP,
+                  "in the parent's numbers, " + cause.detail(),
+                  cause.nativeCall(),
+                  cause.remedy()));
+    } else if (!part.hasMetPeers()) {
+      part.context()
+          .failure()
+          .cancel("called off, since the communicator that was being split failed");
     }
   }
 
-  private static Failure inParent(Failure failure, List<Integer> ranks) {
-    return Failures.among(ranks, failure, "splitting");
+  private static Origin inParent(Origin origin, List<Integer> ranks) {
+    return new Origin(Failures.among(ranks, origin.failure(), STEP), origin.loss());
   }
 }

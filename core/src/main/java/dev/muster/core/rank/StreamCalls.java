@@ -2,15 +2,15 @@ package dev.muster.core.rank;
 
 import dev.muster.DataType;
 import dev.muster.MusterException;
+import dev.muster.PreMulSum;
 import dev.muster.ReduceOp;
-import dev.muster.Result;
 import dev.muster.StreamOperations;
 import dev.muster.Transfer;
-import dev.muster.core.collective.Call;
-import dev.muster.core.collective.Collectives;
-import dev.muster.core.collective.NodeCollectives;
-import dev.muster.core.control.Job;
-import dev.muster.core.rank.CallChecker.Kind;
+import dev.muster.core.control.Activity;
+import dev.muster.core.executor.CallLock;
+import dev.muster.core.executor.Executor;
+import dev.muster.core.memory.Region;
+import dev.muster.core.schedule.Call;
 import dev.muster.platform.PlatformException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -20,52 +20,80 @@ abstract class StreamCalls implements StreamOperations {
   /** Stands in where an operation has no reduction. */
   private static final ReduceOp NO_OP = ReduceOp.SUM;
 
-  private final Session session;
-  private final Job job;
-  private final CallChecker checker;
-  private final NodeCollectives node;
-  private final Collectives collectives;
+  final Session session;
+  final CallChecker checker;
+  final Executor executor;
+  private final CallLock calls;
+  private final Activity activity;
   private Group.@Nullable Queue held;
 
-  StreamCalls(Session session, CallChecker checker, World world) {
+  StreamCalls(Session session, CallChecker checker, Executor executor) {
     this.session = session;
-    this.job = session.job();
     this.checker = checker;
-    this.node = world.inNode();
-    this.collectives = world.collectives();
+    this.executor = executor;
+    this.calls = session.calls();
+    this.activity = session.activity();
   }
 
   @Override
   public void broadcast(long send, long receive, long count, DataType type, int root, long stream) {
-    collective(Kind.BROADCAST, send, receive, count, type, NO_OP, root, stream);
+    collective(Call.Kind.BROADCAST, send, receive, count, type, NO_OP, null, root, stream);
   }
 
   @Override
   public void reduce(
       long send, long receive, long count, DataType type, ReduceOp op, int root, long stream) {
-    collective(Kind.REDUCE, send, receive, count, type, op, root, stream);
+    collective(Call.Kind.REDUCE, send, receive, count, type, op, null, root, stream);
+  }
+
+  @Override
+  public void reduce(
+      long send, long receive, long count, DataType type, PreMulSum op, int root, long stream) {
+    collective(Call.Kind.REDUCE, send, receive, count, type, sumBy(op), op, root, stream);
   }
 
   @Override
   public void allReduce(
       long send, long receive, long count, DataType type, ReduceOp op, long stream) {
-    collective(Kind.ALL_REDUCE, send, receive, count, type, op, 0, stream);
+    collective(Call.Kind.ALL_REDUCE, send, receive, count, type, op, null, 0, stream);
+  }
+
+  @Override
+  public void allReduce(
+      long send, long receive, long count, DataType type, PreMulSum op, long stream) {
+    collective(Call.Kind.ALL_REDUCE, send, receive, count, type, sumBy(op), op, 0, stream);
   }
 
   @Override
   public void allGather(long send, long receive, long count, DataType type, long stream) {
-    collective(Kind.ALL_GATHER, send, receive, count, type, NO_OP, 0, stream);
+    collective(Call.Kind.ALL_GATHER, send, receive, count, type, NO_OP, null, 0, stream);
   }
 
   @Override
   public void reduceScatter(
       long send, long receive, long count, DataType type, ReduceOp op, long stream) {
-    collective(Kind.REDUCE_SCATTER, send, receive, count, type, op, 0, stream);
+    collective(Call.Kind.REDUCE_SCATTER, send, receive, count, type, op, null, 0, stream);
+  }
+
+  @Override
+  public void reduceScatter(
+      long send, long receive, long count, DataType type, PreMulSum op, long stream) {
+    collective(Call.Kind.REDUCE_SCATTER, send, receive, count, type, sumBy(op), op, 0, stream);
   }
 
   @Override
   public void allToAll(long send, long receive, long count, DataType type, long stream) {
-    collective(Kind.ALL_TO_ALL, send, receive, count, type, NO_OP, 0, stream);
+    collective(Call.Kind.ALL_TO_ALL, send, receive, count, type, NO_OP, null, 0, stream);
+  }
+
+  @Override
+  public void gather(long send, long receive, long count, DataType type, int root, long stream) {
+    collective(Call.Kind.GATHER, send, receive, count, type, NO_OP, null, root, stream);
+  }
+
+  @Override
+  public void scatter(long send, long receive, long count, DataType type, int root, long stream) {
+    collective(Call.Kind.SCATTER, send, receive, count, type, NO_OP, null, root, stream);
   }
 
   @Override
@@ -78,77 +106,21 @@ abstract class StreamCalls implements StreamOperations {
     transfer(Transfer.Direction.RECEIVE, address, count, type, peer, stream);
   }
 
+  // These have no lambdas, which could allocate.
+
   @Override
   public void exchange(List<Transfer> transfers, long stream) {
-    session.enter(CallChecker.TRANSFERRING);
+    calls.enter(CallChecker.TRANSFERRING);
     try {
-      job.throwIfFailed();
-      submit(CallChecker.TRANSFERRING, checker.transfers(transfers), stream);
+      if (held != null) {
+        held.add(transfers, stream);
+      } else {
+        enqueue(checker.transfers(transfers), stream);
+      }
     } catch (PlatformException e) {
-      throw job.fail(e);
+      throw calls.fail(e);
     } finally {
-      session.exit();
-    }
-  }
-
-  /** Addresses change their meaning when a buffer comes or goes. */
-  final void forgetCalls() {
-    checker.forget();
-  }
-
-  /** Has operations go into a queue, or with null be enqueued again. */
-  final void holdIn(Group.@Nullable Queue queue) {
-    held = queue;
-  }
-
-  final boolean isInGroup() {
-    return held != null;
-  }
-
-  final void refuseInGroup(String step) {
-    if (isInGroup()) {
-      throw new MusterException(
-          Result.INVALID_USAGE,
-          step,
-          "this call cannot be made inside a group",
-          "Make it after the group, or give each rank a thread with LocalRanks.each.");
-    }
-  }
-
-  final Session session() {
-    return session;
-  }
-
-  final NodeCollectives inNode() {
-    return node;
-  }
-
-  /** Transfers involve only their own ranks, so they are not among the job's numbered calls. */
-  final void begin(String step, Call call) {
-    if (call instanceof Call.Transfers) {
-      job.step(step);
-    } else {
-      session.exchange().beginOnStream(step);
-    }
-  }
-
-  private void collective(
-      Kind kind,
-      long send,
-      long receive,
-      long count,
-      DataType type,
-      ReduceOp op,
-      int root,
-      long stream) {
-    session.enter(kind.step);
-    try {
-      job.throwIfFailed();
-      submit(kind.step, checker.collective(kind, send, receive, count, type, op, root), stream);
-    } catch (PlatformException e) {
-      throw job.fail(e);
-    } finally {
-      session.exit();
+      calls.exit();
     }
   }
 
@@ -159,29 +131,86 @@ abstract class StreamCalls implements StreamOperations {
       DataType type,
       int peer,
       long stream) {
-    session.enter(CallChecker.TRANSFERRING);
+    if (held != null) {
+      exchange(List.of(new Transfer(direction, address, count, type, peer)), stream);
+      return;
+    }
+    calls.enter(CallChecker.TRANSFERRING);
     try {
-      job.throwIfFailed();
-      Call call = checker.transfer(direction, address, count, type, peer);
-      submit(CallChecker.TRANSFERRING, call, stream);
+      enqueue(checker.transfer(direction, address, count, type, peer), stream);
     } catch (PlatformException e) {
-      throw job.fail(e);
+      throw calls.fail(e);
     } finally {
-      session.exit();
+      calls.exit();
     }
   }
 
-  private void submit(String step, Call call, long stream) {
-    if (held != null) {
-      held.add(step, call, stream);
-      return;
-    }
+  private void collective(
+      Call.Kind kind,
+      long send,
+      long receive,
+      long count,
+      DataType type,
+      @Nullable ReduceOp op,
+      @Nullable PreMulSum scale,
+      int root,
+      long stream) {
+    calls.enter(kind.step);
     try {
-      begin(step, call);
-      collectives.enqueue(call, stream);
-      session.exchange().end();
-    } catch (RuntimeException e) {
-      throw job.fail(e);
+      if (held != null) {
+        held.endExchange();
+        held.add(checker.collective(kind, send, receive, count, type, op, scale, root), stream);
+      } else {
+        enqueue(checker.collective(kind, send, receive, count, type, op, scale, root), stream);
+      }
+    } catch (PlatformException e) {
+      throw calls.fail(e);
+    } finally {
+      calls.exit();
     }
+  }
+
+  /** Has operations go into a queue, or with null be enqueued again. */
+  final void holdIn(Group.@Nullable Queue queue) {
+    held = queue;
+    calls.inGroup(queue != null);
+  }
+
+  /** Begins an operation whose memory is held. It must then {@link #end} or {@link #fail}. */
+  final void begin(CheckedCall call, long stream) {
+    activity.history().begin(call.program().call());
+    activity.enqueuing(true);
+    call.noteWrites(executor.succeeded());
+    executor.start(call.program(), stream);
+  }
+
+  final void end(CheckedCall call) {
+    long ticket = executor.ticket();
+    call.release(ticket, ticket);
+    activity.history().end(ticket == activity.issued() ? ticket : 0);
+    activity.enqueuing(false);
+  }
+
+  /** Gives what to throw. */
+  final MusterException fail(CheckedCall call, Throwable e) {
+    MusterException failure = calls.fail(e);
+    executor.abandon();
+    call.release(executor.ticket(), Region.FOR_EVER);
+    activity.enqueuing(false);
+    return failure;
+  }
+
+  private void enqueue(CheckedCall call, long stream) {
+    try {
+      begin(call, stream);
+      executor.complete();
+    } catch (RuntimeException | VirtualMachineError | LinkageError e) {
+      throw fail(call, e);
+    }
+    end(call);
+  }
+
+  private static @Nullable ReduceOp sumBy(@Nullable PreMulSum scale) {
+    return scale == null ? null : ReduceOp.SUM;
   }
 }

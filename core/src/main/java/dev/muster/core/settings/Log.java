@@ -26,6 +26,11 @@ public final class Log {
     }
   }
 
+  /** For what a person needs to know at every level, such as why a job stands still. */
+  public void always(String message) {
+    self.logger().log(Level.WARNING, prefix + message);
+  }
+
   public void warn(String message) {
     if (level != DebugLevel.NONE) {
       self.logger().log(Level.WARNING, prefix + message);

@@ -13,6 +13,8 @@ import java.util.Optional;
 /**
  * What one bring-up goes by.
  *
+ * @param peerAccess whether a link to another rank may be in device memory
+ * @param p2pLevel the farthest that the GPU at the other end of such a link may be
  * @param cuMem the switch's value; without one, the driver decides
  * @param cuMemHost likewise
  * @param options those from which these were read, for a communicator made from this one
@@ -23,7 +25,10 @@ public record Settings(
     Optional<Integer> device,
     Duration timeout,
     long bufferSize,
+    int maxBlocks,
+    boolean zeroCopy,
     boolean peerAccess,
+    P2pLevel p2pLevel,
     Optional<Boolean> cuMem,
     Optional<Boolean> cuMemHost,
     RingOrder ringOrder,
@@ -34,12 +39,32 @@ public record Settings(
     int hardwareQueues,
     Log log,
     Options options) {
-  private static final long DEFAULT_BUFFER_SIZE = 2 << 20;
-  private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(2);
+  private static final long DEFAULT_BUFFER_SIZE = 8 << 20;
+  private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
   private static final int DEFAULT_QUEUES = 8;
   private static final int MAX_QUEUES = 32;
   private static final Syntax<Long> BUFFER_SIZE =
       Syntax.SIZE.where(bytes -> bytes > 0 && bytes <= Options.MAX_BUFFER_SIZE, "from 1 to 1T");
+  private static final Syntax<Integer> BLOCKS = Syntax.COUNT.where(blocks -> blocks > 0, "above 0");
+
+  /** The numbers are NCCL's older names. */
+  private static final Syntax<P2pLevel> P2P_LEVEL =
+      Syntax.words(
+          "LOC, NVL, PIX, PXB, PHB or SYS",
+          Map.ofEntries(
+              Map.entry("loc", P2pLevel.LOC),
+              Map.entry("0", P2pLevel.LOC),
+              Map.entry("nvl", P2pLevel.NVL),
+              Map.entry("pix", P2pLevel.PIX),
+              Map.entry("1", P2pLevel.PIX),
+              Map.entry("pxb", P2pLevel.PXB),
+              Map.entry("2", P2pLevel.PXB),
+              Map.entry("phb", P2pLevel.PHB),
+              Map.entry("3", P2pLevel.PHB),
+              Map.entry("sys", P2pLevel.SYS),
+              Map.entry("4", P2pLevel.SYS),
+              Map.entry("5", P2pLevel.SYS)));
+
   private static final Syntax<DebugLevel> DEBUG_LEVEL =
       Syntax.words(
           "NONE, WARN, INFO or ABORT",
@@ -68,7 +93,13 @@ public record Settings(
             .bufferSize()
             .or(() -> variables.get(Setting.BUFFSIZE, BUFFER_SIZE))
             .orElse(DEFAULT_BUFFER_SIZE),
+        options
+            .maxBlocks()
+            .or(() -> variables.get(Setting.MAX_CTAS, BLOCKS))
+            .orElse(Integer.MAX_VALUE),
+        options.zeroCopy().or(() -> variables.get(Setting.ZERO_COPY, Syntax.SWITCH)).orElse(true),
         options.peerAccess().orElseGet(() -> !variables.isOn(Setting.P2P_DISABLE)),
+        variables.get(Setting.P2P_LEVEL, P2P_LEVEL).orElse(P2pLevel.SYS),
         options.cuMem().or(() -> unless(-2, variables, Setting.CUMEM_ENABLE).map(n -> n > 0)),
         options
             .cuMemHost()
@@ -76,7 +107,7 @@ public record Settings(
         options
             .ringOrder()
             .or(() -> variables.get(Setting.RING, Syntax.RING_ORDER))
-            .orElse(RingOrder.NVML_INDEX),
+            .orElse(RingOrder.FASTEST_LINKS),
         options.generation().or(() -> variables.get(Setting.GENERATION, Syntax.COUNT)).orElse(0),
         options.socketDirectory().or(() -> variables.get(Setting.SOCKET_DIR)),
         options.root().or(() -> variables.get(Setting.ROOT)),

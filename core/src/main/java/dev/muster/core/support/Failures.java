@@ -23,12 +23,38 @@ public final class Failures {
         Result.RANK_MISMATCH, OptionalInt.empty(), step, detail, Optional.empty(), remedy);
   }
 
-  public static Failure differentCalls(
-      String step, int rank, String call, int other, String otherCall) {
+  /** Two ranks have different values for something on which they must agree. */
+  public static Failure differ(
+      String step,
+      String field,
+      int rank,
+      Object value,
+      int peer,
+      Object peerValue,
+      String remedy) {
     return mismatch(
         step,
-        "rank " + rank + " is in " + call + " but rank " + other + " is in " + otherCall,
-        "Make the same calls in the same order, with the same settings, on every rank.");
+        "the "
+            + field
+            + " is "
+            + value
+            + " on rank "
+            + rank
+            + " but "
+            + peerValue
+            + " on rank "
+            + peer,
+        remedy);
+  }
+
+  /** The program has ended its own rank's part, such as by an abort. */
+  public static Failure cancelled(int rank, String step, String how) {
+    return by(
+        rank,
+        Result.INVALID_USAGE,
+        step,
+        "the rank was " + how,
+        "Close the communicator; to go on, join again with the next generation.");
   }
 
   public static Failure death(int rank, String step) {
@@ -60,7 +86,9 @@ public final class Failures {
           failure.step().isEmpty() ? step : failure.step(),
           failure.detail(),
           failure.nativeCall(),
-          failure.remedy());
+          failure.remedy(),
+          "",
+          failure.history());
     } else if (e instanceof PlatformException call) {
       return new Failure(
           codeFor(call),
@@ -104,7 +132,9 @@ public final class Failures {
         step,
         "in the part with ranks " + Phrases.list(ranks) + ", numbered from 0: " + failure.detail(),
         failure.nativeCall(),
-        failure.remedy());
+        failure.remedy(),
+        "",
+        failure.history());
   }
 
   /** Throws the first refused release, if there is one, with the others suppressed. */

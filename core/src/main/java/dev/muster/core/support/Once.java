@@ -7,16 +7,16 @@ import org.jspecify.annotations.Nullable;
 
 /** A value that one thread makes while the others wait. If that throws, the next one tries. */
 public final class Once<T> {
-  private final Turn turn;
+  private final SlowLock lock;
   private volatile @Nullable T value;
 
   public Once(Tasks tasks) {
-    this.turn = new Turn(tasks);
+    this.lock = new SlowLock(tasks);
   }
 
-  public T get(Patience patience, Supplier<T> make) {
+  public T get(WaitStrategy wait, Supplier<T> make) {
     T known = value;
-    return known != null ? known : turn.take(patience, () -> makeIfAbsent(make));
+    return known != null ? known : lock.take(wait, () -> makeIfAbsent(make));
   }
 
   public Optional<T> peek() {

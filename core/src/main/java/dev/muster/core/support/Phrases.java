@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.BitSet;
 import java.util.List;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Numbers as a message gives them. */
 public final class Phrases {
@@ -13,6 +14,11 @@ public final class Phrases {
 
   public static String of(Duration time) {
     return time.toMillis() % 1000 == 0 ? time.toSeconds() + " s" : time.toMillis() + " ms";
+  }
+
+  /** A program's own words, as part of a message's first line. */
+  public static String oneLine(@Nullable String text) {
+    return String.valueOf(text).strip().replaceAll("\\s*\\R\\s*", "; ");
   }
 
   /** Such as {@code rank 2} or {@code ranks 1, 3}. */

@@ -2,6 +2,10 @@ package dev.muster.core.support;
 
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.function.Function;
 
 /** Reads what {@link WireWriter} wrote, and trusts none of it. */
 public final class WireReader {
@@ -53,6 +57,23 @@ public final class WireReader {
 
   public String getText() {
     return new String(getBytes(), StandardCharsets.UTF_8);
+  }
+
+  public List<String> getTexts() {
+    return getList(WireReader::getText);
+  }
+
+  /** A count, and then so many elements. */
+  public <T> List<T> getList(Function<WireReader, T> element) {
+    List<T> list = new ArrayList<>();
+    for (int left = getInt(); left > 0; left--) {
+      list.add(element.apply(this));
+    }
+    return list;
+  }
+
+  public BitSet getBits() {
+    return BitSet.valueOf(getBytes());
   }
 
   public <E extends Enum<E>> E getEnum(E[] values) {

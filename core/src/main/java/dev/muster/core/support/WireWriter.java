@@ -3,6 +3,8 @@ package dev.muster.core.support;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
 
 /** Writes what {@link WireReader} reads: big-endian numbers, and bytes after their length. */
 public final class WireWriter {
@@ -41,6 +43,16 @@ public final class WireWriter {
         value
             .substring(0, Math.min(value.length(), MAX_TEXT_CHARS))
             .getBytes(StandardCharsets.UTF_8));
+  }
+
+  public WireWriter putTexts(List<String> values) {
+    putInt(values.size());
+    values.forEach(this::putText);
+    return this;
+  }
+
+  public WireWriter putBits(BitSet bits) {
+    return putBytes(bits.toByteArray());
   }
 
   public WireWriter putEnum(Enum<?> value) {

@@ -29,7 +29,7 @@ final class Heap {
   }
 
   long allocate(long bytes) {
-    Wrong.checkSize(STEP, bytes, 0);
+    ArgumentErrors.checkSize(STEP, bytes, 0);
     return guard.get(
         () -> {
           if (bytes > available()) {
@@ -42,7 +42,7 @@ final class Heap {
   }
 
   static MusterException full(String step, long needed, long free) {
-    return Wrong.argument(
+    return ArgumentErrors.argument(
         step,
         needed + " bytes are needed in the window's heap and " + free + " are free",
         "Reset the heap, close a view, or make a larger window.");
@@ -67,9 +67,9 @@ final class Heap {
     return guard.get(() -> ceded.isEmpty() ? end : ceded.first());
   }
 
-  /** Gives up all from this offset, which is below the limit, while a lease lasts. */
-  void cede(long from, Lease lease) {
+  /** Gives up all from this offset, which is below the limit, while a scope lasts. */
+  void cede(long from, MappingScope scope) {
     guard.change(() -> ceded.add(from));
-    lease.atEnd(() -> guard.change(() -> ceded.remove(from)));
+    scope.atEnd(() -> guard.change(() -> ceded.remove(from)));
   }
 }

@@ -3,6 +3,7 @@ package dev.muster.core.window;
 import dev.muster.MusterException;
 import dev.muster.SharedObject;
 import dev.muster.Window;
+import dev.muster.core.memory.Releaser;
 import dev.muster.core.memory.Segments;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.Retry;
@@ -25,24 +26,24 @@ abstract class NamedObject implements SharedObject {
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._-]{1,100}");
 
   /** An open object's memory. */
-  record Open(long address, Lease lease) {}
+  record Open(long address, MappingScope scope) {}
 
-  final Party party;
+  final NodeCalls node;
   private final String name;
   private final String elements;
   private final long bytes;
   private final int elementBytes;
   private volatile @Nullable Open open;
 
-  NamedObject(Party party, String name, long bytes, String elements, int elementBytes) {
+  NamedObject(NodeCalls node, String name, long bytes, String elements, int elementBytes) {
     if (!NAME.matcher(name).matches()) {
-      throw Wrong.argument(
+      throw ArgumentErrors.argument(
           OPENING,
           "the name is '" + name + "'",
           "Use 1 to 100 letters, digits, dots, dashes and underscores.");
     }
-    Wrong.checkSize(OPENING, bytes, 1);
-    this.party = party;
+    ArgumentErrors.checkSize(OPENING, bytes, 1);
+    this.node = node;
     this.name = name;
     this.elements = elements;
     this.bytes = bytes;
@@ -67,20 +68,21 @@ abstract class NamedObject implements SharedObject {
   @Override
   public final void open() {
     if (current().isPresent()) {
-      party.job().log().warn("the shared object " + name + " is open already");
-      throw Wrong.usage(OPENING, name + " is open already", "Open it once, or close it first.");
+      node.context().log().warn("the shared object " + name + " is open already");
+      throw ArgumentErrors.usage(
+          OPENING, name + " is open already", "Open it once, or close it first.");
     }
-    open = party.together(OPENING, this::share);
+    open = node.together(OPENING, this::share);
   }
 
   @Override
   public final Optional<MemorySegment> segment() {
-    return current().map(memory -> memory.lease().view(memory.address()));
+    return current().map(memory -> memory.scope().view(memory.address()));
   }
 
   @Override
   public final void close() {
-    current().map(Open::lease).ifPresent(party::close);
+    current().map(Open::scope).ifPresent(node::close);
   }
 
   /** Gives zeroed elements their first values, on the leader. */
@@ -92,14 +94,14 @@ abstract class NamedObject implements SharedObject {
 
   /** The object may have been closed, and even opened again, since it gave this. */
   final void require(Open memory) {
-    if (memory.lease().isOver()) {
+    if (memory.scope().isOver()) {
       throw notOpen();
     }
   }
 
   final long offsetOf(long index) {
     if (index < 0 || index >= length()) {
-      throw Wrong.argument(
+      throw ArgumentErrors.argument(
           USING,
           name + " has " + length() + " " + elements + ", and none with index " + index,
           "Stay within the object.");
@@ -108,76 +110,75 @@ abstract class NamedObject implements SharedObject {
   }
 
   private MusterException notOpen() {
-    return Wrong.usage(
+    return ArgumentErrors.usage(
         USING,
         name + " is not open",
         "Use it between open and close, and while its communicator is open.");
   }
 
   private Optional<Open> current() {
-    return Optional.ofNullable(open).filter(memory -> !memory.lease().isOver());
+    return Optional.ofNullable(open).filter(memory -> !memory.scope().isOver());
   }
 
   private Open share() {
-    party.releaseClosed();
+    node.releaser().releaseNow();
     long token =
-        party.drawToken("the shared object " + name + " of " + bytes + " bytes of " + elements);
+        node.drawToken("the shared object " + name + " of " + bytes + " bytes of " + elements);
     // Other jobs, and other parts of a split, may be opening the same name.
-    String path = Leftovers.OBJECT + Long.toHexString(token) + "-" + name;
-    Owner.Part part = party.owner().part();
-    Owner.Part named = party.owner().part();
-    Runnable nameIsGone = new Leftovers(party.holdings()).watch(List.of(path));
+    String path = ShmNames.OBJECT + Long.toHexString(token) + "-" + name;
+    Releaser.Entry part = node.releaser().add(false, false);
+    Owner.Part named = node.owner().part();
+    Runnable nameIsGone = new ShmNames(node.resources()).watch(List.of(path));
     List<Long> address = new ArrayList<>();
-    Optional<Obstacle> obstacle =
-        party.verdict(
-            party.leads()
-                ? create(path, part.owner(), named.owner(), address::add)
-                : Optional.empty());
-    if (obstacle.isPresent()) {
+    Optional<Shortage> shortage =
+        Shortage.agree(
+            node.resources(), () -> create(path, part.owner(), named.owner(), address::add));
+    if (shortage.isPresent()) {
       nameIsGone.run();
-      throw party.fail(obstacle.get());
-    } else if (!party.leads()) {
+      throw shortage.get().fail(node.context());
+    } else if (!node.leads()) {
       address.add(attach(path, part.owner(), named.owner()));
     }
-    party.meeting().barrier();
+    node.barrier().meet();
     named.close();
-    party.meeting().barrier();
+    node.barrier().meet();
     nameIsGone.run();
-    Lease lease = new Lease(party.job(), address, bytes, part.owner());
-    party.releaseAfter(lease, false, part::close);
-    return new Open(address.getFirst(), lease);
+    MappingScope scope = new MappingScope(node.context(), address, bytes, part.owner());
+    var _ = node.releaser().region(part, address.getFirst(), bytes);
+    node.releaseAfter(scope, part);
+    return new Open(address.getFirst(), scope);
   }
 
-  private Optional<Obstacle> create(String path, Owner owner, Owner named, LongConsumer mapped) {
-    Platform platform = party.platform();
-    Room room = new Room(platform);
+  private Optional<Shortage> create(String path, Owner owner, Owner named, LongConsumer mapped) {
+    Platform platform = node.platform();
+    HostCapacity capacity = new HostCapacity(platform);
     try {
-      int file = new Leftovers(party.holdings()).create(path, named);
-      Optional<Obstacle> obstacle = room.forOrdinaryPages(Window.Kind.POSIX, bytes, 1);
-      if (obstacle.isEmpty()) {
+      int file = new ShmNames(node.resources()).create(path, named);
+      Optional<Shortage> shortage = capacity.forOrdinaryPages(Window.Kind.POSIX, bytes, 1);
+      if (shortage.isEmpty()) {
         Retry.run(() -> platform.storage().reserve(file, bytes));
         long address = Segments.map(platform, file, bytes, owner);
         prepare(address);
         mapped.accept(address);
       }
-      return obstacle;
+      return shortage;
     } catch (PlatformException e) {
       if (e.is(Errno.EEXIST)) {
         return Optional.of(
-            new Obstacle(
+            new Shortage(
                 path + " exists, and its maker is alive or another user",
                 "Try again in a new job."));
       }
-      throw room.explain(e, Window.Kind.POSIX, false, bytes);
+      throw capacity.explain(e, Window.Kind.POSIX, false, bytes);
     }
   }
 
   private long attach(String path, Owner owner, Owner named) {
-    Platform platform = party.platform();
+    Platform platform = node.platform();
     try {
       return Segments.map(platform, PosixBacking.openExisting(platform, path, named), bytes, owner);
     } catch (MusterException e) {
-      throw Leftovers.unlessOwnerFailed(party.holdings(), e);
+      throw ShmNames.unlessOwnerFailed(node.resources(), e);
     }
   }
 }

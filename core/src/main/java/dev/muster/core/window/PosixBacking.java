@@ -2,9 +2,9 @@ package dev.muster.core.window;
 
 import dev.muster.MusterException;
 import dev.muster.Result;
-import dev.muster.core.link.Holdings;
+import dev.muster.core.link.RankResources;
 import dev.muster.core.memory.Backing;
-import dev.muster.core.memory.Offer;
+import dev.muster.core.memory.MemoryHandle;
 import dev.muster.core.memory.Segments;
 import dev.muster.core.plan.RankFacts;
 import dev.muster.core.support.Failures;
@@ -19,9 +19,9 @@ import java.util.HexFormat;
 import java.util.Optional;
 
 /** Files in {@code /dev/shm}, named by the window's token until all ranks have mapped them. */
-record PosixBacking(Holdings holdings, long token) implements Backing {
+record PosixBacking(RankResources resources, long token) implements Backing {
   static String path(long token, int index) {
-    return Leftovers.WINDOW + HexFormat.of().toHexDigits(token) + "-" + index;
+    return ShmNames.WINDOW + HexFormat.of().toHexDigits(token) + "-" + index;
   }
 
   /** Opens a name that another rank has made. */
@@ -33,7 +33,7 @@ record PosixBacking(Holdings holdings, long token) implements Backing {
     } catch (PlatformException e) {
       throw e.is(Errno.ENOENT)
           ? Failures.explained(
-              e, Result.SYSTEM_ERROR, "this rank does not see " + path, Leftovers.SHARE_IT)
+              e, Result.SYSTEM_ERROR, "this rank does not see " + path, ShmNames.SHARE_IT)
           : e;
     }
   }
@@ -44,25 +44,26 @@ record PosixBacking(Holdings holdings, long token) implements Backing {
   }
 
   @Override
-  public Offer create(long bytes, boolean export, Owner owner, Owner offered) {
-    Platform platform = holdings.job().platform();
-    int file = new Leftovers(holdings).create(path(token, holdings.job().rank()), offered);
+  public MemoryHandle create(long bytes, boolean export, Owner owner, Owner descriptors) {
+    Platform platform = resources.context().platform();
+    int file =
+        new ShmNames(resources).create(path(token, resources.context().localRank()), descriptors);
     Retry.run(() -> platform.storage().reserve(file, bytes));
     long address = Segments.map(platform, file, bytes, owner);
-    return new Offer(address, address, bytes, Optional.empty(), Sockets.NONE, "");
+    return new MemoryHandle(address, address, bytes, Optional.empty(), Sockets.NONE, "");
   }
 
   @Override
-  public long open(Offer offer, RankFacts peer, Owner owner) {
-    Platform platform = holdings.job().platform();
+  public long open(MemoryHandle handle, RankFacts peer, Owner owner) {
+    Platform platform = resources.context().platform();
     try (Owner.Part briefly = owner.part()) {
       return Segments.map(
           platform,
-          openExisting(platform, path(token, peer.rank()), briefly.owner()),
-          offer.bytes(),
+          openExisting(platform, path(token, peer.localRank()), briefly.owner()),
+          handle.bytes(),
           owner);
     } catch (MusterException e) {
-      throw Leftovers.unlessOwnerFailed(holdings, e);
+      throw ShmNames.unlessOwnerFailed(resources, e);
     }
   }
 }

@@ -4,83 +4,80 @@ import dev.muster.Node;
 import dev.muster.SharedObject;
 import dev.muster.Window;
 import dev.muster.WindowOptions;
-import dev.muster.core.collective.Engine;
-import dev.muster.core.control.Exchange;
-import dev.muster.core.link.Holdings;
+import dev.muster.core.control.Departures;
+import dev.muster.core.executor.HostCopies;
 import dev.muster.core.link.Links;
+import dev.muster.core.memory.Importers;
+import dev.muster.core.memory.Releaser;
+import dev.muster.core.plan.RankTable;
 import dev.muster.core.support.Owner;
 import dev.muster.platform.IpcHandle;
+import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.function.IntUnaryOperator;
+import java.util.Set;
 
 /** One rank's node. */
 public final class RankNode implements Node {
   private static final String BARRIER = "at a node barrier";
 
-  private final Party party;
+  private final NodeCalls node;
   private final Windows windows;
-  private final List<Integer> leaders;
-  private final IntUnaryOperator numbers;
+  private final RankTable table;
 
-  /** {@code numbers} gives the node of each rank. */
+  /** {@code owner} ends the program's access to the windows and shared objects. */
   public RankNode(
-      Holdings holdings,
-      Exchange exchange,
+      HostCopies copies,
       Links links,
-      Engine engine,
-      Calls calls,
-      Owner owner,
-      List<Integer> leaders,
-      IntUnaryOperator numbers) {
-    this.party =
-        new Party(
-            holdings,
-            exchange,
-            engine,
-            calls,
-            owner,
-            new Meeting(holdings.job(), holdings.waits(), exchange),
-            new Releases(holdings.job().platform().tasks()));
-    this.windows = new Windows(party, links, numbers.applyAsInt(holdings.job().members().self()));
-    this.leaders = leaders;
-    this.numbers = numbers;
+      Departures departures,
+      Releaser releaser,
+      Importers importers,
+      Owner owner) {
+    Set<MappingScope> scopes = Collections.synchronizedSet(new LinkedHashSet<>());
+    owner.push(() -> List.copyOf(scopes).forEach(MappingScope::end));
+    this.node =
+        new NodeCalls(
+            copies, new NodeBarrier(copies.resources(), departures), departures, releaser, scopes);
+    this.table = node.context().table();
+    this.windows = new Windows(node, links, importers);
   }
 
   @Override
   public int number() {
-    return numbers.applyAsInt(party.job().members().self());
+    return table.nodeOf(node.context().rank());
   }
 
   @Override
   public int localRank() {
-    return party.index();
+    return node.index();
   }
 
   @Override
   public List<Integer> members() {
-    return List.copyOf(party.job().members().node());
+    return node.context().node().ranks();
   }
 
   @Override
   public List<Integer> leaders() {
-    return leaders;
+    return table.leaders();
   }
 
   @Override
   public int numberOf(int rank) {
-    var _ = party.indexOf(rank, "looking for a node");
-    return numbers.applyAsInt(rank);
+    var _ = node.indexOf(rank, "looking for a node");
+    return table.nodeOf(rank);
   }
 
   @Override
   public void barrier() {
-    party.enter(BARRIER);
+    node.calls().refuseInGroup(BARRIER);
+    node.calls().enter(BARRIER);
     try {
-      party.meeting().barrier();
+      node.barrier().meet();
     } catch (RuntimeException e) {
-      throw party.job().fail(e);
+      throw node.calls().fail(e);
     } finally {
-      party.calls().exit();
+      node.calls().exit();
     }
   }
 
@@ -96,21 +93,21 @@ public final class RankNode implements Node {
 
   @Override
   public SharedObject.Array<Integer> sharedInts(String name, long bytes) {
-    return new SharedArray.Ints(party, name, bytes);
+    return new SharedArray.Ints(node, name, bytes);
   }
 
   @Override
   public SharedObject.Array<IpcHandle> sharedHandles(String name, long bytes) {
-    return new SharedArray.Handles(party, name, bytes);
+    return new SharedArray.Handles(node, name, bytes);
   }
 
   @Override
   public SharedObject.Array<SharedObject.SizedHandle> sharedSizedHandles(String name, long bytes) {
-    return new SharedArray.SizedHandles(party, name, bytes);
+    return new SharedArray.SizedHandles(node, name, bytes);
   }
 
   @Override
   public SharedObject.Semaphores sharedSemaphores(String name, long bytes) {
-    return new SharedSemaphores(party, name, bytes);
+    return new SharedSemaphores(node, name, bytes);
   }
 }

@@ -1,8 +1,8 @@
 package dev.muster.core.window;
 
 import dev.muster.Window;
-import dev.muster.core.support.Owner;
-import dev.muster.platform.Step;
+import dev.muster.core.executor.HostCopies;
+import dev.muster.platform.Move;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
@@ -17,18 +17,18 @@ final class RankWindow implements Window {
   /**
    * What a window has for itself.
    *
-   * @param seats the seat of each rank of the node
+   * @param places the place of each rank of the node
    */
-  record Own(List<Integer> seats, Heap heap, Lease lease, Signals signals, Owner owner) {}
+  record Own(List<Integer> places, Heap heap, MappingScope scope, Signals signals) {}
 
-  private final Party party;
+  private final NodeCalls node;
   private final Windows windows;
   private final Mapped mapped;
   private final Own own;
   private @Nullable RankWindow staging;
 
-  RankWindow(Party party, Windows windows, Mapped mapped, Own own) {
-    this.party = party;
+  RankWindow(NodeCalls node, Windows windows, Mapped mapped, Own own) {
+    this.node = node;
     this.windows = windows;
     this.mapped = mapped;
     this.own = own;
@@ -57,7 +57,7 @@ final class RankWindow implements Window {
   @Override
   public OptionalLong address(int rank) {
     requireOpen(USING);
-    int index = party.indexOf(rank, USING);
+    int index = node.indexOf(rank, USING);
     long address = index < 0 ? 0 : addressAt(index);
     return address == 0 ? OptionalLong.empty() : OptionalLong.of(address);
   }
@@ -73,11 +73,12 @@ final class RankWindow implements Window {
   @Override
   public OptionalLong translate(long address, int rank) {
     OptionalLong there = address(rank);
-    long offset = address - addressAt(party.index());
+    long offset = address - addressAt(node.index());
     if (rank == self()) {
-      throw Wrong.argument(USING, "rank " + rank + " is this rank", "Use the address as it is.");
+      throw ArgumentErrors.argument(
+          USING, "rank " + rank + " is this rank", "Use the address as it is.");
     } else if (offset < 0 || offset >= size()) {
-      throw Wrong.argument(
+      throw ArgumentErrors.argument(
           USING,
           "the address 0x" + Long.toHexString(address) + " is not in this rank's segment",
           "Pass this rank's address, plus an offset below the window's size.");
@@ -88,14 +89,14 @@ final class RankWindow implements Window {
   @Override
   public void put(int rank, long offset, MemorySegment source) {
     long start = reach(rank, offset, source.byteSize());
-    if (kind().isOnDevice()) {
-      requireUsable(source);
-      onDevice(
-          source.byteSize(),
-          () ->
-              party.holdings().processor().write(start + offset, source, party.holdings().waits()));
-    } else {
+    if (!kind().isOnDevice()) {
+      mapped.regionAt(start).overwrite(start + offset, source.byteSize());
       MemorySegment.copy(source, 0, view(start), offset, source.byteSize());
+      return;
+    }
+    requireUsable(source);
+    if (source.byteSize() > 0) {
+      node.copies().write(COPYING, mapped.regionAt(start), start + offset, source);
     }
   }
 
@@ -103,15 +104,15 @@ final class RankWindow implements Window {
   public void get(int rank, long offset, MemorySegment target) {
     long start = reach(rank, offset, target.byteSize());
     if (target.isReadOnly()) {
-      throw Wrong.argument(
+      throw ArgumentErrors.argument(
           COPYING, "the target is read-only", "Pass a segment that can be written.");
     } else if (kind().isOnDevice()) {
       requireUsable(target);
-      onDevice(
-          target.byteSize(),
-          () ->
-              party.holdings().processor().read(start + offset, target, party.holdings().waits()));
+      if (target.byteSize() > 0) {
+        node.copies().read(COPYING, mapped.regionAt(start), start + offset, target);
+      }
     } else {
+      mapped.regionAt(start).requireIntact(start + offset, target.byteSize());
       MemorySegment.copy(view(start), offset, target, 0, target.byteSize());
     }
   }
@@ -161,12 +162,13 @@ final class RankWindow implements Window {
     requireOpen(USING);
     if (!kind().isOnDevice()) {
       return Optional.empty();
-    } else if (staging == null || staging.own.lease().isOver()) {
+    } else if (staging == null || staging.own.scope().isOver()) {
       staging =
-          party.call(
-              "making a staging buffer",
-              () -> requireOpen(USING),
-              () -> windows.staging(mapped, own));
+          node.calls()
+              .call(
+                  "making a staging buffer",
+                  () -> requireOpen(USING),
+                  () -> windows.staging(mapped, own));
     }
     return Optional.of(staging);
   }
@@ -175,17 +177,17 @@ final class RankWindow implements Window {
   public void selfTest() {
     requireOpen(SelfTest.STEP);
     var _ =
-        party.together(
+        node.together(
             SelfTest.STEP,
             () -> {
-              new SelfTest(party, this).run(windows.nodeNumber());
+              new SelfTest(node, this).run(node.context().table().nodeOf(self()));
               return true;
             });
   }
 
   @Override
   public void close() {
-    party.close(own.lease());
+    node.close(own.scope());
   }
 
   Mapped mapped() {
@@ -196,18 +198,18 @@ final class RankWindow implements Window {
     return own;
   }
 
-  int seat() {
-    return own.seats().get(party.index());
+  int place() {
+    return own.places().get(node.index());
   }
 
   /** The segment of the rank with this index in the node, or 0. */
   long addressAt(int index) {
-    return mapped.addresses().get(own.seats().get(index));
+    return mapped.addresses().get(own.places().get(index));
   }
 
   void requireOpen(String step) {
-    if (own.lease().isOver()) {
-      throw Wrong.usage(
+    if (own.scope().isOver()) {
+      throw ArgumentErrors.usage(
           step,
           "the window is closed, or what it belongs to is",
           "Close it only after its last use.");
@@ -215,63 +217,65 @@ final class RankWindow implements Window {
   }
 
   MemorySegment view(long start) {
-    return own.lease().view(start);
+    return own.scope().view(start);
   }
 
   private void copy(int to, long toOffset, int from, long fromOffset, long bytes) {
     long target = reach(to, toOffset, bytes);
     long source = reach(from, fromOffset, bytes);
     if (to == from && Math.abs(toOffset - fromOffset) < bytes) {
-      throw Wrong.argument(COPYING, "the two ranges overlap", "Pass ranges that are apart.");
-    } else if (kind().isOnDevice()) {
-      onDevice(
-          bytes,
+      throw ArgumentErrors.argument(
+          COPYING, "the two ranges overlap", "Pass ranges that are apart.");
+    }
+    node.throwIfFailed();
+    mapped.regionAt(source).requireIntact(source + fromOffset, bytes);
+    if (kind().isOnDevice()) {
+      Move move =
+          Move.copy(
+              List.of(new Move.Local(target + toOffset)),
+              new Move.Local(source + fromOffset),
+              bytes);
+      HostCopies copies = node.copies();
+      Runnable copy = () -> node.executor().copy(bytes > 0 ? List.of(move) : List.of());
+      run(
+          COPYING,
           () ->
-              party
-                  .engine()
-                  .runAlone(List.of(new Step.Copy(target + toOffset, source + fromOffset, bytes))));
+              copies.holding(
+                  COPYING,
+                  mapped.regionAt(source),
+                  () -> copies.holding(COPYING, mapped.regionAt(target), copy)));
     } else {
       MemorySegment.copy(view(source), fromOffset, view(target), toOffset, bytes);
     }
   }
 
   private void run(String step, Runnable work) {
-    party.run(step, () -> requireOpen(step), work);
-  }
-
-  /** Copies after the collectives that may be using the memory. */
-  private void onDevice(long bytes, Runnable copy) {
-    run(
-        COPYING,
-        () -> {
-          party.engine().drain();
-          if (bytes > 0) {
-            copy.run();
-          }
-        });
+    node.run(step, () -> requireOpen(step), work);
   }
 
   /** The start of a rank's segment, once a range of it is known to be within reach. */
   private long reach(int rank, long offset, long bytes) {
     OptionalLong start = address(rank);
     if (start.isEmpty()) {
-      throw Wrong.argument(
+      throw ArgumentErrors.argument(
           COPYING,
           "rank " + self() + " has not mapped the segment of rank " + rank,
           "Ask the window for the rank's address first, and send to it where there is none.");
     } else if (offset < 0 || bytes < 0 || bytes > size() - offset) {
-      throw Wrong.argument(
+      throw ArgumentErrors.argument(
           COPYING,
           bytes + " bytes at offset " + offset + " do not fit a window of " + size(),
           "Stay within the window.");
     }
-    party.job().throwIfFailed();
+    if (rank != self()) {
+      node.throwIfFailed();
+    }
     return start.getAsLong();
   }
 
   private static void requireUsable(MemorySegment segment) {
     if (!segment.scope().isAlive() || !segment.isAccessibleBy(Thread.currentThread())) {
-      throw Wrong.argument(
+      throw ArgumentErrors.argument(
           COPYING,
           "the segment is closed, or confined to another thread",
           "Pass one that this thread can use.");
@@ -280,15 +284,15 @@ final class RankWindow implements Window {
 
   private int neighbour(int rank, String step) {
     requireOpen(step);
-    int index = party.indexOf(rank, step);
+    int index = node.indexOf(rank, step);
     if (index < 0) {
-      throw Wrong.argument(
+      throw ArgumentErrors.argument(
           step, "rank " + rank + " is on another node", "Send to it, or receive from it.");
     }
     return index;
   }
 
   private int self() {
-    return party.job().members().self();
+    return node.context().rank();
   }
 }

@@ -8,42 +8,42 @@ import java.lang.foreign.MemorySegment;
 /**
  * The leader labels each segment through its own mappings, and every rank reads them through its.
  */
-record SelfTest(Party party, RankWindow window) {
+record SelfTest(NodeCalls node, RankWindow window) {
   static final String STEP = "testing a window";
 
   private static final long MAGIC = 0x5A5A5A;
   private static final int WORDS = 3;
 
-  void run(int node) {
+  void run(int number) {
     var _ =
-        party.gather(
+        node.gather(
             "a test of window " + Long.toHexString(window.mapped().token()), new WireWriter());
-    party.engine().drain();
-    for (int index = 0; index < party.size(); index++) {
+    node.executor().drain();
+    for (int index = 0; index < node.size(); index++) {
       // Reach is mutual, so a rank knows when the leader cannot label its segment.
-      boolean labels = party.leads() || (index == party.index() && window.addressAt(0) == 0);
+      boolean labels = node.leads() || (index == node.index() && window.addressAt(0) == 0);
       if (labels && window.addressAt(index) != 0) {
-        write(window.addressAt(index), label(node, index));
+        write(window.addressAt(index), label(number, index));
       }
     }
-    party.meeting().barrier();
-    for (int index = 0; index < party.size(); index++) {
+    node.barrier().meet();
+    for (int index = 0; index < node.size(); index++) {
       if (window.addressAt(index) != 0
-          && read(window.addressAt(index)).mismatch(label(node, index)) >= 0) {
+          && read(window.addressAt(index)).mismatch(label(number, index)) >= 0) {
         throw new MusterException(
             Result.SYSTEM_ERROR,
             STEP,
             "the segment of rank "
-                + party.job().members().rankOf(index)
+                + node.context().node().rankOf(index)
                 + " does not hold what was written to it",
             "Write nothing to the window during the test. If nothing does, run `muster doctor`.");
       }
     }
-    party.meeting().barrier();
+    node.barrier().meet();
   }
 
-  private MemorySegment label(int node, int index) {
-    return fitted(new long[] {node, index, MAGIC});
+  private MemorySegment label(int number, int index) {
+    return fitted(new long[] {number, index, MAGIC});
   }
 
   private MemorySegment fitted(long[] words) {
@@ -52,7 +52,7 @@ record SelfTest(Party party, RankWindow window) {
 
   private void write(long address, MemorySegment label) {
     if (window.kind().isOnDevice()) {
-      party.holdings().processor().write(address, label, party.holdings().waits());
+      node.resources().processor().write(address, label, node.resources().waits());
     } else {
       window.view(address).copyFrom(label);
     }
@@ -61,7 +61,7 @@ record SelfTest(Party party, RankWindow window) {
   private MemorySegment read(long address) {
     MemorySegment found = fitted(new long[WORDS]);
     if (window.kind().isOnDevice()) {
-      party.holdings().processor().read(address, found, party.holdings().waits());
+      node.resources().processor().read(address, found, node.resources().waits());
     } else {
       found.copyFrom(window.view(address).asSlice(0, found.byteSize()));
     }

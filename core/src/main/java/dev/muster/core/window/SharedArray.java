@@ -7,8 +7,8 @@ import java.lang.foreign.ValueLayout;
 
 /** A shared object of plain values, laid out as in C. */
 abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<T> {
-  private SharedArray(Party party, String name, long bytes, String elements, int elementBytes) {
-    super(party, name, bytes, elements, elementBytes);
+  private SharedArray(NodeCalls node, String name, long bytes, String elements, int elementBytes) {
+    super(node, name, bytes, elements, elementBytes);
   }
 
   @Override
@@ -18,7 +18,9 @@ abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<
 
   @Override
   public final void set(long index, T value) {
-    write(memory(), offsetOf(index), value);
+    MemorySegment memory = memory();
+    node.throwIfFailed();
+    write(memory, offsetOf(index), value);
   }
 
   abstract T read(MemorySegment memory, long offset);
@@ -27,8 +29,8 @@ abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<
 
   private MemorySegment memory() {
     Open open = requireOpen();
-    party.job().throwIfFailed();
-    return open.lease().view(open.address());
+
+    return open.scope().view(open.address());
   }
 
   private static IpcHandle readHandle(MemorySegment memory, long offset) {
@@ -40,8 +42,8 @@ abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<
   }
 
   static final class Ints extends SharedArray<Integer> {
-    Ints(Party party, String name, long bytes) {
-      super(party, name, bytes, "integers", Integer.BYTES);
+    Ints(NodeCalls node, String name, long bytes) {
+      super(node, name, bytes, "integers", Integer.BYTES);
     }
 
     @Override
@@ -56,8 +58,8 @@ abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<
   }
 
   static final class Handles extends SharedArray<IpcHandle> {
-    Handles(Party party, String name, long bytes) {
-      super(party, name, bytes, "handles", IpcHandle.BYTES);
+    Handles(NodeCalls node, String name, long bytes) {
+      super(node, name, bytes, "handles", IpcHandle.BYTES);
     }
 
     @Override
@@ -72,8 +74,8 @@ abstract class SharedArray<T> extends NamedObject implements SharedObject.Array<
   }
 
   static final class SizedHandles extends SharedArray<SharedObject.SizedHandle> {
-    SizedHandles(Party party, String name, long bytes) {
-      super(party, name, bytes, "handles with sizes", IpcHandle.BYTES + Long.BYTES);
+    SizedHandles(NodeCalls node, String name, long bytes) {
+      super(node, name, bytes, "handles with sizes", IpcHandle.BYTES + Long.BYTES);
     }
 
     @Override

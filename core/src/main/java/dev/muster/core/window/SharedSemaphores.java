@@ -1,13 +1,14 @@
 package dev.muster.core.window;
 
 import dev.muster.SharedObject;
-import dev.muster.core.control.Job;
+import dev.muster.core.context.NodeRanks;
+import dev.muster.core.control.Activity;
+import dev.muster.core.control.Waits;
 import dev.muster.core.support.Deadline;
 import dev.muster.platform.Words;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.function.LongPredicate;
-import java.util.stream.IntStream;
 
 /**
  * Semaphores of one word each: the count, and below it the index of the rank that lowered it last.
@@ -21,9 +22,9 @@ final class SharedSemaphores extends NamedObject implements SharedObject.Semapho
 
   private final Words words;
 
-  SharedSemaphores(Party party, String name, long bytes) {
-    super(party, name, bytes, "semaphores", BYTES);
-    this.words = party.platform().words();
+  SharedSemaphores(NodeCalls node, String name, long bytes) {
+    super(node, name, bytes, "semaphores", BYTES);
+    this.words = node.platform().words();
   }
 
   @Override
@@ -33,7 +34,7 @@ final class SharedSemaphores extends NamedObject implements SharedObject.Semapho
 
   @Override
   public boolean tryAcquire(long index, Duration timeout) {
-    Deadline deadline = party.job().after(timeout);
+    Deadline deadline = node.context().after(timeout);
     return call(WAITING, index, word -> take(word, Optional.of(deadline)));
   }
 
@@ -52,7 +53,7 @@ final class SharedSemaphores extends NamedObject implements SharedObject.Semapho
   private boolean call(String step, long index, LongPredicate work) {
     Open memory = requireOpen();
     long word = memory.address() + offsetOf(index);
-    return party.call(step, () -> require(memory), () -> work.test(word));
+    return node.calls().call(step, () -> require(memory), () -> work.test(word));
   }
 
   private boolean raise(long word) {
@@ -64,50 +65,41 @@ final class SharedSemaphores extends NamedObject implements SharedObject.Semapho
   }
 
   private boolean take(long word, Optional<Deadline> deadline) {
-    if (tryTake(word)) {
-      return true;
+    Waits waits = node.resources().waits();
+    NodeRanks ranks = node.context().node();
+    while (!tryTake(word)) {
+      if (deadline.filter(Deadline::hasPassed).isPresent()) {
+        waits.end();
+        return false;
+      }
+      boolean alone =
+          node.size() > 1
+              && ranks.ranks().stream()
+                  .allMatch(
+                      rank -> rank == node.context().rank() || node.departures().hasClosed(rank));
+      long seen = words.load(word);
+      int awaited = awaited((int) (seen & TAKER));
+      if (seen < ONE && alone && deadline.isEmpty()) {
+        throw node.barrier().closedTooSoon(awaited);
+      } else if (seen < ONE) {
+        int rank = awaited == node.index() ? Activity.DEVICE : ranks.rankOf(awaited);
+        var _ =
+            waits.forChange(
+                word, seen, rank, deadline.map(Deadline::remainingNanos).orElse(Long.MAX_VALUE));
+      }
     }
-    Job job = party.job();
-    long alarm = job.board().address() + job.board().status(job.rank());
-    boolean[] taken = {false};
-    party
-        .holdings()
-        .waits()
-        .inSlices(
-            slice -> {
-              boolean alone =
-                  party.size() > 1
-                      && IntStream.range(0, party.size())
-                          .allMatch(peer -> peer == job.rank() || job.pairings().hasLeft(peer));
-              long seen = words.load(word);
-              if (seen < ONE) {
-                int awaited = awaited((int) (seen & TAKER));
-                if (alone && deadline.isEmpty()) {
-                  throw job.pairings().leftTooSoon(awaited);
-                }
-                job.pairings().await(awaited);
-                var _ =
-                    words.awaitChange(
-                        word,
-                        seen,
-                        alarm,
-                        Math.min(slice, deadline.map(Deadline::remainingNanos).orElse(slice)));
-              }
-              taken[0] = tryTake(word);
-              return taken[0] || deadline.filter(Deadline::hasPassed).isPresent();
-            });
-    job.pairings().stopAwaiting();
-    return taken[0];
+    waits.end();
+    return true;
   }
 
   /** A rank that lowered the count last itself waits for any peer, so the next stands for all. */
   private int awaited(int taker) {
-    return taker == party.index() ? (taker + 1) % party.size() : taker;
+    return taker == node.index() ? (taker + 1) % node.size() : taker;
   }
 
   private boolean tryTake(long word) {
     for (long seen = words.load(word); seen >= ONE; seen = words.load(word)) {
-      if (words.compareAndSet(word, seen, ((seen - ONE) & ~TAKER) | party.index())) {
+      if (words.compareAndSet(word, seen, ((seen - ONE) & ~TAKER) | node.index())) {
         return true;
       }
     }

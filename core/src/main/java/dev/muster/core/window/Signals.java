@@ -9,45 +9,45 @@ import dev.muster.platform.Words;
 final class Signals {
   private static final int LINE = 64;
 
-  private final Party party;
+  private final NodeCalls node;
   private final long address;
   private final long[] used;
 
-  private Signals(Party party, long address) {
-    this.party = party;
+  private Signals(NodeCalls node, long address) {
+    this.node = node;
     this.address = address;
-    this.used = new long[party.size()];
+    this.used = new long[node.size()];
   }
 
   /** Makes the counts, together with the node's other ranks. */
-  static Signals open(Party party, Owner owner) {
-    long bytes = party.size() * rowBytes(party);
-    Owner.Part briefly = party.owner().part();
+  static Signals open(NodeCalls node, Owner owner) {
+    long bytes = node.size() * rowBytes(node);
+    Owner.Part briefly = node.owner().part();
     int made =
-        party.leads() ? Segments.create(party.platform(), bytes, briefly.owner()) : Sockets.NONE;
-    party.exchange().post("sharing signals", new byte[0], made, _ -> true);
-    int received = party.exchange().collect(briefly.owner()).getFirst().descriptor();
-    long address = Segments.map(party.platform(), party.leads() ? made : received, bytes, owner);
-    party.meeting().barrier();
+        node.leads() ? Segments.create(node.platform(), bytes, briefly.owner()) : Sockets.NONE;
+    node.exchange().post("sharing signals", new byte[0], made, _ -> true);
+    int received = node.exchange().collect(briefly.owner()).getFirst().descriptor();
+    long address = Segments.map(node.platform(), node.leads() ? made : received, bytes, owner);
+    node.barrier().meet();
     briefly.close();
-    return new Signals(party, address);
+    return new Signals(node, address);
   }
 
   void send(int to) {
-    Words words = party.platform().words();
-    long count = count(party.index(), to);
+    Words words = node.platform().words();
+    long count = count(node.index(), to);
     words.store(count, words.load(count) + 1);
   }
 
   void await(int from) {
-    var _ = party.meeting().awaitAtLeast(from, count(from, party.index()), ++used[from]);
+    var _ = node.barrier().awaitAtLeast(from, count(from, node.index()), ++used[from]);
   }
 
   private long count(int from, int to) {
-    return address + from * rowBytes(party) + (long) to * Long.BYTES;
+    return address + from * rowBytes(node) + (long) to * Long.BYTES;
   }
 
-  private static long rowBytes(Party party) {
-    return Math.ceilDiv((long) party.size() * Long.BYTES, LINE) * LINE;
+  private static long rowBytes(NodeCalls node) {
+    return Math.ceilDiv((long) node.size() * Long.BYTES, LINE) * LINE;
   }
 }

@@ -2,9 +2,9 @@ package dev.muster.core.window;
 
 import dev.muster.Result;
 import dev.muster.core.device.StillPinned;
-import dev.muster.core.link.Holdings;
+import dev.muster.core.link.RankResources;
 import dev.muster.core.memory.Backing;
-import dev.muster.core.memory.Offer;
+import dev.muster.core.memory.MemoryHandle;
 import dev.muster.core.plan.RankFacts;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
@@ -21,15 +21,15 @@ import java.util.regex.Pattern;
  * System V segments, removed once all ranks have attached them. Until then each has an empty file
  * in {@code /dev/shm}, by which a later job can tell that its maker has died.
  */
-record SystemVBacking(Holdings holdings, long token, boolean huge) implements Backing {
+record SystemVBacking(RankResources resources, long token, boolean huge) implements Backing {
   /** Muster makes, and removes, only keys that start with this byte. */
   private static final int OWN_KEYS = 0xd7000000;
 
   private static final int KEY_MASK = 0xffffff;
-  private static final Pattern MARKER = Pattern.compile(Leftovers.SYSTEM_V + "(d7[0-9a-f]{6})");
+  private static final Pattern MARKER = Pattern.compile(ShmNames.SYSTEM_V + "(d7[0-9a-f]{6})");
 
   static String marker(long token, int index) {
-    return Leftovers.SYSTEM_V + HexFormat.of().toHexDigits(key(token, index));
+    return ShmNames.SYSTEM_V + HexFormat.of().toHexDigits(key(token, index));
   }
 
   /** Removes the segment that a path marks, if it marks one that is still there. */
@@ -52,35 +52,35 @@ record SystemVBacking(Holdings holdings, long token, boolean huge) implements Ba
   }
 
   @Override
-  public Offer create(long bytes, boolean export, Owner owner, Owner offered) {
-    int index = holdings.job().rank();
+  public MemoryHandle create(long bytes, boolean export, Owner owner, Owner descriptors) {
+    int index = resources.context().localRank();
     try {
-      var _ = new Leftovers(holdings).create(marker(token, index), offered);
+      var _ = new ShmNames(resources).create(marker(token, index), descriptors);
     } catch (PlatformException e) {
-      holdings
-          .job()
+      resources
+          .context()
           .log()
           .info("a kill just now would leave a System V segment: " + e.getMessage());
     }
     int id = systemV().create(key(token, index), bytes, huge);
-    offered.push(() -> systemV().remove(id));
+    descriptors.push(() -> systemV().remove(id));
     long address = attach(id, owner);
-    return new Offer(address, address, bytes, Optional.empty(), Sockets.NONE, "");
+    return new MemoryHandle(address, address, bytes, Optional.empty(), Sockets.NONE, "");
   }
 
   @Override
-  public long open(Offer offer, RankFacts peer, Owner owner) {
+  public long open(MemoryHandle handle, RankFacts peer, Owner owner) {
     try {
       // By key, since in another IPC namespace the same id is some other segment.
-      return attach(systemV().find(key(token, peer.rank())), owner);
+      return attach(systemV().find(key(token, peer.localRank())), owner);
     } catch (PlatformException e) {
       throw e.is(Errno.ENOENT) || e.is(Errno.EINVAL)
-          ? Leftovers.unlessOwnerFailed(
-              holdings,
+          ? ShmNames.unlessOwnerFailed(
+              resources,
               Failures.explained(
                   e,
                   Result.SYSTEM_ERROR,
-                  "this rank does not see the segment of rank " + peer.name(),
+                  "this rank does not see the segment of rank " + peer.rank(),
                   "Run the ranks in one IPC namespace (docker run --ipc=host), or choose MEMFD."))
           : e;
     }
@@ -90,7 +90,7 @@ record SystemVBacking(Holdings holdings, long token, boolean huge) implements Ba
     long address = systemV().attach(id);
     owner.push(
         () -> {
-          if (!StillPinned.of(holdings.job().platform()).contains(address)) {
+          if (!StillPinned.of(resources.context().platform()).contains(address)) {
             systemV().detach(address);
           }
         });
@@ -98,7 +98,7 @@ record SystemVBacking(Holdings holdings, long token, boolean huge) implements Ba
   }
 
   private SystemV systemV() {
-    return holdings.job().platform().systemV();
+    return resources.context().platform().systemV();
   }
 
   private static int key(long token, int index) {

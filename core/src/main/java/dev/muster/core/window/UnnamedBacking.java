@@ -1,7 +1,7 @@
 package dev.muster.core.window;
 
 import dev.muster.core.memory.Backing;
-import dev.muster.core.memory.Offer;
+import dev.muster.core.memory.MemoryHandle;
 import dev.muster.core.memory.Segments;
 import dev.muster.core.plan.RankFacts;
 import dev.muster.core.support.Owner;
@@ -25,23 +25,23 @@ record UnnamedBacking(
   }
 
   @Override
-  public Offer create(long bytes, boolean export, Owner owner, Owner offered) {
+  public MemoryHandle create(long bytes, boolean export, Owner owner, Owner descriptors) {
     int file =
         huge
-            ? hugeFile(bytes, offered)
-            : byAddress ? Sockets.NONE : Segments.create(platform, bytes, offered);
+            ? hugeFile(bytes, descriptors)
+            : byAddress ? Sockets.NONE : Segments.create(platform, bytes, descriptors);
     long address =
         file == Sockets.NONE
             ? Segments.mapPrivate(platform, bytes, owner)
             : Segments.map(platform, file, bytes, owner);
-    return new Offer(address, address, bytes, Optional.empty(), file, "");
+    return new MemoryHandle(address, address, bytes, Optional.empty(), file, "");
   }
 
   @Override
-  public long open(Offer offer, RankFacts peer, Owner owner) {
+  public long open(MemoryHandle handle, RankFacts peer, Owner owner) {
     return byAddress
-        ? offer.address()
-        : Segments.map(platform, offer.descriptor(), offer.bytes(), owner);
+        ? handle.address()
+        : Segments.map(platform, handle.descriptor(), handle.bytes(), owner);
   }
 
   private int hugeFile(long bytes, Owner owner) {

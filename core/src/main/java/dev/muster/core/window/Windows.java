@@ -3,89 +3,93 @@ package dev.muster.core.window;
 import dev.muster.Window;
 import dev.muster.WindowOptions;
 import dev.muster.core.link.Links;
+import dev.muster.core.memory.Importers;
+import dev.muster.core.memory.Releaser;
 import dev.muster.core.memory.Segments;
-import dev.muster.core.support.Closed;
-import dev.muster.core.support.Owner;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.NavigableMap;
-import java.util.Objects;
+import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
-/** Makes a rank's windows and views. A segment that it has lent is freed once all have closed. */
+/**
+ * Makes a rank's windows and views. A segment that peers use at its address is freed once all have
+ * closed.
+ */
 final class Windows {
   private static final String VIEWING = "viewing a window";
 
-  private final Party party;
+  private final NodeCalls node;
   private final Links links;
-  private final int nodeNumber;
-  private final NavigableMap<Long, Owner.Part> closed = new TreeMap<>();
+  private final Importers importers;
 
-  Windows(Party party, Links links, int nodeNumber) {
-    this.party = party;
+  Windows(NodeCalls node, Links links, Importers importers) {
+    this.node = node;
     this.links = links;
-    this.nodeNumber = nodeNumber;
-  }
-
-  int nodeNumber() {
-    return nodeNumber;
+    this.importers = importers;
   }
 
   Window create(long bytes, WindowOptions options) {
-    Wrong.checkSize(Recipe.STEP, bytes, 1);
-    Recipe recipe = Recipe.of(party.holdings().plan(), options);
-    return party.together(Recipe.STEP, () -> create(bytes, options, recipe));
+    ArgumentErrors.checkSize(WindowSpec.STEP, bytes, 1);
+    WindowSpec spec = WindowSpec.of(node.resources().plan(), options);
+    return node.together(WindowSpec.STEP, () -> create(bytes, options, spec));
   }
 
-  private Window create(long bytes, WindowOptions options, Recipe recipe) {
+  private Window create(long bytes, WindowOptions options, WindowSpec spec) {
     // The driver may wait for enqueued work as it allocates and frees, with no deadline.
-    party.engine().drain();
-    party.releaseClosed();
-    long token = party.drawToken("a window of " + bytes + " bytes with " + options);
-    freeClosed();
-    Owner.Part part = party.owner().part();
-    Owner.Part memory = recipe.isLent() ? party.holdings().lent().part() : part.owner().part();
-    Signals signals = Signals.open(party, part.owner());
+    node.executor().drain();
+    node.releaser().releaseNow();
+    long token = node.drawToken("a window of " + bytes + " bytes with " + options);
+    // Peers have now said which windows they have closed, and the next round makes room for all.
+    node.releaser().releaseNow();
+    var _ = node.gather("freeing windows", new WireWriter());
+
+    long number = importers.nextNumber();
+    List<Integer> peers =
+        IntStream.range(0, node.size())
+            .filter(local -> local != node.index() && spec.isExported())
+            .boxed()
+            .toList();
+    Releaser.Entry own = node.releaser().add(spec.isExported(), spec.kind().isOnDevice());
+    Releaser.Entry others =
+        spec.isExported() ? node.releaser().add(false, spec.kind().isOnDevice()) : own;
+    own.owner().push(() -> importers.forget(number));
+    importers.tellWhenClosed(number, peers, others.owner());
+    Signals signals = Signals.open(node, others.owner());
     Mapped mapped =
-        new Sharing(party, links, options, token, bytes)
-            .share(recipe, memory.owner(), part.owner());
-    Lease lease = new Lease(party.job(), mapped.onHost(), bytes, part.owner());
-    party.releaseAfter(
-        lease,
-        mapped.kind().isOnDevice(),
-        () -> {
-          part.close();
-          if (recipe.isLent()) {
-            closed.put(token, memory);
-          }
-        });
+        new SegmentExchange(node, links, options, token, bytes).share(spec, own, others);
+    MappingScope scope = new MappingScope(node.context(), mapped.onHost(), bytes, others.owner());
+    node.releaseAfter(scope, others);
+    if (spec.isExported()) {
+      scope.atEnd(
+          () -> {
+            var _ = own.closeRegions();
+            node.releaser()
+                .releaseWhen(
+                    own, () -> own.closeRegions() && importers.remaining(number, peers).isEmpty());
+          });
+    }
     return new RankWindow(
-        party,
-        this,
-        mapped,
-        new RankWindow.Own(ownSeats(), heap(0, bytes), lease, signals, part.owner()));
+        node, this, mapped, new RankWindow.Own(ownPlaces(), heap(0, bytes), scope, signals));
   }
 
   Window view(Window window, long heapBytes) {
     if (!(window instanceof RankWindow viewed)) {
-      throw Wrong.argument(
+      throw ArgumentErrors.argument(
           VIEWING, "Muster did not make this window", "Pass what createWindow or view gave.");
     }
     viewed.requireOpen(VIEWING);
-    Wrong.checkSize(VIEWING, heapBytes, 0);
-    return party.together(VIEWING, () -> view(viewed, heapBytes)).get();
+    ArgumentErrors.checkSize(VIEWING, heapBytes, 0);
+    return node.together(VIEWING, () -> view(viewed, heapBytes)).get();
   }
 
   /** Gives what to do outside the call, where a full heap does not end the job. */
   private Supplier<Window> view(RankWindow viewed, long heapBytes) {
-    party.releaseClosed();
     Heap whole = viewed.own().heap();
-    List<Integer> seats = new ArrayList<>();
+    List<Integer> places = new ArrayList<>();
     long low = 0;
     long high = Long.MAX_VALUE;
     String purpose =
@@ -95,10 +99,10 @@ final class Windows {
             + heapBytes
             + " bytes";
     for (WireReader in :
-        party.gather(
+        node.gather(
             purpose,
-            new WireWriter().putInt(viewed.seat()).putLong(whole.next()).putLong(whole.limit()))) {
-      seats.add(in.getInt());
+            new WireWriter().putInt(viewed.place()).putLong(whole.next()).putLong(whole.limit()))) {
+      places.add(in.getInt());
       low = Math.max(low, in.getLong());
       high = Math.min(high, in.getLong());
     }
@@ -109,66 +113,58 @@ final class Windows {
       };
     }
     long start = (high - heapBytes) & -Window.ALIGNMENT;
-    Owner.Part part = party.owner().part();
+    Releaser.Entry part = node.releaser().add(false, false);
     Mapped mapped = viewed.mapped();
-    Lease lease = viewed.own().lease().sublet(mapped.onHost(), mapped.bytes(), part.owner());
+    MappingScope scope = viewed.own().scope().child(mapped.onHost(), mapped.bytes(), part.owner());
     if (heapBytes > 0) {
-      whole.cede(start, lease);
+      whole.cede(start, scope);
     }
-    Signals signals = Signals.open(party, part.owner());
-    RankWindow.Own own =
-        new RankWindow.Own(seats, heap(start, start + heapBytes), lease, signals, part.owner());
-    // On a device it may come to have a staging buffer.
-    party.releaseAfter(lease, mapped.kind().isOnDevice(), part::close);
-    Window view = new RankWindow(party, this, mapped, own);
+    Signals signals = Signals.open(node, part.owner());
+    RankWindow.Own own = new RankWindow.Own(places, heap(start, start + heapBytes), scope, signals);
+    node.releaseAfter(scope, part);
+    Window view = new RankWindow(node, this, mapped, own);
     return () -> view;
   }
 
   /** Pinned host memory beside a device window, which goes when that does. */
   RankWindow staging(Mapped device, RankWindow.Own beside) {
-    party.engine().drain();
-    party.releaseClosed();
+    node.executor().drain();
+    node.releaser().releaseNow();
     long bytes = device.bytes();
-    Optional<Obstacle> obstacle =
-        new Room(party.platform()).forOrdinaryPages(Window.Kind.ANONYMOUS, bytes, 1);
-    if (obstacle.isPresent()) {
-      throw party.fail(obstacle.get());
+    Optional<Shortage> shortage =
+        new HostCapacity(node.platform()).forOrdinaryPages(Window.Kind.ANONYMOUS, bytes, 1);
+    if (shortage.isPresent()) {
+      throw shortage.get().fail(node.context());
     }
-    Owner.Part part = beside.owner().part();
-    long address = Segments.mapPrivate(party.platform(), bytes, part.owner());
-    var _ = party.holdings().processor().pin(address, bytes, part.owner());
+    Releaser.Entry part = node.releaser().add(false, true);
+    long address = Segments.mapPrivate(node.platform(), bytes, part.owner());
+    var _ = node.resources().processor().pin(address, bytes, part.owner());
     List<Long> addresses =
-        ownSeats().stream().map(seat -> seat == party.index() ? address : 0).toList();
+        ownPlaces().stream().map(place -> place == node.index() ? address : 0).toList();
     Mapped mapped =
         new Mapped(
             ~device.token(),
             Window.Kind.ANONYMOUS,
             bytes,
-            party.platform().memory().pageSize(),
+            node.platform().memory().pageSize(),
             Optional.empty(),
-            addresses);
+            addresses,
+            Map.of(address, node.releaser().region(part, address, bytes)));
     RankWindow.Own own =
         new RankWindow.Own(
-            ownSeats(),
+            ownPlaces(),
             heap(0, bytes),
-            beside.lease().sublet(mapped.onHost(), bytes, part.owner()),
-            beside.signals(),
-            part.owner());
-    party.releaseAfter(own.lease(), true, part::close);
-    return new RankWindow(party, this, mapped, own);
+            beside.scope().child(mapped.onHost(), bytes, part.owner()),
+            beside.signals());
+    node.releaseAfter(own.scope(), part);
+    return new RankWindow(node, this, mapped, own);
   }
 
-  private void freeClosed() {
-    WireWriter own = Closed.among(closed.navigableKeySet()).write();
-    Closed.byAll(party.gather("closed windows", own).stream().map(Closed::read).toList())
-        .forEach(token -> Objects.requireNonNull(closed.remove(token)).close());
-  }
-
-  private List<Integer> ownSeats() {
-    return IntStream.range(0, party.size()).boxed().toList();
+  private List<Integer> ownPlaces() {
+    return IntStream.range(0, node.size()).boxed().toList();
   }
 
   private Heap heap(long start, long end) {
-    return new Heap(party.platform().tasks(), start, end);
+    return new Heap(node.platform().tasks(), start, end);
   }
 }

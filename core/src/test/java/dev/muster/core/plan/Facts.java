@@ -1,7 +1,10 @@
 package dev.muster.core.plan;
 
 import dev.muster.RingOrder;
+import dev.muster.core.device.PciPlace;
+import dev.muster.core.settings.P2pLevel;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
@@ -23,25 +26,26 @@ final class Facts {
       Optional<GpuFacts> gpu =
           device < 0
               ? Optional.empty()
-              : Optional.of(gpu(device, device, Character.isLowerCase(process), List.of()));
+              : Optional.of(gpu(device, device, Character.isLowerCase(process)));
       facts.add(rank(facts.size(), process, RingOrder.NVML_INDEX, gpu));
     }
-    return Plan.of(facts);
+    return Plan.of(facts, Collections.nCopies(facts.size(), GpuWiring.UNKNOWN));
   }
 
   /** The ring of a rank for each of these GPUs. */
-  static List<Integer> ring(RingOrder order, List<GpuFacts> gpus) {
+  static List<Integer> ring(RingOrder order, List<GpuFacts> gpus, List<List<String>> nvLinks) {
     return Plan.of(
             IntStream.range(0, gpus.size())
                 .mapToObj(rank -> rank(rank, rank, order, Optional.of(gpus.get(rank))))
-                .toList())
+                .toList(),
+            nvLinks.stream().map(ends -> new GpuWiring(ends, PciPlace.UNKNOWN)).toList())
         .ring()
         .ranks();
   }
 
-  static GpuFacts gpu(int bus, int nvmlIndex, boolean cuMem, List<String> nvLinks) {
+  static GpuFacts gpu(int bus, int nvmlIndex, boolean cuMem) {
     return new GpuFacts(
-        new UUID(0, bus), "bus" + bus, nvmlIndex, VISIBLE, cuMem, cuMem, QUEUES, nvLinks);
+        new UUID(0, bus), "bus" + bus, nvmlIndex, VISIBLE, cuMem, cuMem, 132, QUEUES, true);
   }
 
   static List<Integer> numbers(String text) {
@@ -49,6 +53,7 @@ final class Facts {
   }
 
   private static RankFacts rank(int rank, long process, RingOrder order, Optional<GpuFacts> gpu) {
-    return new RankFacts(rank, rank, process, 4096, order, true, gpu);
+    return new RankFacts(
+        rank, rank, process, 4096, order, Integer.MAX_VALUE, true, P2pLevel.SYS, gpu);
   }
 }

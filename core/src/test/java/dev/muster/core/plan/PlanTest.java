@@ -54,6 +54,22 @@ class PlanTest {
         .isEqualTo(Optional.ofNullable(reason));
   }
 
+  /** Each context has two hardware queues here, and each GPU 132 multiprocessors. */
+  @ParameterizedTest
+  @CsvSource({
+    "a0 a1, OWN_GPU, 32",
+    "a0 b0, TIME_SLICED, 64",
+    "a0 b0 c0 d0 e0 f0, TIME_SLICED, 44",
+    "a0 a0, SHARED_CONTEXT, 64",
+    "a0 a0 b0, SHARED_CONTEXT, 64",
+    "a0 a0 a0, HOST_DRIVEN, 44",
+    "a0 a-, OWN_GPU, 1"
+  })
+  void howARankLaunchesFollowsFromWhoSharesItsGpu(String ranks, LaunchPolicy policy, int blocks) {
+    assertThat(plan(ranks).launchPolicy(0)).isEqualTo(policy);
+    assertThat(plan(ranks).blocks()).isEqualTo(blocks);
+  }
+
   @ParameterizedTest
   @CsvSource({"a0 a1 a1, 1", "a0 a1 a2 a1, -1", "a0 a1, -1", "a0 a-, -1"})
   void sharingIsNeedlessOnlyWhileAGpuIsIdle(String ranks, int sharer) {

@@ -23,12 +23,9 @@ class RingsTest {
   @ParameterizedTest
   @CsvSource({"0, 2, 1, 021", "0, 0, 1, 120", "-1, 2, 1, 120"})
   void nvmlIndicesCountOnlyIfTheyTellTheGpusApart(int first, int second, int third, String ring) {
-    List<GpuFacts> gpus =
-        List.of(
-            gpu(2, first, true, List.of()),
-            gpu(0, second, true, List.of()),
-            gpu(1, third, true, List.of()));
-    assertThat(ring(RingOrder.NVML_INDEX, gpus)).isEqualTo(numbers(ring));
+    List<GpuFacts> gpus = List.of(gpu(2, first, true), gpu(0, second, true), gpu(1, third, true));
+    assertThat(ring(RingOrder.FASTEST_LINKS, gpus, Collections.nCopies(3, List.of())))
+        .isEqualTo(numbers(ring));
   }
 
   @Test
@@ -49,15 +46,17 @@ class RingsTest {
         }
       }
       List<GpuFacts> gpus = new ArrayList<>();
+      List<List<String>> nvLinks = new ArrayList<>();
       for (int a = 0; a < GPUS; a++) {
         List<String> ends = new ArrayList<>(Collections.nCopies(toSwitch[a], Placement.SWITCH));
         for (int b = 0; b < GPUS; b++) {
           ends.addAll(Collections.nCopies(links[a][b], "bus" + b));
           links[a][b] += Math.min(toSwitch[a], toSwitch[b]);
         }
-        gpus.add(gpu(a, a, true, ends));
+        gpus.add(gpu(a, a, true));
+        nvLinks.add(ends);
       }
-      assertThat(worth(links, ring(RingOrder.FASTEST_LINKS, gpus)))
+      assertThat(worth(links, ring(RingOrder.FASTEST_LINKS, gpus, nvLinks)))
           .isEqualTo(best(links, new ArrayList<>(List.of(0))));
     }
   }

@@ -34,9 +34,9 @@ class SettingsTest {
   void hasDefaults() {
     Settings settings = read();
 
-    assertThat(settings.timeout()).isEqualTo(Duration.ofMinutes(2));
+    assertThat(settings.timeout()).isEqualTo(Duration.ofMinutes(10));
     assertThat(settings.peerAccess()).isTrue();
-    assertThat(settings.ringOrder()).isEqualTo(RingOrder.NVML_INDEX);
+    assertThat(settings.ringOrder()).isEqualTo(RingOrder.FASTEST_LINKS);
     assertThat(settings.generation()).isZero();
     assertThat(settings.socketDirectory()).isEmpty();
     assertThat(settings.hardwareQueues()).isEqualTo(8);
@@ -52,7 +52,7 @@ class SettingsTest {
   @CsvSource({
     "1, 1",
     "1099511627776, 1099511627776",
-    "1099511627777, 2097152",
+    "1099511627777, 8388608",
     "0x100, 256",
     "4M, 4194304"
   })

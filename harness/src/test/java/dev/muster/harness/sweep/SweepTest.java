@@ -144,11 +144,11 @@ class SweepTest {
         Scenario.of(
                 rank -> {
                   Descriptors descriptors = rank.platform().descriptors();
-                  int bell = descriptors.createBell();
+                  int eventfd = descriptors.createEventFd();
                   for (int tick = 0; tick < 100; tick++) {
-                    descriptors.poll(new int[] {bell}, new int[] {Descriptors.READABLE}, 1000);
+                    descriptors.poll(new int[] {eventfd}, new int[] {Descriptors.READABLE}, 1000);
                   }
-                  descriptors.close(bell);
+                  descriptors.close(eventfd);
                 })
             .ranks(1);
 

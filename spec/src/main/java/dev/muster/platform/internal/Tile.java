@@ -21,6 +21,9 @@ sealed interface Tile {
   /** Widens elements into the totals if they are the first, and else into the operands. */
   void load(MemorySegment from, long offset, int length, DataType type, boolean first);
 
+  /** Multiplies what was just loaded by an element with these bits, and rounds to its type. */
+  void scale(long factor, int length, DataType type, boolean first);
+
   void combine(ReduceOp op, int length, DataType type);
 
   /** Divides the totals and narrows them. */
@@ -34,12 +37,19 @@ sealed interface Tile {
     private final float[] operands = new float[LENGTH];
     private final int[] singles = new int[LENGTH];
     private final short[] halves = new short[LENGTH];
+    private final byte[] bytes = new byte[LENGTH];
 
     @Override
     public void load(MemorySegment from, long offset, int length, DataType type, boolean first) {
       float[] values = first ? totals : operands;
       if (type == DataType.FLOAT32) {
         MemorySegment.copy(from, JAVA_FLOAT_UNALIGNED, offset, values, 0, length);
+        return;
+      } else if (type.bytes() == 1) {
+        MemorySegment.copy(from, JAVA_BYTE, offset, bytes, 0, length);
+        for (int i = 0; i < length; i++) {
+          values[i] = SmallFloats.widen(bytes[i], type);
+        }
         return;
       }
       MemorySegment.copy(from, JAVA_SHORT_UNALIGNED, offset, halves, 0, length);
@@ -51,6 +61,15 @@ sealed interface Tile {
         for (int i = 0; i < length; i++) {
           values[i] = Float.intBitsToFloat(halves[i] << 16);
         }
+      }
+    }
+
+    @Override
+    public void scale(long factor, int length, DataType type, boolean first) {
+      float[] values = first ? totals : operands;
+      float by = SmallFloats.widen((int) factor, type);
+      for (int i = 0; i < length; i++) {
+        values[i] = SmallFloats.widen(SmallFloats.narrow(values[i] * by, type), type);
       }
     }
 
@@ -80,15 +99,11 @@ sealed interface Tile {
         int ifNan = (0x7f800000 - (bits & Integer.MAX_VALUE)) >> 31;
         singles[i] = (bits & ~ifNan) | (ifNan >>> 1);
       }
-      for (int i = 0; type != DataType.FLOAT32 && i < length; i++) {
-        int bits = singles[i];
-        if (bits == Integer.MAX_VALUE) {
-          halves[i] = Short.MAX_VALUE;
-        } else if (type == DataType.FLOAT16) {
-          halves[i] = Float.floatToFloat16(totals[i]);
-        } else {
-          halves[i] = (short) ((bits + 0x7fff + ((bits >> 16) & 1)) >> 16);
-        }
+      for (int i = 0; type.bytes() == Short.BYTES && i < length; i++) {
+        halves[i] = (short) SmallFloats.narrow(totals[i], type);
+      }
+      for (int i = 0; type.bytes() == 1 && i < length; i++) {
+        bytes[i] = (byte) SmallFloats.narrow(totals[i], type);
       }
     }
 
@@ -96,6 +111,8 @@ sealed interface Tile {
     public void store(MemorySegment to, long offset, int length, DataType type) {
       if (type == DataType.FLOAT32) {
         MemorySegment.copy(singles, 0, to, JAVA_INT_UNALIGNED, offset, length);
+      } else if (type.bytes() == 1) {
+        MemorySegment.copy(bytes, 0, to, JAVA_BYTE, offset, length);
       } else {
         MemorySegment.copy(halves, 0, to, JAVA_SHORT_UNALIGNED, offset, length);
       }
@@ -111,6 +128,14 @@ sealed interface Tile {
     @Override
     public void load(MemorySegment from, long offset, int length, DataType type, boolean first) {
       MemorySegment.copy(from, JAVA_DOUBLE_UNALIGNED, offset, first ? totals : operands, 0, length);
+    }
+
+    @Override
+    public void scale(long factor, int length, DataType type, boolean first) {
+      double[] values = first ? totals : operands;
+      for (int i = 0; i < length; i++) {
+        values[i] *= Double.longBitsToDouble(factor);
+      }
     }
 
     @Override
@@ -171,6 +196,14 @@ sealed interface Tile {
         for (int i = 0; i < length; i++) {
           values[i] = bytes[i] & mask;
         }
+      }
+    }
+
+    @Override
+    public void scale(long factor, int length, DataType type, boolean first) {
+      long[] values = first ? totals : operands;
+      for (int i = 0; i < length; i++) {
+        values[i] *= factor;
       }
     }
 

@@ -8,8 +8,13 @@ import java.util.stream.Stream;
  *
  * @param weight how often it is drawn, against the others of its theme
  * @param since the first {@link Sequence#EDITION} that draws it
+ * @param until the last one
  */
-record Action(String name, int weight, int since, Body body) {
+record Action(String name, int weight, int since, int until, Body body) {
+  Action(String name, int weight, int since, Body body) {
+    this(name, weight, since, Integer.MAX_VALUE, body);
+  }
+
   Action(String name, int weight, Body body) {
     this(name, weight, 1, body);
   }

@@ -11,7 +11,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Closing, polling, bells, and handing descriptors to the other process. */
+/** Closing, polling, eventfds, and handing descriptors to the other process. */
 final class DescriptorMoves {
   /** Never open. A descriptor that was just closed will not do: the JVM may have reused it. */
   static final Descriptor NOT_OPEN = new Descriptor(Integer.MAX_VALUE - 9, FileKind.NOTHING, "", 0);
@@ -20,8 +20,8 @@ final class DescriptorMoves {
       List.of(
           new Action("close", 5, DescriptorMoves::close),
           new Action("poll", 5, DescriptorMoves::poll),
-          new Action("ring", 1, hand -> hand.platform.descriptors().ring(bell(hand))),
-          new Action("silence", 1, hand -> hand.platform.descriptors().silence(bell(hand))),
+          new Action("ring", 1, hand -> hand.platform.descriptors().signal(eventfd(hand))),
+          new Action("silence", 1, hand -> hand.platform.descriptors().drain(eventfd(hand))),
           new Action("hand over", 3, hand -> handOver(hand, hand.pick(hand.held.descriptors))),
           new Action("take over", 4, DescriptorMoves::takeOver));
 
@@ -62,8 +62,8 @@ final class DescriptorMoves {
             hand.platform.descriptors().poll(descriptors, wanted, hand.oneOf(0, 1000))));
   }
 
-  private static int bell(Hand hand) {
-    Consumer<Hand> maker = h -> h.held.add(h.platform.descriptors().createBell(), FileKind.BELL);
+  private static int eventfd(Hand hand) {
+    Consumer<Hand> maker = h -> h.held.add(h.platform.descriptors().createEventFd(), FileKind.BELL);
     return choose(hand, FileKind.BELL, maker).number();
   }
 

@@ -63,7 +63,7 @@ final class Holdings {
 
   final List<Descriptor> descriptors = new ArrayList<>();
   final List<Mapping> mappings = new ArrayList<>();
-  final Set<Long> lifelines = new TreeSet<>();
+  final Set<Long> robustMutexes = new TreeSet<>();
   final List<Place> places = new ArrayList<>();
   final List<CuMemHandle> handles = new ArrayList<>();
   final List<Stream> streams = new ArrayList<>();

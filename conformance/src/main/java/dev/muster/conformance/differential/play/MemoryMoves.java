@@ -1,15 +1,26 @@
 package dev.muster.conformance.differential.play;
 
+import dev.muster.DataType;
+import dev.muster.ReduceOp;
 import dev.muster.conformance.differential.play.Holdings.FileKind;
 import dev.muster.conformance.differential.play.Holdings.Mapping;
-import dev.muster.platform.Lifelines;
+import dev.muster.platform.Loop;
+import dev.muster.platform.Memory;
+import dev.muster.platform.Move.Local;
+import dev.muster.platform.Move.Operand;
+import dev.muster.platform.RobustMutexes;
+import dev.muster.platform.Step;
+import dev.muster.platform.StepList;
 import dev.muster.platform.Tasks;
 import dev.muster.platform.Words;
+import dev.muster.platform.internal.HostBus;
+import dev.muster.platform.internal.Interpreter;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** Mappings, the words in them, and lifelines in the page that both processes share. */
+/** Mappings, the words in them, and robustMutexes in the page that both processes share. */
 final class MemoryMoves {
   static final List<Action> ALL =
       List.of(
@@ -17,11 +28,13 @@ final class MemoryMoves {
           new Action("map shared", 6, MemoryMoves::mapShared),
           new Action("munmap", 2, MemoryMoves::unmap),
           new Action("is mapped", 2, MemoryMoves::isMapped),
+          new Action("is accessible", 2, 5, MemoryMoves::isAccessible),
+          new Action("copy and reduce", 2, 5, MemoryMoves::copyAndReduce),
           new Action("store", 8, MemoryMoves::store),
           new Action("load", 8, MemoryMoves::load),
           new Action("await change", 2, MemoryMoves::awaitChange),
           new Action("hold", 4, MemoryMoves::hold),
-          new Action("let go", 2, MemoryMoves::letGo),
+          new Action("let go", 2, MemoryMoves::unlock),
           new Action("watch", 4, MemoryMoves::watch),
           new Action("abandon", 1, MemoryMoves::abandon));
 
@@ -29,9 +42,9 @@ final class MemoryMoves {
 
   private MemoryMoves() {}
 
-  static List<Long> lifelines(Hand hand) {
+  static List<Long> robustMutexes(Hand hand) {
     long first = hand.held.sharedPage + 1024;
-    return List.of(first, first + Lifelines.BYTES);
+    return List.of(first, first + RobustMutexes.BYTES);
   }
 
   private static long size(Hand hand) {
@@ -61,6 +74,43 @@ final class MemoryMoves {
         hand.held.mappings.remove(mapping);
       }
     }
+  }
+
+  private static void isAccessible(Hand hand) {
+    long page = hand.held.sharedPage != 0 && !hand.oneIn(5) ? hand.held.sharedPage : 8;
+    hand.say(
+        hand.platform
+            .memory()
+            .isAccessible(page + hand.oneOf(0, 3), hand.oneOf(1, 4000), hand.oneIn(2)));
+  }
+
+  /** Runs two moves as a CPU rank does. */
+  private static void copyAndReduce(Hand hand) {
+    Memory memory = hand.platform.memory();
+    long page = memory.mapAnonymous(4096);
+    memory.write(page, MemorySegment.ofArray(new int[] {hand.below(100), 2, 3, 4}));
+    List<Operand> copied = List.of(new Local(page + 64));
+    Step copy = Step.of(List.of(dev.muster.platform.Move.copy(copied, new Local(page), 4)));
+    Step sum =
+        Step.of(
+            List.of(
+                new dev.muster.platform.Move(
+                    copied, List.of(new Local(page + 4), copied.getFirst()), 3, 1)));
+    Loop loop =
+        new Loop(
+            List.of(copy, sum),
+            Loop.When.ALWAYS,
+            1,
+            1,
+            4,
+            DataType.INT32,
+            ReduceOp.SUM,
+            new Loop.Signature(0, 0));
+    Interpreter interpreter = new Interpreter(new HostBus(memory, hand.platform.words()), 0);
+    interpreter.start(new StepList(List.of(List.of(loop)), List.of(), null, 0, 0, 0, false, false));
+    hand.say(List.of(interpreter.step(), interpreter.step(), interpreter.step()).toString());
+    hand.say(hand.platform.words().load(page + 64) + " " + hand.platform.words().load(page + 72));
+    memory.unmap(page, 4096);
   }
 
   /** Never of a range just unmapped, or next to a mapping: the JVM maps memory too. */
@@ -103,38 +153,39 @@ final class MemoryMoves {
   }
 
   private static void hold(Hand hand) {
-    long lifeline = hand.pick(lifelines(hand));
-    if (hand.platform.lifelines().tryHold(lifeline)) {
-      hand.held.lifelines.add(lifeline);
+    long mutex = hand.pick(robustMutexes(hand));
+    if (hand.platform.robustMutexes().tryLock(mutex)) {
+      hand.held.robustMutexes.add(mutex);
     } else {
       hand.say(false);
     }
   }
 
-  private static void letGo(Hand hand) {
-    long lifeline = hand.pick(lifelines(hand));
-    hand.platform.lifelines().letGo(lifeline);
-    hand.held.lifelines.remove(lifeline);
+  private static void unlock(Hand hand) {
+    long mutex = hand.pick(robustMutexes(hand));
+    hand.platform.robustMutexes().unlock(mutex);
+    hand.held.robustMutexes.remove(mutex);
   }
 
   private static void watch(Hand hand) {
-    lifelines(hand).forEach(lifeline -> hand.say(hand.platform.lifelines().isAbandoned(lifeline)));
+    robustMutexes(hand)
+        .forEach(mutex -> hand.say(hand.platform.robustMutexes().isAbandoned(mutex)));
   }
 
   private static void abandon(Hand hand) throws InterruptedException {
-    Lifelines lifelines = hand.platform.lifelines();
+    RobustMutexes robustMutexes = hand.platform.robustMutexes();
     Tasks tasks = hand.platform.tasks();
-    long lifeline = hand.pick(lifelines(hand));
+    long mutex = hand.pick(robustMutexes(hand));
     AtomicBoolean took = new AtomicBoolean();
-    tasks.start("holder", () -> took.set(lifelines.tryHold(lifeline))).join(PATIENCE_NANOS);
+    tasks.start("holder", () -> took.set(robustMutexes.tryLock(mutex))).join(PATIENCE_NANOS);
     // A join returns a moment before the thread's end reaches the kernel.
     long start = tasks.nanoTime();
     while (took.get()
-        && !lifelines.isAbandoned(lifeline)
+        && !robustMutexes.isAbandoned(mutex)
         && tasks.nanoTime() - start < PATIENCE_NANOS) {
       tasks.sleep(100_000);
     }
     hand.say(took.get());
-    hand.say(lifelines.isAbandoned(lifeline));
+    hand.say(robustMutexes.isAbandoned(mutex));
   }
 }

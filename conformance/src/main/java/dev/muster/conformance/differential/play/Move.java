@@ -13,6 +13,11 @@ public record Move(int process, String action, int salt) {
 
   static final String ABORT = "abort";
 
+  /** Whether it asked what Muster no longer can, so that an old recording's answer is of no use. */
+  public boolean isRetired() {
+    return !action.equals(KILL) && Theme.action(action).until() < Sequence.EDITION;
+  }
+
   /** Whether it ends its process. */
   public boolean isFatal() {
     return action.equals(KILL) || action.equals(ABORT);

@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 /** Moves on one theme, between an opening and an ending that are the theme's own. */
 public record Sequence(Theme theme, List<Move> body) {
   /** Goes up with new actions, which the recordings of earlier editions then do without. */
-  public static final int EDITION = 4;
+  public static final int EDITION = 5;
 
   private static final int FEWEST_MOVES = 6;
   private static final int MOST_MOVES = 24;
@@ -34,7 +34,9 @@ public record Sequence(Theme theme, List<Move> body) {
     Theme theme =
         draw(themes.stream().filter(each -> each.since() <= edition).toList(), Theme::weight, dice);
     List<Action> actions =
-        theme.actions().stream().filter(action -> action.since() <= edition).toList();
+        theme.actions().stream()
+            .filter(action -> action.since() <= edition && edition <= action.until())
+            .toList();
     List<Move> body = new ArrayList<>();
     for (String action : theme.primers()) {
       body.add(new Move(1, action, dice.nextInt()));

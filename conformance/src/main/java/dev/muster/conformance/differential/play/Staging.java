@@ -46,7 +46,7 @@ final class Staging {
     hand.platform.storage().reserve(file, PAGE_BYTES);
     sockets.send(hand.held.wire, ByteBuffer.allocate(1), file);
     mapSharedPage(hand, file);
-    MemoryMoves.lifelines(hand).forEach(hand.platform.lifelines()::create);
+    MemoryMoves.robustMutexes(hand).forEach(hand.platform.robustMutexes()::create);
   }
 
   private static void acceptWire(Hand hand) {
@@ -99,7 +99,8 @@ final class Staging {
     for (int i = 0; i < held.nvmlSessions; i++) {
       hand.attempt(platform.nvml()::shutdown);
     }
-    held.lifelines.forEach(address -> hand.attempt(() -> platform.lifelines().letGo(address)));
+    held.robustMutexes.forEach(
+        address -> hand.attempt(() -> platform.robustMutexes().unlock(address)));
     held.mappings.forEach(m -> hand.attempt(() -> platform.memory().unmap(m.address(), m.bytes())));
     held.descriptors.forEach(d -> hand.attempt(() -> platform.descriptors().close(d.number())));
     if (held.wire != Sockets.NONE) {

@@ -7,6 +7,10 @@ import dev.muster.ReduceOp;
 import dev.muster.conformance.differential.play.Fixtures.Bench;
 import dev.muster.conformance.differential.play.Holdings.Stream;
 import dev.muster.platform.Kernels;
+import dev.muster.platform.Loop;
+import dev.muster.platform.Move.Local;
+import dev.muster.platform.Move.Slot;
+import dev.muster.platform.Port;
 import dev.muster.platform.Step;
 import dev.muster.platform.StepList;
 import dev.muster.platform.Streams;
@@ -21,7 +25,7 @@ import java.util.List;
 final class StepMoves {
   static final List<Action> ALL =
       List.of(
-          new Action("run steps", 5, StepMoves::runSteps),
+          retired("run steps", 5, 1),
           new Action("hold a stream", 4, StepMoves::holdStream),
           new Action("replay a graph", 2, StepMoves::replayGraph),
           new Action("misuse graphs", 2, StepMoves::misuseGraphs),
@@ -31,21 +35,28 @@ final class StepMoves {
               1,
               hand -> hand.say(hand.platform.streams().isCapturing(Streams.DEFAULT))),
           inContext("wait for words", 2, StepMoves::waitForWords),
-          new Action("take signals", 3, 2, StepMoves::takeSignals),
-          new Action("swap", 2, 2, StepMoves::swap),
+          retired("take signals", 3, 2),
+          retired("swap", 2, 2),
+          new Action("run a step list", 6, 5, StepMoves::runList),
+          new Action("wait for a count", 3, 5, StepMoves::waitForCount),
           inContext("other step modules", 1, StepMoves::otherModules));
 
   // Offsets in the page.
   private static final int STATUS = 0;
-  private static final int DONE = 8;
+
   private static final int WAITED = 16;
   private static final int ALSO_WAITED = 24;
   static final int SIGNALLED = 32;
   private static final int SOURCES = 64;
   private static final int TARGETS = 512;
-  private static final int END = 1024;
+  private static final int SEVEN = 1016;
+  private static final int CONTROL = 1024;
+  private static final int DONE = CONTROL + StepList.DONE;
+  private static final int PORT = 2048;
+  private static final int SLOTS = 3072;
+  private static final int SLOT_BYTES = 64;
+  private static final int END = Bench.PAGE_BYTES;
 
-  private static final int EXPECTED = 5;
   private static final long PATIENCE_NANOS = 3_000_000_000L;
 
   private StepMoves() {}
@@ -65,56 +76,119 @@ final class StepMoves {
     return stream;
   }
 
+  /** Enqueues a kernel that writes 7 to {@link #SIGNALLED}. */
   static void signal(Hand hand, Bench bench, Stream stream) {
-    Step signal = new Step.Signal(List.of(bench.pageOnDevice() + SIGNALLED), 7);
-    launch(hand, bench, stream, 3, List.of(signal));
+    signal(hand, bench, stream, 3);
   }
 
-  private static void launch(Hand hand, Bench bench, Stream stream, long ticket, List<Step> steps) {
+  private static void signal(Hand hand, Bench bench, Stream stream, long ticket) {
     long page = bench.pageOnDevice();
-    var list = new StepList(steps, hand.oneOf(1, 3), bench.scratch(), page + STATUS, page + DONE);
+    hand.platform.memory().view(bench.page(), END).set(ValueLayout.JAVA_INT, SEVEN, 7);
+    Step copy =
+        Step.of(
+            List.of(
+                dev.muster.platform.Move.copy(
+                    List.of(new Local(page + SIGNALLED)), new Local(page + SEVEN), 1)));
+    StepList list =
+        listOf(
+            bench, List.of(loop(List.of(copy), hand.oneOf(1, 3), 1, ReduceOp.SUM, 0)), List.of());
     hand.platform.kernels().launchSteps(bench.module(), list, stream.handle(), ticket);
   }
 
-  /** Two lists. The first may halt, on a wrong value or on the status, and then both must. */
-  private static void runSteps(Hand hand) {
+  /** A move of an earlier kernel. All that is left of it is the stream that it may have made. */
+  private static Action retired(String name, int weight, int since) {
+    return new Action(
+        name,
+        weight,
+        since,
+        4,
+        hand -> {
+          var _ = clearBench(hand);
+          var _ = streamOnBench(hand);
+        });
+  }
+
+  /**
+   * A rank that sends to itself, and reduces what comes. It may instead wait for a message of
+   * another call, or for one that is never sent, until it yields or is aborted. A second list
+   * follows.
+   */
+  private static void runList(Hand hand) {
     Bench bench = clearBench(hand);
-    Stream stream = streamOnBench(hand);
-    Words words = hand.platform.words();
+    long stream = streamOnBench(hand).handle();
     long page = bench.pageOnDevice();
     MemorySegment host = hand.platform.memory().view(bench.page(), END);
     for (int offset = SOURCES; offset < TARGETS; offset += Float.BYTES) {
       host.set(ValueLayout.JAVA_FLOAT, offset, offset / 7f);
     }
-    int arrived = hand.oneOf(EXPECTED, EXPECTED, EXPECTED, EXPECTED, EXPECTED + 1, 0);
-    words.store(bench.page() + WAITED, arrived);
-    words.store(bench.page() + STATUS, arrived == 0 || hand.oneIn(10) ? 1 : 0);
-    Step wait = new Step.Wait(List.of(page + WAITED), EXPECTED);
-    Step signal = new Step.Signal(List.of(page + SIGNALLED), 7);
-    Step move = move(hand, page);
-    launch(
-        hand, bench, stream, 1, hand.oneIn(2) ? List.of(wait, move) : List.of(move, signal, wait));
-    launch(hand, bench, stream, 2, List.of(new Step.Signal(List.of(page + ALSO_WAITED), 9)));
-    hand.platform.streams().synchronize(stream.handle());
-    for (int offset = STATUS; offset <= SIGNALLED; offset += Long.BYTES) {
-      hand.say(words.load(bench.page() + offset));
+    host.set(ValueLayout.JAVA_LONG, CONTROL + StepList.STATUS, StepList.ABORT);
+    int blocks = hand.oneOf(1, 2);
+    int count = hand.oneOf(0, 1, 37, 64);
+    ReduceOp op = hand.pick(List.of(ReduceOp.SUM, ReduceOp.MAX, ReduceOp.PRODUCT));
+    Slot slot = new Slot(0, false);
+    Step send =
+        Step.of(
+            List.of(
+                dev.muster.platform.Move.copy(List.of(slot), new Local(page + SOURCES), count)));
+    Step reduce =
+        Step.of(
+            List.of(
+                new dev.muster.platform.Move(
+                    List.of(new Local(page + TARGETS + hand.oneOf(0, 4))),
+                    List.of(slot, new Local(page + SOURCES + 16)),
+                    count,
+                    hand.oneOf(1, 3))));
+    List<Loop> track =
+        switch (hand.below(6)) {
+          case 0 -> List.of(loop(List.of(reduce), blocks, 1, op, 0));
+          case 1 ->
+              List.of(
+                  loop(List.of(send), blocks, 1, op, 0), loop(List.of(reduce), blocks, 1, op, 1));
+          default -> List.of(loop(List.of(send, reduce), blocks, 4 / blocks, op, 0));
+        };
+    StepList list =
+        listOf(
+            bench,
+            track,
+            List.of(
+                new Port(
+                    0, page + PORT, page + PORT, page + SLOTS, page + SLOTS, 2, SLOT_BYTES, 0, 1)));
+    hand.platform
+        .kernels()
+        .launchSteps(bench.module(), list.asLaunch(false, hand.oneIn(3)), stream, 1);
+    hand.platform
+        .kernels()
+        .launchSteps(bench.module(), listOf(bench, List.of(), List.of()), stream, 2);
+    hand.platform.streams().synchronize(stream);
+    hand.say(Arrays.hashCode(host.asSlice(TARGETS, SEVEN - TARGETS).toArray(ValueLayout.JAVA_INT)));
+    for (int word : List.of(StepList.DONE, StepList.MISMATCH, StepList.WAITS, StepList.DOORBELLS)) {
+      hand.say(host.get(ValueLayout.JAVA_LONG, CONTROL + word));
     }
-    hand.say(Arrays.hashCode(host.asSlice(TARGETS).toArray(ValueLayout.JAVA_INT)));
+    hand.say(host.get(ValueLayout.JAVA_LONG, PORT + Port.WITHDRAWN));
   }
 
-  private static Step move(Hand hand, long page) {
-    long to = page + TARGETS + hand.oneOf(0, 4);
-    long from = page + SOURCES;
-    int count = hand.oneOf(0, 1, 37);
+  private static Loop loop(List<Step> steps, int blocks, int rounds, ReduceOp op, int call) {
+    return new Loop(
+        steps,
+        Loop.When.ALWAYS,
+        blocks,
+        rounds,
+        SLOT_BYTES / Float.BYTES,
+        DataType.FLOAT32,
+        op,
+        new Loop.Signature(call, 0));
+  }
 
-    return hand.oneIn(2)
-        ? new Step.Copy(to, from, (long) count * Float.BYTES)
-        : new Step.Reduce(
-            List.of(to, to + 256),
-            List.of(from, from + 16, from + 160),
-            count,
-            DataType.FLOAT32,
-            ReduceOp.SUM);
+  private static StepList listOf(Bench bench, List<Loop> track, List<Port> ports) {
+    return new StepList(
+        List.of(track),
+        ports,
+        null,
+        bench.scratch(),
+        bench.pageOnDevice() + CONTROL,
+        1,
+        false,
+        false);
   }
 
   /**
@@ -157,7 +231,7 @@ final class StepMoves {
     streams.beginCapture(stream.handle());
     hand.say(streams.isCapturing(stream.handle()));
     streams.waitUntilNonZero(stream.handle(), List.of(page + WAITED));
-    launch(hand, bench, stream, 4, List.of(new Step.Signal(List.of(page + SIGNALLED), 7)));
+    signal(hand, bench, stream, 4);
     long graph = streams.endCapture(stream.handle());
     words.store(bench.page() + WAITED, 1);
     for (int replay = 0; replay < 2; replay++) {
@@ -196,42 +270,21 @@ final class StepMoves {
     hand.platform.streams().synchronize(stream);
   }
 
-  private static void swap(Hand hand) {
+  private static void waitForCount(Hand hand) {
     Bench bench = clearBench(hand);
-    Stream stream = streamOnBench(hand);
-    MemorySegment host = hand.platform.memory().view(bench.page(), END);
-    for (int offset = SOURCES; offset < END; offset++) {
-      host.set(ValueLayout.JAVA_BYTE, offset, (byte) (offset % 251));
-    }
-    long page = bench.pageOnDevice();
-    Step swap =
-        new Step.Swap(
-            page + SOURCES, page + TARGETS + hand.oneOf(0, 1, 4), hand.oneOf(0, 1, 32, 300));
-    launch(hand, bench, stream, 1, List.of(swap));
-    hand.platform.streams().synchronize(stream.handle());
-    hand.say(Arrays.hashCode(host.toArray(ValueLayout.JAVA_BYTE)));
-  }
-
-  private static void takeSignals(Hand hand) {
-    Bench bench = clearBench(hand);
-    Words words = hand.platform.words();
     long stream = streamOnBench(hand).handle();
-    words.store(bench.page() + WAITED, hand.oneIn(2) ? 5 : 1L << 32 | 5);
-    words.store(bench.page() + ALSO_WAITED, 1L << 32);
-    long word = bench.pageOnDevice() + WAITED;
-    List<Long> awaited =
-        switch (hand.below(8)) {
-          case 0 -> List.of();
-          case 1 -> List.of(word, 0L);
-          case 2 -> Collections.nCopies(hand.oneIn(2) ? 127 : 128, word);
-          default -> List.of(word, bench.pageOnDevice() + ALSO_WAITED);
-        };
-    long done = hand.oneIn(10) ? 0 : bench.pageOnDevice() + DONE;
-    hand.platform.streams().takeSignals(stream, awaited, done, 1L << 40 | 3);
-    hand.platform.streams().synchronize(stream);
-    for (int offset = DONE; offset <= ALSO_WAITED; offset += Long.BYTES) {
-      hand.say(words.load(bench.page() + offset));
+    Words words = hand.platform.words();
+    words.store(bench.page() + WAITED, 1L << 32);
+    try {
+      hand.platform
+          .streams()
+          .waitUntilAtLeast(
+              stream, hand.oneIn(8) ? 0 : bench.pageOnDevice() + WAITED, (1L << 32) + 1);
+      hand.say(hand.platform.streams().isIdle(stream));
+    } finally {
+      words.store(bench.page() + WAITED, (1L << 32) + hand.oneOf(1, 2));
     }
+    hand.platform.streams().synchronize(stream);
   }
 
   /** Loading the step kernel takes milliseconds, so it is rare. */
@@ -241,7 +294,7 @@ final class StepMoves {
       kernels.unload(kernels.loadSteps());
     } else {
       Bench bench = hand.fixtures.bench();
-      var list = new StepList(List.of(), 1, bench.scratch(), bench.pageOnDevice(), 0);
+      var list = listOf(bench, List.of(), List.of());
       hand.passIf(hand.held.currentDevice > 0);
       kernels.launchSteps(hand.oneIn(2) ? 0 : bench.module(), list, Streams.DEFAULT, 1);
       hand.platform.streams().synchronize(Streams.DEFAULT);

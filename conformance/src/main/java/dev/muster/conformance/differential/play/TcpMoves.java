@@ -18,6 +18,7 @@ final class TcpMoves {
           new Action("tcp refused", 1, TcpMoves::refused),
           new Action("tcp share a port", 2, TcpMoves::sharePort),
           new Action("tcp misuse", 4, TcpMoves::misuse),
+          new Action("unacknowledged", 1, 5, TcpMoves::unacknowledged),
           new Action("addresses", 1, TcpMoves::addresses));
 
   private static final String LOOPBACK = "127.0.0.1";
@@ -69,6 +70,11 @@ final class TcpMoves {
     if (unread) {
       send(hand, caller);
     }
+  }
+
+  /** A socket that has never sent owes nothing. One that does is tested between namespaces. */
+  private static void unacknowledged(Hand hand) {
+    hand.say(sockets(hand).unacknowledgedNanos(hand.oneIn(4) ? -1 : bound(hand)));
   }
 
   private static void refused(Hand hand) {

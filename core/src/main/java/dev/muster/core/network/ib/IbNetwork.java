@@ -1,5 +1,6 @@
 package dev.muster.core.network.ib;
 
+import dev.muster.core.memory.Region;
 import dev.muster.core.settings.Setting;
 import dev.muster.core.settings.Variables;
 import dev.muster.platform.NetPlugin;

@@ -1,0 +1,125 @@
+package dev.muster.core.control;
+
+import dev.muster.core.context.Context;
+import dev.muster.core.support.Guard;
+import dev.muster.core.support.Owner;
+import dev.muster.core.support.WireReader;
+import dev.muster.core.support.WireWriter;
+import dev.muster.core.wire.Message;
+import dev.muster.platform.Sockets;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.function.IntPredicate;
+
+/**
+ * All-gathers small values, and descriptors, among the ranks of a node. Posting and collecting are
+ * separate, so that one thread can take many ranks through a round.
+ */
+public final class NodeExchange {
+  private final Context context;
+  private final History history;
+  private final Waits waits;
+  private final ControlLoop loop;
+  private final Guard guard;
+  private final List<Deque<Message.Value>> inboxes = new ArrayList<>();
+
+  NodeExchange(Context context, History history, Waits waits, ControlLoop loop) {
+    this.context = context;
+    this.history = history;
+    this.waits = waits;
+    this.loop = loop;
+    this.guard = context.failure().guard();
+    for (int local = 0; local < context.localSize(); local++) {
+      inboxes.add(new ArrayDeque<>());
+    }
+  }
+
+  public void post(String purpose, byte[] bytes) {
+    post(purpose, bytes, Sockets.NONE, _ -> false);
+  }
+
+  /** Also passes a descriptor to some local ranks. Keep it open until they have posted again. */
+  public void post(String purpose, byte[] bytes, int descriptor, IntPredicate getsDescriptor) {
+    Message.Value plain =
+        new Message.Value(false, history.collectives(), purpose, bytes, Sockets.NONE);
+    List<Integer> with = new ArrayList<>();
+    List<Integer> without = new ArrayList<>();
+    for (int local = 0; local < context.localSize(); local++) {
+      if (local != context.localRank()) {
+        (getsDescriptor.test(local) ? with : without).add(context.node().rankOf(local));
+      }
+    }
+    deliver(context.rank(), plain);
+    loop.submit(
+        () -> {
+          loop.sendToAll(without, plain);
+          loop.sendToAll(
+              with, new Message.Value(false, plain.collective(), purpose, bytes, descriptor));
+        });
+  }
+
+  /** What every rank posted, by local rank. Descriptors that came along go to {@code owner}. */
+  public List<Message.Value> collect(Owner owner) {
+    waits.forGuarded(this::missing);
+    List<Message.Value> values = guard.get(() -> inboxes.stream().map(Deque::remove).toList());
+    for (Message.Value value : values) {
+      if (value.descriptor() != Sockets.NONE) {
+        owner.push(() -> context.platform().descriptors().close(value.descriptor()));
+      }
+    }
+    for (int local = 1; local < values.size(); local++) {
+      TreeGather.compare(
+          context.failure(),
+          context.node().rankOf(0),
+          values.getFirst(),
+          context.node().rankOf(local),
+          values.get(local));
+    }
+    context.failure().throwIfFailed();
+    return values;
+  }
+
+  /** What every rank posted, in a round that passes no descriptors. */
+  public List<byte[]> collect() {
+    return collect(new Owner()).stream().map(Message.Value::bytes).toList();
+  }
+
+  /** A whole round. */
+  public List<WireReader> gather(String purpose, WireWriter value) {
+    post(purpose, value.toBytes());
+    return collect().stream().map(WireReader::new).toList();
+  }
+
+  /** Whether a local rank has posted for a round that this rank has not finished. */
+  public boolean hasUncollected(int local) {
+    return guard.get(() -> !inboxes.get(local).isEmpty());
+  }
+
+  /** Closes the descriptors of values that nobody will collect. */
+  public void discard() {
+    guard.change(
+        () -> {
+          for (Deque<Message.Value> inbox : inboxes) {
+            inbox.stream()
+                .filter(value -> value.descriptor() != Sockets.NONE)
+                .forEach(value -> context.platform().descriptors().close(value.descriptor()));
+            inbox.clear();
+          }
+        });
+  }
+
+  void deliver(int from, Message.Value value) {
+    guard.change(() -> inboxes.get(context.node().localRankOf(from)).add(value));
+  }
+
+  private int missing() {
+    for (int local = 0; local < inboxes.size(); local++) {
+      if (inboxes.get(local).isEmpty()) {
+        return context.node().rankOf(local);
+      }
+    }
+    return Activity.NOBODY;
+  }
+}

@@ -1,0 +1,143 @@
+package dev.muster.core.control;
+
+import dev.muster.core.context.Identity;
+import dev.muster.core.context.JoinContext;
+import dev.muster.core.diagnosis.Position;
+import dev.muster.core.diagnosis.Status;
+import dev.muster.core.wire.Message;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+
+/**
+ * Follows a wait from rank to rank. A rank that has been waiting asks the one that it waits for,
+ * whose answer is its own status and what it has learnt in the same way. No rank is in the middle,
+ * so this works whoever has closed, and costs the same at any size.
+ */
+final class WaitChain {
+  private static final long FIRST_QUERY_NANOS = 50_000_000;
+  private static final long LONGEST_INTERVAL_NANOS = 1_000_000_000;
+
+  /** Of a longer chain, both ends are kept. */
+  private static final int MAX_LENGTH = 64;
+
+  private final JoinContext context;
+  private final Connections connections;
+  private final Departures departures;
+  private final long intervalNanos;
+
+  /** Who has asked, and when. They hear at once when the end of the chain changes. */
+  private final Map<Integer, Long> askers = new TreeMap<>();
+
+  private int peer = Activity.NOBODY;
+  private List<Status> rest = List.of();
+  private long answeredAt;
+  private long askedAt;
+  private long nextQuery;
+  private boolean isAsking;
+  private String lastEnd = "";
+
+  WaitChain(JoinContext context, Connections connections, Departures departures) {
+    this.context = context;
+    this.connections = connections;
+    this.departures = departures;
+    this.intervalNanos =
+        Math.min(LONGEST_INTERVAL_NANOS, context.settings().timeout().toNanos() / 8);
+  }
+
+  /** Notes whom the rank has waited for, for this long, and asks that peer when it is time. */
+  void follow(int awaited, long stalledNanos, long now, Supplier<Optional<Position>> position) {
+    if (awaited != peer || stalledNanos == 0) {
+      peer = awaited;
+      rest = List.of();
+      isAsking = false;
+      nextQuery = now + Math.min(FIRST_QUERY_NANOS, intervalNanos);
+    }
+    if (peer >= 0 && now >= nextQuery && !isAsking && !departures.hasEnded(peer)) {
+      isAsking = true;
+      askedAt = now;
+      nextQuery = now + Math.min(stalledNanos, intervalNanos);
+      connections.send(peer, new Message.Query(position.get()));
+    }
+  }
+
+  void asked(int asker, List<Status> chain, long now) {
+    askers.put(asker, now);
+    connections.send(asker, new Message.Answer(chain));
+  }
+
+  void answered(int from, List<Status> chain, long now) {
+    if (from == peer) {
+      rest = chain;
+      answeredAt = now;
+      isAsking = false;
+    }
+  }
+
+  /** Passes a change at the end of the chain back along it. */
+  void publish(List<Status> chain, long now) {
+    Status last = chain.getLast();
+    String end = last.communicator() + " " + last.rank() + " " + last.state();
+    askers.values().removeIf(at -> now - at > 2 * intervalNanos);
+    askers.keySet().removeIf(departures::hasEnded);
+    if (!end.equals(lastEnd)) {
+      lastEnd = end;
+      connections.sendToAll(askers.keySet(), new Message.Answer(chain));
+    }
+  }
+
+  boolean hasAskers() {
+    return !askers.isEmpty();
+  }
+
+  /** Whether the peer has answered, or has had the time to. */
+  boolean isKnown(long now) {
+    return !beyond(now).isEmpty() && (!isAsking || isSilent(now));
+  }
+
+  /** The chain that starts at the awaited peer, as far as it is known. */
+  List<Status> beyond(long now) {
+    if (peer >= 0 && (departures.hasClosed(peer) || isSilent(now))) {
+      Status.State state = departures.hasClosed(peer) ? Status.State.CLOSED : Status.State.SILENT;
+      Identity identity = context.identity();
+      return List.of(
+          new Status(
+              identity.name(),
+              peer,
+              identity.jobRank(peer),
+              state,
+              -1,
+              "",
+              0,
+              Status.NEVER,
+              List.of()));
+    }
+    List<Status> aged = new ArrayList<>();
+    rest.forEach(status -> aged.add(status.aged(now - answeredAt, true)));
+    return aged;
+  }
+
+  /** A status and then a chain, up to where that comes back to it. */
+  static List<Status> prepend(Status own, List<Status> rest) {
+    List<Status> chain = new ArrayList<>(List.of(own));
+    for (Status next : rest) {
+      if (next.isOf(own.communicator(), own.rank())) {
+        break;
+      } else if (chain.size() > 1) {
+        chain.add(chain.removeLast().aged(0, false));
+      }
+      chain.add(next);
+    }
+    while (chain.size() > MAX_LENGTH) {
+      chain.remove(MAX_LENGTH / 2);
+    }
+    return chain;
+  }
+
+  private boolean isSilent(long now) {
+    return isAsking && now - askedAt > JoinContext.ANSWER_TIME.toNanos();
+  }
+}

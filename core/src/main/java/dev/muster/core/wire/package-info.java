@@ -1,0 +1,5 @@
+/** Messages between ranks, and the sockets that carry them. */
+@NullMarked
+package dev.muster.core.wire;
+
+import org.jspecify.annotations.NullMarked;
