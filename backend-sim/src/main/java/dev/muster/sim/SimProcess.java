@@ -45,14 +45,20 @@ final class SimProcess implements SimulatedProcess {
   private @Nullable Timer grace;
   private @Nullable State end;
 
-  SimProcess(World world, int serial, int index, String name, ProcessSetup setup) {
+  SimProcess(
+      World world,
+      int serial,
+      int index,
+      String name,
+      ProcessSetup setup,
+      @Nullable RealProcess real) {
     this.world = world;
     this.scheduler = world.scheduler;
     this.index = index;
     this.host = setup.host().orElse(0);
     World.Node node = world.node(host);
     ProcessView view = world.machine.view(setup);
-    var space = new AddressSpace(serial);
+    var space = real == null ? new AddressSpace(serial) : new AddressSpace(real);
     crew = new Crew(name, this::threadEnded);
     client =
         new Client(name, scheduler, world.journal, crew, node.races(), () -> end(State.CRASHED));
@@ -143,6 +149,10 @@ final class SimProcess implements SimulatedProcess {
   @Override
   public String toString() {
     return name();
+  }
+
+  AttachedProcess attached() {
+    return new AttachedProcess(this, scheduler, client.account(), os.table(), gpu);
   }
 
   Stream<Hang.Waiter> waitersOnDevices() {

@@ -1,6 +1,7 @@
 package dev.muster.sim;
 
 import com.google.common.base.Throwables;
+import dev.muster.Internal;
 import dev.muster.platform.Network;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.ProcessSetup;
@@ -17,8 +18,10 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One run of some processes on a simulated machine. The run is a pure function of the seed and of
@@ -85,6 +88,22 @@ public final class Simulation {
    */
   public SimulatedProcess newProcess(
       int index, String name, Map<String, String> environment, int host) {
+    return create(index, name, environment, host, null);
+  }
+
+  /** As {@link #newProcess(int, String, Map)}, for a real process. The run must be free-running. */
+  @Internal
+  public AttachedProcess attach(
+      int index, String name, Map<String, String> environment, RealProcess real) {
+    return create(index, name, environment, 0, real).attached();
+  }
+
+  private SimProcess create(
+      int index,
+      String name,
+      Map<String, String> environment,
+      int host,
+      @Nullable RealProcess real) {
     world.internet.checkHost(host);
     ProcessSetup stated = world.machine.process(index);
     var variables = new HashMap<>(stated.environment());
@@ -92,7 +111,7 @@ public final class Simulation {
     var setup = new ProcessSetup(stated.container(), OptionalInt.of(host), variables);
     return scheduler.exclusively(
         () -> {
-          var process = new SimProcess(world, processes.size(), index, name, setup);
+          var process = new SimProcess(world, processes.size(), index, name, setup, real);
           processes.add(process);
           return process;
         });
@@ -281,6 +300,7 @@ public final class Simulation {
     private final List<String> directories = new ArrayList<>();
     private final Map<String, ScriptedPlugin> plugins = new HashMap<>();
     private final List<Supplier<Network>> networks = new ArrayList<>();
+    private Function<String, @Nullable KernelStandIn> otherStandIns = _ -> null;
     private long seed;
     private Schedule schedule = Schedule.uniform();
     private Duration timeLimit = Duration.ofMinutes(15);
@@ -336,6 +356,13 @@ public final class Simulation {
       return this;
     }
 
+    /** Finds the code to run in place of a kernel for which {@link #kernel} gave none. */
+    @Internal
+    public Builder otherKernels(Function<String, @Nullable KernelStandIn> byEntry) {
+      this.otherStandIns = byEntry;
+      return this;
+    }
+
     /** Installs a network plugin on every host, under a name such as {@code libnccl-net.so}. */
     public Builder plugin(String file, ScriptedPlugin plugin) {
       plugins.put(Objects.requireNonNull(file), Objects.requireNonNull(plugin));
@@ -388,8 +415,12 @@ public final class Simulation {
                   new SeededScheduler.Limits(nanos, callLimit, watchdog),
                   machine.hosts().size());
       var installed = new SimPlugins.Installed(Map.copyOf(plugins), List.copyOf(networks));
+      Map<String, KernelStandIn> named = Map.copyOf(standIns);
+      Function<String, @Nullable KernelStandIn> others = otherStandIns;
+      Function<String, @Nullable KernelStandIn> kernels =
+          entry -> named.containsKey(entry) ? named.get(entry) : others.apply(entry);
       return new Simulation(
-          new World(machine, scheduler, standIns, installed, directories, modelLinks));
+          new World(machine, scheduler, kernels, installed, directories, modelLinks));
     }
 
     private static Duration positive(String what, Duration time) {

@@ -15,7 +15,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** What all the processes of a simulation share. A host comes into being when it is first used. */
 final class World {
@@ -25,7 +27,7 @@ final class World {
   final Machine machine;
   final Scheduler scheduler;
   final Journal journal = new Journal();
-  final Map<String, KernelStandIn> standIns;
+  final Function<String, @Nullable KernelStandIn> standIns;
   final SimPlugins.Installed plugins;
   final Internet internet;
   final Fabric fabric;
@@ -38,7 +40,7 @@ final class World {
   World(
       Machine machine,
       Scheduler scheduler,
-      Map<String, KernelStandIn> standIns,
+      Function<String, @Nullable KernelStandIn> standIns,
       SimPlugins.Installed plugins,
       List<String> directories,
       boolean modelLinks) {
@@ -48,7 +50,7 @@ final class World {
     this.plugins = plugins;
     this.internet = new Internet(machine, scheduler);
     this.fabric = new Fabric(machine, internet);
-    this.standIns = Map.copyOf(standIns);
+    this.standIns = standIns;
     this.directories = List.copyOf(directories);
   }
 

@@ -1,8 +1,10 @@
 package dev.muster.sim.gpu;
 
 import dev.muster.platform.CudaError;
+import dev.muster.sim.RealProcess;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.Pages;
+import dev.muster.sim.memory.RealBytes;
 import org.jspecify.annotations.Nullable;
 
 /** Physical memory that the driver made. It goes back to its device with the last reference. */
@@ -19,6 +21,10 @@ final class Block extends Pages {
 
   private Block(Session creator, @Nullable Device device, long bytes, long charged) {
     super(bytes, false);
+    RealProcess real = creator.space.real();
+    if (real != null && device == null) {
+      placeIn(new RealBytes(real.share(bytes), 0, creator.client.scheduler()));
+    }
     sharedWithDevice();
     this.creator = creator;
     this.device = device;

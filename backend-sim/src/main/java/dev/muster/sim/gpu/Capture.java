@@ -3,6 +3,7 @@ package dev.muster.sim.gpu;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Streams;
+import dev.muster.sim.process.CallSite;
 import dev.muster.sim.sched.SimThread;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -22,7 +23,7 @@ final class Capture {
     final SimStream stream;
     final Function<SimStream, Work> work;
     final List<Node> after;
-    final Throwable site = new Throwable();
+    final Throwable site = CallSite.here();
 
     private Node(SimStream stream, Function<SimStream, Work> work, List<Node> after) {
       this.stream = stream;

@@ -107,14 +107,26 @@ final class Context {
       }
     }
     owned.clear();
-    for (Context other : session.contexts.values()) {
-      disablePeer(other);
-      other.disablePeer(this);
-    }
+    disablePeers();
     device.contexts.remove(this);
     device.give(overhead());
     active = false;
     failure = null;
+  }
+
+  /** Starts afresh, with the references that it has. */
+  void reset() {
+    engine.synchronize();
+    List.copyOf(owned).reversed().forEach(this::release);
+    disablePeers();
+    failure = device.isLost() ? failure : null;
+  }
+
+  private void disablePeers() {
+    for (Context other : session.contexts.values()) {
+      disablePeer(other);
+      other.disablePeer(this);
+    }
   }
 
   void own(Owned thing) {

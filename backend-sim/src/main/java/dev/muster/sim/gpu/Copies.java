@@ -5,6 +5,7 @@ import dev.muster.platform.PlatformException;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.BadAccess;
 import dev.muster.sim.os.HostMapping;
+import dev.muster.sim.process.CallSite;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.race.AccessHistory;
 import dev.muster.sim.race.Timeline;
@@ -152,7 +153,7 @@ final class Copies {
     } catch (BadAccess e) {
       // The driver takes an address that it does not know for pageable memory, and touches it.
       if (by == DeviceBus.By.ANY_COPY && address != 0 && session.space.find(address) == null) {
-        client.report(e, client.where(), new Throwable());
+        client.report(e, client.where(), CallSite.here());
       }
       throw session.refuse(e);
     }

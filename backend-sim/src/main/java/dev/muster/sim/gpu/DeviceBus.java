@@ -206,7 +206,10 @@ final class DeviceBus {
         throw BadAccess.at(address, Violation.Kind.NO_ACCESS, "is host memory that is not pinned");
       }
       long count = Math.min(bytes, (pinned == null ? mapping.end() : pinned.end()) - address);
-      mapping.pages().touch(offset, count);
+      // A real process's pages were touched as they were pinned, and each touch is a system call.
+      if (pinned == null || mapping.pages().real() == null) {
+        mapping.pages().touch(offset, count);
+      }
       return new Span(mapping.pages(), offset, count, false);
     }
     checkAccess(address, mapped, by);

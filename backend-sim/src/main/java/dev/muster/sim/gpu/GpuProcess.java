@@ -15,8 +15,9 @@ import dev.muster.sim.machine.ProcessView;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.os.DescriptorTable;
 import dev.muster.sim.process.Client;
-import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The driver's half of one process. */
 public final class GpuProcess {
@@ -24,7 +25,7 @@ public final class GpuProcess {
   private final SimCuMem cuMem;
   private final DescriptorTable table;
   private final SimPools pools;
-  private final Map<String, KernelStandIn> standIns;
+  private final Function<String, @Nullable KernelStandIn> standIns;
 
   public GpuProcess(
       Client client,
@@ -32,7 +33,7 @@ public final class GpuProcess {
       ProcessView view,
       AddressSpace space,
       DescriptorTable table,
-      Map<String, KernelStandIn> standIns) {
+      Function<String, @Nullable KernelStandIn> standIns) {
     this.session = new Session(client, devices, view, space);
     this.cuMem = new SimCuMem(session, table);
     this.pools = new SimPools(session);
@@ -76,6 +77,14 @@ public final class GpuProcess {
     Context context = session.contexts.get(ordinal);
     if (context != null && context.isActive()) {
       context.fail(error);
+    }
+  }
+
+  /** Releases all that a device's context owns, if there is one. */
+  public void resetContext(int ordinal) {
+    Context context = session.contexts.get(ordinal);
+    if (context != null && context.isActive()) {
+      context.reset();
     }
   }
 

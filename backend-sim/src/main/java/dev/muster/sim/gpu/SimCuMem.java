@@ -186,6 +186,7 @@ final class SimCuMem implements CuMem {
       if (device == null) {
         client.require(home == null, CudaError.NOT_SUPPORTED);
         mapping.allowHost();
+        space.showToHost(mapping);
       } else {
         client.require(home == null || device.canMap(home), CudaError.INVALID_DEVICE);
         client.require(mapping.allow(device), CudaError.TOO_MANY_PEERS);

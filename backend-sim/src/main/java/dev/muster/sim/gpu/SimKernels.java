@@ -8,7 +8,7 @@ import dev.muster.platform.Resource;
 import dev.muster.platform.StepList;
 import dev.muster.platform.internal.Cu;
 import dev.muster.sim.KernelStandIn;
-import dev.muster.sim.machine.Gpu;
+import dev.muster.sim.machine.UsualAttributes;
 import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Modules and launches. */
@@ -67,9 +68,9 @@ final class SimKernels implements Kernels {
 
   private final Session session;
   private final Client client;
-  private final Map<String, KernelStandIn> standIns;
+  private final Function<String, @Nullable KernelStandIn> standIns;
 
-  SimKernels(Session session, Map<String, KernelStandIn> standIns) {
+  SimKernels(Session session, Function<String, @Nullable KernelStandIn> standIns) {
     this.session = session;
     this.client = session.client;
     this.standIns = standIns;
@@ -152,22 +153,9 @@ final class SimKernels implements Kernels {
     session.begin(Cu.cuFuncSetAttribute);
     Kernel kernel = kernel(function);
     client.require(
-        bytes >= 0 && bytes <= mostSharedBytes(kernel.context.device.spec),
+        bytes >= 0 && bytes <= UsualAttributes.mostSharedBytes(kernel.context.device.spec),
         CudaError.INVALID_VALUE);
     kernel.mostSharedBytes = bytes;
-  }
-
-  /** From the table of compute capabilities in NVIDIA's programming guide. */
-  private static int mostSharedBytes(Gpu gpu) {
-    int kibibytes =
-        switch (10 * gpu.computeMajor() + gpu.computeMinor()) {
-          case 70, 72 -> 96;
-          case 75 -> 64;
-          case 80, 87 -> 163;
-          case 86, 89, 120, 121 -> 99;
-          default -> gpu.computeMajor() < 7 ? 48 : 227;
-        };
-    return kibibytes * 1024;
   }
 
   @Override
@@ -177,7 +165,7 @@ final class SimKernels implements Kernels {
     client.require(kernel.context == target.context, CudaError.INVALID_HANDLE);
     client.require(fits(config, kernel), CudaError.INVALID_VALUE);
     kernel.parameterSizes.ifPresent(sizes -> checkArguments(kernel, sizes, arguments));
-    KernelStandIn standIn = standIns.get(kernel.name);
+    KernelStandIn standIn = standIns.apply(kernel.name);
     if (standIn == null) {
       throw new IllegalStateException(
           "the simulator cannot run the code of kernel "

@@ -4,6 +4,7 @@ import dev.muster.platform.CudaError;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Streams;
 import dev.muster.sim.process.Account;
+import dev.muster.sim.process.CallSite;
 import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -60,7 +61,7 @@ final class SimStream implements Owned {
 
   /** Enqueues work that a graph cannot hold. */
   Work enqueue(Work work) {
-    context.engine.enqueue(work, new Throwable());
+    context.engine.enqueue(work, CallSite.here());
     return work;
   }
 

@@ -92,7 +92,7 @@ final class DriverHistory {
       case DeviceAttribute.MULTICAST_SUPPORTED ->
           since(12010, version, hopper && nvSwitch && !gpu.mig() ? 1 : 0);
       case DeviceAttribute.HOST_NUMA_ID -> since(12020, version, gpu.numaNode());
-      default -> OptionalInt.empty();
+      default -> UsualAttributes.of(attribute, gpu);
     };
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.sim.memory;
 
+import dev.muster.sim.RealProcess;
 import dev.muster.sim.Violation;
 import dev.muster.sim.sched.SeededRandom;
 import java.util.ArrayDeque;
@@ -30,6 +31,7 @@ public final class AddressSpace {
   private final Map<Long, Deque<Long>> recycled = new HashMap<>();
 
   private final long range;
+  private final @Nullable RealProcess real;
   private long next;
   private @Nullable Mapping recent;
 
@@ -37,11 +39,27 @@ public final class AddressSpace {
   public AddressSpace(int serial) {
     range = serial + 1L;
     next = range << RANGE_BITS;
+    real = null;
+  }
+
+  /** For a real process, which has set addresses aside for the driver. */
+  public AddressSpace(RealProcess real) {
+    this.range = 0;
+    this.next = Pages.roundUp(real.firstAddress() + 1, ALIGNMENT);
+    this.real = real;
+  }
+
+  /** The real process whose addresses these are, if there is one. */
+  public @Nullable RealProcess real() {
+    return real;
   }
 
   /** Sets aside addresses, aligned to 2 MiB and with a gap after them. */
   public long reserve(long bytes) {
     long address = next;
+    if (real != null && bytes + 2 * ALIGNMENT > real.endAddress() - next) {
+      throw new IllegalStateException("the process has used up the driver's addresses");
+    }
     next += Pages.roundUp(bytes, ALIGNMENT) + ALIGNMENT;
     return address;
   }
@@ -51,7 +69,8 @@ public final class AddressSpace {
    */
   public long reserveOrReuse(long bytes, SeededRandom random) {
     Deque<Long> free = recycled.get(Pages.roundUp(bytes, ALIGNMENT));
-    return free == null || free.isEmpty() || random.index(2) == 0
+    boolean scarce = real != null && next - real.firstAddress() > real.endAddress() - next;
+    return free == null || free.isEmpty() || (!scarce && random.index(2) == 0)
         ? reserve(bytes)
         : free.removeLast();
   }
@@ -67,10 +86,28 @@ public final class AddressSpace {
   public void add(Mapping mapping) {
     retired.remove(mapping.address());
     mappings.put(mapping.address(), mapping);
+    if (mapping.isOnHost()) {
+      showToHost(mapping);
+    }
+  }
+
+  /** Lets a real process's threads touch host memory that the driver has made. */
+  public void showToHost(Mapping mapping) {
+    RealBytes bytes = mapping.pages().real();
+    if (real != null && bytes != null && isTheDrivers(mapping.address())) {
+      real.map(mapping.address(), mapping.bytes(), bytes.bytes());
+    }
+  }
+
+  private boolean isTheDrivers(long address) {
+    return real != null && address >= real.firstAddress() && address < real.endAddress();
   }
 
   public void remove(Mapping mapping) {
     mappings.remove(mapping.address());
+    if (real != null && mapping.isOnHost() && isTheDrivers(mapping.address())) {
+      real.unmap(mapping.address(), mapping.bytes());
+    }
     mapping.markFreed();
     retired.put(mapping.address(), mapping);
     recent = null;
@@ -112,7 +149,7 @@ public final class AddressSpace {
       throw BadAccess.at(address, Violation.Kind.FREED_MEMORY, "was freed or unmapped")
           .in(gone.getValue());
     }
-    if (address >> RANGE_BITS > 0 && address >> RANGE_BITS != range) {
+    if (real == null && address >> RANGE_BITS > 0 && address >> RANGE_BITS != range) {
       throw BadAccess.at(address, Violation.Kind.FOREIGN_MEMORY, "is another process's address");
     }
     var below = mappings.floorEntry(address);

@@ -1,5 +1,6 @@
 package dev.muster.sim.memory;
 
+import dev.muster.sim.process.CallSite;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -8,7 +9,7 @@ public abstract class Mapping {
   private final long address;
   private final long bytes;
   private final Pages pages;
-  private final Throwable allocated = new Throwable("allocated");
+  private final Throwable allocated = CallSite.here("allocated");
   private @Nullable Throwable freed;
 
   protected Mapping(long address, long bytes, Pages pages) {
@@ -35,7 +36,7 @@ public abstract class Mapping {
 
   /** Notes that the call in progress frees it, unless an earlier call has. */
   public final void markFreed() {
-    freed = freed == null ? new Throwable("freed") : freed;
+    freed = freed == null ? CallSite.here("freed") : freed;
   }
 
   /** Whether a call has freed it, which may not have taken effect yet. */

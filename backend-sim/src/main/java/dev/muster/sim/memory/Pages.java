@@ -41,6 +41,9 @@ public class Pages {
   /** What is behind {@link #flat}, if the first view was one that can end. */
   private @Nullable SharedFile file;
 
+  /** Holds all the bytes, in place of the table, if they are a real process's. */
+  private @Nullable RealBytes real;
+
   public Pages(long size, boolean zeroed) {
     this.size = size;
     this.table = new PageTable(zeroed ? ZEROS : GARBAGE);
@@ -55,6 +58,15 @@ public class Pages {
     return size;
   }
 
+  /** Has new pages keep their bytes in real memory. */
+  public final void placeIn(RealBytes bytes) {
+    real = bytes;
+  }
+
+  public final @Nullable RealBytes real() {
+    return real;
+  }
+
   /** Who has touched the bytes; null unless a device can reach them. */
   public final @Nullable AccessHistory history() {
     return history;
@@ -63,7 +75,7 @@ public class Pages {
   /** The history of bytes that a device can reach. */
   public final AccessHistory sharedWithDevice() {
     if (history == null) {
-      history = new AccessHistory();
+      history = new AccessHistory(real != null);
     }
     return history;
   }
@@ -83,6 +95,9 @@ public class Pages {
   public final void discard() {
     history = null;
     table.clear();
+    if (real != null) {
+      real.bytes().close();
+    }
     if (file != null) {
       file.close();
     }
@@ -93,22 +108,34 @@ public class Pages {
    *
    * @throws BadAccess if it cannot have
    */
-  public void touch(long offset, long bytes) {}
+  public void touch(long offset, long bytes) {
+    if (real != null) {
+      real.touch(offset, bytes);
+    }
+  }
 
   public final long getLong(long offset) {
+    if (real != null) {
+      return real.getLong(offset);
+    }
     return offset < flatBytes
         ? flat.get(ValueLayout.JAVA_LONG, offset)
         : (long) LONGS.get(table.toRead(offset), within(offset));
   }
 
   public final int getInt(long offset) {
+    if (real != null) {
+      return real.getInt(offset);
+    }
     return offset < flatBytes
         ? flat.get(ValueLayout.JAVA_INT, offset)
         : (int) INTS.get(table.toRead(offset), within(offset));
   }
 
   public final void setLong(long offset, long value) {
-    if (offset < flatBytes) {
+    if (real != null) {
+      real.write(offset, MemorySegment.ofArray(new long[] {value}));
+    } else if (offset < flatBytes) {
       flat.set(ValueLayout.JAVA_LONG, offset, value);
     } else {
       LONGS.set(table.toWrite(offset), within(offset), value);
@@ -117,7 +144,9 @@ public class Pages {
   }
 
   public final void setInt(long offset, int value) {
-    if (offset < flatBytes) {
+    if (real != null) {
+      real.write(offset, MemorySegment.ofArray(new int[] {value}));
+    } else if (offset < flatBytes) {
       flat.set(ValueLayout.JAVA_INT, offset, value);
     } else {
       INTS.set(table.toWrite(offset), within(offset), value);
@@ -126,6 +155,10 @@ public class Pages {
   }
 
   public final void read(long offset, MemorySegment target) {
+    if (real != null) {
+      real.read(offset, target);
+      return;
+    }
     for (long done = 0; done < target.byteSize(); ) {
       long at = offset + done;
       int count = (int) Math.min(PAGE - within(at), target.byteSize() - done);
@@ -140,6 +173,11 @@ public class Pages {
   }
 
   public final void write(long offset, MemorySegment source) {
+    if (real != null) {
+      real.write(offset, source);
+      wake(offset, source.byteSize());
+      return;
+    }
     for (long done = 0; done < source.byteSize(); ) {
       long at = offset + done;
       int count = (int) Math.min(PAGE - within(at), source.byteSize() - done);
@@ -159,7 +197,7 @@ public class Pages {
     byte[] pattern = word == 0 ? ZEROS : PageTable.constant(word);
     for (long at = offset; at < offset + bytes; ) {
       int count = (int) Math.min(PAGE - within(at), offset + bytes - at);
-      if (count == PAGE && at >= flatBytes) {
+      if (count == PAGE && at >= flatBytes && real == null) {
         table.set(at, pattern);
       } else {
         write(at, MemorySegment.ofArray(pattern).asSlice(0, count));
@@ -215,7 +253,10 @@ public class Pages {
 
   /** Whether neither these bytes nor others were ever written, and so all are equal. */
   public final boolean isBlankLike(Pages other) {
-    return flatBytes + other.flatBytes == 0 && table.isBlankLike(other.table);
+    return real == null
+        && other.real == null
+        && flatBytes + other.flatBytes == 0
+        && table.isBlankLike(other.table);
   }
 
   /** Whether words can change without waking those who {@link #watch} them. */
@@ -226,6 +267,9 @@ public class Pages {
   /** Wakes an actor at the next write to the aligned 64-bit word at this offset. */
   public final void watch(long offset, Actor actor) {
     watchers.computeIfAbsent(offset, _ -> new WaitQueue()).add(actor);
+    if (real != null) {
+      real.wakeSoon(this);
+    }
   }
 
   /** Makes everyone who watches look again. */

@@ -76,6 +76,18 @@ public final class DescriptorTable {
     slot.file.release();
   }
 
+  /** Closes a descriptor, but keeps a reference to its file until {@link #drop}. */
+  public OpenFile detach(int descriptor) {
+    OpenFile file = get(descriptor);
+    file.retain();
+    close(descriptor);
+    return file;
+  }
+
+  public static void drop(OpenFile detached) {
+    detached.release();
+  }
+
   void closeAll() {
     for (int index = used.nextSetBit(0); index >= 0; index = used.nextSetBit(index + 1)) {
       close(FIRST + index);

@@ -5,13 +5,18 @@ import dev.muster.sim.memory.Pages;
 import dev.muster.sim.process.Account;
 import org.jspecify.annotations.Nullable;
 
-/** What {@code mmap} made. */
+/** What {@code mmap} made, or all of a real process's own memory. */
 public final class HostMapping extends Mapping {
   final @Nullable OpenFile file;
-  final Account.Entry entry;
+  final Account.@Nullable Entry entry;
   private int pins;
 
-  HostMapping(long address, long bytes, Pages pages, @Nullable OpenFile file, Account.Entry entry) {
+  HostMapping(
+      long address,
+      long bytes,
+      Pages pages,
+      @Nullable OpenFile file,
+      Account.@Nullable Entry entry) {
     super(address, bytes, pages);
     this.file = file;
     this.entry = entry;

@@ -5,6 +5,7 @@ import dev.muster.platform.Memory;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Words;
 import dev.muster.platform.internal.Reduction;
+import dev.muster.sim.RealProcess;
 import dev.muster.sim.Violation;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.BadAccess;
@@ -12,7 +13,9 @@ import dev.muster.sim.memory.Mapping;
 import dev.muster.sim.memory.Pages;
 import dev.muster.sim.memory.Place;
 import dev.muster.sim.memory.Staged;
+import dev.muster.sim.memory.RealBytes;
 import dev.muster.sim.process.Account;
+import dev.muster.sim.process.CallSite;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.race.AccessHistory;
 import dev.muster.sim.sched.Scheduler;
@@ -25,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Host memory and its control words. A bad access ends the process, as its signal would. */
 final class SimMemory implements Memory, Words {
+  private static final long END_OF_REAL_ADDRESSES = 1L << 56;
   private static final long LEAST_POLL_NANOS = 1_000_000;
 
   private static final int COPY_BYTES = 64 << 10;
@@ -40,6 +44,17 @@ final class SimMemory implements Memory, Words {
     this.space = space;
     this.table = table;
     this.robustMutexes = new SimRobustMutexes(client, this);
+    RealProcess real = space.real();
+    if (real != null) {
+      mapReal(real, Pages.PAGE, real.firstAddress());
+      mapReal(real, real.endAddress(), END_OF_REAL_ADDRESSES);
+    }
+  }
+
+  private void mapReal(RealProcess real, long start, long end) {
+    var pages = new Pages(end - start, true);
+    pages.placeIn(new RealBytes(real.memory(), start, client.scheduler()));
+    space.add(new HostMapping(start, end - start, pages, null, null));
   }
 
   SimRobustMutexes robustMutexes() {
@@ -129,7 +144,9 @@ final class SimMemory implements Memory, Words {
 
   private void remove(HostMapping mapping) {
     space.remove(mapping);
-    mapping.entry.release();
+    if (mapping.entry != null) {
+      mapping.entry.release();
+    }
     if (mapping.file != null) {
       mapping.file.release();
     } else {
@@ -316,7 +333,7 @@ final class SimMemory implements Memory, Words {
       BadAccess.checkAligned(address, alignment);
       return space.onHost(address, bytes);
     } catch (BadAccess e) {
-      client.report(e, client.where(), new Throwable());
+      client.report(e, client.where(), CallSite.here());
       throw client.crash();
     }
   }

@@ -68,7 +68,7 @@ public final class Client {
   /** The call in progress, as one side of a race. */
   public Accessor accessor() {
     String where = where();
-    return new Accessor(name, () -> where, new Throwable(), this, false);
+    return new Accessor(name, () -> where, CallSite.here(), this, false);
   }
 
   /** Notes that the call in progress touches host memory, if a device can reach that too. */
@@ -138,7 +138,7 @@ public final class Client {
 
   /** Reports what the call in progress did. */
   public void report(Violation.Kind kind, String message) {
-    report(kind, message, List.of(Violation.Stack.of("called", new Throwable())));
+    report(kind, message, List.of(Violation.Stack.of("called", CallSite.here())));
   }
 
   public void report(Violation.Kind kind, String message, List<Violation.Stack> stacks) {

@@ -43,6 +43,16 @@ public final class AccessHistory {
   private final TreeMap<Long, Cell> cells = new TreeMap<>();
   private final Map<Long, int[]> releases = new HashMap<>();
 
+  private final boolean unseenHost;
+
+  /**
+   * With {@code unseenHost}, a real process reads and writes the words behind the simulator's back,
+   * so the host is taken to learn of every signal there, and to have given every one.
+   */
+  public AccessHistory(boolean unseenHost) {
+    this.unseenHost = unseenHost;
+  }
+
   /** Notes an access, and reports each earlier one that it races with. */
   public void add(Timeline timeline, Kind kind, long offset, long bytes) {
     if (bytes == 0) {
@@ -62,11 +72,17 @@ public final class AccessHistory {
   /** Puts all that a timeline has done before whatever follows a later acquire of this word. */
   public void release(Timeline timeline, long offset) {
     releases.merge(offset & -WORD, timeline.publish(), Timeline::merge);
+    if (unseenHost) {
+      timeline.detector().host().join(timeline);
+    }
   }
 
   /** Orders a timeline after every release of this 64-bit word so far. */
   public void acquire(Timeline timeline, long offset) {
     timeline.learn(releases.getOrDefault(offset & -WORD, Timeline.NOTHING));
+    if (unseenHost) {
+      timeline.join(timeline.detector().host());
+    }
   }
 
   /**
