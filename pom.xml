@@ -22,6 +22,7 @@
     <module>backend-cuda</module>
     <module>backend-sim</module>
     <module>harness</module>
+    <module>standin</module>
     <module>conformance</module>
     <module>cli</module>
     <module>spark</module>
@@ -63,6 +64,11 @@
       <dependency>
         <groupId>dev.muster</groupId>
         <artifactId>muster-harness</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
+        <artifactId>muster-standin</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -379,6 +385,7 @@
                   <include>dev.muster.sim.machine</include>
                   <include>dev.muster.sim.machine.file</include>
                   <include>dev.muster.spark</include>
+                  <include>dev.muster.standin</include>
                 </includes>
                 <excludes>
                   <exclude>@dev.muster.Internal</exclude>

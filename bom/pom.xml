@@ -44,6 +44,11 @@
       </dependency>
       <dependency>
         <groupId>dev.muster</groupId>
+        <artifactId>muster-standin</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
         <artifactId>muster-spark</artifactId>
         <version>${project.version}</version>
       </dependency>

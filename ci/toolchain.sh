@@ -92,3 +92,18 @@ need_maven() {
     "dnf, brew or conda, and put mvn on the PATH." >&2
   exit 2
 }
+
+# Debian's gcc can be there without libc's headers.
+find_cc() {
+  local cc
+  for cc in "${CC:-}" cc gcc "$tools/gcc/bin/gcc"; do
+    has "$cc" && "$cc" -E -x c - <<<'#include <pthread.h>' &>/dev/null && export CC=$cc && return
+  done
+  return 1
+}
+
+# Sets CC. Without a C compiler all works but `muster exec`, which only Linux has anyway.
+want_cc() {
+  [[ $OSTYPE != linux* ]] || provide find_cc gcc build-essential gcc '' gcc ||
+    echo "muster: no C compiler was found, so 'muster exec' will be missing. Install gcc." >&2
+}

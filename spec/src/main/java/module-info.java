@@ -9,5 +9,6 @@ module dev.muster {
       dev.muster.core,
       dev.muster.cuda,
       dev.muster.harness,
-      dev.muster.sim;
+      dev.muster.sim,
+      dev.muster.standin;
 }

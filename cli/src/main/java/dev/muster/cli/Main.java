@@ -12,6 +12,8 @@ import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.cli.doctor.DoctorCommand;
+import dev.muster.cli.exec.ExecCommand;
+import dev.muster.cli.exec.ProgramSweepCommand;
 import dev.muster.cli.grid.GridCommand;
 import dev.muster.cli.join.IdCommand;
 import dev.muster.cli.join.JoinCommand;
@@ -23,6 +25,7 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import picocli.CommandLine;
@@ -44,6 +47,7 @@ import picocli.CommandLine.ParseResult;
       "  muster run --topology dgx1-v100",
       "  muster run --backend cuda --ranks 4 --mode processes",
       "  muster sweep --ranks 2",
+      "  muster sweep --topology dgx-h100 -- ./my-server",
       "",
       "Exit status: 0 all well; 1 the job or a check failed; 2 a wrong call."
     })
@@ -51,10 +55,11 @@ public final class Main {
   private Main() {}
 
   /** Every subcommand, in the order of the help. */
-  private static Map<String, Class<? extends Subcommand>> subcommands() {
+  private static Map<String, Class<? extends Subcommand>> subcommands(boolean withProgram) {
     Map<String, Class<? extends Subcommand>> all = new LinkedHashMap<>();
     all.put("run", RunCommand.class);
-    all.put("sweep", SweepCommand.class);
+    all.put("exec", ExecCommand.class);
+    all.put("sweep", withProgram ? ProgramSweepCommand.class : SweepCommand.class);
     all.put("bench", BenchCommand.class);
     all.put("id", IdCommand.class);
     all.put("join", JoinCommand.class);
@@ -77,8 +82,10 @@ public final class Main {
 
   /** Runs the command in this process, and returns its exit status. */
   public static int run(Console console, String... args) {
-    boolean json = Arrays.asList(args).contains("--json");
-    CommandLine root = commandLine(args.length == 0 ? "" : args[0]);
+    // What follows -- is a program's.
+    boolean json =
+        Arrays.stream(args).takeWhile(arg -> !arg.equals("--")).anyMatch("--json"::equals);
+    CommandLine root = commandLine(args);
     root.setOut(console.out()).setErr(console.err());
     root.setColorScheme(
         CommandLine.Help.defaultColorScheme(console.style().coloured() ? Ansi.ON : Ansi.OFF));
@@ -109,15 +116,17 @@ public final class Main {
     }
   }
 
-  /** The parser. Reading annotations is slow, so it gets only {@code verb}, if that is known. */
-  static CommandLine commandLine(String verb) {
+  /** The parser. Reading annotations is slow, so it gets only the verb, if that is known. */
+  static CommandLine commandLine(String... args) {
+    String verb = args.length == 0 ? "" : args[0];
     CommandLine root = new CommandLine(new Main());
-    Map<String, Class<? extends Subcommand>> all = subcommands();
+    Map<String, Class<? extends Subcommand>> all = subcommands(List.of(args).contains("--"));
     for (String name : all.containsKey(verb) ? Set.of(verb) : all.keySet()) {
       root.addSubcommand(name, all.get(name));
     }
     return root.setCaseInsensitiveEnumValuesAllowed(true)
         .setExpandAtFiles(false)
+        .setStopAtPositional(verb.equals("exec"))
         .setOverwrittenOptionsAllowed(true)
         .registerConverter(Duration.class, new Units.Time());
   }

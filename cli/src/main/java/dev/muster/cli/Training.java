@@ -9,6 +9,8 @@ import dev.muster.cli.job.Mode;
 import dev.muster.cli.job.Settings;
 import dev.muster.cli.process.RankWorker;
 import dev.muster.cuda.CudaBackend;
+import dev.muster.standin.Program;
+import dev.muster.standin.run.Libraries;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -44,10 +46,18 @@ public final class Training {
       RankWorker.rehearse(job);
       muster("run", "--backend", "host", "--ranks", "1");
       loadAllBeside(CudaBackend.class);
+      rehearseExec();
     }
     loadAllBeside(Main.class);
     // The cache is written as the JVM exits.
     System.exit(0);
+  }
+
+  private static void rehearseExec() throws IOException, URISyntaxException {
+    if (Program.class.getResource("/" + Libraries.RESOURCES + "/" + Libraries.STAMP) != null) {
+      muster("exec", "--", "true");
+      loadAllBeside(Program.class);
+    }
   }
 
   private static void muster(String... args) {

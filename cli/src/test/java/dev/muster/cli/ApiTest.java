@@ -34,7 +34,8 @@ class ApiTest {
 
   @BeforeAll
   static void readTheExports() throws IOException {
-    for (String module : List.of("spec", "core", "backend-cuda", "backend-sim", "harness")) {
+    for (String module :
+        List.of("spec", "core", "backend-cuda", "backend-sim", "harness", "standin")) {
       EXPORTED.addAll(matches(module + "/src/main/java/module-info.java", "exports ([\\w.]+);"));
     }
     // Spark's jars cannot be modules.
@@ -93,7 +94,7 @@ class ApiTest {
     for (JavaClass type : ArchitectureTest.MUSTER) {
       if (type.isRecord()
           && isApi(type)
-          && type.getName().matches("dev\\.muster\\.(sim|harness)\\..*")
+          && type.getName().matches("dev\\.muster\\.(sim|harness|standin)\\..*")
           && type.getConstructors().stream().noneMatch(c -> c.isAnnotatedWith(Internal.class))) {
         fixed.add(type.getSimpleName());
       }

@@ -42,6 +42,7 @@ class ArchitectureTest {
         Arguments.of(CUDA, List.of("dev.muster.core")),
         Arguments.of(SIM, List.of("dev.muster.core")),
         Arguments.of(HARNESS, List.of("dev.muster.core", SIM)),
+        Arguments.of("dev.muster.standin..", List.of(SIM, HARNESS)),
         Arguments.of(CONFORMANCE, List.of(CORE, GRID, SIM, HARNESS, CUDA)));
   }
 

@@ -24,6 +24,8 @@ public record Breach(Kind kind, String detail) {
     MISSED_FAULT,
     /** A rank never ended. */
     HANG,
+    /** A process of an unmodified program died of a signal. */
+    CRASH,
     /** Something undefined was done, such as a touch of freed memory. */
     VIOLATION,
     /** An assertion failed, data was wrong, or the code threw what only a bug throws. */

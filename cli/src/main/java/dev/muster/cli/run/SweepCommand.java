@@ -45,8 +45,12 @@ import picocli.CommandLine.Option;
 /** {@code muster sweep}. */
 @Command(
     name = "sweep",
-    description = "Repeat run with a fault at every call in turn, and judge each run.",
+    description = {
+      "Repeat run, or with -- CMD any program, with a fault at every call in turn.",
+      "A program has flags of its own: see muster sweep --help -- CMD."
+    },
     footer = {
+      "  muster sweep --topology dgx-h100 -- ./my-server",
       "  muster sweep --topology rtx4090-2 --mode processes --schedules 3",
       "  muster sweep --backend cuda --ranks 2 --mode processes --kinds error"
     })

@@ -1,0 +1,76 @@
+package dev.muster.standin.wire;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
+
+import dev.muster.platform.Errno;
+import dev.muster.platform.NativeError;
+import dev.muster.platform.PlatformException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/** The socket of one simulated machine. Its name is abstract, so nothing is ever left behind. */
+public final class Listener implements AutoCloseable {
+  /** The variable that gives programs the socket's name. */
+  public static final String VARIABLE = "MUSTER_STANDIN";
+
+  static final int AF_UNIX = 1;
+  static final int SEQPACKET_CLOEXEC = 5 | 0x80000;
+  private static final int SOCK_CLOEXEC = 0x80000;
+  private static final int SO_PEERCRED = 17;
+  private static final int CREDENTIALS_BYTES = 12;
+  private static final int BACKLOG = 4096;
+
+  private final String name =
+      "muster-exec-" + Long.toHexString(ThreadLocalRandom.current().nextLong());
+  private final int socket = Linux.SOCKET.call(AF_UNIX, SEQPACKET_CLOEXEC, 0);
+  private final int user = Linux.GETEUID.attempt();
+
+  public Listener() {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment address = arena.allocate(4L + name.length(), 2);
+      address.set(JAVA_SHORT, 0, (short) AF_UNIX);
+      address.setString(3, name);
+      Linux.BIND.call(socket, address.address(), 3L + name.length());
+      Linux.LISTEN.call(socket, BACKLOG);
+    }
+  }
+
+  public String name() {
+    return name;
+  }
+
+  /** Waits for a connection from a process of this user; null after {@link #stop}. */
+  public @Nullable Channel accept() {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment peer = arena.allocate(CREDENTIALS_BYTES, Integer.BYTES);
+      MemorySegment size = arena.allocateFrom(JAVA_INT, CREDENTIALS_BYTES);
+      while (true) {
+        int accepted = Linux.ACCEPT4.attempt(socket, 0, 0, SOCK_CLOEXEC);
+        if (accepted == -Errno.EINVAL.code()) {
+          return null;
+        } else if (accepted < 0) {
+          throw new PlatformException("accept4", NativeError.Source.OS, -accepted, "");
+        }
+        Linux.GETSOCKOPT.call(
+            accepted, Channel.SOL_SOCKET, SO_PEERCRED, peer.address(), size.address());
+        if (peer.get(JAVA_INT, Integer.BYTES) == user) {
+          return new Channel(accepted, peer.get(JAVA_INT, 0));
+        }
+        Linux.CLOSE.attempt(accepted);
+      }
+    }
+  }
+
+  /** Ends a wait in {@link #accept}. */
+  public void stop() {
+    Linux.SHUTDOWN.attempt(socket, Channel.SHUT_RDWR);
+  }
+
+  @Override
+  public void close() {
+    Linux.CLOSE.attempt(socket);
+  }
+}

@@ -1,0 +1,10 @@
+/**
+ * Unmodified programs on the simulator. It needs {@code --enable-native-access=dev.muster.standin}.
+ */
+module dev.muster.standin {
+  requires static org.jspecify;
+  requires transitive dev.muster.harness;
+  requires com.google.gson;
+
+  exports dev.muster.standin;
+}
