@@ -13,9 +13,10 @@ import dev.muster.cli.job.Job;
 import dev.muster.cli.job.JobFlags;
 import dev.muster.cli.job.Mode;
 import java.io.IOException;
-import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -25,26 +26,17 @@ import picocli.CommandLine.Option;
 /** {@code muster bench}. */
 @Command(
     name = "bench",
-    description = "Time bring-up, close and all-reduce, and check the results.",
+    description = "Time bring-up, close and operations, and check the results.",
     footer = {
       "  muster bench --backend cuda --ranks 4",
+      "  muster bench --backend cuda --op allGather,reduceScatter --type bfloat16 --sizes 8K,64M",
       "  muster bench --backend host --ranks 2 --mode processes --resident 4G"
     })
 public final class BenchCommand extends Subcommand {
-  private static final List<Long> SIZES = List.of(128L, 64L << 10, 1L << 20, 64L << 20);
   private static final long DEFAULT_RESIDENT = 4L << 30;
-  private static final int ROUNDS = 20;
-  private static final Duration WARM_UP = Duration.ofSeconds(2);
-
-  /** The baseline's batches: short where processes take turns on a GPU. */
-  private static final int MANY_CALLS = 100;
-
-  private static final int FEW_CALLS = 2;
-
-  /** Between CPUs, the barrier that ends a batch takes as long as a hundred small calls. */
-  private static final int CPU_CALLS = 1000;
 
   @Mixin private JobFlags flags = new JobFlags();
+  @Mixin private PlanFlags planned = new PlanFlags();
 
   @Option(
       names = "--resident",
@@ -55,20 +47,19 @@ public final class BenchCommand extends Subcommand {
               + " Default on host: 4G, or a quarter of a smaller machine.")
   private @Nullable Long resident;
 
+  private final List<Figure> figures = new ArrayList<>();
+
   @Override
   public Report execute(Console console) throws IOException, InterruptedException {
-    Job job = flags.resolve(console, SIZES.getFirst());
+    Plan plan = planned.resolve(console, flags);
+    Job job = plan.job();
     boolean simulated = job.backend() == BackendKind.SIM;
-    List<Long> sizes =
-        flags.hasBytes() ? List.of(job.bytes()) : SIZES.subList(0, simulated ? 3 : 4);
-    Optional<Long> victim = residentBytes(job);
-    int calls =
-        !job.onGpus() ? CPU_CALLS : job.layout().processCount() > 1 ? FEW_CALLS : MANY_CALLS;
-    List<Figure> figures =
-        simulated
-            ? new SimulatedBench(new Plan(job, sizes, ROUNDS, FEW_CALLS, Duration.ZERO))
-                .measure(flags)
-            : RealBench.measure(new Plan(job, sizes, ROUNDS, calls, WARM_UP), victim);
+    Optional<Long> victim = residentBytes(plan);
+    if (simulated) {
+      new SimulatedBench(plan, figures::add).measure(flags);
+    } else {
+      RealBench.measure(plan, victim, figures::add);
+    }
     JsonObject json =
         new Json()
             .with("ok", true)
@@ -84,17 +75,21 @@ public final class BenchCommand extends Subcommand {
 
   @Override
   public JsonObject keysOnError() {
-    return new Json().with("results", List.of()).build();
+    return new Json().with("results", figures).build();
   }
 
-  private Optional<Long> residentBytes(Job job) {
+  private Optional<Long> residentBytes(Plan plan) {
+    Job job = plan.job();
     boolean possible =
         job.backend() != BackendKind.SIM && job.mode() == Mode.PROCESSES && job.ranks() > 1;
     if (resident != null && !possible) {
       throw new WrongCall(
           "--resident needs a real process to kill, and one to notice."
               + " Give --backend host --mode processes --ranks 2.");
-    } else if (resident == null && possible && job.backend() == BackendKind.HOST) {
+    } else if (resident == null
+        && possible
+        && plan.overview()
+        && job.backend() == BackendKind.HOST) {
       // The JVM's limit is a quarter of the machine's or the container's memory.
       return Optional.of(Math.min(DEFAULT_RESIDENT, Runtime.getRuntime().maxMemory() >> 20 << 20));
     }
@@ -102,10 +97,12 @@ public final class BenchCommand extends Subcommand {
   }
 
   private static String table(List<Figure> figures) {
-    Table table = new Table("lrrl");
+    Table table = new Table("lllrrl");
     for (Figure figure : figures) {
       table.add(
           figure.name(),
+          Objects.requireNonNullElse(figure.type(), ""),
+          Objects.requireNonNullElse(figure.memory(), ""),
           figure.bytes() == 0 ? "" : Units.format(figure.bytes()),
           String.format(Locale.ROOT, "%,.2f", figure.value()),
           figure.unit());

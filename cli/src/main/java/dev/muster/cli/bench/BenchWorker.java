@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.Executors;
+import java.util.function.Consumer;
 
 /** A new JVM that runs some ranks of the benchmark, each on a thread, with one backend. */
 public final class BenchWorker {
@@ -27,13 +28,13 @@ public final class BenchWorker {
   record Order(Plan plan, List<Integer> ranks, String meeting, Optional<Long> residentBytes) {}
 
   /**
-   * The end of a stage.
+   * The end of a stage, or with a figure, a step within one.
    *
    * @param nanoTime when it ended, by the clock that all processes of a host share
    */
-  record Reply(List<Figure> figures, Optional<Failure> failure, long nanoTime) {
-    static Reply of(List<Figure> figures) {
-      return new Reply(figures, Optional.empty(), System.nanoTime());
+  record Reply(Optional<Figure> figure, Optional<Failure> failure, long nanoTime) {
+    static String of(Optional<Figure> figure) {
+      return Wire.write(new Reply(figure, Optional.empty(), System.nanoTime()));
     }
   }
 
@@ -44,36 +45,39 @@ public final class BenchWorker {
     Parent parent = Parent.connect();
     Order order = Wire.read(parent.receive(), Order.class);
     Meeting meeting = new PthreadMeeting(Path.of(order.meeting()));
-    parent.send(Wire.write(Reply.of(List.of())));
+    parent.send(Reply.of(Optional.empty()));
     try {
       Backend backend = RealBackends.open(order.plan().job().backend());
-      parent.send(Wire.write(Reply.of(measure(order, backend, meeting))));
+      measure(order, backend, meeting, figure -> parent.send(Reply.of(Optional.of(figure))));
+      parent.send(Reply.of(Optional.empty()));
       if (order.residentBytes().isPresent()) {
         awaitDeath(order, backend, meeting, parent);
       }
     } catch (RuntimeException | ExecutionException thrown) {
       long now = System.nanoTime();
       Failure failure = Failures.of(thrown, "benchmarking");
-      parent.send(Wire.write(new Reply(List.of(), Optional.of(failure), now)));
+      parent.send(Wire.write(new Reply(Optional.empty(), Optional.of(failure), now)));
     }
     parent.receive();
   }
 
-  private static List<Figure> measure(Order order, Backend backend, Meeting meeting)
+  private static void measure(
+      Order order, Backend backend, Meeting meeting, Consumer<Figure> figures)
       throws InterruptedException, ExecutionException {
-    ExecutorCompletionService<List<Figure>> threads =
+    ExecutorCompletionService<Integer> threads =
         new ExecutorCompletionService<>(Executors.newCachedThreadPool());
-    var all =
-        order.ranks().stream()
-            .map(
-                rank ->
-                    threads.submit(new RankBench(order.plan(), rank, backend, meeting)::measure))
-            .toList();
+    for (int rank : order.ranks()) {
+      threads.submit(
+          () -> {
+            new RankBench(order.plan(), rank, backend, meeting)
+                .measure(Calls::time, rank == 0 ? figures : _ -> {});
+            return rank;
+          });
+    }
     // In the order in which they end, since the others wait for ever for one that failed.
-    for (int left = all.size(); left > 0; left--) {
+    for (int left = order.ranks().size(); left > 0; left--) {
       threads.take().get();
     }
-    return all.getFirst().get();
   }
 
   /** Joins, and waits in a barrier that the last rank never reaches. */
@@ -85,7 +89,7 @@ public final class BenchWorker {
       Arena.global().allocate(order.residentBytes().orElseThrow()).fill((byte) 1);
     }
     Communicator communicator = new RankBench(order.plan(), rank, backend, meeting).join();
-    parent.send(Wire.write(Reply.of(List.of())));
+    parent.send(Reply.of(Optional.empty()));
     if (!victim) {
       communicator.barrier();
     }

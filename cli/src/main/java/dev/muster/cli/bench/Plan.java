@@ -7,13 +7,37 @@ import java.util.List;
 /**
  * What to measure.
  *
- * @param sizes of the all-reduces, in bytes
- * @param rounds how many bring-ups follow the first
- * @param calls the all-reduces in a batch, where that many are quick enough
- * @param warmUp the longest that the compiler gets to settle before all-reduces are timed
+ * @param overview whether no operation was named, so that bring-up is timed too
+ * @param workloads each is timed in each kind of memory
+ * @param calls the calls in a batch, where that many are quick enough
+ * @param time about how long one workload is timed for
+ * @param warmUp how long the compiler gets to settle, for each kind of memory
  */
-record Plan(Job job, List<Long> sizes, int rounds, int calls, Duration warmUp) {
+record Plan(
+    Job job,
+    boolean overview,
+    List<MemoryKind> memories,
+    List<Workload> workloads,
+    int calls,
+    Duration time,
+    Duration warmUp) {
   int ranks() {
     return job.ranks();
+  }
+
+  long largestBytes() {
+    return workloads.stream().mapToLong(Workload::bytes).max().orElseThrow();
+  }
+
+  Figure figure(Workload workload, MemoryKind memory, double micros) {
+    String name = workload.op() + (overview && memory == MemoryKind.ORDINARY ? "Foreign" : "");
+    return new Figure(
+        name,
+        ranks(),
+        workload.bytes(),
+        micros,
+        "us",
+        workload.type().toString(),
+        memory.toString());
   }
 }

@@ -16,13 +16,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Deque;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
 
 /** Runs the benchmark in new JVMs: one for all ranks, or one for each. */
 final class RealBench {
@@ -31,8 +29,8 @@ final class RealBench {
 
   private RealBench() {}
 
-  /** Measures, and with {@code residentBytes} ends by killing the last rank. */
-  static List<Figure> measure(Plan plan, Optional<Long> residentBytes)
+  /** Gives each figure as it comes, and with {@code residentBytes} ends by killing a rank. */
+  static void measure(Plan plan, Optional<Long> residentBytes, Consumer<Figure> figures)
       throws IOException, InterruptedException {
     Path file = Files.createTempFile("muster-bench", "");
     try (WorkerPool pool =
@@ -46,14 +44,14 @@ final class RealBench {
         workers.add(pool.get(process));
         workers.getLast().send(Wire.write(new Order(plan, ranks, file.toString(), residentBytes)));
       }
-      awaitSuccess(workers);
+      awaitSuccess(workers, figures);
       Files.delete(file);
-      List<Figure> figures = new ArrayList<>(awaitSuccess(workers).figures());
+      awaitSuccess(workers, figures);
       if (residentBytes.isPresent()) {
-        double millis = Math.round(timeDeath(workers) / 1e4) / 100.0;
-        figures.add(new Figure("deathNoticed", plan.ranks(), residentBytes.get(), millis, "ms"));
+        awaitSuccess(workers, figures);
+        double millis = timeDeath(workers) / 1e6;
+        figures.accept(new Figure("deathNoticed", plan.ranks(), residentBytes.get(), millis, "ms"));
       }
-      return figures;
     } finally {
       Files.deleteIfExists(file);
     }
@@ -61,7 +59,6 @@ final class RealBench {
 
   /** The nanoseconds from SIGKILL to the last survivor's exception. */
   private static long timeDeath(List<WorkerJvm> workers) throws InterruptedException {
-    awaitSuccess(workers);
     int victim = workers.size() - 1;
     long start = System.nanoTime();
     workers.get(victim).kill();
@@ -77,10 +74,10 @@ final class RealBench {
     return longest;
   }
 
-  /** The first worker's reply, once all have replied. The first failure of any is thrown. */
-  private static Reply awaitSuccess(List<WorkerJvm> workers) throws InterruptedException {
-    Map<WorkerJvm, Reply> replies = new HashMap<>();
-    Queue<WorkerJvm> awaited = new ArrayDeque<>(workers);
+  /** Waits for all workers to end a stage. The first failure of any is thrown. */
+  private static void awaitSuccess(List<WorkerJvm> workers, Consumer<Figure> figures)
+      throws InterruptedException {
+    Deque<WorkerJvm> awaited = new ArrayDeque<>(workers);
     long start = System.nanoTime();
     while (!awaited.isEmpty()) {
       if (System.nanoTime() - start > LONGEST_STAGE.toNanos()) {
@@ -92,9 +89,15 @@ final class RealBench {
       if (failure.isPresent()) {
         throw new MusterException(failure.get(), null);
       }
-      reply.ifPresentOrElse(given -> replies.put(worker, given), () -> awaited.add(worker));
+      Optional<Figure> figure = reply.flatMap(Reply::figure);
+      if (figure.isPresent()) {
+        figures.accept(figure.get());
+        start = System.nanoTime();
+        awaited.addFirst(worker);
+      } else if (reply.isEmpty()) {
+        awaited.add(worker);
+      }
     }
-    return Objects.requireNonNull(replies.get(workers.getFirst()));
   }
 
   private static Optional<Reply> next(WorkerJvm worker, Duration time) throws InterruptedException {

@@ -15,23 +15,25 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 
 /** Runs the benchmark on the simulator. Its times are what simulating takes, by the real clock. */
 final class SimulatedBench {
   private static final long GLANCE_NANOS = 200_000;
 
   private final Plan plan;
+  private final Consumer<Figure> figures;
   private final MemorySegment notice =
       MemorySegment.ofArray(new long[Meeting.NOTICE_BYTES / Long.BYTES]);
   private final AtomicLong arrivals = new AtomicLong();
   private volatile boolean broken;
-  private volatile List<Figure> figures = List.of();
 
-  SimulatedBench(Plan plan) {
+  SimulatedBench(Plan plan, Consumer<Figure> figures) {
+    this.figures = figures;
     this.plan = plan;
   }
 
-  List<Figure> measure(JobFlags flags) {
+  void measure(JobFlags flags) {
     Run run =
         Simulations.of(flags, plan.job(), this::runRank)
             .run(new Trial(flags.seed(), List.of(), Detail.LEDGER));
@@ -43,14 +45,13 @@ final class SimulatedBench {
       throw new MusterException(
           Result.INTERNAL_ERROR, "benchmarking", run.toString(), "Try `muster run` on this job.");
     }
-    return figures;
   }
 
   private void runRank(Rank rank) throws InterruptedException {
     try {
       Meeting meeting = new Polling(rank.platform().tasks());
-      List<Figure> own = new RankBench(plan, rank.index(), rank.backend(), meeting).measure();
-      figures = rank.index() == 0 ? own : figures;
+      new RankBench(plan, rank.index(), rank.backend(), meeting)
+          .measure(Calls::time, rank.index() == 0 ? figures : _ -> {});
     } catch (RuntimeException e) {
       broken = true;
       throw e;

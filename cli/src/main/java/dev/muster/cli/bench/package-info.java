@@ -1,5 +1,5 @@
 /**
- * {@code muster bench}: times bring-up, close and all-reduce as {@code bench/peers.cu} times
+ * {@code muster bench}: times bring-up, close and operations as {@code bench/peers.cu} times
  * NCCL's.
  */
 @NullMarked
