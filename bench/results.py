@@ -24,7 +24,7 @@ class Results:
                     record = json.loads(line)
                     figures += record.get("results", [record])
                     if record.get("ok") is False:
-                        self.errors.append(f"{file.stem}: {json.dumps(record.get('error'))}")
+                        self.errors.append(f"{file.stem}: {record['message']}")
         if not self.runs:
             raise SystemExit(f"{folder} has no results. Give the folder of `bench/compare --raw`.")
         self.ranks = sorted({ranks for _, ranks in self.runs})
