@@ -27,6 +27,12 @@ public record Failure(
     String remedy,
     String communicator,
     List<String> history) {
+  /** The step in which the ranks find each other. */
+  @Internal public static final String JOINING = "joining";
+
+  /** The step in which a communicator or a backend releases what it holds. */
+  @Internal public static final String CLOSING = "closing";
+
   /** It may gain components. */
   @Internal
   public Failure {

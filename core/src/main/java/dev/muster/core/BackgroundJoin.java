@@ -1,6 +1,7 @@
 package dev.muster.core;
 
 import dev.muster.Communicator;
+import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.PendingJoin;
@@ -45,7 +46,7 @@ final class BackgroundJoin implements PendingJoin {
       pending.guard.change(
           () ->
               pending.failure =
-                  new MusterException(Failures.of(e, OptionalInt.of(rank), "joining"), e));
+                  new MusterException(Failures.of(e, OptionalInt.of(rank), Failure.JOINING), e));
     }
     return pending;
   }
@@ -92,7 +93,9 @@ final class BackgroundJoin implements PendingJoin {
       guard.change(() -> failure = e);
     } catch (VirtualMachineError | LinkageError e) {
       guard.change(
-          () -> failure = new MusterException(Failures.of(e, OptionalInt.empty(), "joining"), e));
+          () ->
+              failure =
+                  new MusterException(Failures.of(e, OptionalInt.empty(), Failure.JOINING), e));
     }
   }
 
@@ -100,7 +103,7 @@ final class BackgroundJoin implements PendingJoin {
     if (cancelled) {
       throw new MusterException(
           Result.INVALID_USAGE,
-          "joining",
+          Failure.JOINING,
           "the join was cancelled",
           "Start a new one, with the next generation.");
     }

@@ -159,7 +159,7 @@ final class LocalJob implements LocalRanks {
             .flatMap(session -> session.context().failure().origin().stream())
             .map(Origin::failure)
             .findFirst()
-            .orElseGet(() -> Failures.of(e, OptionalInt.empty(), "joining"));
+            .orElseGet(() -> Failures.of(e, OptionalInt.empty(), Failure.JOINING));
     return new MusterException(failure, e instanceof MusterException ? e.getCause() : e);
   }
 }

@@ -3,6 +3,7 @@ package dev.muster.core;
 import dev.muster.Backend;
 import dev.muster.Bootstrap;
 import dev.muster.Communicator;
+import dev.muster.Failure;
 import dev.muster.LocalRanks;
 import dev.muster.MusterException;
 import dev.muster.Options;
@@ -273,7 +274,7 @@ final class PlatformBackend implements Backend {
     if (cpuOnly && !settings.cpu()) {
       throw new MusterException(
           Result.SYSTEM_ERROR,
-          "joining",
+          Failure.JOINING,
           "a GPU is asked for, and the host backend has no driver",
           "Name no device, or open the CUDA backend.");
     }
@@ -301,12 +302,12 @@ final class PlatformBackend implements Backend {
     throw countIsValid
         ? new MusterException(
             Result.INVALID_RANK,
-            "joining",
+            Failure.JOINING,
             "there is no rank " + rank + " in a job of " + ranks,
             "Give a rank from 0 to " + (ranks - 1) + ".")
         : new MusterException(
             Result.UNSUPPORTED_DEVICE_COUNT,
-            "joining",
+            Failure.JOINING,
             "the number of ranks is " + ranks,
             "Give one from 1 to "
                 + most
@@ -317,7 +318,7 @@ final class PlatformBackend implements Backend {
     if (job == null || options == null) {
       throw new MusterException(
           Result.INVALID_ARGUMENT,
-          "joining",
+          Failure.JOINING,
           "an argument is null",
           "Pass an id or devices, and at least Options.defaults().");
     }

@@ -30,7 +30,7 @@ final class Judge {
     if (!givenUp) {
       run.unclosed().forEach(comm -> breaches.add(new Breach(Breach.Kind.LEAK, comm)));
       run.leaks().forEach(held -> breaches.add(new Breach(Breach.Kind.LEAK, held.toString())));
-      breaches.addAll(Story.breaches(run));
+      breaches.addAll(new BlameCheck(run).breaches());
     }
     breaches.sort(Comparator.comparing(Breach::kind));
     return List.copyOf(breaches);

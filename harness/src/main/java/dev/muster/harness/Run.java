@@ -10,9 +10,11 @@ import dev.muster.platform.Resource;
 import java.io.IOException;
 import java.io.Writer;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -104,6 +106,11 @@ public record Run(
   /** The promises that the run broke; none if all is well, even if ranks failed. */
   public List<Breach> breaches() {
     return Judge.breaches(this);
+  }
+
+  /** The cases in which the judge let a rank's account pass because it could not know better. */
+  public Set<Excuse> excuses() {
+    return Collections.unmodifiableSet(new BlameCheck(this).excuses());
   }
 
   /** Writes the recorded calls as a timeline that Perfetto opens, with a lane for each rank. */

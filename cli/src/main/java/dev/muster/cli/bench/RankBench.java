@@ -3,6 +3,7 @@ package dev.muster.cli.bench;
 import dev.muster.Backend;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
+import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.Registration;
@@ -141,7 +142,10 @@ final class RankBench {
   private void awaitReleased() throws InterruptedException {
     if (!backend.awaitReleased(RELEASE_TIME)) {
       throw new MusterException(
-          Result.TIMEOUT, "closing", "memory was not released", "Look for a stopped process.");
+          Result.TIMEOUT,
+          Failure.CLOSING,
+          "memory was not released",
+          "Look for a stopped process.");
     }
     meeting.meet();
   }

@@ -200,7 +200,7 @@ final class RunText {
       lines.add(style.bad(breach.toString()));
     }
     if (lines.isEmpty()) {
-      lines.add("no leak, no hang" + (run.strikes().isEmpty() ? "" : ", one story"));
+      lines.add("no leak, no hang" + (run.strikes().isEmpty() ? "" : ", no wrong blame"));
     }
     run.refused().forEach(held -> lines.add(style.warning("not released: ") + held));
     run.orphans().forEach(held -> lines.add(style.warning("left for the next job: ") + held));

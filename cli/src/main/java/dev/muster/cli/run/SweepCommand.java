@@ -127,7 +127,7 @@ public final class SweepCommand extends Subcommand {
 
   @Override
   public JsonObject keysOnError() {
-    return json(new SweepReport(0, 0, 0, 0, 0, Duration.ZERO, List.of()));
+    return json(new SweepReport(0, 0, 0, 0, 0, Duration.ZERO, List.of(), Map.of()));
   }
 
   private SweepReport sweep(Runner runner, List<Fault> always, Console console) {
@@ -198,6 +198,10 @@ public final class SweepCommand extends Subcommand {
                     .with("replay", finding.replay())
                     .with("occurrences", finding.occurrences())
                     .with("breaches", finding.breaches(), RunJson::breach))
+        .with(
+            "excuses",
+            List.copyOf(report.excuses().entrySet()),
+            each -> new Json().with("excuse", each.getKey().name()).with("runs", each.getValue()))
         .build();
   }
 
@@ -206,9 +210,14 @@ public final class SweepCommand extends Subcommand {
     for (Finding finding : report.findings()) {
       text.append(finding).append("\n\n");
     }
+    if (!report.excuses().isEmpty()) {
+      text.append("Runs in which a rank could not know whose fault it was:\n");
+      report.excuses().forEach((excuse, runs) -> text.append("%,9d  %s\n".formatted(runs, excuse)));
+      text.append('\n');
+    }
     String verdict =
         report.isClean()
-            ? "no hang, no leak, one story"
+            ? "no hang, no leak, no wrong blame"
             : "%,d failed, of which %,d hung and %,d leaked"
                 .formatted(report.failures(), report.hangs(), report.leaks());
     return text

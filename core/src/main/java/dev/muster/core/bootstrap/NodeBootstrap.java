@@ -29,7 +29,7 @@ import java.util.stream.IntStream;
  * deadlines. Claims go by local ranks.
  */
 public final class NodeBootstrap {
-  static final String STEP = "joining";
+  static final String STEP = Failure.JOINING;
 
   /** The server's name. The names are the same in every version, so that versions can meet. */
   static final String SERVER = "door";

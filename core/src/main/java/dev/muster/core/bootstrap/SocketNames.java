@@ -1,6 +1,7 @@
 package dev.muster.core.bootstrap;
 
 import dev.muster.Backend;
+import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.core.support.Failures;
@@ -45,7 +46,7 @@ final class SocketNames {
     if (directory.orElse("").getBytes(StandardCharsets.UTF_8).length > room) {
       throw new MusterException(
           Result.INVALID_ARGUMENT,
-          "joining",
+          Failure.JOINING,
           "the socket directory " + directory.orElseThrow() + " is too long for a socket's path",
           "Give one of at most " + room + " bytes, or a link to it.");
     }

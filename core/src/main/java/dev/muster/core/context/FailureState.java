@@ -25,7 +25,7 @@ public final class FailureState {
   private final List<Runnable> listeners = new ArrayList<>();
   private volatile @Nullable First first;
   private volatile boolean cancelled;
-  private volatile String step = "joining";
+  private volatile String step = Failure.JOINING;
 
   FailureState(Tasks tasks, int rank, Identity identity, Log log) {
     this.rank = rank;

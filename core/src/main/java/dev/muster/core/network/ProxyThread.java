@@ -1,5 +1,6 @@
 package dev.muster.core.network;
 
+import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.Result;
@@ -185,7 +186,7 @@ final class ProxyThread {
     if (givenUp) {
       throw new MusterException(
           Result.SYSTEM_ERROR,
-          "closing",
+          Failure.CLOSING,
           "the network plugin is blocked, so its thread "
               + name
               + " was given up, with what it holds",

@@ -1,6 +1,7 @@
 package dev.muster.core.rank;
 
 import dev.muster.Communicator;
+import dev.muster.Failure;
 import dev.muster.Link;
 import dev.muster.Phase;
 import dev.muster.core.context.Context;
@@ -102,7 +103,7 @@ public final class BringUp {
     join.failure().step("opening the device");
     Optional<GpuFacts> gpuFacts = settings.cpu() ? Optional.empty() : Optional.of(openGpu());
     long process = processToken();
-    endPhase("device", "joining");
+    endPhase("device", Failure.JOINING);
 
     session.waits().forGuarded(() -> session.hasMetPeers() ? Activity.NOBODY : Activity.DEVICE);
     Context context = session.loop().context().orElseThrow();
@@ -120,7 +121,7 @@ public final class BringUp {
             settings.peerAccess(),
             settings.p2pLevel(),
             gpuFacts);
-    exchange().post("joining", facts.toBytes());
+    exchange().post(Failure.JOINING, facts.toBytes());
     stages.add(() -> survey(context));
   }
 

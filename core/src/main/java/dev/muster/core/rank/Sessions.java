@@ -1,5 +1,6 @@
 package dev.muster.core.rank;
 
+import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.PendingJoin;
 import dev.muster.Result;
@@ -114,7 +115,7 @@ public final class Sessions {
   private void requireOpen() {
     if (closed) {
       throw new MusterException(
-          Result.INVALID_USAGE, "joining", "the backend is closed", "Open a new one.");
+          Result.INVALID_USAGE, Failure.JOINING, "the backend is closed", "Open a new one.");
     }
   }
 

@@ -141,7 +141,7 @@ public final class Failures {
   public static void report(List<RuntimeException> refusals, OptionalInt rank) {
     if (!refusals.isEmpty()) {
       RuntimeException first = refusals.getFirst();
-      MusterException all = new MusterException(of(first, rank, "closing"), first);
+      MusterException all = new MusterException(of(first, rank, Failure.CLOSING), first);
       refusals.stream().skip(1).forEach(all::addSuppressed);
       throw all;
     }

@@ -1,5 +1,6 @@
 package dev.muster.core.wire;
 
+import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import java.util.regex.Matcher;
@@ -16,7 +17,7 @@ public record Root(String host, int port) {
     if (port < 1 || port > 65535) {
       throw new MusterException(
           Result.INVALID_ARGUMENT,
-          "joining",
+          Failure.JOINING,
           "the root '" + text + "' is not understood",
           "Give rank 0's host and a free port, as HOST:PORT or [IPV6]:PORT.");
     }

@@ -95,7 +95,7 @@ final class Campaign {
           new Breach(
               Breach.Kind.MISSED_FAULT,
               "the ranks never reached " + missed + "; check the point's name and count");
-      verdicts.replaceAll(verdict -> new Verdict(verdict.trial(), List.of(breach)));
+      verdicts.replaceAll(verdict -> new Verdict(verdict.trial(), breach));
     }
     count(verdicts);
     points.addAll(seeds.keySet());

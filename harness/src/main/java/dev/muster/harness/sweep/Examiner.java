@@ -18,7 +18,8 @@ record Examiner(Runner runner, Set<Breach.Kind> ignored) {
   Verdict judge(Run run) {
     return new Verdict(
         run.trial(),
-        run.breaches().stream().filter(breach -> !ignored.contains(breach.kind())).toList());
+        run.breaches().stream().filter(breach -> !ignored.contains(breach.kind())).toList(),
+        run.excuses());
   }
 
   /** Also runs it a second time, to see that it goes the same way. */
@@ -35,13 +36,12 @@ record Examiner(Runner runner, Set<Breach.Kind> ignored) {
     }
     return new Verdict(
         run.trial(),
-        List.of(
-            new Breach(
-                Breach.Kind.NOT_DETERMINISTIC,
-                "one seed gave two different runs"
-                    + whereTheyPart(run.passages(), again.passages())
-                    + "\nTake time, threads and randomness from the rank, and keep no state"
-                    + " between runs; or run freely, without replay.")));
+        new Breach(
+            Breach.Kind.NOT_DETERMINISTIC,
+            "one seed gave two different runs"
+                + whereTheyPart(run.passages(), again.passages())
+                + "\nTake time, threads and randomness from the rank, and keep no state"
+                + " between runs; or run freely, without replay."));
   }
 
   Optional<Examiner> withRanks(int ranks) {

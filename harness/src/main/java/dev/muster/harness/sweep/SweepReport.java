@@ -1,8 +1,12 @@
 package dev.muster.harness.sweep;
 
 import dev.muster.Internal;
+import dev.muster.harness.Excuse;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /**
@@ -15,6 +19,7 @@ import java.util.stream.Collectors;
  * @param leaks those of them that leaked
  * @param time how long it took by the wall clock
  * @param findings the distinct failures in the order they were met, up to {@link #MAX_FINDINGS}
+ * @param excuses in how many runs the judge accepted each excuse
  */
 public record SweepReport(
     long points,
@@ -23,7 +28,8 @@ public record SweepReport(
     long hangs,
     long leaks,
     Duration time,
-    List<Finding> findings) {
+    List<Finding> findings,
+    Map<Excuse, Long> excuses) {
   /** The most failures that are shrunk and listed. */
   public static final int MAX_FINDINGS = 20;
 
@@ -31,6 +37,7 @@ public record SweepReport(
   @Internal
   public SweepReport {
     findings = List.copyOf(findings);
+    excuses = Collections.unmodifiableMap(new TreeMap<>(excuses));
   }
 
   /** Whether every run kept every promise. */

@@ -1,7 +1,9 @@
 package dev.muster.harness.sweep;
 
 import dev.muster.harness.Breach;
+import dev.muster.harness.Excuse;
 import java.time.Duration;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -11,6 +13,7 @@ import java.util.Map;
 final class Tally {
   private final Map<String, Verdict> firsts = new LinkedHashMap<>();
   private final Map<String, Long> occurrences = new HashMap<>();
+  private final Map<Excuse, Long> excuses = new EnumMap<>(Excuse.class);
   private long runs;
   private long failures;
   private long hangs;
@@ -18,6 +21,7 @@ final class Tally {
 
   void add(Verdict verdict) {
     runs++;
+    verdict.excuses().forEach(excuse -> excuses.merge(excuse, 1L, Long::sum));
     if (!verdict.failed()) {
       return;
     }
@@ -46,6 +50,6 @@ final class Tally {
   }
 
   SweepReport report(long points, Duration time, List<Finding> findings) {
-    return new SweepReport(points, runs, failures, hangs, leaks, time, findings);
+    return new SweepReport(points, runs, failures, hangs, leaks, time, findings, excuses);
   }
 }
