@@ -69,7 +69,7 @@ class HostsTest {
     assertThat(run.outcomes())
         .map(Outcome::label)
         .containsExactly("TIMEOUT", "TIMEOUT", "TIMEOUT", "TIMEOUT", "KILLED", "KILLED");
-    assertThat(run.outcome(0).message()).contains("heartbeat");
+    assertThat(run.outcome(0).message()).contains("the host of rank 4 cannot be reached");
   }
 
   @Test

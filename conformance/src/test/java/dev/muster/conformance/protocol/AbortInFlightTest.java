@@ -5,26 +5,24 @@ import static dev.muster.ReduceOp.SUM;
 import static dev.muster.conformance.protocol.Checks.MILLI;
 import static dev.muster.conformance.protocol.Checks.later;
 import static dev.muster.conformance.protocol.Checks.ranks;
+import static dev.muster.conformance.protocol.Checks.refused;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.Buffer;
-import dev.muster.core.support.Interrupts;
-import dev.muster.platform.Platform;
+import dev.muster.Result;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A rank aborts between the two barriers of an operation that works in its buffer. */
+/** A rank aborts an operation for which it has offered its buffer to a peer. */
 class AbortInFlightTest {
-  private static final int COUNT = 5000;
+  private static final int COUNT = 40_000;
 
-  /**
-   * Rank 0's news is slow, so only the board can tell rank 1 that what it read is not to be used.
-   */
+  /** Rank 0's news is slow, so only its link can tell rank 1 that the offer is withdrawn. */
   @ParameterizedTest
   @ValueSource(strings = {"0 1", "0 0", "-1 -1"})
-  void whatWasReadFromAnAbortedRankIsNoResult(String devices) {
+  void aLateSendNeitherSucceedsNorWritesToARankThatHasAborted(String devices) {
     SimulatedJob job = new SimulatedJob("dgx-a100", 1);
     Meddler meddler = new Meddler(job);
     ranks(
@@ -33,21 +31,30 @@ class AbortInFlightTest {
         (comm, platform) -> {
           Buffer buffer = comm.allocate(4L * COUNT);
           long stream = comm.stream();
+          buffer.write(new float[] {1});
           comm.barrier();
-          if (comm.rank() == 0) {
-            meddler.delay(0, "sockets.send", Duration.ofMillis(200));
-            later(platform, 5 * MILLI, comm::abort);
-            comm.send(buffer, COUNT, FLOAT32, 1, stream);
-          } else {
-            holdUpTheRead(meddler, platform);
-            comm.receive(buffer, COUNT, FLOAT32, 0, stream);
+          if (comm.rank() == 1) {
+            platform.tasks().sleep(20 * MILLI);
+            comm.send(buffer, COUNT, FLOAT32, 0, stream);
+            comm.await(stream);
+            return;
           }
-          comm.await(stream);
+          meddler.delay(0, "sockets.send", Duration.ofMillis(200));
+          later(platform, 5 * MILLI, comm::abort);
+          refused(
+              Result.INVALID_USAGE,
+              () -> {
+                comm.receive(buffer, COUNT, FLOAT32, 1, stream);
+                comm.await(stream);
+              });
+          buffer.write(new float[] {7});
+          platform.tasks().sleep(100 * MILLI);
+          assertThat(buffer.readFloats(1)).containsExactly(7);
         });
-    assertThat(job.stories()).containsExactly("INVALID_USAGE@0", "REMOTE_ERROR@0");
+    assertThat(job.stories()).containsExactly("SUCCESS", "REMOTE_ERROR@0");
   }
 
-  /** The stream passes the first operation's closing barrier with no kernel to notice the halt. */
+  /** The abort comes while the stream waits between two launches, with no kernel to notice it. */
   @Test
   void anAbortedRankDoesNotStartItsNextOperation() {
     SimulatedJob job = new SimulatedJob("dgx-a100", 1);
@@ -71,18 +78,5 @@ class AbortInFlightTest {
           comm.await(stream);
         });
     assertThat(job.stories()).containsExactly("INVALID_USAGE@0", "REMOTE_ERROR@0");
-  }
-
-  /** The last thing that rank 1 does before it reads is to empty its mailbox. */
-  private static void holdUpTheRead(Meddler meddler, Platform platform) {
-    meddler.replace(
-        1,
-        "words.store",
-        (original, given) -> {
-          if ((long) given[1] == 0) {
-            Interrupts.sleep(platform.tasks(), 20 * MILLI);
-          }
-          return original.call(given);
-        });
   }
 }

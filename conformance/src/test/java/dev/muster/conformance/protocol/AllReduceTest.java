@@ -165,8 +165,9 @@ class AllReduceTest {
               comm.await(comm.stream());
             },
             (comm, _) -> {
-              long address = comm.allocate(400).address() + (comm.rank() == 2 ? 16 : 0);
-              comm.allReduce(address, address, 10, FLOAT32, SUM, comm.stream());
+              Buffer buffer = comm.allocate(160_000);
+              comm.allReduce(
+                  buffer, buffer, comm.rank() == 2 ? 40_000 : 10, FLOAT32, SUM, comm.stream());
               comm.await(comm.stream());
             },
             (comm, _) -> {

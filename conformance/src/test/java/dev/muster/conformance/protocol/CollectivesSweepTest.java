@@ -22,6 +22,7 @@ import dev.muster.sim.machine.Machine;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -56,18 +57,24 @@ class CollectivesSweepTest {
     assertThat(report.runs()).isGreaterThan(10);
   }
 
-  /** On real GPUs, one in ten such graphs stalled at its first launch if it did. */
+  /** On a real GPU, one in ten such graphs stalled at its first launch if it did. */
   @ParameterizedTest
-  @CsvSource({"1, true", "2, false", "3, false"})
-  void aGraphHoldsItsStreamOnlyWhereNoRanksShareAContext(int perProcess, boolean holds) {
+  @CsvSource({"1, 0 1 2", "2, 2", "3, ''"})
+  void aGraphHoldsItsStreamOnlyOnARankThatSharesNoContext(int perProcess, String holders) {
     Run run =
         Scenario.of(rank -> work(rank, true))
             .layout(Layout.packed(3, perProcess))
             .devices(List.of(0, 0, 0))
             .run(new Trial(0, List.of(), Detail.CALLS));
     assertThat(run.succeeded()).isTrue();
-    assertThat(run.passages().stream().anyMatch(call -> call.point().equals("cuStreamBatchMemOp")))
-        .isEqualTo(holds);
+    assertThat(
+            run.passages().stream()
+                .filter(call -> call.point().equals("cuStreamBatchMemOp"))
+                .map(call -> String.valueOf(call.rank()))
+                .distinct()
+                .sorted()
+                .collect(Collectors.joining(" ")))
+        .isEqualTo(holders);
   }
 
   private static void work(Rank rank, boolean captured) {
@@ -77,6 +84,8 @@ class CollectivesSweepTest {
       buffer.write(0, MemorySegment.ofArray(image));
       long stream = comm.stream();
       if (captured) {
+        // The capture begins while this may still be running.
+        comm.allReduce(0, 0, 0, DataType.INT8, ReduceOp.SUM, stream);
         replay(
             rank.platform().streams(), comm, () -> WORKOUT.enqueue(comm, buffer.address(), stream));
       } else {

@@ -12,7 +12,7 @@ import dev.muster.Buffer;
 import dev.muster.Transfer;
 import dev.muster.core.support.Interrupts;
 import java.lang.foreign.MemorySegment;
-import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -20,9 +20,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A peer works in a rank's buffer only between the two barriers that let it in and out. */
+/** A peer works in a rank's buffer only between the rank's offer and the end of its operation. */
 class LentBuffersTest {
-  private static final int COUNT = 5000;
+  private static final int COUNT = 40_000;
 
   private final SimulatedJob job = new SimulatedJob("dgx-a100", 1);
   private final Meddler meddler = new Meddler(job);
@@ -41,7 +41,7 @@ class LentBuffersTest {
                 comm.await(comm.stream());
                 buffer.write(new float[] {2});
               } else {
-                meddler.delay(1, "words.store", Duration.ofMillis(20));
+                platform.tasks().sleep(20 * MILLI);
                 comm.receive(buffer, COUNT, FLOAT32, 0, comm.stream());
                 comm.await(comm.stream());
                 assertThat(buffer.readFloats(1)).containsExactly(1);
@@ -93,9 +93,9 @@ class LentBuffersTest {
     assertThat(job.stories()).containsOnly("RANK_MISMATCH");
   }
 
-  /** A CPU swaps in pieces of 4 KiB, and each rank takes half of a block. */
+  /** Each block takes several rounds, and the last one is short. */
   @Test
-  void aSwapOnTheCpuLeavesNoByteBehind() {
+  void anAllToAllInPlaceLeavesNoByteBehind() {
     int block = 2 * 4096 + 2 * 1234 + 1;
     ranks(
             job,
@@ -115,6 +115,7 @@ class LentBuffersTest {
 
   @Test
   void closeWaitsForAReplayBeforeItFreesWhatThatUses() {
+    List<Boolean> idleAtUnmap = new ArrayList<>();
     ranks(
             job,
             "0 1",
@@ -126,10 +127,18 @@ class LentBuffersTest {
               long graph = platform.streams().endCapture(stream);
               if (comm.rank() == 0) {
                 platform.streams().replay(graph, stream);
+                meddler.replace(
+                    0,
+                    "cuMem.unmap",
+                    (original, given) -> {
+                      meddler.restore(0, "cuMem.unmap");
+                      idleAtUnmap.add(platform.streams().isIdle(stream));
+                      return original.call(given);
+                    });
               }
               platform.streams().destroyGraph(graph);
             })
         .succeed();
-    assertThat(meddler.count(0, "streams.synchronizeAll")).isOne();
+    assertThat(idleAtUnmap).containsExactly(true);
   }
 }

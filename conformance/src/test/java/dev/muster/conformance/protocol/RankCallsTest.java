@@ -38,6 +38,7 @@ import dev.muster.sim.ScriptedPlugin;
 import dev.muster.sim.machine.Machine;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -84,7 +85,7 @@ class RankCallsTest {
                 (comm, _) -> assertThat(comm.isRingDirect()).isFalse())
             .succeed();
     assertThat(log(report))
-        .contains("rank 0: device 3 has bus id", "buffer size 2097152, ring [", "ring-direct false")
+        .contains("rank 0: device 3 has bus id", "buffer size 8388608, ring [", "ring-direct false")
         .containsPattern("rank 0: link to rank 1 is \\w+: peer access is switched off");
   }
 
@@ -117,12 +118,11 @@ class RankCallsTest {
             job,
             device,
             (comm, _) -> {
-              Buffer buffer = comm.allocate(4);
               comm.abort();
               Stream.<ThrowingCallable>of(
                       comm::stream,
                       () -> comm.await(0),
-                      () -> buffer.readFloats(1),
+                      comm::barrier,
                       () -> comm.allReduce(0, 0, -1, FLOAT32, SUM, 0),
                       () -> comm.send(0, -1, FLOAT32, 0, 0),
                       () -> comm.exchange(List.of(Transfer.send(0, 1, FLOAT32, 5)), 0))
@@ -290,8 +290,8 @@ class RankCallsTest {
   }
 
   @Test
-  void aBufferThatOneRankCannotMapIsMappedByNoneAndStillWorks() {
-    int count = 8192;
+  void aBufferThatOneRankCannotMapStillWorks() {
+    int count = 40_000;
     job.ranks(
             numbers("0 1 2"),
             1,
@@ -307,7 +307,8 @@ class RankCallsTest {
                 meddler.fail(1, "deviceMemory.openIpc", CudaError.MAP_FAILED, 1);
               }
               Buffer buffer = comm.allocate(4L * count);
-              assertThat(held(job, comm.rank(), Resource.IPC_MAPPING)).isEqualTo(before + 2);
+              assertThat(held(job, comm.rank(), Resource.IPC_MAPPING))
+                  .isEqualTo(before + (comm.rank() == 1 ? 3 : 4));
               buffer.write(new float[] {comm.rank() + 1});
               comm.allReduce(buffer, buffer, count, FLOAT32, SUM, comm.stream());
               assertThat(buffer.readFloats(1)).containsExactly(6);
@@ -315,16 +316,26 @@ class RankCallsTest {
         .succeed();
   }
 
-  @Test
-  void ranksThatPassDifferentBuffersDisagree() {
+  @ParameterizedTest
+  @ValueSource(strings = {"-1 -1", "0 1"})
+  void ranksMayPassDifferentBuffersAndPlaces(String devices) {
+    int count = 40_000;
     ranks(
-        job,
-        "-1 -1",
-        (comm, _) -> {
-          List<Buffer> buffers = List.of(comm.allocate(32 << 10), comm.allocate(32 << 10));
-          comm.allReduce(buffers.get(comm.rank()), buffers.get(comm.rank()), 8192, FLOAT32, SUM, 0);
-        });
-    assertThat(job.stories()).containsOnly("RANK_MISMATCH");
+            job,
+            devices,
+            (comm, _) -> {
+              List<Buffer> buffers =
+                  List.of(comm.allocate(4L * count), comm.allocate(4L * (count + 1)));
+              Buffer own = buffers.get(comm.rank());
+              float[] values = new float[count + comm.rank()];
+              Arrays.fill(values, comm.rank(), values.length, comm.rank() + 1);
+              own.write(values);
+              long at = own.address() + 4L * comm.rank();
+              comm.allReduce(at, at, count, FLOAT32, SUM, comm.stream());
+              Arrays.fill(values, comm.rank(), values.length, 3);
+              assertThat(own.readFloats(values.length)).isEqualTo(values);
+            })
+        .succeed();
   }
 
   @Test

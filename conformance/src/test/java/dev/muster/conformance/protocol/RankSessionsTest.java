@@ -9,7 +9,6 @@ import static dev.muster.conformance.protocol.Checks.MILLI;
 import static dev.muster.conformance.protocol.Checks.SECOND;
 import static dev.muster.conformance.protocol.Checks.held;
 import static dev.muster.conformance.protocol.Checks.later;
-import static dev.muster.conformance.protocol.Checks.log;
 import static dev.muster.conformance.protocol.Checks.ranks;
 import static dev.muster.conformance.protocol.Checks.refused;
 import static dev.muster.conformance.protocol.Checks.said;
@@ -214,7 +213,8 @@ class RankSessionsTest {
             .simulation
             .run();
     assertThat(report.hang()).isEmpty();
-    assertThat(log(report)).contains("rank 0: no longer waiting for the GPU");
+    // The enqueued collective gets a second, and close would wait five for the releases.
+    assertThat(job.endings.getFirst().at().toSeconds()).isOne();
   }
 
   @ParameterizedTest

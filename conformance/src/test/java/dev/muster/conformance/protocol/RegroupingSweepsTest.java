@@ -18,10 +18,13 @@ import dev.muster.harness.Breach;
 import dev.muster.harness.Layout;
 import dev.muster.harness.Rank;
 import dev.muster.harness.RankCode;
+import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
+import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.jobs.RegroupJob;
 import dev.muster.harness.jobs.StandardJob;
+import dev.muster.harness.probe.Detail;
 import dev.muster.harness.sweep.Sweep;
 import dev.muster.sim.machine.Machine;
 import java.time.Duration;
@@ -65,37 +68,39 @@ class RegroupingSweepsTest {
 
   @Test
   void aRankThatWaitsInItsPartIsNotBlamedForTheOneItWaitsFor() {
-    Scenario scenario = scenario(SPLIT, 3, 1, false);
-    assertThatRun(scenario.replay("--seed 3 --fault 2:close:5=delay:8s"))
-        .keptEveryPromise()
-        .blamed(2);
+    List<Run> failed = failures(scenario(SPLIT, 3, 1, false), 2, "close", "delay:8s");
+    assertThat(failed).isNotEmpty().allSatisfy(run -> assertThatRun(run).blamed(2));
   }
 
   @Test
-  void aHostThatIsCutOffAfterItHasClosedIsNamedByTheRankThatStillWaitsForIt() {
+  void aHostThatIsCutOffAsItClosesIsNamedByTheRankThatStillWaitsForIt() {
     Scenario scenario = scenario(RegroupingSweepsTest::exchangeFaces, 4, 2, true);
-    assertThatRun(scenario.replay("--seed 3 --fault 1:close:16=partition")).keptEveryPromise();
+    assertThat(failures(scenario, 1, "close", "partition")).isNotEmpty();
   }
 
   @ParameterizedTest(name = "the others close after {0} s")
   @ValueSource(ints = {0, 6})
   void aRankThatIsStuckInItsLastSendIsNamedAndNotOneThatIsDone(int work) {
     Scenario scenario = scenario(rank -> exchangeFaces(rank, Duration.ofSeconds(work)), 4, 2, true);
-    assertThatRun(scenario.replay("--seed 0 --fault 3:sendmsg:42=delay:8s"))
-        .keptEveryPromise()
-        .blamed(3);
+    Run run = scenario.run(atLast(scenario, 3, "ibv_post_send", "delay:8s"));
+    assertThatRun(run).keptEveryPromise().blamed(3);
   }
 
   @Test
-  void aRankTooDelayedToHearTheNewsFindsItsPeerGone() {
+  void aConnectionThatBreaksCountsThoughThePeerHasClosedIfItsDataIsStillAwaited() {
+    Scenario scenario = scenario(RegroupingSweepsTest::exchangeFaces, 4, 2, true);
+    Run run = scenario.replay("--seed 0 --fault 2:ibv_poll_cq:42=EIO");
+    assertThatRun(run).keptEveryPromise().failedWith(Result.SYSTEM_ERROR, 2);
+  }
+
+  @Test
+  void aRankTooDelayedToHearTheNewsIsStillTheOneToBlame() {
     Scenario scenario =
         scenario(RegroupingSweepsTest::exchangeFaces, 2, 2, false)
             .environment("NCCL_NET", "Socket");
-    String faults = "--fault 0:cuCtxSetCurrent:484=delay:8s --fault 0:sendmsg:55=delay:8s";
-    assertThatRun(scenario.replay("--seed 7 " + faults))
-        .keptEveryPromise()
-        .failedWith(Result.REMOTE_ERROR, 0)
-        .failedWith(Result.TIMEOUT, 1);
+    assertThat(failures(scenario, 0, "sendmsg", "delay:8s"))
+        .isNotEmpty()
+        .allSatisfy(run -> assertThatRun(run).blamed(0));
   }
 
   /** Unlike {@link RegroupJob#SHRINK}, this ends as the shrink does, so that is what is judged. */
@@ -163,5 +168,31 @@ class RegroupingSweepsTest {
                 .requireClean()
                 .runs())
         .isGreaterThan(10);
+  }
+
+  /** The runs that fail, of those with a fault at each pass of a point. All keep every promise. */
+  private static List<Run> failures(Scenario scenario, int rank, String point, String effect) {
+    List<Run> runs =
+        IntStream.rangeClosed(1, passes(scenario, rank, point))
+            .mapToObj(nth -> scenario.run(trial(rank, point, nth, effect)))
+            .toList();
+    runs.forEach(run -> assertThatRun(run).keptEveryPromise());
+    return runs.stream().filter(run -> !run.succeeded()).toList();
+  }
+
+  private static Trial atLast(Scenario scenario, int rank, String point, String effect) {
+    return trial(rank, point, passes(scenario, rank, point), effect);
+  }
+
+  private static Trial trial(int rank, String point, int nth, String effect) {
+    return new Trial(
+        0, Fault.parseAll(rank + ":" + point + ":" + nth + "=" + effect), Detail.LEDGER);
+  }
+
+  private static int passes(Scenario scenario, int rank, String point) {
+    return (int)
+        scenario.run(new Trial(0, List.of(), Detail.CALLS)).passages().stream()
+            .filter(call -> call.rank() == rank && call.point().equals(point))
+            .count();
   }
 }

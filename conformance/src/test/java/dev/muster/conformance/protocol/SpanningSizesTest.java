@@ -151,7 +151,7 @@ class SpanningSizesTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"1024, 2", "8192, 1"})
+  @CsvSource({"1024, 3", "8192, 1"})
   void aLargeAllReduceOverFourNodesSendsLessThanASmallOneForEachByte(int count, long times) {
     ClusterJob cluster =
         ClusterJob.spread(

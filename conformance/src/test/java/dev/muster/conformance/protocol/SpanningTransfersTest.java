@@ -16,7 +16,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Who is named when a transfer between hosts finds no partner. The time-out is 10 s. */
 class SpanningTransfersTest {
-  /** Rank 1 sends to rank 2, whose news of it must go through rank 0. */
+  /** Rank 1 sends to rank 2, which is not its neighbour in the tree. */
   private static void pass(Communicator comm, Buffer buffer, int times) {
     for (int i = 0; i < times; i++) {
       if (comm.rank() == 1) {
@@ -55,15 +55,15 @@ class SpanningTransfersTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {0, 2})
-  void aPartnerThatHasClosedIsNamedBeforeTheTimeOut(int matched) {
+  @CsvSource({"0, has closed its communicator or died", "2, without the matching send or receive"})
+  void aPartnerThatHasClosedIsNamedBeforeTheTimeOut(int matched, String words) {
     SimulatedJob job =
         ClusterJob.spread(
                 3, 1, (comm, _) -> pass(comm, comm.allocate(4), matched + comm.rank() / 2))
             .job;
     assertThat(job.stories()).containsExactly("SUCCESS", "SUCCESS", "REMOTE_ERROR@1");
-    assertThat(said(job, 2)).contains("without making its side of this transfer");
-    assertThat(job.endings.get(2).at().toSeconds()).isLessThan(8);
+    assertThat(said(job, 2)).contains(words);
+    assertThat(job.endings.get(2).at().toSeconds()).isLessThan(2);
   }
 
   @ParameterizedTest
@@ -141,6 +141,9 @@ class SpanningTransfersTest {
           }
         };
     SimulatedJob job = ClusterJob.spread(4, 1, outlivingPeers(receiveFromNext)).job;
-    assertThat(job.stories()).containsExactly("SUCCESS", "TIMEOUT", "TIMEOUT", "TIMEOUT");
+    assertThat(job.stories()).containsExactly("SUCCESS", "TIMEOUT@1", "TIMEOUT@1", "TIMEOUT@1");
+    assertThat(said(job, 3))
+        .containsPattern(
+            "in a cycle: rank 1 waits .* for rank 2, and rank 2 waits .* for rank 3, and rank 3 waits .* for rank 1");
   }
 }

@@ -56,31 +56,26 @@ class SplitTest {
   }
 
   @Test
-  void fourPartsAtATimeMapNothingNewAndMayOutliveTheirParent() {
+  void partsHaveLinksOfTheirOwnAndMayOutliveTheirParent() {
     SimulatedJob job = new SimulatedJob("dgx-a100", 1);
     job.ranks(
             numbers("0 1"),
             1,
             (comm, platform) -> {
-              LongSupplier mappings =
-                  () ->
-                      job.simulation.processes().get(comm.rank()).held().stream()
-                          .filter(held -> held.resource() == Resource.CUMEM_MAPPING)
-                          .count();
+              LongSupplier mappings = () -> Checks.held(job, comm.rank(), Resource.CUMEM_MAPPING);
               List<Communicator> parts = new ArrayList<>();
-              for (int i = 0; i < 5; i++) {
-                assertThat(mappings.getAsLong()).isEqualTo(2);
+              for (int i = 1; i <= 3; i++) {
                 parts.add(comm.split(0, 0));
+                assertThat(mappings.getAsLong()).isEqualTo(2 + 2 * i);
               }
-              assertThat(mappings.getAsLong()).isEqualTo(4);
-              assertThat(parts)
-                  .extracting(Communicator::bufferSize)
-                  .containsExactly(1L << 18, 1L << 18, 1L << 18, 1L << 18, 2L << 20);
               parts.removeFirst().close();
               platform.tasks().sleep(100_000_000);
+              assertThat(mappings.getAsLong()).isEqualTo(6);
               parts.add(comm.split(0, -comm.rank()));
-              assertThat(parts.getLast().bufferSize()).isEqualTo(1L << 18);
               parts.add(parts.getLast().split(0, 0));
+              assertThat(parts)
+                  .extracting(Communicator::bufferSize)
+                  .containsOnly(comm.bufferSize());
               comm.close();
               for (Communicator part : parts) {
                 assertThat(sum(part, comm.rank() + 1)).isEqualTo(3);

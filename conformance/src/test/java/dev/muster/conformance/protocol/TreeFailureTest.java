@@ -64,7 +64,8 @@ class TreeFailureTest {
     cluster.job.simulation.after(
         Duration.ofMillis(1100), () -> cluster.job.simulation.loseHost(victim));
     assertStory(cluster, victim, "killed", "TIMEOUT", 8);
-    assertThat(cluster.job.endings.get(2).thrown()).hasMessageContaining("no heartbeat");
+    assertThat(cluster.job.endings.get(2).thrown())
+        .hasMessageContaining("TCP was not acknowledged for 5 s");
   }
 
   @ParameterizedTest
@@ -98,7 +99,7 @@ class TreeFailureTest {
   }
 
   @Test
-  void ranksThatHaveClosedStillRelayForTheRest() {
+  void aFirstTransferNeedsNoRankThatHasClosed() {
     ClusterJob.spread(
             RANKS,
             1,
@@ -162,6 +163,21 @@ class TreeFailureTest {
   }
 
   @Test
+  void aPassingLackOfPortsFailsNobody() {
+    ClusterJob cluster =
+        ClusterJob.spread(
+            2,
+            1,
+            (comm, platform) -> {
+              platform.tasks().sleep(2 * SECOND);
+              comm.barrier();
+            });
+    Meddler meddler = new Meddler(cluster.job).fail(0, "sockets.connect", Errno.EAGAIN, 1);
+    cluster.job.succeed();
+    assertThat(meddler.count(0, "sockets.connect")).isGreaterThan(1);
+  }
+
+  @Test
   void aPartitionFailsBothSidesWithinTheDeadline() {
     ClusterJob cluster = ClusterJob.spread(2, 1, BUSY);
     cluster.job.simulation.after(
@@ -198,7 +214,7 @@ class TreeFailureTest {
     }
   }
 
-  /** A platform on which the nth close by the tree's task takes effect, and reports an error. */
+  /** A platform on which the nth close by the control task takes effect, and reports an error. */
   private static Platform refusingInTheTree(Platform platform, int nth) {
     int[] closes = {0};
     Descriptors descriptors =
@@ -212,10 +228,7 @@ class TreeFailureTest {
                           .walk(
                               frames ->
                                   frames.anyMatch(
-                                      frame ->
-                                          frame
-                                              .getClassName()
-                                              .startsWith("dev.muster.core.cluster.")));
+                                      frame -> frame.getClassName().endsWith(".ControlTask")));
               if (inTree && closes[0]++ == nth) {
                 throw new PlatformException("close", Errno.EIO);
               }

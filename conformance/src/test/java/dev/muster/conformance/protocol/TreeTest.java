@@ -63,7 +63,8 @@ class TreeTest {
                 .map(cluster.job.simulation.network()::mostConnections)
                 .max()
                 .orElseThrow())
-        .isLessThanOrEqualTo(10);
+        .as("one each way to a parent and to eight children")
+        .isLessThanOrEqualTo(18);
   }
 
   @Test
@@ -112,7 +113,7 @@ class TreeTest {
     cluster.process(1, join(1, 2, CPU.bufferSize(4096), BARRIER));
     assertThat(cluster.job.stories()).containsOnly("RANK_MISMATCH");
     assertThat(cluster.job.endings.getFirst().thrown())
-        .hasMessageContainingAll("buffer size 2097152", "buffer size 4096");
+        .hasMessageContaining("the buffer size is 8388608 on rank 0 but 4096 on rank 1");
   }
 
   @Test

@@ -4,6 +4,7 @@ import static dev.muster.DataType.FLOAT32;
 import static dev.muster.ReduceOp.SUM;
 import static dev.muster.Result.INVALID_ARGUMENT;
 import static dev.muster.Result.INVALID_USAGE;
+import static dev.muster.Result.REMOTE_ERROR;
 import static dev.muster.conformance.protocol.Checks.MILLI;
 import static dev.muster.conformance.protocol.Checks.SECOND;
 import static dev.muster.conformance.protocol.Checks.held;
@@ -98,11 +99,11 @@ class WindowLifeTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
-  void aDeviceWindowThatNoPeerMapsIsFreedByClose(boolean staged) {
+  void aDeviceWindowThatNoPeerMapsIsFreedRightAfterClose(boolean staged) {
     ranks(
             job,
             "0 1",
-            (comm, _) -> {
+            (comm, platform) -> {
               long before = held(job, comm.rank(), Resource.DEVICE_MEMORY);
               Window window =
                   comm.node().createWindow(8, of(Window.Kind.DEVICE_IPC).forceNetwork(true));
@@ -114,6 +115,7 @@ class WindowLifeTest {
                 assertThat(window.staging().orElseThrow()).isNotSameAs(staging);
               }
               window.close();
+              platform.tasks().sleep(30 * MILLI);
               assertThat(held(job, comm.rank(), Resource.DEVICE_MEMORY)).isEqualTo(before);
             })
         .succeed();
@@ -199,18 +201,31 @@ class WindowLifeTest {
         .succeed();
   }
 
-  @Test
-  void aFailedJobsMemoryIsNotToBeUsed() {
+  @ParameterizedTest
+  @ValueSource(strings = {"-1 -1", "0 1"})
+  void afterAFailureARankKeepsItsOwnSegmentAndChangesNothingThatIsShared(String devices) {
     ranks(
             job,
-            "-1",
-            (comm, _) -> {
-              Window window = comm.node().createWindow(8);
+            devices,
+            (comm, platform) -> {
+              Window window = comm.node().createWindow(16);
               SharedObject.Array<Integer> ints = comm.node().sharedInts("ints", 8);
               ints.open();
+              window.put(comm.rank(), 0, MemorySegment.ofArray(new long[] {5}));
+              if (comm.rank() == 1) {
+                refused(REMOTE_ERROR, comm::barrier);
+                return;
+              }
+              platform.tasks().sleep(10 * MILLI);
               comm.abort();
-              refused(INVALID_USAGE, () -> window.put(0, 0, MemorySegment.ofArray(new long[1])));
-              refused(INVALID_USAGE, () -> ints.get(0));
+              long[] kept = new long[2];
+              window.put(0, 8, MemorySegment.ofArray(new long[] {6}));
+              window.get(0, 0, MemorySegment.ofArray(kept));
+              assertThat(kept).containsExactly(5, 6);
+              refused(
+                  INVALID_USAGE, () -> window.get(1, 0, MemorySegment.ofArray(kept)), "aborted");
+              assertThat(ints.get(0)).isZero();
+              refused(INVALID_USAGE, () -> ints.set(0, 1), "aborted");
             })
         .succeed();
   }

@@ -118,7 +118,7 @@ final class TreeClient {
             ? rootAddress.ip()
             : parent.location().ip();
     Optional<Channel> call =
-        Tcp.connect(
+        Tcp.connectToPeer(
             context.platform(), new Endpoint.Inet(ip, parent.location().port()), part.owner());
     if (call.isPresent()) {
       ClientHandshake handshake = new ClientHandshake(context, links.secret, call.get());

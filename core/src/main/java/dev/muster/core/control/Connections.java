@@ -95,7 +95,8 @@ final class Connections {
 
   private void dial(int peer) {
     Optional<Channel> call =
-        directory.flatMap(known -> Tcp.connect(context.platform(), known.endpoint(peer), owner));
+        directory.flatMap(
+            known -> Tcp.connectToPeer(context.platform(), known.endpoint(peer), owner));
     if (call.isPresent()) {
       ClientHandshake handshake = new ClientHandshake(context, secret, call.get());
       long now = context.clock().getAsLong();

@@ -297,7 +297,7 @@ public final class ControlLoop implements Poller.Agent {
     tickers.forEach(Runnable::run);
     if (!failure.hasFailed()) {
       departures.check();
-      reachability.ifPresent(Reachability::tick);
+      reachability.ifPresent(r -> r.tick(chain));
     }
     if (parts != null && failure.hasFailed()) {
       parts.watchdog().stop();

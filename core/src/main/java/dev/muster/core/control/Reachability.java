@@ -29,6 +29,7 @@ final class Reachability {
   private static final Duration LONGEST_SILENCE = Duration.ofSeconds(25);
   private static final Duration LONGEST_INTERVAL = Duration.ofSeconds(1);
   private static final int BEATS_PER_SILENCE = 8;
+  private static final Duration NEWS_TIME = JoinContext.ANSWER_TIME.multipliedBy(2);
 
   /** What to conclude about a peer, unless better news comes first. */
   private record Suspicion(Deadline due, Origin verdict) {}
@@ -40,6 +41,12 @@ final class Reachability {
   private final Duration silence;
   private final Duration interval;
   private final Map<Integer, Suspicion> suspicions = new TreeMap<>();
+
+  /**
+   * Those of data connections, which count even once the peer has closed, if it is still awaited.
+   */
+  private final Map<Integer, Suspicion> breaks = new TreeMap<>();
+
   private final Set<Message.Unreachable> relayed = new HashSet<>();
 
   /** Since when each outbound connection has had bytes that were not acknowledged. */
@@ -60,7 +67,7 @@ final class Reachability {
     this.nextBeat = context.after(Duration.ZERO);
   }
 
-  void tick() {
+  void tick(WaitChain chain) {
     if (nextBeat.hasPassed()) {
       nextBeat = context.after(interval);
       for (int peer : connections.peers()) {
@@ -75,6 +82,13 @@ final class Reachability {
         context.failure().fail(suspicion.verdict());
       }
     }
+    breaks.forEach(
+        (peer, suspicion) -> {
+          if (suspicion.due().hasPassed()
+              && (!departures.hasEnded(peer) || chain.hasWaitedFor(peer, NEWS_TIME))) {
+            context.failure().fail(suspicion.verdict());
+          }
+        });
   }
 
   /** A connection to a peer was refused or has ended. If the peer has died, that will show. */
@@ -89,7 +103,7 @@ final class Reachability {
                 + " has closed its communicator or died, or refuses rank "
                 + context.rank(),
             "See that rank's output. Every host must be able to reach any TCP port of every other.");
-    suspect(peer, JoinContext.ANSWER_TIME, Origin.of(gone));
+    suspect(peer, Origin.of(gone));
   }
 
   /** A connection between two live ranks has broken, unless the peer turns out to have gone. */
@@ -98,7 +112,7 @@ final class Reachability {
         ownFault.isPresent()
             ? new Origin(ownFault.get(), Origin.Loss.RANK)
             : cut(context.rank(), peer, Result.REMOTE_ERROR, how);
-    suspect(peer, JoinContext.ANSWER_TIME.multipliedBy(2), verdict);
+    breaks.putIfAbsent(peer, new Suspicion(context.after(NEWS_TIME), verdict));
   }
 
   /** A connection that only the peer writes to was reset, which its death would not have done. */
@@ -146,7 +160,7 @@ final class Reachability {
             context.failure().step(),
             "the host of rank " + leader + " cannot be reached (" + noAnswer() + ")",
             "That host, or the network to it, is down.");
-    suspect(peer, JoinContext.ANSWER_TIME, new Origin(lost, Origin.Loss.NODE));
+    suspect(peer, new Origin(lost, Origin.Loss.NODE));
   }
 
   /** Both ends of a cut name the same one: the smaller node, or else the later. */
@@ -175,7 +189,7 @@ final class Reachability {
     return "TCP was not acknowledged for " + Phrases.of(silence);
   }
 
-  private void suspect(int peer, Duration grace, Origin verdict) {
-    suspicions.putIfAbsent(peer, new Suspicion(context.after(grace), verdict));
+  private void suspect(int peer, Origin verdict) {
+    suspicions.putIfAbsent(peer, new Suspicion(context.after(JoinContext.ANSWER_TIME), verdict));
   }
 }

@@ -5,6 +5,7 @@ import dev.muster.core.context.JoinContext;
 import dev.muster.core.diagnosis.Position;
 import dev.muster.core.diagnosis.Status;
 import dev.muster.core.wire.Message;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -34,6 +35,7 @@ final class WaitChain {
 
   private int peer = Activity.NOBODY;
   private List<Status> rest = List.of();
+  private long waitedNanos;
   private long answeredAt;
   private long askedAt;
   private long nextQuery;
@@ -50,6 +52,7 @@ final class WaitChain {
 
   /** Notes whom the rank has waited for, for this long, and asks that peer when it is time. */
   void follow(int awaited, long stalledNanos, long now, Supplier<Optional<Position>> position) {
+    waitedNanos = stalledNanos;
     if (awaited != peer || stalledNanos == 0) {
       peer = awaited;
       rest = List.of();
@@ -87,6 +90,11 @@ final class WaitChain {
       lastEnd = end;
       connections.sendToAll(askers.keySet(), new Message.Answer(chain));
     }
+  }
+
+  /** Whether the rank waits for this one, and has got no further for so long. */
+  boolean hasWaitedFor(int rank, Duration time) {
+    return peer == rank && waitedNanos >= time.toNanos();
   }
 
   boolean hasAskers() {

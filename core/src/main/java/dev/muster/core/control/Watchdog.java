@@ -103,7 +103,7 @@ public final class Watchdog {
 
   void tick(long now) {
     look(now);
-    if (activity.isOnDevice(context)) {
+    if (sample.awaited() >= 0 || activity.isOnDevice(context)) {
       noticeMismatch(context);
     }
     if (history.collectives() != collectivesShown) {

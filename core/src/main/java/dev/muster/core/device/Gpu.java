@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -141,7 +142,7 @@ public final class Gpu implements Processor {
     gate.pass(_ -> true, () -> releaseHandle(release));
   }
 
-  /** Releases in the context. Most releases need none, so one is tried even if it cannot be set. */
+  /** Releases in the context. Most releases need none, so one is tried whatever fails before it. */
   public void releaseHandle(Runnable release) {
     long previous;
     try {
@@ -150,13 +151,20 @@ public final class Gpu implements Processor {
       release.run();
       return;
     }
+    AtomicBoolean tried = new AtomicBoolean();
     try {
       var _ =
           relaxed(
               () -> {
+                tried.set(true);
                 release.run();
                 return true;
               });
+    } catch (PlatformException e) {
+      if (tried.get()) {
+        throw e;
+      }
+      release.run();
     } finally {
       exit(previous);
     }

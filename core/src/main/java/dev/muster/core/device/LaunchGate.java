@@ -1,9 +1,12 @@
 package dev.muster.core.device;
 
 import dev.muster.Options;
+import dev.muster.core.support.Deadline;
+import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.WaitStrategy;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -32,6 +35,12 @@ public final class LaunchGate {
     /** Whether a graph may run its kernels at any time. */
     boolean hasCaptured();
   }
+
+  /**
+   * For how long at a time a release holds launches back, so that steady work cannot starve it. It
+   * must give way again, since a kernel may be waiting for one of them.
+   */
+  private static final Duration DRAIN_TIME = Duration.ofMillis(2);
 
   private final Tasks tasks;
   private final List<Launcher> launchers = new CopyOnWriteArrayList<>();
@@ -88,17 +97,23 @@ public final class LaunchGate {
 
   private boolean tryShut(Predicate<Gpu> affected) {
     releasing.incrementAndGet();
-    List<Launcher> busy =
-        launchers.stream().filter(each -> affected.test(each.gpu()) && each.isBusy()).toList();
-    if (busy.isEmpty()) {
+    Deadline drained = Deadline.after(tasks, DRAIN_TIME);
+    if (Interrupts.deferred(
+        () -> WaitStrategy.poll(tasks, () -> busy(affected).isEmpty(), drained))) {
       return true;
     }
     releasing.decrementAndGet();
     // A kernel whose context is lost never ends, and nothing waits for it.
-    if (busy.stream().allMatch(each -> each.gpu().isLost())) {
+    List<Launcher> busy = busy(affected);
+    if (!busy.isEmpty() && busy.stream().allMatch(each -> each.gpu().isLost())) {
       releasing.incrementAndGet();
       return true;
     }
+    Interrupts.sleep(tasks, DRAIN_TIME.toNanos());
     return false;
+  }
+
+  private List<Launcher> busy(Predicate<Gpu> affected) {
+    return launchers.stream().filter(each -> affected.test(each.gpu()) && each.isBusy()).toList();
   }
 }

@@ -5,6 +5,7 @@ import dev.muster.core.control.Activity;
 import dev.muster.core.device.Gpu;
 import dev.muster.core.device.LaunchGate;
 import dev.muster.core.link.RankResources;
+import dev.muster.core.plan.LaunchPolicy;
 import dev.muster.core.support.Owner;
 import dev.muster.platform.Events;
 import dev.muster.platform.StepList;
@@ -30,6 +31,10 @@ final class Launches implements LaunchGate.Launcher {
   private final Owner owner;
   private final long doneOnDevice;
   private final BooleanSupplier isHolding;
+
+  /** Driver 580 can stall for good where threads of a context first launch graphs that wait. */
+  private final boolean graphsMayWait;
+
   private volatile boolean launching;
   private long finished;
   private long lastStream;
@@ -51,6 +56,8 @@ final class Launches implements LaunchGate.Launcher {
     this.owner = resources.imports();
     this.doneOnDevice = kernelWords + StepList.DONE;
     this.isHolding = isHolding;
+    this.graphsMayWait =
+        resources.plan().launchPolicy(context.localRank()) != LaunchPolicy.SHARED_CONTEXT;
   }
 
   @Override
@@ -114,8 +121,8 @@ final class Launches implements LaunchGate.Launcher {
     long issued = activity.issued();
     boolean afterOthers =
         (capture != 0 ? capture != lastCapture : stream != lastStream) && !hasFinished(issued);
-    if ((afterOthers && !gpu.identity().streamWaits())
-        || (capture == 0 && !hasFinished(issued - MAX_ENQUEUED))) {
+    boolean streamMayWait = gpu.identity().streamWaits() && (capture == 0 || graphsMayWait);
+    if ((afterOthers && !streamMayWait) || (capture == 0 && !hasFinished(issued - MAX_ENQUEUED))) {
       return false;
     } else if (capture != 0 && serialEvent == 0) {
       forkEvent = gpu.acquireHandle(owner, () -> events.create(false), events::destroy);

@@ -48,6 +48,7 @@ final class CallChecker {
   private final int rank;
   private final int size;
   private final Memo<CheckedCall> memo = new Memo<>();
+  private final Memo<List<Transfer>> singles = new Memo<>();
   private long registryVersion;
 
   CallChecker(RankResources resources, Executor executor, Compiler compiler) {
@@ -115,6 +116,24 @@ final class CallChecker {
     }
     CheckedCall known = recall();
     return known != null ? known : learn(List.copyOf(transfers));
+  }
+
+  /** One transfer of a group. One that comes again allocates nothing. */
+  List<Transfer> listOf(
+      Transfer.Direction direction, long address, long count, DataType type, int peer) {
+    singles
+        .key()
+        .and(direction)
+        .and(address)
+        .and(count)
+        .and(checkCount(TRANSFERRING, count, type))
+        .and(peer);
+    List<Transfer> known = singles.get();
+    if (known == null) {
+      known = List.of(new Transfer(direction, address, count, type, peer));
+      singles.put(known);
+    }
+    return known;
   }
 
   /** Checks all of a transfer but its memory. */

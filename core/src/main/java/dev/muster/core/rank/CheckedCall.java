@@ -48,9 +48,10 @@ record CheckedCall(Program program, List<Operand> operands) {
   }
 
   void cancel() {
-    for (Operand each : operands) {
-      if (each.use != null) {
-        each.use.cancel();
+    for (int i = 0; i < operands.size(); i++) {
+      Region.Use use = operands.get(i).use;
+      if (use != null) {
+        use.cancel();
       }
     }
   }

@@ -4,6 +4,7 @@ import dev.muster.Communicator;
 import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Options;
+import dev.muster.Result;
 import dev.muster.UniqueId;
 import dev.muster.core.context.Context;
 import dev.muster.core.context.FailureState;
@@ -123,7 +124,8 @@ final class Splitter {
           });
     } catch (MusterException e) {
       // The parent may know better: a rank that never came may be held up there by another.
-      session.waits().forFailure(JoinContext.ANSWER_TIME.multipliedBy(3));
+      int answers = e.code() == Result.TIMEOUT ? 3 : 1;
+      session.waits().forFailure(JoinContext.ANSWER_TIME.multipliedBy(answers));
       Optional<Origin> origin = parts.stream().flatMap(part -> part.origin().stream()).findFirst();
       failure.fail(inParent(origin.orElseGet(() -> Origin.of(e.failure())), ranks));
       throw failure.exception();

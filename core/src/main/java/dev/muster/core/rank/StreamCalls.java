@@ -131,13 +131,13 @@ abstract class StreamCalls implements StreamOperations {
       DataType type,
       int peer,
       long stream) {
-    if (held != null) {
-      exchange(List.of(new Transfer(direction, address, count, type, peer)), stream);
-      return;
-    }
     calls.enter(CallChecker.TRANSFERRING);
     try {
-      enqueue(checker.transfer(direction, address, count, type, peer), stream);
+      if (held != null) {
+        held.add(checker.listOf(direction, address, count, type, peer), stream);
+      } else {
+        enqueue(checker.transfer(direction, address, count, type, peer), stream);
+      }
     } catch (PlatformException e) {
       throw calls.fail(e);
     } finally {

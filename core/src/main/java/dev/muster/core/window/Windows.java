@@ -88,6 +88,7 @@ final class Windows {
 
   /** Gives what to do outside the call, where a full heap does not end the job. */
   private Supplier<Window> view(RankWindow viewed, long heapBytes) {
+    node.releaser().releaseNow();
     Heap whole = viewed.own().heap();
     List<Integer> places = new ArrayList<>();
     long low = 0;

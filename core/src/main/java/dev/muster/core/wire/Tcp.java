@@ -10,6 +10,7 @@ import java.util.Optional;
 /** Listening and connecting. */
 public final class Tcp {
   private static final int BACKLOG = 4096;
+  private static final int ATTEMPTS = 3;
 
   private Tcp() {}
 
@@ -43,8 +44,34 @@ public final class Tcp {
     }
   }
 
-  /** Begins to connect, unless it is clear at once that nobody listens. */
+  /** Begins to connect, unless it is clear at once that this cannot be done now. */
   public static Optional<Channel> connect(Platform platform, Endpoint.Inet endpoint, Owner owner) {
+    try {
+      return tryConnect(platform, endpoint, owner);
+    } catch (PlatformException e) {
+      if (lacksPortOrAddress(e)) {
+        return Optional.empty();
+      }
+      throw e;
+    }
+  }
+
+  /** For a caller that blames the peer if there is no result: lasting trouble here is thrown. */
+  public static Optional<Channel> connectToPeer(
+      Platform platform, Endpoint.Inet endpoint, Owner owner) {
+    for (int attempt = 1; ; attempt++) {
+      try {
+        return tryConnect(platform, endpoint, owner);
+      } catch (PlatformException e) {
+        if (attempt == ATTEMPTS || !lacksPortOrAddress(e)) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  private static Optional<Channel> tryConnect(
+      Platform platform, Endpoint.Inet endpoint, Owner owner) {
     try {
       int socket = platform.sockets().createTcp(endpoint.isIpv6());
       Channel channel = new Channel(platform, socket);
@@ -52,13 +79,14 @@ public final class Tcp {
       platform.sockets().connect(socket, endpoint);
       return Optional.of(channel);
     } catch (PlatformException e) {
-      if (Channel.isRemote(e)
-          || e.is(Errno.EAGAIN)
-          || e.is(Errno.EAFNOSUPPORT)
-          || e.is(Errno.EADDRNOTAVAIL)) {
+      if (Channel.isRemote(e)) {
         return Optional.empty();
       }
       throw e;
     }
+  }
+
+  private static boolean lacksPortOrAddress(PlatformException e) {
+    return e.is(Errno.EAGAIN) || e.is(Errno.EAFNOSUPPORT) || e.is(Errno.EADDRNOTAVAIL);
   }
 }

@@ -131,7 +131,7 @@ class ContainerConditionsTest {
   private static Scenario inDocker(int ranks, boolean memfdRefused) {
     return job(ranks)
         .machine(allIn(Container.isolated("docker").withMemfdRefused(memfdRefused)))
-        .options(Options.defaults().peerAccess(false).cuMemHost(false).bufferSize(6500 * 1024));
+        .options(Options.defaults().peerAccess(false).cuMemHost(false).bufferSize(10 * MIB));
   }
 
   /** Two containers with one host name, in each of which the rank has the same pid. */

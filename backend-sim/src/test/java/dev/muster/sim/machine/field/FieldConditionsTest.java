@@ -71,15 +71,10 @@ class FieldConditionsTest {
   }
 
   @Test
-  void f13TasksThatSeeOnlyTheirOwnGpuLinkThroughTheHostInNvmlOrder() {
+  void f13TasksThatSeeOnlyTheirOwnGpuStillLinkDirectlyInNvmlOrder() {
     SimulatedJob job = asProcesses(example("hidden-by-variable"), 3).succeeded();
     assertThat(job.ring).containsExactly(1, 2, 0);
-    assertThat(job.ringLinks())
-        .allSatisfy(
-            link -> {
-              assertThat(link.kind()).isEqualTo(SHARED_HOST);
-              assertThat(link.reason()).containsIgnoringCase("visible");
-            });
+    assertThat(job.ringLinks()).map(Link::kind).containsExactly(IPC_DEVICE, IPC_DEVICE, IPC_DEVICE);
   }
 
   @Test
@@ -209,8 +204,13 @@ class FieldConditionsTest {
   }
 
   @Test
-  void c7TheDefaultRingOnACubeMeshCrossesTheHostTwice() {
-    SimulatedJob job = asThreads(Machine.preset("dgx1-v100"), 8).succeeded();
+  void c7OnACubeMeshTheRingByIndexCrossesTheHostTwiceAndTheDefaultNever() {
+    Machine dgx = Machine.preset("dgx1-v100");
+    assertThat(asThreads(dgx, 8).succeeded().ringLinks())
+        .noneMatch(link -> link.kind() == ZERO_COPY_HOST);
+
+    Options byIndex = Options.defaults().ringOrder(RingOrder.NVML_INDEX);
+    SimulatedJob job = SimulatedJob.run(dgx, false, byIndex, 0, 1, 2, 3, 4, 5, 6, 7).succeeded();
     assertThat(job.ring).isSorted();
     assertThat(job.ringLinks())
         .filteredOn(link -> link.kind() == ZERO_COPY_HOST)
