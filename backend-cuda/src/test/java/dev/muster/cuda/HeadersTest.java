@@ -109,6 +109,7 @@ class HeadersTest {
     Map.of(
             "SUCCESS", Completion.SUCCESS,
             "LOC_LEN_ERR", Completion.LOCAL_LENGTH_ERROR,
+            "LOC_QP_OP_ERR", Completion.LOCAL_OPERATION_ERROR,
             "LOC_PROT_ERR", Completion.LOCAL_PROTECTION_ERROR,
             "WR_FLUSH_ERR", Completion.FLUSHED,
             "REM_INV_REQ_ERR", Completion.REMOTE_INVALID_REQUEST,

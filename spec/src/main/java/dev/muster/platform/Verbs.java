@@ -65,7 +65,7 @@ public interface Verbs {
 
   /**
    * The end of a work request. After one that failed, the queue pair fails all others as {@link
-   * #FLUSHED}.
+   * #FLUSHED}, except that a receive that is posted later may never end.
    *
    * @param status as {@code enum ibv_wc_status}
    * @param bytes the size of the message, for a receive that succeeded
@@ -73,6 +73,7 @@ public interface Verbs {
   record Completion(long id, int status, int bytes) {
     public static final int SUCCESS = 0;
     public static final int LOCAL_LENGTH_ERROR = 1;
+    public static final int LOCAL_OPERATION_ERROR = 2;
     public static final int LOCAL_PROTECTION_ERROR = 4;
     public static final int FLUSHED = 5;
     public static final int REMOTE_INVALID_REQUEST = 9;

@@ -9,7 +9,6 @@ import dev.muster.sim.sched.Timer;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -74,7 +73,8 @@ final class SimQueuePair {
   /** Acts on a request that has just been added to a queue. */
   void posted() {
     if (state == State.ERROR) {
-      fail();
+      // Hardware flushes a late receive too, but Soft-RoCE does not, so no caller may count on it.
+      flush(sends);
       return;
     }
     transmitSoon();
@@ -218,14 +218,17 @@ final class SimQueuePair {
 
   private void fail() {
     state = State.ERROR;
-    for (Deque<Request> queue : List.of(sends, receives)) {
-      while (!queue.isEmpty()) {
-        completions.add(new Completion(queue.removeFirst().id, Completion.FLUSHED, 0));
-      }
-    }
+    flush(sends);
+    flush(receives);
     SimQueuePair peer = peer();
     if (peer != null) {
       peer.transmitSoon();
+    }
+  }
+
+  private void flush(Deque<Request> queue) {
+    while (!queue.isEmpty()) {
+      completions.add(new Completion(queue.removeFirst().id, Completion.FLUSHED, 0));
     }
   }
 }

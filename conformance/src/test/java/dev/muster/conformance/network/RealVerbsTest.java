@@ -33,7 +33,9 @@ class RealVerbsTest {
   @Test
   void theSimulatorAnswersAsTheDeviceDoes() throws Exception {
     Comparison comparison = Differential.againstVerbs(1, SEQUENCES);
-    System.out.println(comparison);
+    System.out.println(comparison.toString().lines().findFirst().orElseThrow());
+    // The calls that led to a difference are thousands of polls.
+    assertThat(comparison.differences().stream().map(Comparison.Difference::summary)).isEmpty();
     assertThat(comparison.agreeing()).isEqualTo(SEQUENCES);
   }
 

@@ -162,6 +162,14 @@ class SelectionTest {
   }
 
   @Test
+  void aPluginThatIsFoundByItsShortNameIsNotCalledMissing() {
+    environment.put("NCCL_NET_PLUGIN", "short");
+    doReturn(LIBRARY).when(loader).load("libnccl-net-short.so");
+    assertThat(choose().notes()).noneMatch(note -> note.contains("there is no plugin"));
+    verify(loader).load("short");
+  }
+
+  @Test
   void n1_x20_theVariableNamesTheFileInFull() {
     String name = "x".repeat(200);
     environment.put("NCCL_NET_PLUGIN", name);

@@ -73,16 +73,18 @@ final class Selection {
         value.isEmpty()
             ? List.of("libnccl-net.so")
             : value.contains("/") ? List.of(value) : List.of(value, "libnccl-net-" + value + ".so");
+    List<String> failures = new ArrayList<>();
     for (String file : files) {
       try {
         return Optional.of(platform.plugins().load(file));
       } catch (PlatformException e) {
-        notes.add(
+        failures.add(
             e.is(Errno.ENOENT)
                 ? "there is no plugin " + file
                 : "the plugin " + file + " cannot be loaded: " + e.getMessage());
       }
     }
+    notes.addAll(failures);
     return Optional.empty();
   }
 

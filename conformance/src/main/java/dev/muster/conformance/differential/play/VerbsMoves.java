@@ -39,6 +39,29 @@ final class VerbsMoves {
     void play(VerbsMoves moves) throws InterruptedException;
   }
 
+  private enum Kind {
+    SEND,
+    RECEIVE,
+    READ;
+
+    /**
+     * Drivers differ in how they say that a receive was too small or lay outside its region. The
+     * simulator tells the two apart, as InfiniBand specifies, and Soft-RoCE in Linux 6.1 does not.
+     */
+    String describe(Completion completion) {
+      return switch (completion.status()) {
+        case Completion.SUCCESS -> this == RECEIVE ? "0:" + completion.bytes() : "0";
+        case Completion.LOCAL_LENGTH_ERROR,
+            Completion.LOCAL_OPERATION_ERROR,
+            Completion.LOCAL_PROTECTION_ERROR ->
+            this == RECEIVE ? "no room" : "" + completion.status();
+        case Completion.REMOTE_INVALID_REQUEST, Completion.REMOTE_OPERATION_ERROR ->
+            this == SEND ? "no room" : "" + completion.status();
+        default -> "" + completion.status();
+      };
+    }
+  }
+
   /** A queue pair with a completion queue and memory of its own. */
   private record End(QueuePair pair, long queue, long memory, MemoryRegion region) {
     Span span(int bytes) {
@@ -164,8 +187,8 @@ final class VerbsMoves {
       } else {
         send(from, to, id, bytes);
       }
-      boolean sent = say(completions(from, PATIENCE_NANOS), false);
-      boolean received = say(completions(to, 0), true);
+      boolean sent = say(completions(from, PATIENCE_NANOS), read ? Kind.READ : Kind.SEND);
+      boolean received = say(completions(to, 0), Kind.RECEIVE);
       if (sent && (read || received)) {
         MemorySegment target = view(read ? from : to);
         hand.say(target.mismatch(view(read ? to : from)));
@@ -193,11 +216,8 @@ final class VerbsMoves {
   }
 
   /** Says the completions, and whether there was just one and it succeeded. */
-  private boolean say(List<Completion> completions, boolean withSize) {
-    for (Completion each : completions) {
-      boolean sized = withSize && each.status() == Completion.SUCCESS;
-      hand.say(each.id() + ":" + each.status() + (sized ? ":" + each.bytes() : ""));
-    }
+  private boolean say(List<Completion> completions, Kind kind) {
+    completions.forEach(each -> hand.say(each.id() + ":" + kind.describe(each)));
     hand.say("|");
     return completions.size() == 1 && completions.getFirst().status() == Completion.SUCCESS;
   }
