@@ -36,7 +36,8 @@ public record NetworkReport(String name, String description, List<String> notes)
     Owner owner = new Owner();
     try {
       OpenNetwork network = OpenNetwork.examine(context, owner);
-      return new NetworkReport(network.name(), network.description(0), network.notes());
+      return new NetworkReport(
+          network.name(), network.description(network.fastestDevice()), network.notes());
     } catch (RuntimeException e) {
       throw context.failure().fail(e);
     } finally {

@@ -1,5 +1,8 @@
 package dev.muster.platform;
 
+import dev.muster.Internal;
+import java.util.Optional;
+
 /** A native call that failed, with the number that it gave. */
 public final class PlatformException extends RuntimeException {
   private static final long serialVersionUID = 1;
@@ -7,6 +10,7 @@ public final class PlatformException extends RuntimeException {
   private final String call;
   private final NativeError.Source source;
   private final int code;
+  private final String remedy;
 
   /** A failure with a well-known error. */
   public PlatformException(String call, NativeError error) {
@@ -15,6 +19,13 @@ public final class PlatformException extends RuntimeException {
 
   /** A failure with any number, and the library's own words about it (or an empty string). */
   public PlatformException(String call, NativeError.Source source, int code, String detail) {
+    this(call, source, code, detail, "");
+  }
+
+  /** A failure whose remedy is better known than its number tells. */
+  @Internal
+  public PlatformException(
+      String call, NativeError.Source source, int code, String detail, String remedy) {
     super(
         call
             + " failed with "
@@ -26,6 +37,7 @@ public final class PlatformException extends RuntimeException {
     this.call = call;
     this.source = source;
     this.code = code;
+    this.remedy = remedy;
   }
 
   /** The native function's name. */
@@ -41,6 +53,12 @@ public final class PlatformException extends RuntimeException {
   /** The error number. */
   public int code() {
     return code;
+  }
+
+  /** What to do about it, if the thrower knew. */
+  @Internal
+  public Optional<String> remedy() {
+    return remedy.isEmpty() ? Optional.empty() : Optional.of(remedy);
   }
 
   /** Whether the call failed with this error. */

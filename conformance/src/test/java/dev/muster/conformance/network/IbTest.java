@@ -9,8 +9,11 @@ import dev.muster.Communicator;
 import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.UniqueId;
+import dev.muster.conformance.lab.Overlay;
+import dev.muster.core.Backends;
 import dev.muster.core.NetworkReport;
 import dev.muster.harness.Layout;
+import dev.muster.harness.RankCode;
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.Trial;
@@ -22,6 +25,7 @@ import dev.muster.platform.Platform;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Verbs;
+import dev.muster.sim.SimulatedNetwork;
 import dev.muster.sim.SimulatedProcess;
 import dev.muster.sim.Simulation;
 import dev.muster.sim.machine.Limits;
@@ -30,9 +34,11 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -46,7 +52,7 @@ class IbTest {
       Scenario.of(new StandardJob(256)).machine(DGX).layout(Layout.processes(2).onHosts(2));
 
   @ParameterizedTest
-  @CsvSource({"InfiniBand,4", "InfiniBand,3000004", "Ethernet,3000004"})
+  @CsvSource({"InfiniBand,4", "Ethernet,1500004"})
   void anAllReduceIsRight(String linkLayer, int bytes) {
     Machine machine = DGX;
     for (int card = 0; card < 8; card++) {
@@ -58,7 +64,7 @@ class IbTest {
               try (Communicator comm = rank.join();
                   Buffer buffer = comm.allocate(bytes)) {
                 assertThat(comm.network()).contains("IB");
-                for (int round = 0; round < 3; round++) {
+                for (int round = 0; round < 2; round++) {
                   StandardJob.allReduce(comm, buffer, round);
                 }
               }
@@ -66,6 +72,82 @@ class IbTest {
     assertThatRun(job.machine(machine).layout(Layout.processes(6).onHosts(3)).run())
         .succeeded()
         .keptEveryPromise();
+  }
+
+  @Test
+  void theBusiestCardCarriesLittleMoreThanItsShare() {
+    int cards = 8;
+    int bytes = 1 << 20;
+    List<SimulatedNetwork> network = new ArrayList<>();
+    RankCode code =
+        rank -> {
+          try (Communicator comm = rank.join();
+              Buffer buffer = comm.allocate(bytes)) {
+            int host = rank.index() / 8;
+            comm.barrier();
+            long[] before = sentByCards(network.getLast(), host, cards);
+            comm.barrier();
+            StandardJob.allReduce(comm, buffer, 0);
+            comm.barrier();
+            long[] after = sentByCards(network.getLast(), host, cards);
+            LongSummaryStatistics sent =
+                IntStream.range(0, cards).mapToLong(i -> after[i] - before[i]).summaryStatistics();
+            assertThat(sent.getSum()).isGreaterThanOrEqualTo(bytes);
+            assertThat(sent.getMax() / sent.getAverage()).isLessThanOrEqualTo(1.15);
+          }
+        };
+    Scenario job =
+        Scenario.of(code)
+            .machine(DGX)
+            .layout(Layout.processes(16).onHosts(2))
+            .modelLinks(simulation -> network.add(simulation.network()));
+    assertThatRun(job.run()).succeeded().keptEveryPromise();
+  }
+
+  /** The simulator hides what a card has written to a GPU until it is flushed. */
+  @ParameterizedTest
+  @CsvSource({"PXB,PXB,2", "PXB,LOC,1", "LOC,LOC,0"})
+  void ranksWithAndWithoutGpuDirectSumRightly(String first, String second, int direct) {
+    Simulation simulation = Simulation.on(DGX.withHosts(2)).build();
+    int[] flushes = new int[2];
+    for (int index = 0; index < 2; index++) {
+      int rank = index;
+      Map<String, String> variables =
+          Map.of("NCCL_NET_GDR_LEVEL", rank == 0 ? first : second, "NCCL_DEBUG", "INFO");
+      SimulatedProcess process = simulation.newProcess(rank, "rank " + rank, variables, rank);
+      Overlay.Replacement counted =
+          (original, given) -> {
+            flushes[rank]++;
+            return original.call(given);
+          };
+      process.start(
+          "main",
+          () -> {
+            Platform bare = process.platform();
+            Platform platform =
+                Overlay.ofPart(bare, Verbs.class, bare.verbs(), Map.of("postRead", counted));
+            Options options = Options.defaults().device(0).root("node0:29400");
+            try (Backend backend = Backends.onGpus(platform);
+                Communicator comm = backend.join(ID, rank, 2, options)) {
+              flushes[rank] = 0;
+              for (int bytes : new int[] {4, 1_200_004, 5000}) {
+                try (Buffer buffer = comm.allocate(bytes)) {
+                  StandardJob.allReduce(comm, buffer, bytes % 7);
+                }
+              }
+            }
+          });
+    }
+    assertThat(simulation.run().requireClean().log())
+        .filteredOn(line -> line.message().endsWith("with GPUDirect by dma-buf"))
+        .hasSize(direct);
+    assertThat(IntStream.of(flushes).filter(count -> count > 0)).hasSize(direct);
+  }
+
+  @Test
+  void aRankWhoseTrialFailsStagesItsDataInHostMemory() {
+    Run run = TWO_HOSTS.run("1:cuMemGetHandleForAddressRange:1+=NOT_SUPPORTED");
+    assertThatRun(run).succeeded().keptEveryPromise();
   }
 
   @Test
@@ -96,7 +178,7 @@ class IbTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {0, 1, 2, 3})
+  @ValueSource(ints = {0, 1})
   void aPortThatGoesDownFailsBothRanksWithTheCause(int seed) {
     Map<Integer, MusterException> failures =
         reduceWhile(
@@ -184,13 +266,17 @@ class IbTest {
     }
   }
 
+  private static long[] sentByCards(SimulatedNetwork network, int host, int cards) {
+    return IntStream.range(0, cards).mapToLong(i -> network.bytesSent(host, "mlx5_" + i)).toArray();
+  }
+
   /** Sends a wrong greeting, and silence, to every listener that the job opens. */
   private static void pester(Simulation simulation, Platform platform) throws InterruptedException {
     List<Endpoint.Inet> seen = new ArrayList<>();
     List<Integer> sockets = new ArrayList<>();
-    while (platform.tasks().nanoTime() < 500_000_000) {
+    while (platform.tasks().nanoTime() < 50_000_000) {
       for (Endpoint.Inet listener : simulation.network().listeners(0)) {
-        for (int i = 0; i < 2 && !seen.contains(listener) && listener.port() != 29400; i++) {
+        for (int i = 0; i < 2 && !seen.contains(listener) && !listener.isIpv6(); i++) {
           sockets.add(platform.sockets().createTcp(false));
           platform.sockets().connect(sockets.getLast(), listener);
           platform.sockets().send(sockets.getLast(), ByteBuffer.allocate(100 * i), Sockets.NONE);

@@ -136,7 +136,7 @@ class NetworkSweepTest {
       assertThatRun(run).failedWith(Result.REMOTE_ERROR, 0);
       assertThat(run.outcome(0).culprit()).hasValue(1);
       assertThat(run.breaches()).extracting(Breach::kind).doesNotContain(Breach.Kind.HANG);
-      waited |= run.leaks().stream().anyMatch(held -> held.handle().equals("muster-net-0"));
+      waited |= run.leaks().stream().anyMatch(held -> held.handle().equals("muster-collnet-0"));
     }
     assertThat(waited).isTrue();
   }

@@ -3,10 +3,10 @@ package dev.muster.core.control;
 import dev.muster.core.context.Context;
 import dev.muster.core.context.JoinContext;
 import dev.muster.platform.StepList;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 
 /**
  * What a rank's threads and kernels are waiting for. They write it cheaply, and the watchdog
@@ -30,6 +30,25 @@ public final class Activity {
    */
   record Sample(int awaited, boolean byKernel, long finished, long progress, long looks) {}
 
+  /** A thread that forwards the rank's messages, and that a plugin may hold up. */
+  public static final class Proxy {
+    private final Runnable wake;
+    private volatile long turn = -1;
+
+    // As the watchdog last saw it.
+    private long seenTurn = -1;
+    private long movedAt;
+
+    private Proxy(Runnable wake) {
+      this.wake = wake;
+    }
+
+    /** Counts the thread's turns while it has work, and is -1 while it has none. */
+    public void turn(long count) {
+      turn = count;
+    }
+  }
+
   private final History history;
   private final AtomicInteger awaited = new AtomicInteger(NOBODY);
   private final AtomicLong waits = new AtomicLong();
@@ -38,9 +57,8 @@ public final class Activity {
   private final AtomicLong networkMoves = new AtomicLong();
   private volatile int blocks;
   private volatile boolean captured;
-  private volatile long proxyLooks = -1;
   private volatile boolean enqueuing;
-  private final List<Runnable> proxies = new ArrayList<>();
+  private volatile List<Proxy> proxies = List.of();
 
   public Activity(JoinContext context) {
     this.history = new History(context);
@@ -89,8 +107,10 @@ public final class Activity {
   }
 
   /** Has a proxy thread woken whenever an operation begins. Call it during the bring-up. */
-  public void onEnqueue(Runnable wake) {
-    proxies.add(wake);
+  public Proxy addProxy(Runnable wake) {
+    Proxy proxy = new Proxy(wake);
+    proxies = Stream.concat(proxies.stream(), Stream.of(proxy)).toList();
+    return proxy;
   }
 
   /** The calling thread begins to enqueue an operation, or has done so. */
@@ -98,7 +118,7 @@ public final class Activity {
     for (int i = 0; i < proxies.size(); i++) {
       enqueuing = begins;
       if (begins) {
-        proxies.get(i).run();
+        proxies.get(i).wake.run();
       }
     }
   }
@@ -112,13 +132,16 @@ public final class Activity {
     networkMoves.incrementAndGet();
   }
 
-  /** Counts the proxy thread's turns while it has work, and is -1 while it has none. */
-  public void proxyLooks(long count) {
-    proxyLooks = count;
-  }
-
-  long proxyLooks() {
-    return proxyLooks;
+  /** For the watchdog: when the slowest proxy was last seen to be idle or to take a turn. */
+  long proxiesMovedAt(long now) {
+    long earliest = now;
+    for (Proxy proxy : proxies) {
+      long turn = proxy.turn;
+      proxy.movedAt = turn != proxy.seenTurn || turn < 0 ? now : proxy.movedAt;
+      proxy.seenTurn = turn;
+      earliest = Math.min(earliest, proxy.movedAt);
+    }
+    return earliest;
   }
 
   /** The ticket of the last launch that has ended. */

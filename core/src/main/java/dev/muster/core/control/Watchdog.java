@@ -52,7 +52,6 @@ public final class Watchdog {
   private long stalledSince;
   private long advancedAt = -Status.NEVER;
   private long lookedAt;
-  private long proxyLooks = -1;
   private long proxyLookedAt;
   private long collectivesShown;
   private boolean warned;
@@ -176,8 +175,7 @@ public final class Watchdog {
     }
     lookedAt =
         sample.looks() != before.looks() || sample.awaited() == Activity.NOBODY ? now : lookedAt;
-    proxyLookedAt = activity.proxyLooks() != proxyLooks || proxyLooks < 0 ? now : proxyLookedAt;
-    proxyLooks = activity.proxyLooks();
+    proxyLookedAt = activity.proxiesMovedAt(now);
     sampledAt = now;
   }
 

@@ -106,7 +106,7 @@ final class CollNetJoin {
           work);
       return thread.isIdle();
     } catch (PlatformException e) {
-      context.log().warn("CollNet has failed: " + e.getMessage() + ": " + log.takeWarning());
+      context.log().always("CollNet has failed: " + e.getMessage() + ": " + log.takeWarning());
       return false;
     }
   }

@@ -92,10 +92,11 @@ final class Forwarder implements CpuExecutor.InlineNetwork {
       own =
           Optional.of(
               Failures.of(
-                  OpenNetwork.explained(context.platform(), e),
+                  OpenNetwork.explained(context, peer, e),
                   OptionalInt.of(context.rank()),
                   context.failure().step()));
     }
-    loop.connectionBroke(peer, String.valueOf(e.getMessage()), own);
+    loop.connectionBroke(
+        peer, e.getMessage() + e.remedy().map(remedy -> ". " + remedy).orElse(""), own);
   }
 }

@@ -175,7 +175,9 @@ public final class NetTransport implements Compiler.Network {
             || own.filter(join -> !join.connect(handles)).isPresent();
     if (loop.gather("joining CollNet", new byte[fails ? 1 : 0]).get().stream()
         .anyMatch(failed -> failed.length > 0)) {
-      context.log().warn("going on without CollNet, which has not connected on every host");
+      if (context.rank() == 0) {
+        context.log().always("going on without CollNet, which has not connected on every host");
+      }
       return (_, _) -> false;
     }
     own.ifPresent(

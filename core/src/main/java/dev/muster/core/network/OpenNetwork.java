@@ -15,6 +15,8 @@ import dev.muster.platform.Network;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Plugin;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -105,6 +107,12 @@ public record OpenNetwork(
     };
   }
 
+  /** The device that a lone CPU rank would take. */
+  public int fastestDevice() {
+    return devices.indexOf(
+        Collections.max(devices, Comparator.comparingInt(Plugin.Properties::speed)));
+  }
+
   /** What a person would want to know of it, for a rank on this device. */
   public String description(int device) {
     return kind
@@ -112,19 +120,20 @@ public record OpenNetwork(
         + (collNet.isPresent() ? ", with CollNet" : "");
   }
 
-  /** A plugin's errors are bare numbers, so this adds what it last logged. */
-  static RuntimeException explained(Platform platform, PlatformException e) {
-    Selection.PerProcess process = Selection.PerProcess.of(platform);
-    if (process.choice().peek().orElseThrow().winner() instanceof Choice.ThePlugin plugin
-        && plugin.net().version() == 0) {
-      // The built-in IB's errors say all that there is to say.
-      return e;
-    }
+  /**
+   * An error on the connection to a peer, or in CollNet. A plugin's errors are bare numbers, so
+   * this adds what it last logged.
+   */
+  static MusterException explained(JoinContext context, int peer, PlatformException e) {
+    String where = peer == context.rank() ? "this was in CollNet" : "the peer is rank " + peer;
+    PluginLog log = Selection.PerProcess.of(context.platform()).log();
     return Failures.explained(
         e,
         Result.SYSTEM_ERROR,
-        process.log().takeWarning(),
-        "NCCL_DEBUG=INFO shows the plugin's log, and NCCL_NET=Socket does without it.");
+        e.remedy().isPresent() ? where : log.takeWarning() + "; " + where,
+        e.remedy()
+            .orElse(
+                "NCCL_DEBUG=INFO shows the plugin's log, and NCCL_NET=Socket does without it."));
   }
 
   private static OpenNetwork inJava(

@@ -56,7 +56,8 @@ final class ProxyThread {
   private boolean givenUp;
 
   /** What the thread does while the rank has an operation. */
-  private record Service(Forwarder forwarder, Context context, Activity activity) {
+  private record Service(
+      Forwarder forwarder, Context context, Activity activity, Activity.Proxy proxy) {
     boolean isNeeded() {
       return !context.failure().hasFailed()
           && (activity.isEnqueuing() || activity.isOnDevice(context));
@@ -88,13 +89,8 @@ final class ProxyThread {
 
   /** Has the thread forward messages from now on. */
   void serve(Forwarder forwarder, Context rank, Activity activity) {
-    guard.change(() -> service = new Service(forwarder, rank, activity));
-    activity.onEnqueue(
-        () -> {
-          if (sleeping) {
-            guard.change(() -> {});
-          }
-        });
+    Activity.Proxy proxy = activity.addProxy(this::wake);
+    guard.change(() -> service = new Service(forwarder, rank, activity, proxy));
   }
 
   /** For the thread: waits until something is ready, or the job has failed. */
@@ -113,6 +109,12 @@ final class ProxyThread {
       gpu.run(work);
     } else {
       work.run();
+    }
+  }
+
+  private void wake() {
+    if (sleeping) {
+      guard.change(() -> {});
     }
   }
 
@@ -163,7 +165,7 @@ final class ProxyThread {
     long movedAt = tasks.nanoTime();
     try {
       for (long looks = 0; !closing && known.isNeeded(); looks++) {
-        known.activity().proxyLooks(looks);
+        known.proxy().turn(looks);
         if (known.forwarder().doWork()) {
           movedAt = tasks.nanoTime();
         } else {
@@ -174,7 +176,7 @@ final class ProxyThread {
         }
       }
     } finally {
-      known.activity().proxyLooks(-1);
+      known.proxy().turn(-1);
     }
   }
 

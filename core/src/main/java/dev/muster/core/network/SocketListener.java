@@ -64,11 +64,13 @@ final class SocketListener implements Network.Listener {
 
   @Override
   public Optional<Network.Receiver> accept() {
-    listener
-        .accept()
-        .ifPresent(
-            socket ->
-                callers.add(new Caller(socket, ByteBuffer.allocate(SocketNetwork.PROOF_BYTES))));
+    for (int i = 0; i < MOST_STRANGERS; i++) {
+      Optional<SocketNetwork.Socket> called = listener.accept();
+      if (called.isEmpty()) {
+        break;
+      }
+      callers.add(new Caller(called.get(), ByteBuffer.allocate(SocketNetwork.PROOF_BYTES)));
+    }
     for (Caller caller : List.copyOf(callers)) {
       boolean open = hear(caller);
       if (open && caller.proof().hasRemaining()) {
@@ -76,11 +78,12 @@ final class SocketListener implements Network.Listener {
       }
       callers.remove(caller);
       if (open && MessageDigest.isEqual(network.proof(true, nonce), caller.proof().array())) {
+        caller.socket().trust();
         return Optional.of(new SocketReceiver(caller.socket(), network.proof(false, nonce)));
       }
       caller.socket().close();
     }
-    if (callers.size() > MOST_STRANGERS) {
+    while (callers.size() > MOST_STRANGERS) {
       callers.removeFirst().socket().close();
     }
     return Optional.empty();

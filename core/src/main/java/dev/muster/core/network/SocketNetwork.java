@@ -41,10 +41,16 @@ final class SocketNetwork implements Network {
   final class Socket {
     final int descriptor;
     private int awaited;
+    private boolean trusted;
     private boolean closed;
 
     Socket(int descriptor) {
       this.descriptor = descriptor;
+    }
+
+    /** The other end has proved itself, so its bytes now count as the job's progress. */
+    void trust() {
+      trusted = true;
     }
 
     /** Says whether all of the bytes have now been sent. */
@@ -88,7 +94,7 @@ final class SocketNetwork implements Network {
     }
 
     private void note(int count, ByteBuffer buffer, int event) {
-      if (count > 0) {
+      if (count > 0 && trusted) {
         moved.run();
       }
       if (buffer.hasRemaining()) {

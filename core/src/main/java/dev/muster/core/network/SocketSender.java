@@ -92,6 +92,8 @@ final class SocketSender implements Network.Sender {
     proved = !answer.hasRemaining();
     if (proved && !MessageDigest.isEqual(network.proof(false, nonce), answer.array())) {
       throw new IOException("what answered at " + at + " does not hold the id");
+    } else if (proved) {
+      socket.trust();
     }
     return proved;
   }

@@ -129,6 +129,6 @@ record IbErrors(Platform platform, IbPort port) {
   }
 
   private static PlatformException error(String call, NetError code, String cause, String remedy) {
-    return new PlatformException(call, NativeError.Source.NET, code.code(), cause + ". " + remedy);
+    return new PlatformException(call, NativeError.Source.NET, code.code(), cause, remedy + ".");
   }
 }
