@@ -39,6 +39,10 @@ __device__ void fence() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
 // The same, and no later load overtakes an earlier store.
 __device__ void fenceAll() { asm volatile("fence.sc.sys;" ::: "memory"); }
 
+// Waits until so many of the block's threads have come to the barrier with this number.
+template <int kNumber, int kCount>
+__device__ void barrier() { asm volatile("barrier.sync %0, %1;" :: "n"(kNumber), "n"(kCount) : "memory"); }
+
 __device__ float halfToFloat(unsigned short bits) {
   float value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));

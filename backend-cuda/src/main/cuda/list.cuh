@@ -30,6 +30,10 @@ struct List {
   __device__ u32 trackEnd(u32 track) const { return u32(words[5 + 6 * ports() + track]) >> 16; }
 };
 
+constexpr u32 kAllLanes = ~0u;
+#define LANE (threadIdx.x % 32)
+__device__ List list() { return {}; }
+
 struct Port {
   u32 at;
   __device__ u64 in() const { return words[at] + blockIdx.x * kControlBytes; }
@@ -48,6 +52,8 @@ struct Port {
   }
 };
 
+__device__ Port portAt(u32 index) { return {5 + 6 * index}; }
+
 // Five words, then the steps.
 struct Loop {
   u32 at;
@@ -56,6 +62,7 @@ struct Loop {
   __device__ u32 type() const { return u32(words[at]) >> 24 & 15; }
   __device__ u32 op() const { return u32(words[at]) >> 28 & 3; }
   __device__ u32 when() const { return u32(words[at]) >> 30; }
+  __device__ u32 lag() const { return words[at] >> 32; }
   __device__ u64 rounds() const { return words[at + 1]; }
   __device__ u32 chunk() const { return words[at + 2]; }
   __device__ u64 signature(u32 i) const { return words[at + 3 + i]; }
@@ -66,8 +73,10 @@ struct Step {
   u32 at;
   __device__ u32 length() const { return u16(words[at]); }
   __device__ u32 kind() const { return u32(words[at]) >> 16; }
+  __device__ u32 lag() const { return words[at] >> 32; }
   __device__ u32 sends() const { return words[at + 1]; }
   __device__ u32 receives() const { return words[at + 1] >> 32; }
+  __device__ u32 posts() const { return kind() == kFlush ? 0 : sends(); }
   __device__ bool offers() const { return kind() == kOffer; }
   __device__ bool hasMoves() const { return !offers() && length() > 2; }
 };

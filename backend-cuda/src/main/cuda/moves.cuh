@@ -2,15 +2,16 @@
 // this also compiles for a CPU, where MovesTest runs it.
 #include "elements.cuh"
 
+// The threads that move data.
 constexpr u32 kThreads = 512, kWarps = kThreads / 32;
 
 // A warp takes a tile of some rows, and a row is one vector for each lane.
 constexpr u32 kRow = 32 * sizeof(uint4);
 
-// The list, and a copy of the step at hand in which every operand is an address. Places in them
-// are offsets, since a pointer would take two registers.
+// The list, and copies of two steps in which every operand is an address. Places in them are
+// offsets, since a pointer would take two registers.
 constexpr u32 kMaxWords = 512;
-__shared__ u64 words[2 * kMaxWords];
+__shared__ u64 words[3 * kMaxWords];
 
 // Two words, then the targets, then the sources.
 struct Move {
@@ -65,11 +66,13 @@ __device__ void storeTile(const uint4 (&tile)[kRows], Move move, u32 at, u32 end
 template <int kRows>
 __device__ u32 tileStart(u32 warp) { return warp * kRows * kRow + threadIdx.x % 32 * sizeof(uint4); }
 
-// Each of the three loops below keeps eight loads in flight in every thread, to hide latency.
+// Each of the two loops below keeps this many loads in flight in every thread, to hide latency.
+constexpr int kLoads = 8;
+
 __device__ void copyVectors(Move move, u32 warp, u32 end) {
 #pragma unroll 1
-  for (u32 at = tileStart<8>(warp); at < end; at += kWarps * 8 * kRow) {
-    uint4 tile[8];
+  for (u32 at = tileStart<kLoads>(warp); at < end; at += kWarps * kLoads * kRow) {
+    uint4 tile[kLoads];
     loadTile(tile, move.source(0), at, end);
     storeTile(tile, move, at, end);
   }
@@ -94,27 +97,9 @@ struct Sum {
   }
 };
 
-template <typename Element>
-__device__ void sumTwo(Move move, u32 warp, u32 end) {
-#pragma unroll 1
-  for (u32 at = tileStart<4>(warp); at < end; at += kWarps * 4 * kRow) {
-    uint4 first[4], second[4];
-    loadTile(first, move.source(0), at, end);
-    loadTile(second, move.source(1), at, end);
-#pragma unroll
-    for (int row = 0; row < 4; row++) {
-      Sum<Element> sum;
-      sum.set(first[row]);
-      sum.add(second[row]);
-      first[row] = sum.get();
-    }
-    storeTile(first, move, at, end);
-  }
-}
-
-template <typename Element, int kRows>
-__device__ void sumMany(Move move, u32 warp, u32 end) {
-  constexpr int kBatch = 8 / kRows;
+template <typename Element, int kBatch>
+__device__ void sumTiles(Move move, u32 warp, u32 end) {
+  constexpr int kRows = kLoads / kBatch;
 #pragma unroll 1
   for (u32 at = tileStart<kRows>(warp); at < end; at += kWarps * kRows * kRow) {
     uint4 tiles[kBatch][kRows];
@@ -129,7 +114,9 @@ __device__ void sumMany(Move move, u32 warp, u32 end) {
         if (u32(s) < move.sources()) sum.add(tiles[s][row]);
       }
 #pragma unroll 1
-      for (u32 s = kBatch; kRows == 1 && s < move.sources(); s++) sum.add(loadVector(move.source(s) + at));
+      for (u32 s = kBatch; kBatch == 8 && s < move.sources() && at + row * kRow < end; s++) {
+        sum.add(loadVector(move.source(s) + at + row * kRow));
+      }
       tiles[0][row] = sum.get();
     }
     storeTile(tiles[0], move, at, end);
@@ -138,9 +125,9 @@ __device__ void sumMany(Move move, u32 warp, u32 end) {
 
 template <typename Element>
 __device__ void sumVectors(Move move, u32 warp, u32 end) {
-  if (move.sources() == 2) sumTwo<Element>(move, warp, end);
-  else if (move.sources() <= 4) sumMany<Element, 2>(move, warp, end);
-  else sumMany<Element, 1>(move, warp, end);
+  if (move.sources() == 2) sumTiles<Element, 2>(move, warp, end);
+  else if (move.sources() <= 4) sumTiles<Element, 4>(move, warp, end);
+  else sumTiles<Element, 8>(move, warp, end);
 }
 
 // Any reduction of one vector. With the bits in `flip` flipped, unsigned compares as signed. Only
@@ -248,17 +235,15 @@ __device__ __noinline__ void copyUnits(Move move, u32 lowBits, u32 start, u32 en
 }
 
 // Moves `count` elements between resolved addresses, with this warp as number `warp`. Returns its
-// number for the next move, so that small moves go to different warps.
-__device__ u32 moveChunk(Move move, u32 type, u32 op, u64 factor, u32 count, u32 warp) {
-  u32 lowBits = 0;
-#pragma unroll 1
-  for (u32 i = 0; i < move.targets() + move.sources(); i++) lowBits |= u32(move.target(i));
+// number for the next move, so that small moves go to different warps. `lowBits` is the union of
+// the addresses' last four bits.
+__device__ u32 moveChunk(Move move, u32 type, u32 op, u64 factor, u32 count, u32 lowBits, u32 warp) {
   const u32 bytes = count * sizeOf(type);
-  u32 vectorBytes = lowBits % 16 == 0 ? bytes & ~15u : 0;
+  u32 vectorBytes = lowBits == 0 ? bytes & ~15u : 0;
   if (move.divisor() == 0) {
     copyVectors(move, warp, vectorBytes);
     if (vectorBytes < bytes) copyUnits(move, lowBits | bytes, vectorBytes, bytes);
-    return (warp - (bytes + 8 * kRow - 1) / (8 * kRow)) % kWarps;
+    return (warp + kWarps - (bytes + kLoads * kRow - 1) / (kLoads * kRow) % kWarps) % kWarps;
   }
   const bool wide = move.wideSources() > 0 || move.wideTargets();
   const bool plainSum = op == kSum && !wide && move.divisor() == 1 && move.sources() > 1;

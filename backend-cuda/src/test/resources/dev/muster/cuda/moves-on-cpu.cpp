@@ -43,7 +43,9 @@ extern "C" void run(const u64* list, u32 first, u64 end, u64 slot) {
   for (threadIdx.x = 0; threadIdx.x < kThreads; threadIdx.x++) {
     u32 warp = threadIdx.x / 32;
     for (Move move{first}; move.at < end; move = move.next()) {
-      warp = moveChunk(move, loop >> 24 & 15, loop >> 28 & 3, list[3], move.count(), warp);
+      u32 lowBits = 0;
+      for (u32 i = 0; i < move.targets() + move.sources(); i++) lowBits |= move.target(i) % 16;
+      warp = moveChunk(move, loop >> 24 & 15, loop >> 28 & 3, list[3], move.count(), lowBits, warp);
     }
   }
 }

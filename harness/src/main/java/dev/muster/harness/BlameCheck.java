@@ -9,6 +9,7 @@ import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
@@ -25,7 +26,7 @@ final class BlameCheck {
   private final List<Breach> breaches = new ArrayList<>();
   private final Set<Excuse> excuses = EnumSet.noneOf(Excuse.class);
 
-  /** The ranks that blame another with no excuse, and so must agree. */
+  /** The ranks that had no fault and blame another with no excuse. They must agree. */
   private final List<Outcome> witnesses = new ArrayList<>();
 
   BlameCheck(Run run) {
@@ -74,8 +75,7 @@ final class BlameCheck {
         excuseFor(outcome, failure)
             .ifPresentOrElse(
                 excuses::add, () -> report(Breach.Kind.SPLIT_STORY, wrong.get(), outcome));
-      } else if (isOfAnother(failure)
-          && harms.stream().noneMatch(harm -> harm.isCutOff(outcome.rank()))) {
+      } else if (isOfAnother(failure) && !any(harm -> harm.victims().contains(outcome.rank()))) {
         witnesses.add(outcome);
       }
       checkSpeed(outcome, failure);
@@ -120,15 +120,22 @@ final class BlameCheck {
       case NAMES_TAKEN -> any(harm -> harm.effect() instanceof Effect.Intrude);
       case OTHER_NETWORK -> mismatch && any(Harm::changesNetwork);
       case EITHER_END ->
-          isOfAnother(failure) && failure.culprit().isPresent() && any(Harm::breaksConnections);
+          isOfAnother(failure)
+              && any(Harm::breaksConnections)
+              && isConfirmedByAnEnd(failure.culprit());
       case NEWS_STOPPED ->
           harms.size() > 1
               && (timedOut || (isOfAnother(failure) && delayOf(rank).isPositive()))
               && culpritHadFailed(outcome);
       case SHARED_BACKEND ->
-          failure.culprit().isEmpty()
-              && failure.step().equals(Failure.CLOSING)
-              && any(harm -> !Collections.disjoint(harm.victims(), run.layout().ranksBeside(rank)));
+          (failure.culprit().isEmpty()
+                  ? failure.step().equals(Failure.CLOSING)
+                  : timedOut && outcome.joined().isEmpty())
+              && any(
+                  harm ->
+                      !Collections.disjoint(
+                          harm.victims(),
+                          run.layout().ranksBeside(failure.culprit().orElse(rank))));
       case STRUCK_TOGETHER, SEVERAL_FAULTS, JOINED_AGAIN, NOT_YET_MET -> false;
     };
   }
@@ -200,6 +207,18 @@ final class BlameCheck {
                       "the job did not restart (survivors must join again, as RankCode.rejoining has them do)",
                       outcome));
     }
+  }
+
+  /** Only the two ends of a connection see it break, so one of them must have named that rank. */
+  private boolean isConfirmedByAnEnd(OptionalInt culprit) {
+    return culprit.isPresent()
+        && run.outcomes().stream()
+            .filter(end -> end.culprit().equals(culprit))
+            .map(Outcome::rank)
+            .anyMatch(
+                end ->
+                    run.layout().hostOf(end) == run.layout().hostOf(culprit.getAsInt())
+                        || any(harm -> harm.isCutOff(end)));
   }
 
   private boolean culpritHadFailed(Outcome witness) {

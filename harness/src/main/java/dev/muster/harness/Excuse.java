@@ -10,11 +10,13 @@ public enum Excuse {
   NAMES_TAKEN,
   /** A process whose plugin or RDMA device did not start chose another network than its peers. */
   OTHER_NETWORK,
-  /** A connection broke between two live hosts, and either end may be named. */
+  /** A connection broke between two live hosts, and the rank names the end that those two chose. */
   EITHER_END,
   /** A second fault stopped the news of the first, so the rank named one that had left for it. */
   NEWS_STOPPED,
-  /** Closing a backend reported the refused releases of another rank that shared it. */
+  /**
+   * A rank was held up in opening a backend, or failed in closing it, for another that shared it.
+   */
   SHARED_BACKEND,
   /** Ranks named different ranks that one fault struck together, such as those of one process. */
   STRUCK_TOGETHER,

@@ -20,13 +20,21 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The judge bites: each way to break the story is put to it, and each exception. */
+/** The judge bites: each wrong account of a failure is put to it, and each exception. */
 class JudgeTest {
   private static final Duration TIMEOUT = Duration.ofSeconds(10);
   private static final long SOON = 1_000_000;
 
   /** Outcomes are written as {@code ENDING} or {@code CODE@culprit}, one for each rank. */
   private static List<Kind> judge(String faults, boolean known, long ended, String outcomes) {
+    return run(faults, known, ended, outcomes).breaches().stream()
+        .map(Breach::kind)
+        .distinct()
+        .toList();
+  }
+
+  /** Each rank has a host of its own. */
+  private static Run run(String faults, boolean known, long ended, String outcomes) {
     List<Fault> parsed = Fault.parseAll(faults == null ? "" : faults);
     List<ProcessReport> processes = new ArrayList<>();
     for (String text : outcomes.split(" +", -1)) {
@@ -41,9 +49,8 @@ class JudgeTest {
               List.of(outcome(rank, text, ended)), List.of(), List.of(), strikes, List.of()));
     }
     Audit audit = new Audit(List.of(), Set.of(), "");
-    Run run =
-        new Run(Trial.of(0, parsed), Layout.processes(processes.size()), TIMEOUT, processes, audit);
-    return run.breaches().stream().map(Breach::kind).distinct().toList();
+    Layout layout = Layout.processes(processes.size()).onHosts(processes.size());
+    return new Run(Trial.of(0, parsed), layout, TIMEOUT, processes, audit);
   }
 
   private static Outcome outcome(int rank, String text, long ended) {
@@ -77,6 +84,8 @@ class JudgeTest {
         "0:mmap=ENOMEM          | REMOTE_ERROR@0 REMOTE_ERROR@0                   | SPLIT_STORY",
         "0:mmap=stall           | TIMEOUT@0 TIMEOUT@0 TIMEOUT@1                   | SPLIT_STORY",
         "0:mmap=kill 1:mmap=kill| KILLED KILLED REMOTE_ERROR@0 REMOTE_ERROR@2     | SPLIT_STORY",
+        "0:mmap=reset           | REMOTE_ERROR@1 REMOTE_ERROR@2 REMOTE_ERROR@0    | SPLIT_STORY",
+        "0:mmap=partition       | TIMEOUT@1 TIMEOUT@1 TIMEOUT@0                   | SPLIT_STORY",
         "0:mmap=kill            | KILLED TIMEOUT@0                                | SLOW_NOTICE"
       })
   void aBrokenPromiseIsFound(String faults, String outcomes, Kind expected) {
@@ -95,6 +104,41 @@ class JudgeTest {
       })
   void aKeptOneIsNot(String faults, String outcomes) {
     assertThat(judge(faults, true, SOON, outcomes)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "0=late:20s             | TIMEOUT@1 TIMEOUT@0                          | FOUND_OTHERS_GONE",
+        "0:mmap=reset           | REMOTE_ERROR@1 REMOTE_ERROR@1 REMOTE_ERROR@1 | EITHER_END",
+        "0:mmap=kill 1:mmap=kill| KILLED KILLED REMOTE_ERROR@0 REMOTE_ERROR@1  | SEVERAL_FAULTS"
+      })
+  void whatIsExcusedIsCounted(String faults, String outcomes, Excuse expected) {
+    Run run = run(faults, true, SOON, outcomes);
+    assertThat(run.breaches()).isEmpty();
+    assertThat(run.excuses()).containsExactly(expected);
+  }
+
+  @Test
+  void ranksWithoutAFaultMustNameTheSameRank() {
+    Run apart = run("0:mmap=stall", true, SOON, "TIMEOUT@0 TIMEOUT@0 TIMEOUT@0 TIMEOUT@1");
+    Layout twoInOneProcess = new Layout(List.of(0, 0, 1, 2));
+    List<ProcessReport> all = apart.processes();
+    List<Outcome> first = List.of(apart.outcome(0), apart.outcome(1));
+    ProcessReport merged =
+        new ProcessReport(first, List.of(), List.of(), all.getFirst().strikes(), List.of());
+    Run run =
+        new Run(
+            apart.trial(),
+            twoInOneProcess,
+            TIMEOUT,
+            List.of(merged, all.get(2), all.get(3)),
+            apart.audit());
+    assertThat(run.breaches())
+        .singleElement()
+        .asString()
+        .contains("ranks name different ranks, [0, 1]");
   }
 
   @Test

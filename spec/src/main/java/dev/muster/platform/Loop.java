@@ -7,7 +7,8 @@ import java.util.List;
 
 /**
  * Steps that each of the first {@code blocks} blocks runs {@code rounds} times. In round r, block b
- * works on chunk r × blocks + b of every move, and talks only to block b of its peers.
+ * works on chunk r × blocks + b of every move, and talks only to block b of its peers. A step with
+ * a {@link Step#lag} starts and ends that many rounds later than the others.
  *
  * @param chunk in elements
  * @param op here {@link ReduceOp#AVERAGE} only adds
@@ -44,6 +45,15 @@ public record Loop(
   /** The same loop under a condition. */
   public Loop when(When condition) {
     return new Loop(steps, condition, blocks, rounds, chunk, type, op, signature);
+  }
+
+  /** The largest lag of its steps. */
+  public int lag() {
+    int lag = 0;
+    for (int i = 0; i < steps.size(); i++) {
+      lag = Math.max(lag, steps.get(i).lag());
+    }
+    return lag;
   }
 
   /** The room that it takes among a kernel's parameters, in 64-bit words. */

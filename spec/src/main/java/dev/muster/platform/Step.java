@@ -10,10 +10,16 @@ import java.util.List;
  * then posts all of those messages. A message that no move fills is empty.
  *
  * @param operands for an offer, two addresses for each of {@code sends}; or none, to offer nothing
+ * @param lag by how many rounds it trails the loop, so that what it waits for has long been sent
  */
 @Internal
 public record Step(
-    Kind kind, List<Integer> sends, List<Integer> receives, List<Move> moves, List<Long> operands) {
+    Kind kind,
+    List<Integer> sends,
+    List<Integer> receives,
+    List<Move> moves,
+    List<Long> operands,
+    int lag) {
   /** The kinds of step. */
   public enum Kind {
     /** Uses the data FIFOs. */
@@ -35,6 +41,21 @@ public record Step(
     receives = List.copyOf(receives);
     moves = List.copyOf(moves);
     operands = List.copyOf(operands);
+  }
+
+  /** A step with no lag. */
+  public Step(
+      Kind kind,
+      List<Integer> sends,
+      List<Integer> receives,
+      List<Move> moves,
+      List<Long> operands) {
+    this(kind, sends, receives, moves, operands, 0);
+  }
+
+  /** The same step with a lag. */
+  public Step lagging(int rounds) {
+    return new Step(kind, sends, receives, moves, operands, rounds);
   }
 
   /** A step that moves nothing. */

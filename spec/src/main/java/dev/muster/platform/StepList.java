@@ -42,7 +42,7 @@ public record StepList(
   public static final int MAX_BLOCKS = 64;
 
   /** The threads in a block. */
-  public static final int THREADS = 512;
+  public static final int THREADS = 576;
 
   /** The size of one block's part of the scratch memory. A part for the grid comes first. */
   public static final int BLOCK_SCRATCH_BYTES = 320;

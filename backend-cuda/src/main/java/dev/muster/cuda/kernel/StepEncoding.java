@@ -97,7 +97,8 @@ public final class StepEncoding {
             | (long) loop.blocks() << 16
             | code(loop.type()) << 24
             | op << 28
-            | when << 30);
+            | when << 30
+            | (long) loop.lag() << 32);
     put(loop.rounds(), loop.chunk(), loop.signature().call(), loop.signature().count());
     for (Step step : loop.steps()) {
       put(step);
@@ -123,7 +124,7 @@ public final class StepEncoding {
           case DIRECT -> 2;
           case FLUSH -> 3;
         };
-    words[start] = (next - start) | kind << 16;
+    words[start] = (next - start) | kind << 16 | (long) step.lag() << 32;
   }
 
   private void put(Move move) {

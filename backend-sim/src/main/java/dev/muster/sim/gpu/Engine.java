@@ -1,6 +1,5 @@
 package dev.muster.sim.gpu;
 
-import dev.muster.platform.StepList;
 import dev.muster.sim.Hang;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.race.Timeline;
@@ -18,7 +17,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The work in one context: what must wait for what, and the multiprocessors that it shares. */
 final class Engine {
-  private static final int THREADS_PER_MULTIPROCESSOR = 2 * StepList.THREADS;
 
   /** Kernels that wait for room. */
   final WaitQueue roomFreed = new WaitQueue();
@@ -50,7 +48,7 @@ final class Engine {
     finishedBlocking = host.fork();
     queueTails = new Work[session.hardwareQueues()];
     nextQueue = anyQueue();
-    capacity = device.spec.multiprocessors() * THREADS_PER_MULTIPROCESSOR / StepList.THREADS;
+    capacity = device.spec.multiprocessors();
   }
 
   /** A hardware queue of the seed's choice. */

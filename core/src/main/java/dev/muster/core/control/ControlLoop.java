@@ -4,6 +4,7 @@ import dev.muster.Failure;
 import dev.muster.core.context.Context;
 import dev.muster.core.context.FailureState;
 import dev.muster.core.context.JoinContext;
+import dev.muster.core.diagnosis.Status;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Guard;
 import dev.muster.core.support.Interrupts;
@@ -120,7 +121,7 @@ public final class ControlLoop implements Poller.Agent {
     Joined parts =
         new Joined(
             context,
-            new NodeExchange(context, activity.history(), waits, this),
+            new NodeExchange(context, activity.history(), waits, this, server),
             new Watchdog(context, activity, chain, joinDeadline));
     failure.guard().change(() -> joined = parts);
   }
@@ -357,11 +358,16 @@ public final class ControlLoop implements Poller.Agent {
     }
   }
 
-  /** Until its node has met, a rank cannot say whom it waits for, and so seems silent. */
   private void answer(int peer, Message.Query query) {
     Joined parts = joined;
-    if (parts != null && !failure.hasFailed()) {
-      parts.watchdog().asked(peer, query.position(), join.clock().getAsLong());
+    long now = join.clock().getAsLong();
+    if (failure.hasFailed()) {
+      return;
+    }
+    if (parts == null) {
+      chain.asked(peer, List.of(chain.statusOf(join.rank(), Status.State.JOINING)), now);
+    } else {
+      parts.watchdog().asked(peer, query.position(), now);
     }
   }
 

@@ -22,14 +22,16 @@ public final class NodeExchange {
   private final History history;
   private final Waits waits;
   private final ControlLoop loop;
+  private final int server;
   private final Guard guard;
   private final List<Deque<Message.Value>> inboxes = new ArrayList<>();
 
-  NodeExchange(Context context, History history, Waits waits, ControlLoop loop) {
+  NodeExchange(Context context, History history, Waits waits, ControlLoop loop, int serverRank) {
     this.context = context;
     this.history = history;
     this.waits = waits;
     this.loop = loop;
+    this.server = context.node().localRankOf(serverRank);
     this.guard = context.failure().guard();
     for (int local = 0; local < context.localSize(); local++) {
       inboxes.add(new ArrayDeque<>());
@@ -114,8 +116,10 @@ public final class NodeExchange {
     guard.change(() -> inboxes.get(context.node().localRankOf(from)).add(value));
   }
 
+  /** The server comes first, since a rank that it has not yet given its sockets cannot answer. */
   private int missing() {
-    for (int local = 0; local < inboxes.size(); local++) {
+    for (int i = 0; i < inboxes.size(); i++) {
+      int local = (server + i) % inboxes.size();
       if (inboxes.get(local).isEmpty()) {
         return context.node().rankOf(local);
       }

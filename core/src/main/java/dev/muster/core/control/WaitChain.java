@@ -110,22 +110,18 @@ final class WaitChain {
   List<Status> beyond(long now) {
     if (peer >= 0 && (departures.hasClosed(peer) || isSilent(now))) {
       Status.State state = departures.hasClosed(peer) ? Status.State.CLOSED : Status.State.SILENT;
-      Identity identity = context.identity();
-      return List.of(
-          new Status(
-              identity.name(),
-              peer,
-              identity.jobRank(peer),
-              state,
-              -1,
-              "",
-              0,
-              Status.NEVER,
-              List.of()));
+      return List.of(statusOf(peer, state));
     }
     List<Status> aged = new ArrayList<>();
     rest.forEach(status -> aged.add(status.aged(now - answeredAt, true)));
     return aged;
+  }
+
+  /** A status that has nothing to say of calls. */
+  Status statusOf(int rank, Status.State state) {
+    Identity identity = context.identity();
+    return new Status(
+        identity.name(), rank, identity.jobRank(rank), state, -1, "", 0, Status.NEVER, List.of());
   }
 
   /** A status and then a chain, up to where that comes back to it. */

@@ -188,7 +188,8 @@ public final class Watchdog {
     boolean joinIsLate =
         join != null && join.hasPassed() && idle > JoinContext.ANSWER_TIME.toNanos();
     boolean known = statuses.getFirst().state() != Status.State.WAITING || chain.isKnown(now);
-    if (known && (idle >= timeoutNanos || joinIsLate)) {
+    boolean ownVerdict = statuses.getLast().state() != Status.State.JOINING;
+    if (known && ownVerdict && (idle >= timeoutNanos || joinIsLate)) {
       Failure timeout =
           diagnose(statuses).timeout(context.failure().step(), context.settings().timeout());
       context.failure().fail(timeout);

@@ -118,6 +118,7 @@ public record Diagnosis(int culprit, String detail, String remedy, List<String> 
     return switch (last.state()) {
       case RUNNING -> " did not get that far";
       case ON_DEVICE -> " has made the call, but its GPU has not finished the work before it";
+      case JOINING -> " is waiting for the other ranks of its host to join";
       case SILENT -> " has stopped answering";
       case CLOSED -> " closed its communicator without the call that is awaited";
       case WAITING, ELSEWHERE -> " is itself waiting, in " + last.call();

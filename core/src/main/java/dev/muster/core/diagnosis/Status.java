@@ -36,6 +36,8 @@ public record Status(
     WAITING,
     /** It waits in another communicator, where the next status is its own. */
     ELSEWHERE,
+    /** It waits for the others of its node to join, and will itself name any that do not. */
+    JOINING,
     /** Its control loop does not answer. */
     SILENT,
     /** It has closed the communicator. */

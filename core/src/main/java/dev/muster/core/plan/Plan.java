@@ -77,11 +77,12 @@ public record Plan(List<RankFacts> ranks, List<GpuWiring> wiring, Ring ring) {
   public int blocks() {
     int blocks = distinctGpus() > 1 ? MAX_BLOCKS_BETWEEN_GPUS : StepList.MAX_BLOCKS;
     for (RankFacts rank : ranks) {
-      // A multiprocessor holds two blocks. Half of the room is left for the program's kernels.
+      // A block fills a multiprocessor. Where all but one rank of two communicators spin in one
+      // context, there must still be room for a last one.
       int multiprocessors = rank.gpu().map(GpuFacts::multiprocessors).orElse(0);
       int room =
           Math.min(
-              multiprocessors / count(rank::sharesContext),
+              multiprocessors / (2 * count(rank::sharesContext) - 1),
               2 * multiprocessors / count(rank::sharesGpu));
       blocks = Math.min(blocks, Math.clamp(room, 1, rank.maxBlocks()));
     }

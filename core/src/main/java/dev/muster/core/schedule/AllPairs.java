@@ -49,7 +49,7 @@ record AllPairs(Call call, Topology topology, Loops loops) {
       List<Step> steps = new ArrayList<>(List.of(out, in));
       steps.removeIf(step -> step.moves().isEmpty() && !everyPair);
       if (!steps.isEmpty()) {
-        all.add(loops.staged(steps, call.count(), false));
+        all.add(Loops.pipelined(loops.staged(steps, call.count(), false)));
       }
     }
     return all;

@@ -4,6 +4,7 @@ import dev.muster.DataType;
 import dev.muster.ReduceOp;
 import dev.muster.platform.Loop;
 import dev.muster.platform.Step;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Makes the loops of one call: it cuts their moves into chunks, and deals those to blocks. */
@@ -40,6 +41,26 @@ record Loops(Topology topology, DataType type, ReduceOp op, Loop.Signature signa
     long rounds = Math.max(1, Math.ceilDiv(count, most * blocks));
     long even = Math.ceilDiv(count, rounds * blocks * unit) * unit;
     return loop(steps, blocks, rounds, Math.clamp(even, 1, most));
+  }
+
+  /**
+   * Has the later of up to three steps trail the first, so that no block idles while a message is
+   * on its way. A FIFO that two of the steps fill then holds up to four messages.
+   */
+  static Loop pipelined(Loop loop) {
+    List<Step> steps = new ArrayList<>(loop.steps());
+    for (int i = 1; loop.rounds() > 1 && i < steps.size(); i++) {
+      steps.set(i, steps.get(i).lagging(i == steps.size() - 1 ? 2 : 1));
+    }
+    return new Loop(
+        steps,
+        loop.when(),
+        loop.blocks(),
+        loop.rounds(),
+        loop.chunk(),
+        loop.type(),
+        loop.op(),
+        loop.signature());
   }
 
   /** Whether moves of this many elements can run in place, in a single round. */

@@ -190,7 +190,8 @@ record Trees(Call call, Topology topology, Loops loops) {
     }
     // In one mesh only owners reduce, so no partial result travels.
     boolean star = topology.table().nodes() == 1 && topology.mesh();
-    return loops.staged(steps, count, up && !star && call.needsWidePartials());
+    Loop loop = loops.staged(steps, count, up && !star && call.needsWidePartials());
+    return star ? Loops.pipelined(loop) : loop;
   }
 
   private static void add(Map<Integer, List<Move>> byDepth, int depth, Move move) {

@@ -60,9 +60,9 @@ class PlanTest {
     "a0 a1, OWN_GPU, 32",
     "a0 b0, TIME_SLICED, 64",
     "a0 b0 c0 d0 e0 f0, TIME_SLICED, 44",
-    "a0 a0, SHARED_CONTEXT, 64",
-    "a0 a0 b0, SHARED_CONTEXT, 64",
-    "a0 a0 a0, HOST_DRIVEN, 44",
+    "a0 a0, SHARED_CONTEXT, 44",
+    "a0 a0 b0, SHARED_CONTEXT, 44",
+    "a0 a0 a0, HOST_DRIVEN, 26",
     "a0 a-, OWN_GPU, 1"
   })
   void howARankLaunchesFollowsFromWhoSharesItsGpu(String ranks, LaunchPolicy policy, int blocks) {

@@ -18,7 +18,7 @@ import java.util.stream.IntStream;
 
 /** Runs every rank's schedule in one heap, in an order that a seed picks. */
 final class Ranks implements Interpreter.Bus, Reduction.Addresses {
-  private static final int SLOTS = 2;
+  private static final int SLOTS = 4;
 
   final MemorySegment memory = MemorySegment.ofArray(new long[4 << 20]);
   private final List<Topology> topologies;

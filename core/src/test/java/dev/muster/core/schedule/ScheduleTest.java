@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Schedules of any shape of job, run with two slots in each FIFO and no platform. */
+/** Schedules of any shape of job, run with four slots in each FIFO and no platform. */
 class ScheduleTest {
   private static final int TRIALS = 120;
 

@@ -111,9 +111,7 @@ public final class Interpreter {
       List<Loop> loops = list.tracks().get(track);
       Position at = positions[track];
       track = track + 1 == tracks ? 0 : track + 1;
-      while (at.loop < loops.size() && !applies(loops.get(at.loop), at)) {
-        at.loop++;
-      }
+      skipIdle(loops, at);
       if (at.loop < loops.size() && run(loops.get(at.loop), at)) {
         firstTrack = track;
         return Outcome.ADVANCED;
@@ -159,6 +157,30 @@ public final class Interpreter {
     return false;
   }
 
+  private void skipIdle(List<Loop> loops, Position at) {
+    while (at.loop < loops.size()) {
+      Loop loop = loops.get(at.loop);
+      if (!applies(loop, at)) {
+        at.loop++;
+      } else if (Long.compareUnsigned(at.round - loop.steps().get(at.step).lag(), loop.rounds())
+          >= 0) {
+        toNextStep(loop, at);
+      } else {
+        return;
+      }
+    }
+  }
+
+  private static void toNextStep(Loop loop, Position at) {
+    if (++at.step == loop.steps().size()) {
+      at.step = 0;
+      if (++at.round == loop.rounds() + loop.lag()) {
+        at.round = 0;
+        at.loop++;
+      }
+    }
+  }
+
   private boolean applies(Loop loop, Position at) {
     return block < loop.blocks()
         && (loop.when() == Loop.When.ALWAYS || at.direct == (loop.when() == Loop.When.DIRECT));
@@ -173,7 +195,8 @@ public final class Interpreter {
     for (int i = 0; i < step.sends().size(); i++) {
       ready &= hasRoom(step, list.portOf(step.sends().get(i)));
     }
-    if (!ready || !move(loop, step, (at.round * loop.blocks() + block) * loop.chunk())) {
+    if (!ready
+        || !move(loop, step, ((at.round - step.lag()) * loop.blocks() + block) * loop.chunk())) {
       return false;
     }
     for (int i = 0; step.kind() != Step.Kind.FLUSH && i < step.sends().size(); i++) {
@@ -186,13 +209,7 @@ public final class Interpreter {
         at.direct = (i == 0 || at.direct) && offered[2 * port] != 0;
       }
     }
-    if (++at.step == loop.steps().size()) {
-      at.step = 0;
-      if (++at.round == loop.rounds()) {
-        at.round = 0;
-        at.loop++;
-      }
-    }
+    toNextStep(loop, at);
     return true;
   }
 

@@ -131,7 +131,8 @@ final class StepDecoding {
         peers(bits(masks, 0, 32)),
         peers(bits(masks, 32, 32)),
         until(end, this::move),
-        operands);
+        operands,
+        bits(shape, 32, 8));
   }
 
   private Move move() {
