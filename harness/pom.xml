@@ -15,6 +15,11 @@
       <groupId>dev.muster</groupId>
       <artifactId>muster-backend-sim</artifactId>
     </dependency>
+    <!-- Only for ranks in real processes. -->
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-backend-cuda</artifactId>
+    </dependency>
     <dependency>
       <groupId>com.google.code.gson</groupId>
       <artifactId>gson</artifactId>

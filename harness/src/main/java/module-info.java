@@ -1,5 +1,6 @@
 /** Faults, the ledger, the sweep and the JUnit extension. */
 module dev.muster.harness {
+  requires static dev.muster.cuda;
   requires static org.jspecify;
   requires static org.junit.jupiter.api;
   requires static org.junit.platform.commons;

@@ -1,5 +1,6 @@
 package dev.muster;
 
+import java.io.Serializable;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.Map;
@@ -14,7 +15,9 @@ import org.jspecify.annotations.Nullable;
  * <p>A setter given a value out of range throws {@link MusterException} with {@code
  * INVALID_ARGUMENT}.
  */
-public final class Options {
+public final class Options implements Serializable {
+  private static final long serialVersionUID = 1;
+
   /** The largest link buffer. */
   public static final long MAX_BUFFER_SIZE = 1L << 40;
 
@@ -40,6 +43,7 @@ public final class Options {
     ZERO_COPY
   }
 
+  @SuppressWarnings("serial") // Its values are numbers, texts, durations and enums.
   private final Map<Key, Object> values;
 
   private Options(Map<Key, Object> values) {

@@ -6,9 +6,10 @@ import dev.muster.cli.console.Style;
 import dev.muster.cli.job.Ids;
 import dev.muster.cli.job.Job;
 import dev.muster.cli.job.Mode;
+import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Settings;
-import dev.muster.cli.process.RankWorker;
 import dev.muster.cuda.CudaBackend;
+import dev.muster.harness.real.RankProcess;
 import dev.muster.standin.Program;
 import dev.muster.standin.run.Libraries;
 import java.io.IOException;
@@ -43,7 +44,7 @@ public final class Training {
           "join", "--backend", "host", "--id", Ids.random().text(), "--rank", "0", "--ranks", "1");
       Job job =
           new Job(BackendKind.HOST, Mode.THREADS, 1, 2, List.of(), new Settings(), 128, Map.of());
-      RankWorker.rehearse(job);
+      RankProcess.rehearse(Script.PLAIN.inRealProcesses(job));
       muster("run", "--backend", "host", "--ranks", "1");
       loadAllBeside(CudaBackend.class);
       rehearseExec();

@@ -8,6 +8,7 @@ import com.tngtech.archunit.core.domain.JavaModifier;
 import dev.muster.Bootstrap;
 import dev.muster.Internal;
 import dev.muster.harness.RankCode;
+import dev.muster.harness.SerializableRankCode;
 import dev.muster.platform.Network;
 import dev.muster.sim.KernelStandIn;
 import dev.muster.sim.ScriptedPlugin;
@@ -70,15 +71,26 @@ class ApiTest {
   @Test
   void interfacesThatUsersImplementGainOnlyDefaultMethods() {
     Map.of(
-            Bootstrap.class, List.of("rank", "size", "allGather"),
-            Network.class, List.of("name", "start", "listen", "connect"),
-            Network.Listener.class, List.of("handle", "accept", "close"),
-            Network.Sender.class, List.of("send", "close"),
-            Network.Receiver.class, List.of("receive", "close"),
-            RankCode.class, List.of("run"),
-            KernelStandIn.class, List.of("run"),
-            SimulatedProcess.Body.class, List.of("run"),
-            ScriptedPlugin.Script.class, List.of("before"))
+            Bootstrap.class,
+            List.of("rank", "size", "allGather"),
+            Network.class,
+            List.of("name", "start", "listen", "connect"),
+            Network.Listener.class,
+            List.of("handle", "accept", "close"),
+            Network.Sender.class,
+            List.of("send", "close"),
+            Network.Receiver.class,
+            List.of("receive", "close"),
+            RankCode.class,
+            List.of("run"),
+            SerializableRankCode.class,
+            List.of("run"),
+            KernelStandIn.class,
+            List.of("run"),
+            SimulatedProcess.Body.class,
+            List.of("run"),
+            ScriptedPlugin.Script.class,
+            List.of("before"))
         .forEach(
             (type, names) ->
                 assertThat(type.getMethods())

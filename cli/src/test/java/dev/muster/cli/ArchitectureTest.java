@@ -41,8 +41,8 @@ class ArchitectureTest {
         Arguments.of(GRID, List.of(CORE)),
         Arguments.of(CUDA, List.of("dev.muster.core")),
         Arguments.of(SIM, List.of("dev.muster.core")),
-        Arguments.of(HARNESS, List.of("dev.muster.core", SIM)),
         Arguments.of("dev.muster.standin..", List.of(SIM, HARNESS)),
+        Arguments.of(HARNESS, List.of("dev.muster.core", SIM, "dev.muster.cuda")),
         Arguments.of(CONFORMANCE, List.of(CORE, GRID, SIM, HARNESS, CUDA)));
   }
 

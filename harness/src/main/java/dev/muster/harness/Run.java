@@ -126,6 +126,18 @@ public record Run(
         .collect(Collectors.joining("\n"));
   }
 
+  /** The same run, in which these breaches were found too. */
+  @Internal
+  public Run with(List<Breach> more) {
+    List<Breach> all = Stream.concat(audit.breaches().stream(), more.stream()).toList();
+    return new Run(
+        trial,
+        layout,
+        timeout,
+        processes,
+        new Audit(all, audit.names(), audit.traceHash(), audit.calls()));
+  }
+
   List<String> unclosed() {
     return all(ProcessReport::unclosed).toList();
   }

@@ -7,6 +7,8 @@ import dev.muster.core.Backends;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.process.Runner;
+import dev.muster.harness.real.RealRunner;
+import dev.muster.harness.worker.Serialization;
 import dev.muster.platform.Network;
 import dev.muster.platform.Platform;
 import dev.muster.sim.KernelStandIn;
@@ -25,10 +27,10 @@ import java.util.function.IntFunction;
 import java.util.function.Supplier;
 
 /**
- * A job on a simulated machine. Immutable: each setter returns a copy, or at once throws {@link
- * NullPointerException} for a null and {@link IllegalArgumentException} for a value out of range. A
- * setter replaces what was set before, unless it says that it adds. Any number of threads may run
- * it at once.
+ * A job on a simulated machine, or in real processes. Immutable: each setter returns a copy, or at
+ * once throws {@link NullPointerException} for a null and {@link IllegalArgumentException} for a
+ * value out of range. A setter replaces what was set before, unless it says that it adds. Any
+ * number of threads may run it at once.
  *
  * {@snippet :
  * Scenario scenario = Scenario.of(rank -> MyEngine.start(rank.join()).close()).ranks(4);
@@ -60,6 +62,24 @@ public final class Scenario {
   public static Scenario of(RankCode code) {
     Objects.requireNonNull(code, "code");
     return new Scenario(new ScenarioSettings(code, Machine.preset(DEFAULT_TOPOLOGY)));
+  }
+
+  /**
+   * Two ranks that run this code on this machine's CPUs, each in a JVM of its own. Faults, the
+   * ledger and the judge are the same as on the simulator, but time is real and a seed repeats
+   * nothing. The machine, the stand-ins and the watchdog have no effect.
+   *
+   * @throws IllegalArgumentException if the code captures something that is not serializable
+   */
+  public static Scenario onHost(SerializableRankCode code) {
+    return onCuda(code).cpuRanks();
+  }
+
+  /** As {@link #onHost}, on this machine's GPUs. */
+  public static Scenario onCuda(SerializableRankCode code) {
+    Scenario scenario = of(code).with(copy -> copy.real = true);
+    var _ = Serialization.write(code);
+    return scenario;
   }
 
   /**
@@ -166,7 +186,8 @@ public final class Scenario {
 
   /**
    * Starts each killed or terminated process again after this time, with the next generation in its
-   * options. Survivors follow by {@link Rank#nextGeneration}, or {@link RankCode#rejoining}.
+   * options. Survivors follow by {@link Rank#nextGeneration}, or {@link RankCode#rejoining}. A real
+   * process is started again at once.
    */
   public Scenario restartAfter(Duration time) {
     if (time.isNegative() || time.compareTo(Effect.MAX_TIME) > 0) {
@@ -238,6 +259,11 @@ public final class Scenario {
    *     rank does not exist or has no GPU to lose, or it needs several hosts
    */
   public Run run(Trial trial) {
+    if (settings.real) {
+      try (Runner runner = runner()) {
+        return runner.run(trial);
+      }
+    }
     settings.requirePossible(trial);
     Function<Platform, Backend> opener =
         settings.opener.orElse(settings.cpuRanks ? Backends::onCpus : Backends::onGpus);
@@ -274,7 +300,13 @@ public final class Scenario {
   /** The job as a sweep drives it. */
   @Internal
   public Runner runner() {
-    return new ScenarioRunner(this, settings);
+    return settings.real
+        ? new RealRunner(
+            !settings.cpuRanks,
+            settings.realJob(timeout()),
+            trial -> settings.replay.apply(this, trial),
+            settings::check)
+        : new ScenarioRunner(this, settings);
   }
 
   private Scenario with(Consumer<ScenarioSettings> change) {

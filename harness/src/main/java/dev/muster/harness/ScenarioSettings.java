@@ -2,6 +2,7 @@ package dev.muster.harness;
 
 import dev.muster.Backend;
 import dev.muster.Options;
+import dev.muster.harness.real.RealJob;
 import dev.muster.platform.Network;
 import dev.muster.platform.Platform;
 import dev.muster.platform.internal.Syntax;
@@ -38,6 +39,7 @@ final class ScenarioSettings {
   Layout layout = Layout.processes(2);
   List<Integer> devices = List.of();
   boolean cpuRanks;
+  boolean real;
   Optional<Function<Platform, Backend>> opener = Optional.empty();
   IntFunction<Options> options = _ -> Options.defaults();
   Optional<Duration> restartAfter = Optional.empty();
@@ -62,6 +64,7 @@ final class ScenarioSettings {
     copy.layout = layout;
     copy.devices = devices;
     copy.cpuRanks = cpuRanks;
+    copy.real = real;
     copy.opener = opener;
     copy.options = options;
     copy.restartAfter = restartAfter;
@@ -72,6 +75,38 @@ final class ScenarioSettings {
     copy.watchdog = watchdog;
     copy.replay = replay;
     return copy;
+  }
+
+  /** A run, with the breaches that the checks find in it. */
+  Run check(Run run) {
+    for (Consumer<Run> check : checks) {
+      try {
+        check.accept(run);
+      } catch (AssertionError e) {
+        run =
+            run.with(
+                List.of(
+                    new Breach(Breach.Kind.WRONG_RESULT, String.valueOf(e.getMessage()).strip())));
+      }
+    }
+    return run;
+  }
+
+  /** The job for real processes. */
+  RealJob realJob(Duration timeout) {
+    requirePossible(Trial.of(0, List.of()));
+    if (layout.hostCount() > 1 || plugin.isPresent() || !networks.isEmpty() || opener.isPresent()) {
+      throw new IllegalArgumentException(
+          "only the simulator has several hosts, scripted plugins and networks from a supplier; use Scenario.of");
+    }
+    return RealJob.onThisHost(
+        layout,
+        environment,
+        rank -> optionsOf(rank, timeout),
+        (SerializableRankCode) code,
+        timeout,
+        timeLimit.orElse(RealJob.usualTimeLimit(timeout)),
+        restartAfter.isPresent());
   }
 
   /** Checks that the job can run, and that each fault can happen to it. */
@@ -126,7 +161,7 @@ final class ScenarioSettings {
         stated.isEmpty() && variable(rank, TIMEOUT).isPresent()
             ? given
             : given.timeout(stated.orElse(timeout));
-    if (given.device().isPresent() || given.cpu().orElse(cpuRanks)) {
+    if (given.device().isPresent() || given.cpu().orElse(cpuRanks) || (real && devices.isEmpty())) {
       return timed;
     }
     return timed.device(

@@ -28,7 +28,6 @@ import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -91,22 +90,13 @@ final class SimulatedJob {
         breaches.add(new Breach(Breach.Kind.WRONG_RESULT, member.process.name() + " aborted"));
       }
     }
-    Function<List<Breach>, Run> runWith =
-        found ->
-            new Run(
-                trial,
-                settings.layout,
-                timeout,
-                List.copyOf(reports.values()),
-                SimulatorAudit.audit(report, found, simulation.calls()));
-    for (Consumer<Run> check : settings.checks) {
-      try {
-        check.accept(runWith.apply(breaches));
-      } catch (AssertionError e) {
-        breaches.add(new Breach(Breach.Kind.WRONG_RESULT, String.valueOf(e.getMessage()).strip()));
-      }
-    }
-    return runWith.apply(breaches);
+    return settings.check(
+        new Run(
+            trial,
+            settings.layout,
+            timeout,
+            List.copyOf(reports.values()),
+            SimulatorAudit.audit(report, breaches, simulation.calls())));
   }
 
   private void cutOff(int host, Duration time) {

@@ -6,7 +6,7 @@ import dev.muster.Failure;
 import dev.muster.cli.job.Failures;
 import dev.muster.cli.job.RealBackends;
 import dev.muster.cli.job.Wire;
-import dev.muster.conformance.worker.Parent;
+import dev.muster.harness.worker.Parent;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;

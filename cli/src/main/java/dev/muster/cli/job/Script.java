@@ -6,6 +6,9 @@ import dev.muster.harness.RankCode;
 import dev.muster.harness.jobs.RegroupJob;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.jobs.WindowJob;
+import dev.muster.harness.real.RankProcess;
+import dev.muster.harness.real.RealJob;
+import java.time.Duration;
 import java.util.Optional;
 
 /**
@@ -25,6 +28,7 @@ public record Script(
   public static final Script PLAIN = new Script(1, false, Optional.empty(), Optional.empty());
 
   private static final int REJOINS = 1;
+  private static final long SLOWEST_BYTES_PER_SECOND = 16 << 20;
 
   /** Refuses what cannot go together. */
   public Script {
@@ -56,6 +60,26 @@ public record Script(
             }
           }
         };
+  }
+
+  /** The script as a job for real processes, which are counted between rounds. */
+  public RealJob inRealProcesses(Job job) {
+    String script = Wire.write(this);
+    long bytes = job.bytes();
+    Duration timeout = job.timeout();
+    Duration round =
+        RealJob.usualTimeLimit(timeout).plusSeconds(bytes / SLOWEST_BYTES_PER_SECOND * job.ranks());
+    return RealJob.onThisHost(
+        job.layout(),
+        job.environment(),
+        job::options,
+        rank ->
+            Wire.read(script, Script.class)
+                .code(bytes, _ -> RankProcess.awaitCensus(timeout))
+                .run(rank),
+        timeout,
+        round.multipliedBy(rounds),
+        restart);
   }
 
   private static void awaitReleased(Rank rank) throws InterruptedException {

@@ -15,12 +15,12 @@ import dev.muster.cli.job.RegroupFlag;
 import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Simulations;
 import dev.muster.cli.job.WindowFlags;
-import dev.muster.cli.process.ProcessRunner;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.probe.Detail;
+import dev.muster.harness.real.RankProcesses;
 import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.Files;
@@ -81,10 +81,16 @@ public final class RunCommand extends Subcommand {
       requireWritable(trace);
     }
 
-    ProcessRunner.Single single =
-        job.backend() == BackendKind.SIM
-            ? new ProcessRunner.Single(Simulations.of(flags, job, script).run(trial), List.of())
-            : ProcessRunner.runOnce(job, script, trial);
+    RankProcesses.Finished single;
+    if (job.backend() == BackendKind.SIM) {
+      single =
+          new RankProcesses.Finished(
+              Simulations.of(flags, job, script).run(trial), List.of(), List.of());
+    } else {
+      try (RankProcesses processes = new RankProcesses(job.backend() == BackendKind.CUDA)) {
+        single = processes.runOnce(script.inRealProcesses(job), trial, rounds > 1);
+      }
+    }
     Run run = single.run();
     run.missedFaults()
         .forEach(fault -> console.progress("muster: the fault " + fault + " was never reached"));

@@ -5,11 +5,11 @@ import dev.muster.Link;
 import dev.muster.Phase;
 import dev.muster.Result;
 import dev.muster.cli.console.Json;
-import dev.muster.conformance.worker.Census;
 import dev.muster.harness.Breach;
 import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
+import dev.muster.harness.worker.Census;
 import java.util.List;
 
 /** A run, for scripts. */

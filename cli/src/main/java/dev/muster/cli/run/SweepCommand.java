@@ -18,13 +18,13 @@ import dev.muster.cli.job.RegroupFlag;
 import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Simulations;
 import dev.muster.cli.job.WindowFlags;
-import dev.muster.cli.process.ProcessRunner;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
 import dev.muster.harness.process.Runner;
+import dev.muster.harness.real.RealRunner;
 import dev.muster.harness.sweep.Finding;
 import dev.muster.harness.sweep.Progress;
 import dev.muster.harness.sweep.Sweep;
@@ -117,8 +117,12 @@ public final class SweepCommand extends Subcommand {
     } else {
       // Real time passes while ranks wait for one that never comes.
       job.timeoutByDefault(script.restart() ? RESTART_TIMEOUT : REAL_TIMEOUT);
-      try (ProcessRunner runner =
-          new ProcessRunner(job, script, trial -> flags.replay(job, script, trial))) {
+      try (Runner runner =
+          new RealRunner(
+              job.backend() == BackendKind.CUDA,
+              script.inRealProcesses(job),
+              trial -> flags.replay(job, script, trial),
+              run -> run)) {
         report = sweep(runner, always, console);
       }
     }

@@ -8,7 +8,7 @@ import com.google.gson.JsonParser;
 import dev.muster.cli.Invocation;
 import dev.muster.cli.Launched;
 import dev.muster.cli.Main;
-import dev.muster.conformance.worker.WorkerJvm;
+import dev.muster.harness.worker.WorkerJvm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -4,7 +4,7 @@ import dev.muster.conformance.differential.play.Board;
 import dev.muster.conformance.differential.play.Move;
 import dev.muster.conformance.differential.play.Player;
 import dev.muster.conformance.differential.play.Sequence;
-import dev.muster.conformance.worker.WorkerJvm;
+import dev.muster.harness.worker.WorkerJvm;
 import dev.muster.sim.machine.Machine;
 import java.io.IOException;
 import java.io.UncheckedIOException;

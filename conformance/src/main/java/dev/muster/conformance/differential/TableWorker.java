@@ -5,8 +5,8 @@ import dev.muster.conformance.differential.play.Board;
 import dev.muster.conformance.differential.play.Fixtures;
 import dev.muster.conformance.differential.play.Move;
 import dev.muster.conformance.differential.play.Player;
-import dev.muster.conformance.worker.Parent;
 import dev.muster.cuda.CudaBackend;
+import dev.muster.harness.worker.Parent;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -2,6 +2,8 @@ package dev.muster.conformance.lab;
 
 import dev.muster.harness.Layout;
 import dev.muster.harness.Trial;
+import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Detail;
 import dev.muster.sim.machine.Machine;
 import java.time.Duration;
 import java.util.EnumSet;
@@ -178,7 +180,10 @@ public record Job(
 
   /** The seed, the faults and what to record. */
   public Trial trial() {
-    return Order.trial(seed, faults, is(Trait.RECORDED));
+    return new Trial(
+        seed,
+        faults.stream().map(Fault::parse).toList(),
+        is(Trait.RECORDED) ? Detail.CALLS : Detail.LEDGER);
   }
 
   @Override

@@ -1,14 +1,10 @@
 package dev.muster.conformance.lab;
 
 import dev.muster.Options;
-import dev.muster.harness.RankCode;
-import dev.muster.harness.Trial;
-import dev.muster.harness.fault.Fault;
-import dev.muster.harness.probe.Detail;
+import dev.muster.harness.Rank;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 
 /**
  * What the processes of a job are told, alike in every lab.
@@ -22,8 +18,6 @@ public record Order<T>(
     Duration timeout,
     String directory,
     boolean rooted,
-    List<String> faults,
-    boolean recorded,
     Question<T> question)
     implements Serializable {
 
@@ -38,8 +32,6 @@ public record Order<T>(
         job.timeout(),
         directory,
         job.is(Job.Trait.ACROSS_HOSTS),
-        job.faults(),
-        job.is(Job.Trait.RECORDED),
         question);
   }
 
@@ -52,21 +44,9 @@ public record Order<T>(
     return directory.isEmpty() ? options : options.socketDirectory(directory);
   }
 
-  /** The code of every rank, which puts its answer into {@code answers}. */
-  public RankCode code(Map<Integer, T> answers) {
-    return rank -> {
-      rank.sleep(Duration.ofMillis(seats.get(rank.index()).arrivalMillis()));
-      answers.put(rank.index(), question.ask(rank));
-    };
-  }
-
-  /** The faults, and what to record. */
-  public Trial trial() {
-    return trial(0, faults, recorded);
-  }
-
-  static Trial trial(long seed, List<String> faults, boolean recorded) {
-    return new Trial(
-        seed, faults.stream().map(Fault::parse).toList(), recorded ? Detail.CALLS : Detail.LEDGER);
+  /** Runs one rank, and gives its answer. */
+  public T ask(Rank rank) throws Exception {
+    rank.sleep(Duration.ofMillis(seats.get(rank.index()).arrivalMillis()));
+    return question.ask(rank);
   }
 }

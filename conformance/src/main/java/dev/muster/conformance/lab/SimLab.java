@@ -2,6 +2,7 @@ package dev.muster.conformance.lab;
 
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
+import dev.muster.harness.worker.Serialization;
 import dev.muster.sim.machine.Container;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.NvmlState;
@@ -89,7 +90,7 @@ public final class SimLab implements Lab {
     Order<T> order = Order.of(job, job.is(Job.Trait.IN_DIRECTORY) ? directory : "", question);
     Map<Integer, T> answers = new ConcurrentSkipListMap<>();
     Run run =
-        Scenario.of(order.code(answers))
+        Scenario.of(rank -> answers.put(rank.index(), order.ask(rank)))
             .machine(housing(job))
             .layout(job.layout())
             .timeLimit(job.timeout().multipliedBy(2).plusSeconds(20))
@@ -98,7 +99,7 @@ public final class SimLab implements Lab {
             .run(job.trial());
     List<T> given = List.copyOf(answers.values());
     // What could not travel to a real process must not pass here, where most rules first run.
-    var _ = Parcels.wrap(List.of(order, given));
+    var _ = Serialization.write(List.of(order, given));
     return new Played<>(run, given);
   }
 

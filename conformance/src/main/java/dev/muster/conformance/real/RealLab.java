@@ -1,7 +1,6 @@
 package dev.muster.conformance.real;
 
 import dev.muster.MusterException;
-import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Equipment;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
@@ -10,27 +9,23 @@ import dev.muster.conformance.lab.Order;
 import dev.muster.conformance.lab.Played;
 import dev.muster.conformance.lab.Question;
 import dev.muster.conformance.lab.Site;
-import dev.muster.conformance.worker.Census;
+import dev.muster.conformance.lab.Surroundings;
 import dev.muster.cuda.HostBackend;
-import dev.muster.harness.Breach;
-import dev.muster.harness.Run;
-import dev.muster.harness.process.Audit;
+import dev.muster.harness.real.RankProcess;
+import dev.muster.harness.real.RankProcesses;
+import dev.muster.harness.real.RealJob;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.SecureRandom;
-import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CancellationException;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
+import org.apache.commons.io.file.PathUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,33 +35,23 @@ import org.jspecify.annotations.Nullable;
 public final class RealLab implements Lab {
   private static final int MAX_RANKS = 4;
 
-  /** Each has a context on a GPU, which takes half a gigabyte. */
-  private static final int MAX_WORKERS = 16;
-
-  /** Growth that does not come back is a one-time cost, or another program's. */
-  private static final int REPEATS = 4;
-
-  private static final int RECOUNTS = 25;
-  private static final Duration RECOUNT_GAP = Duration.ofMillis(20);
-
-  private final boolean onGpus;
-  private final SecureRandom random = new SecureRandom();
-  private final LinkedHashMap<Worker.Kind, Worker> workers = new LinkedHashMap<>();
+  private final RankProcesses processes;
   private final Equipment equipment;
   private final Optional<String> noNamespaces;
   private final Optional<String> noHosts = Hosts.refusal();
   private final Set<Integer> cut = new HashSet<>();
   private @Nullable Hosts hosts;
 
-  private record Counted<T>(Played<T> played, List<String> growth) {}
-
   private RealLab(boolean onGpus, List<Integer> ordinals) throws InterruptedException {
-    this.onGpus = onGpus;
+    this.processes = new RankProcesses(onGpus);
     try {
-      Worker first = worker(new Worker.Kind(0, Map.of(), false, false));
       this.noNamespaces = Namespaces.refusal();
       this.equipment =
-          Worker.askAll(List.of(first), RankProcess::survey).getFirst().using(ordinals);
+          processes
+              .ask(
+                  new RealJob.Launch(0, Map.of(), List.of()),
+                  platform -> Survey.of(platform, onGpus))
+              .using(ordinals);
     } catch (RuntimeException | InterruptedException e) {
       close();
       throw e;
@@ -128,121 +113,63 @@ public final class RealLab implements Lab {
 
   @Override
   public <T> Played<T> play(Job job, Question<T> question) {
+    if (!job.is(Job.Trait.IN_DIRECTORY)) {
+      return play(job, Order.of(job, "", question));
+    }
     try {
-      Counted<T> counted = count(job, question);
-      for (int n = 1; n < REPEATS && !counted.growth().isEmpty(); n++) {
-        counted = count(job, question);
+      // Not java.io.tmpdir, which may be too long for a socket's path.
+      Path directory = Files.createTempDirectory(Path.of("/tmp"), "muster");
+      try {
+        return play(job, Order.of(job, directory.toString(), question));
+      } finally {
+        PathUtils.deleteDirectory(directory);
       }
-      return withLeaks(counted);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new CancellationException("the suite was interrupted");
     } catch (IOException e) {
       throw new UncheckedIOException(e);
-    } catch (MusterException e) {
-      // The others may still owe an answer.
-      close();
-      throw e;
     }
   }
 
   @Override
   public void close() {
-    workers.values().forEach(Worker::kill);
-    workers.values().forEach(Worker::close);
-    workers.clear();
+    processes.close();
     if (hosts != null) {
       hosts.close();
       hosts = null;
     }
   }
 
-  private <T> Counted<T> count(Job job, Question<T> question)
-      throws InterruptedException, IOException {
-    List<Worker> crew = crewFor(job);
-    Census before = census(crew);
-    Played<T> played = take(job, question, crew);
+  @SuppressWarnings("unchecked") // The answers are the question's.
+  private <T> Played<T> play(Job job, Order<T> order) {
+    RealJob real =
+        new RealJob(
+            job.layout(),
+            IntStream.range(0, job.layout().processCount())
+                .mapToObj(
+                    process ->
+                        new RealJob.Launch(process, job.variablesOf(process), prefix(job, process)))
+                .toList(),
+            new RealJob.Program(
+                IntStream.range(0, job.ranks()).mapToObj(order::optionsOf).toList(),
+                rank -> RankProcess.answer(rank, order.ask(rank)),
+                Surroundings::around),
+            job.timeout(),
+            RealJob.usualTimeLimit(job.timeout()),
+            false,
+            this::cutOff);
+    RankProcesses.Finished finished = processes.run(real, job.trial(), this::repair);
+    return new Played<>(finished.run(), (List<T>) finished.answers());
+  }
+
+  private List<String> prefix(Job job, int process) {
+    if (job.is(Job.Trait.ACROSS_HOSTS)) {
+      return hosts().around(process % 2, List.of());
+    }
+    return job.is(Job.Trait.CONTAINED) ? Namespaces.around(List.of()) : List.of();
+  }
+
+  private void repair() {
     cut.forEach(host -> hosts().repair(host));
     cut.clear();
-    if (!played.run().breaches().isEmpty()) {
-      return new Counted<>(played, List.of());
-    }
-    if (onGpus && !crew.stream().allMatch(Worker::isAlive)) {
-      // The driver leaves files of its own when a process is killed.
-      before = before.without(Census.Kind.SHM_ENTRIES);
-    }
-    // With the dead replaced, all that they held must have come back.
-    crew = crewFor(job);
-    List<String> growth = census(crew).growthSince(before);
-    for (int n = 1; n < RECOUNTS && !growth.isEmpty(); n++) {
-      Thread.sleep(RECOUNT_GAP);
-      growth = census(crew).growthSince(before);
-    }
-    return new Counted<>(played, growth);
-  }
-
-  private <T> Played<T> take(Job job, Question<T> question, List<Worker> crew)
-      throws InterruptedException, IOException {
-    byte[] secret = new byte[UniqueId.SECRET_BYTES];
-    random.nextBytes(secret);
-    UniqueId id = UniqueId.withSecret(secret);
-    if (!job.is(Job.Trait.IN_DIRECTORY)) {
-      return new Take<>(job, Order.of(job, "", question), crew, this::cutOff).play(id);
-    }
-    // Not java.io.tmpdir, which may be too long for a socket's path.
-    Path directory = Files.createTempDirectory(Path.of("/tmp"), "muster");
-    try {
-      return new Take<>(job, Order.of(job, directory.toString(), question), crew, this::cutOff)
-          .play(id);
-    } finally {
-      try (Stream<Path> left = Files.list(directory)) {
-        for (Path file : left.toList()) {
-          Files.delete(file);
-        }
-      }
-      Files.delete(directory);
-    }
-  }
-
-  private List<Worker> crewFor(Job job) throws InterruptedException {
-    List<Worker> crew = new ArrayList<>();
-    for (int process = 0; process < job.layout().processCount(); process++) {
-      crew.add(
-          worker(
-              new Worker.Kind(
-                  process,
-                  job.variablesOf(process),
-                  job.is(Job.Trait.CONTAINED),
-                  job.is(Job.Trait.ACROSS_HOSTS))));
-    }
-    while (workers.size() > Math.max(MAX_WORKERS, crew.size())) {
-      workers.pollFirstEntry().getValue().close();
-    }
-    for (int process = 0; process < crew.size(); process++) {
-      List<Integer> devices =
-          job.layout().ranksIn(process).stream().map(job.devices()::get).toList();
-      crew.get(process).send(worker -> worker.prepare(devices));
-    }
-    Worker.awaitAll(crew);
-    return crew;
-  }
-
-  /** The last in {@link #workers} is the latest used. */
-  private Worker worker(Worker.Kind kind) {
-    Worker known = workers.remove(kind);
-    Worker worker =
-        known != null && known.isAlive()
-            ? known
-            : new Worker(kind, onGpus, command -> housed(kind, command));
-    workers.put(kind, worker);
-    return worker;
-  }
-
-  private List<String> housed(Worker.Kind kind, List<String> command) {
-    if (kind.hosted()) {
-      return hosts().around(kind.process() % 2, command);
-    }
-    return kind.contained() ? Namespaces.around(command) : command;
   }
 
   private void cutOff(int host) {
@@ -257,20 +184,6 @@ public final class RealLab implements Lab {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-  }
-
-  private static Census census(List<Worker> crew) throws InterruptedException {
-    return Census.total(Worker.askAll(crew, RankProcess::census));
-  }
-
-  private static <T> Played<T> withLeaks(Counted<T> counted) {
-    Run run = counted.played().run();
-    List<Breach> breaches = new ArrayList<>(run.audit().breaches());
-    counted.growth().forEach(growth -> breaches.add(new Breach(Breach.Kind.LEAK, growth)));
-    Audit audit = new Audit(breaches, run.audit().names(), "");
-    return new Played<>(
-        new Run(run.trial(), run.layout(), run.timeout(), run.processes(), audit),
-        counted.played().answers());
   }
 
   private static Optional<String> unlessFound(String file, String pattern, String reason) {

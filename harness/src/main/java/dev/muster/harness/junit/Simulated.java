@@ -36,6 +36,13 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @Test
 @ExtendWith(SimulatedExtension.class)
 public @interface Simulated {
+  /**
+   * Where the ranks run: {@code sim}, or in real processes on {@code host} or {@code cuda}. There
+   * each rank calls the method on a new instance of its class, which JUnit has not set up, and the
+   * method may take only the rank. See {@link Scenario#onHost}.
+   */
+  String backend() default "sim";
+
   /** A preset's name, or the path of a machine's description. */
   String topology() default Scenario.DEFAULT_TOPOLOGY;
 
@@ -63,7 +70,7 @@ public @interface Simulated {
   /** Under how many schedules {@link Faults#EVERY_CALL} tries each fault. */
   int schedules() default 1;
 
-  /** How many random runs to make. A free-running test makes none. */
+  /** How many random runs to make. A test that is free-running or real makes none. */
   int runs() default 100;
 
   /** Breaches to let pass. */

@@ -5,9 +5,11 @@ import dev.muster.harness.Layout;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
 import dev.muster.harness.Scenario;
+import dev.muster.harness.SerializableRankCode;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.sweep.Sweep;
 import java.lang.reflect.Method;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -93,17 +95,44 @@ final class SimulatedExtension implements ParameterResolver, InvocationIntercept
       throw new ExtensionConfigurationException(
           "a @Simulated method needs a parameter of type Rank; add one to " + method.getName());
     }
+    Scenario anywhere =
+        switch (test.backend()) {
+          case "sim" ->
+              Scenario.of(
+                  rank -> {
+                    Object[] arguments = call.getArguments().toArray();
+                    arguments[place] = rank;
+                    ReflectionSupport.invokeMethod(method, target, arguments);
+                  });
+          case "host" -> Scenario.onHost(onNewInstance(target.getClass(), method));
+          case "cuda" -> Scenario.onCuda(onNewInstance(target.getClass(), method));
+          default ->
+              throw new ExtensionConfigurationException(
+                  "backend = \"" + test.backend() + "\" is none of sim, host and cuda");
+        };
     Scenario scenario =
-        Scenario.of(
-                rank -> {
-                  Object[] arguments = call.getArguments().toArray();
-                  arguments[place] = rank;
-                  ReflectionSupport.invokeMethod(method, target, arguments);
-                })
+        anywhere
             .topology(test.topology())
             .layout(Layout.packed(test.ranks(), test.ranksPerProcess()))
             .replayedBy((job, trial) -> "@Simulated(replay = \"" + job.replayLine(trial) + "\")");
     return adjusted(test.freeRunning() ? scenario.freeRunning() : scenario, test.with(), target);
+  }
+
+  private static SerializableRankCode onNewInstance(Class<?> type, Method method) {
+    String name = method.getName();
+    if (method.getParameterCount() > 1
+        || Arrays.stream(type.getDeclaredConstructors())
+            .noneMatch(c -> c.getParameterCount() == 0)) {
+      throw new ExtensionConfigurationException(
+          "to run in real processes, "
+              + name
+              + " may take only a Rank, and its class needs a constructor with no parameters");
+    }
+    return rank ->
+        ReflectionSupport.invokeMethod(
+            ReflectionSupport.findMethod(type, name, Rank.class).orElseThrow(),
+            ReflectionSupport.newInstance(type),
+            rank);
   }
 
   private static Scenario adjusted(Scenario scenario, String name, Object target) {

@@ -10,7 +10,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Runs one job again and again: on the simulator, or as real processes. Sweeps work over this. */
-public interface Runner {
+public interface Runner extends AutoCloseable {
   /** The job's ranks and processes. */
   Layout layout();
 
@@ -48,4 +48,8 @@ public interface Runner {
   default Optional<Runner> withRanks(int ranks) {
     return Optional.empty();
   }
+
+  /** Ends the processes that it keeps between runs. A later run starts them again. */
+  @Override
+  default void close() {}
 }

@@ -183,7 +183,8 @@ public final class Sweep {
    * @throws java.util.concurrent.CancellationException on an interrupt, which stays set
    */
   public SweepReport run() {
-    try (Workers workers = new Workers(settings.threads)) {
+    try (Runner _ = settings.runner;
+        Workers workers = new Workers(settings.threads)) {
       return new Campaign(settings, workers).run();
     }
   }

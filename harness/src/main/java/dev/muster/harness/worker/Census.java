@@ -1,4 +1,4 @@
-package dev.muster.conformance.worker;
+package dev.muster.harness.worker;
 
 import java.io.IOException;
 import java.io.Serializable;
@@ -13,7 +13,6 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -52,9 +51,9 @@ public record Census(Map<Kind, Long> counts) implements Serializable {
   }
 
   /** This process's, and its host's. */
-  public static Census take(OptionalLong freeDeviceBytes) {
+  public static Census take() {
     Map<Kind, Long> counts = new EnumMap<>(Kind.class);
-    freeDeviceBytes.ifPresent(free -> counts.put(Kind.FREE_DEVICE_BYTES, free));
+
     try {
       counts.put(Kind.DESCRIPTORS, count("/proc/self/fd", Census::isHeldOpen));
       counts.put(
@@ -96,10 +95,10 @@ public record Census(Map<Kind, Long> counts) implements Serializable {
     return growth;
   }
 
-  /** The same, but for one kind. */
-  public Census without(Kind kind) {
+  /** The same, with only some kinds. */
+  public Census only(Predicate<Kind> kept) {
     Map<Kind, Long> rest = new TreeMap<>(counts);
-    rest.remove(kind);
+    rest.keySet().removeIf(kept.negate());
     return new Census(rest);
   }
 

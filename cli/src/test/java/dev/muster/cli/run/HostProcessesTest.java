@@ -1,4 +1,4 @@
-package dev.muster.cli.process;
+package dev.muster.cli.run;
 
 import static dev.muster.cli.Invocation.muster;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -13,6 +13,7 @@ import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
+import dev.muster.harness.real.RealRunner;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -28,7 +29,7 @@ class HostProcessesTest {
   /** A call that each rank makes once the others know of it, and before its join returns. */
   private static final String DURING_JOIN = "pthread_mutex_trylock";
 
-  private static final ProcessRunner THREE = runner(3, new Settings());
+  private static final RealRunner THREE = runner(3, new Settings());
 
   @AfterAll
   static void endWorkers() {
@@ -75,7 +76,7 @@ class HostProcessesTest {
   void aStoppedProcessIsNamedAndThenWoken() {
     Settings settings = new Settings();
     settings.timeoutByDefault(Duration.ofSeconds(2));
-    try (ProcessRunner two = runner(2, settings)) {
+    try (RealRunner two = runner(2, settings)) {
       Run run = two.run(Trial.of(0, Fault.parseAll("1:@joined=stall")));
       assertThat(run.outcome(0).label()).as("%s", run).isEqualTo("TIMEOUT");
       assertThat(run.outcome(0).culprit()).hasValue(1);
@@ -112,10 +113,10 @@ class HostProcessesTest {
     assertThat(bench.column("results", "ranks")).containsOnly("2");
   }
 
-  private static ProcessRunner runner(int ranks, Settings settings) {
+  private static RealRunner runner(int ranks, Settings settings) {
     Job job =
         new Job(BackendKind.HOST, Mode.PROCESSES, 1, ranks, List.of(), settings, 1024, Map.of());
-    return new ProcessRunner(job, Script.PLAIN, Trial::toString);
+    return new RealRunner(false, Script.PLAIN.inRealProcesses(job), Trial::toString, run -> run);
   }
 
   private static Invocation host(String flags) {

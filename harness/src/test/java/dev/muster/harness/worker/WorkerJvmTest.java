@@ -1,4 +1,4 @@
-package dev.muster.conformance.worker;
+package dev.muster.harness.worker;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -1,4 +1,4 @@
-package dev.muster.conformance.worker;
+package dev.muster.harness.worker;
 
 import java.util.Map;
 import java.util.TreeMap;
