@@ -1,7 +1,6 @@
 package dev.muster.cuda;
 
 import dev.muster.Backend;
-import dev.muster.Internal;
 import dev.muster.MusterException;
 import dev.muster.core.Backends;
 import dev.muster.cuda.ffi.Library;
@@ -28,11 +27,11 @@ public final class CudaBackend {
   }
 
   /**
-   * The platform that such a backend runs on, for wrapping. It holds nothing that needs closing.
+   * The platform that such a backend runs on, for a program's own calls. It holds nothing that
+   * needs closing.
    *
    * @throws MusterException {@code SYSTEM_ERROR} on another system or without native access
    */
-  @Internal
   public static Platform platform() {
     return new RealPlatform(
         Library.Origin.configured("muster.libcuda", "MUSTER_LIBCUDA", "libcuda.so.1"),

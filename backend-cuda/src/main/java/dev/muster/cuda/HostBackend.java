@@ -1,7 +1,6 @@
 package dev.muster.cuda;
 
 import dev.muster.Backend;
-import dev.muster.Internal;
 import dev.muster.MusterException;
 import dev.muster.core.Backends;
 import dev.muster.cuda.ffi.Library;
@@ -25,12 +24,11 @@ public final class HostBackend {
   }
 
   /**
-   * The platform that such a backend runs on, for wrapping. Its driver and NVML fail as on a
-   * machine that has neither. It holds nothing that needs closing.
+   * The platform that such a backend runs on, for a program's own calls. Its driver and NVML fail
+   * as on a machine that has neither. It holds nothing that needs closing.
    *
    * @throws MusterException {@code SYSTEM_ERROR} on another system or without native access
    */
-  @Internal
   public static Platform platform() {
     Library.Origin absent = new Library.Absent("the host backend uses no GPU");
     return new RealPlatform(absent, absent);

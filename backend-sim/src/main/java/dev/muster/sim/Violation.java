@@ -30,7 +30,8 @@ public record Violation(Kind kind, String process, String message, long nanos, L
     private static final Pattern HIDDEN =
         Pattern.compile(
             "(dev\\.muster\\.sim\\.(gpu|memory|os|process|race|sched)|dev\\.muster\\.platform"
-                + "|dev\\.muster\\.harness\\.probe|java|jdk)\\..*|.*\\$Proxy\\d+");
+                + "|dev\\.muster\\.harness\\.(probe|process|concurrent)|org\\.junit|java|jdk)\\..*"
+                + "|dev\\.muster\\.harness\\.(SimulatedJob|junit\\.SimulatedExtension).*|.*\\$Proxy\\d+");
 
     /** Copies the list. */
     @Internal

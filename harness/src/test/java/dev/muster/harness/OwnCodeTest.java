@@ -100,6 +100,22 @@ class OwnCodeTest {
   }
 
   @Test
+  void aRankThatFailsBeforeItsJoinIsToldToReportThatToItsPeers() {
+    RankCode code =
+        rank -> {
+          inContext(rank, memory -> memory.free(memory.allocate(8)));
+          rank.join().close();
+        };
+    Run run = Scenario.of(code).ranks(3).run("1:own.cuMemAlloc=OUT_OF_MEMORY");
+    assertThat(run.breaches())
+        .singleElement()
+        .asString()
+        .contains(
+            "slow notice: rank 1 failed before it joined", "Backend.abortJoin", "cuMemAlloc failed")
+        .doesNotContain("MUSTER_ROOT");
+  }
+
+  @Test
   void anOwnFaultCountsNoneOfMustersCalls() {
     Scenario scenario = Scenario.of(OwnCodeTest::allocateAfterJoining).ranks(1);
     Run run = scenario.run("0:own.cuMemAlloc=OUT_OF_MEMORY");
@@ -173,18 +189,22 @@ class OwnCodeTest {
                 assertThat(scenario.run(fault.toString()).breaches()).as("%s", fault).isEmpty());
   }
 
-  @Test
-  void pollingDeviceMemoryForADeadPeerIsAHangAtThatLine() {
+  @ParameterizedTest
+  @CsvSource({"false, 1000", "true, 25000"})
+  void pollingDeviceMemoryForADeadPeerIsAHangAtThatLine(boolean worksInBetween, int mostCalls) {
     RankCode code =
         rank ->
             inContext(
                 rank,
                 memory -> {
-                  long flag = memory.allocate(4);
+                  long flag = memory.allocate(8);
                   memory.fill(flag, 0, 1);
                   int[] seen = new int[1];
                   while (seen[0] == 0) {
                     memory.read(flag, MemorySegment.ofArray(seen));
+                    if (worksInBetween) {
+                      memory.fill(flag + 4, 0, 1);
+                    }
                   }
                 });
     Run run = Scenario.of(code).run("1:own.cuMemAlloc=kill");
@@ -192,7 +212,24 @@ class OwnCodeTest {
         .singleElement()
         .asString()
         .contains("hang", "which it polls", "OwnCodeTest.lambda$polling");
-    assertThat(run.passages()).hasSizeLessThan(1000);
+    assertThat(run.passages()).hasSizeLessThan(mostCalls);
+  }
+
+  @Test
+  void aLongLoopThatReadsSomethingNewEachTimeIsNoHang() {
+    RankCode code =
+        rank ->
+            inContext(
+                rank,
+                memory -> {
+                  long loss = memory.allocate(4);
+                  for (int step = 0; step < 15_000; step++) {
+                    memory.fill(loss, step, 1);
+                    memory.read(loss, MemorySegment.ofArray(new int[1]));
+                  }
+                  memory.free(loss);
+                });
+    assertThatRun(Scenario.of(code).ranks(1).run()).succeeded().keptEveryPromise();
   }
 
   @Test

@@ -4,6 +4,7 @@ import dev.muster.platform.CudaError;
 import dev.muster.platform.PlatformException;
 import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.BadAccess;
+import dev.muster.sim.memory.Mapping;
 import dev.muster.sim.os.HostMapping;
 import dev.muster.sim.process.CallSite;
 import dev.muster.sim.process.Client;
@@ -68,7 +69,7 @@ final class Copies {
 
   /** Waits for a stream, and then copies on the caller's thread, to which a segment may be tied. */
   void download(long address, MemorySegment target, SimStream stream) {
-    client.thread().pollDevice(address);
+    poll(address, target.byteSize());
     Work turn = stream.enqueue(Work.marker(stream, "a copy to the host"));
     turn.await(client.thread());
     DeviceBus bus = stream.context.healthy().bus;
@@ -96,7 +97,7 @@ final class Copies {
     boolean toHost = isOnHost(to);
     boolean fromHost = isOnHost(from);
     if (toHost && !fromHost) {
-      client.thread().pollDevice(from);
+      poll(from, bytes);
     } else {
       client.thread().changedDevice();
     }
@@ -118,6 +119,19 @@ final class Copies {
       stream.context.engine.synchronize(stream);
       stream.context.healthy();
     }
+  }
+
+  private void poll(long address, long bytes) {
+    long[] first = new long[1];
+    Mapping mapping = session.space.find(address);
+    if (mapping != null) {
+      mapping
+          .pages()
+          .read(
+              address - mapping.address(),
+              MemorySegment.ofArray(first).asSlice(0, Math.min(bytes, Long.BYTES)));
+    }
+    client.thread().pollDevice(address, first[0]);
   }
 
   private static void move(

@@ -223,6 +223,7 @@ final class SimKernels implements Kernels {
     flaw.ifPresent(client::undefined);
     client.require(flaw.isEmpty(), CudaError.INVALID_VALUE);
     target.submit(on -> new StepKernel(on, steps, ticket));
+    client.thread().launchedCollective();
     client.thread().published();
   }
 

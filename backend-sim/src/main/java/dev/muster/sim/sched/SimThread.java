@@ -14,8 +14,9 @@ public final class SimThread extends Actor {
   private static final long SHORTEST_REAL_WAIT_NANOS = 100_000;
 
   final Crew crew;
-  final SpinDetector spins = new SpinDetector(20_000_000);
-  final SpinDetector devicePolls = new SpinDetector(1_000_000_000);
+  final SpinDetector spins = new SpinDetector(32, 20_000_000);
+  final SpinDetector devicePolls = new SpinDetector(32, 1_000_000_000);
+  private final SpinDetector sameReads = new SpinDetector(10_000, 1_000_000_000);
   final WaitQueue joiners = new WaitQueue();
   final Thread thread;
   private final String name;
@@ -72,11 +73,16 @@ public final class SimThread extends Actor {
   }
 
   /**
-   * Notes a read of device memory. A thread that only reads the same addresses again and again is
-   * slowed down, however it waits in between, so that it reaches the time limit in few calls.
+   * Notes a read of device memory that begins with {@code value}. A thread that reads the same
+   * again and again is slowed down, so that it reaches the time limit in few calls: soon if it does
+   * nothing else, and after many more rounds whatever it does in between, short of a collective.
    */
-  public void pollDevice(long address) {
-    long backOff = scheduler instanceof SeededScheduler ? devicePolls.ask(address) : 0;
+  public void pollDevice(long address, long value) {
+    long question = 31 * address + value;
+    long backOff =
+        scheduler instanceof SeededScheduler
+            ? Math.max(devicePolls.ask(question), sameReads.ask(question))
+            : 0;
     if (backOff > 0) {
       pause(
           scheduler.now() + backOff,
@@ -87,6 +93,11 @@ public final class SimThread extends Actor {
   /** Notes that the thread is not only polling device memory. */
   public void changedDevice() {
     devicePolls.reset();
+  }
+
+  /** Notes that the thread works with its peers, and so would learn of their death. */
+  public void launchedCollective() {
+    sameReads.reset();
   }
 
   /** The CPUs that the thread was bound to, if it was. */

@@ -5,9 +5,10 @@ package dev.muster.sim.sched;
  * to sleep between questions, so that it starves nobody and reaches a far deadline in few calls.
  */
 final class SpinDetector {
-  private static final int FREE_ROUNDS = 32;
+
   private static final long LEAST_NANOS = 10_000;
 
+  private final int freeRounds;
   private final long mostNanos;
   private long anchor;
   private long sinceAnchor;
@@ -15,8 +16,9 @@ final class SpinDetector {
   private int rounds;
   private long slept;
 
-  /** {@code mostNanos} is the longest sleep. */
-  SpinDetector(long mostNanos) {
+  /** A thread may ask {@code freeRounds} times before it sleeps, for up to {@code mostNanos}. */
+  SpinDetector(int freeRounds, long mostNanos) {
+    this.freeRounds = freeRounds;
     this.mostNanos = mostNanos;
   }
 
@@ -31,7 +33,7 @@ final class SpinDetector {
   long ask(long question) {
     if (window > 0 && question == anchor) {
       sinceAnchor = 0;
-      if (++rounds > FREE_ROUNDS) {
+      if (++rounds > freeRounds) {
         long nanos = Math.clamp(slept / 16, LEAST_NANOS, mostNanos);
         slept += nanos;
         return nanos;
