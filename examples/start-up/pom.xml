@@ -5,7 +5,7 @@
   <groupId>com.example</groupId>
   <artifactId>start-up</artifactId>
   <version>1</version>
-  <description>Start-up code with three planted bugs, the tests that find them, and a mended version.</description>
+  <description>A tensor-parallel server with planted bugs, and the tests that find them.</description>
 
   <properties>
     <maven.compiler.release>25</maven.compiler.release>
