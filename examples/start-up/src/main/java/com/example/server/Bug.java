@@ -15,5 +15,7 @@ public enum Bug {
   /** The host reads the sum without waiting for the all-reduce. */
   READ_BEFORE_AWAIT,
   /** The pinned staging memory is not freed when the upload of the weights fails. */
-  LEAK_ON_ERROR
+  LEAK_ON_ERROR,
+  /** A rank that fails before it joins does not tell its peers. */
+  SILENT_FAILURE
 }

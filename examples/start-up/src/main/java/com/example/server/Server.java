@@ -57,8 +57,8 @@ public final class Server implements AutoCloseable {
     this.streams = platform.streams();
     this.events = platform.events();
     this.bug = bug;
-    try {
-      useDevice(job.options().device().orElse(0));
+    boolean joining = false;
+ try { useDevice(job.options().device().orElse(0));
       kernel = loadKernel();
       weights = own(memory.allocate((long) ROWS * COLUMNS * Float.BYTES), memory::free);
       input = own(memory.allocate((long) COLUMNS * Float.BYTES), memory::free);
@@ -68,12 +68,16 @@ public final class Server implements AutoCloseable {
       uploaded = own(events.create(false), events::destroy);
       computed = own(events.create(false), events::destroy);
       loadWeights(MemorySegment.ofArray(shard));
-      comm = job.backend().join(job.id(), job.rank(), job.ranks(), job.options());
+      joining = true;
+ comm = job.backend().join(job.id(), job.rank(), job.ranks(), job.options());
       releases.push(comm::close);
     } catch (IOException | RuntimeException e) {
       try (Server _ = this) {
-        throw e;
-      }
+  if (!joining && bug != Bug.SILENT_FAILURE) {
+    // Otherwise the peers would wait for this rank until their time-out.
+    job.backend().abortJoin(job.id(), job.rank(), job.ranks(), job.options(), e.toString());
+  }
+  throw e; }
     }
   }
 

@@ -53,6 +53,13 @@ class PlantedBugsTest {
     assertThat(leak.toString()).contains("PINNED_MEMORY", "Server.loadWeights");
   }
 
+  @Test
+  void aSweepFindsTheSilentFailureAndSaysWhatToDo() {
+    Finding silence = find(Breach.Kind.SLOW_NOTICE, Bug.SILENT_FAILURE);
+
+    assertThat(silence.toString()).contains("failed before it joined", "Backend.abortJoin");
+  }
+
   private static Finding find(Breach.Kind kind, Bug bug) {
     Scenario scenario = serverWith(bug);
     Sweep sweep = Sweep.of(scenario).ownCallsOnly().kinds(Set.of(FaultKind.ERROR)).only(kind);

@@ -8,7 +8,6 @@ import static dev.muster.harness.junit.Faults.EVERY_CALL;
 import static dev.muster.harness.junit.Faults.OWN_CALLS;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.harness.Breach;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.junit.Simulated;
@@ -25,8 +24,7 @@ class ServerTest {
       topology = "dgx-h100",
       ranks = 4,
       faults = OWN_CALLS,
-      with = "withKernel",
-      ignoring = Breach.Kind.SLOW_NOTICE)
+      with = "withKernel")
   void cleansUpAfterAnyFailureOfItsOwnCalls(Rank rank) throws IOException {
     serveAndCheck(rank);
   }
@@ -36,8 +34,7 @@ class ServerTest {
       topology = "nvidia-smi-topo.txt",
       faults = EVERY_CALL,
       kinds = {ERROR, KILL},
-      with = "withKernel",
-      ignoring = Breach.Kind.SLOW_NOTICE)
+      with = "withKernel")
   void cleansUpAfterAnyFailureInMusterToo(Rank rank) throws IOException {
     serveAndCheck(rank);
   }
@@ -46,8 +43,7 @@ class ServerTest {
   @Simulated(
       backend = "cuda",
       faults = OWN_CALLS,
-      kinds = ERROR,
-      ignoring = Breach.Kind.SLOW_NOTICE)
+      kinds = ERROR)
   void cleansUpOnARealGpuWithTheRealKernel(Rank rank) throws IOException {
     serveAndCheck(rank);
   }
