@@ -77,6 +77,8 @@ public record Violation(Kind kind, String process, String message, long nanos, L
     FREED_WHILE_OPEN,
     /** Two accesses touched the same bytes, one of them writing, with nothing to order them. */
     DATA_RACE,
+    /** The output of an operation that had failed was read before anything wrote it again. */
+    FAILED_DATA,
     /** Any other use that the platform's contract leaves undefined. */
     UNDEFINED_USE
   }

@@ -62,12 +62,12 @@ final class World {
           return new Node(
               new Linux(there, host, directories, internet),
               new Devices(there, host, scheduler, modelLinks),
-              new RaceDetector(this::reportRace));
+              new RaceDetector(this::report));
         });
   }
 
-  /** Reports a race once for each pair of places in the code. */
-  private void reportRace(Accessor earlier, Accessor later) {
+  /** Reports two accesses once for each pair of places in the code. */
+  private void report(Violation.Kind kind, Accessor earlier, Accessor later) {
     if (!racingSites.add(List.of(earlier.site(), later.site()))) {
       return;
     }
@@ -78,17 +78,12 @@ final class World {
     var second = Violation.Stack.of(later.name().get(), later.site());
     if (racingStacks.add(List.of(later.process(), first.frames(), second.frames()))) {
       String message =
-          second.label()
-              + " races with "
-              + other
-              + ". Order them with an event or a synchronisation";
+          (kind == Violation.Kind.DATA_RACE
+                  ? "%s races with %s. Order them with an event or a synchronisation"
+                  : "%s reads what %s was to write, but that operation failed. Write the data again before using it")
+              .formatted(second.label(), other);
       journal.add(
-          new Violation(
-              Violation.Kind.DATA_RACE,
-              later.process(),
-              message,
-              scheduler.now(),
-              List.of(first, second)));
+          new Violation(kind, later.process(), message, scheduler.now(), List.of(first, second)));
     }
   }
 

@@ -47,7 +47,8 @@ final class Judge {
     List<Outcome> outcomes = run.outcomes();
     return outcomes.stream()
         .flatMap(outcome -> outcome.failure().stream())
-        .filter(failure -> failure.code() == Result.TIMEOUT && failure.step().equals(Failure.JOINING))
+        .filter(
+            failure -> failure.code() == Result.TIMEOUT && failure.step().equals(Failure.JOINING))
         .flatMap(
             failure ->
                 outcomes.stream()

@@ -75,7 +75,7 @@ final class Copies {
     DeviceBus bus = stream.context.healthy().bus;
     check(stream, address, target.byteSize(), DeviceBus.By.COPY);
     bus.note(
-        turn.timeline(),
+        turn.timeline().askedAt(client.scheduler().now()),
         AccessHistory.Kind.DOWNLOAD,
         address,
         target.byteSize(),

@@ -80,6 +80,24 @@ final class DeviceBus {
     note(timeline, AccessHistory.Kind.WRITE, address, bytes, By.KERNEL);
   }
 
+  /**
+   * Tells the race check that a range was not written as promised. Host memory is left out, since
+   * the check would not see it written again through a view.
+   */
+  void noteAborted(Timeline timeline, long address, long bytes) {
+    if (context.session.space.find(address) instanceof DeviceMapping mapping
+        && mapping.block.device != null) {
+      mapping
+          .block
+          .sharedWithDevice()
+          .add(
+              timeline,
+              AccessHistory.Kind.ABORTED_WRITE,
+              address - mapping.address(),
+              Math.min(bytes, mapping.end() - address));
+    }
+  }
+
   void note(Timeline timeline, AccessHistory.Kind kind, long address, long bytes, By by) {
     for (long done = 0; done < bytes; ) {
       Span span = span(address + done, bytes - done, by);

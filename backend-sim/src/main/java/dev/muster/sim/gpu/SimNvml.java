@@ -13,6 +13,8 @@ import dev.muster.sim.machine.PcieLink;
 import dev.muster.sim.machine.ProcessView;
 import dev.muster.sim.process.Account;
 import dev.muster.sim.process.Client;
+import dev.muster.sim.verbs.Fabric;
+import java.lang.reflect.Field;
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Deque;
@@ -174,7 +176,7 @@ final class SimNvml implements Nvml {
 
   @Override
   public long clockEvents(long device) {
-    Gpu gpu = spec("nvmlDeviceGetCurrentClocksEventReasons", device);
+    Gpu gpu = specUnchecked("nvmlDeviceGetCurrentClocksEventReasons", device);
     boolean hot = devices.get(gpu(device)).isTooHot(client.scheduler().now());
     return (hot ? HW_SLOWDOWN | HW_THERMAL_SLOWDOWN : 0)
         | count(gpu, GpuFault.POWER_BRAKE, HW_SLOWDOWN | HW_POWER_BRAKE_SLOWDOWN);
@@ -212,11 +214,22 @@ final class SimNvml implements Nvml {
   }
 
   private PcieLink pcie(String call, long device) {
-    return spec(call, device).pcie().orElseThrow(() -> client.fail(NvmlError.NOT_SUPPORTED));
+    return specUnchecked(call, device)
+        .pcie()
+        .orElseThrow(() -> client.fail(NvmlError.NOT_SUPPORTED));
   }
 
   private Gpu spec(String call, long device) {
     begin(call);
+    return machine.gpus().get(gpu(device));
+  }
+
+  /** As {@link #spec}, for a call in which NVML 580 crashes on a null device. */
+  private Gpu specUnchecked(String call, long device) {
+    begin(call);
+    if (device == 0) {
+      client.undefined("was given a null device");
+    }
     return machine.gpus().get(gpu(device));
   }
 

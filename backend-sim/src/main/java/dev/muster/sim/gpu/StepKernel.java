@@ -1,5 +1,7 @@
 package dev.muster.sim.gpu;
 
+import dev.muster.platform.Loop;
+import dev.muster.platform.Move;
 import dev.muster.platform.StepList;
 import java.util.ArrayList;
 import java.util.List;
@@ -100,12 +102,29 @@ final class StepKernel extends Work {
     context.engine.scratchInUse.remove(list.scratch());
     if (aborted) {
       context.session.client.races().collectiveFailed();
+      markOutputs();
     }
     if (ticket != 0) {
       context.bus.release(timeline(), list.control() + StepList.DONE);
       context.bus.setLong(list.control() + StepList.DONE, ticket);
     }
     return false;
+  }
+
+  /**
+   * Tells the race check which of the rank's memory now holds the results of a failed operation.
+   */
+  private void markOutputs() {
+    timeline().askedAt(context.session.client.scheduler().now());
+    for (Loop loop : list.tracks().stream().flatMap(List::stream).toList()) {
+      for (Move move : loop.steps().stream().flatMap(step -> step.moves().stream()).toList()) {
+        for (Move.Operand target : move.to()) {
+          if (target instanceof Move.Local(long address)) {
+            context.bus.noteAborted(timeline(), address, move.count() * loop.type().bytes());
+          }
+        }
+      }
+    }
   }
 
   @Override

@@ -140,7 +140,8 @@ abstract class Work extends Activity {
             () -> what + " on " + where.describe(),
             site,
             context,
-            isCollective()));
+            isCollective(),
+            context.session.client.scheduler().now()));
   }
 
   /** Has it wait for other work, of any context. */

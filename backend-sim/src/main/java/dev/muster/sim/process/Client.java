@@ -68,7 +68,7 @@ public final class Client {
   /** The call in progress, as one side of a race. */
   public Accessor accessor() {
     String where = where();
-    return new Accessor(name, () -> where, CallSite.here(), this, false);
+    return new Accessor(name, () -> where, CallSite.here(), this, false, scheduler().now());
   }
 
   /** Notes that the call in progress touches host memory, if a device can reach that too. */

@@ -19,7 +19,9 @@ public final class AccessHistory {
     /** It copies to the host, which is how a program polls for another context's {@link #STORE}. */
     DOWNLOAD,
     /** A user's kernel or copy writes. If that is a single word, it may be a flag, and releases. */
-    STORE
+    STORE,
+    /** A collective was to write, and has been aborted. */
+    ABORTED_WRITE
   }
 
   private static final int WORD = 8;
@@ -30,6 +32,13 @@ public final class AccessHistory {
   private record Access(Kind kind, boolean isWord, Stamp stamp, Accessor by) {
     boolean isFlag() {
       return kind == Kind.STORE && isWord;
+    }
+
+    /**
+     * Work that was enqueued before the abort is spared, since the program could not take it back.
+     */
+    boolean goesOnOver(Access write) {
+      return write.kind == Kind.ABORTED_WRITE && by.nanos() >= write.by.nanos();
     }
 
     boolean polls(Access write) {
@@ -116,6 +125,9 @@ public final class AccessHistory {
         acquire(timeline, at);
       } else if (cell.write != null) {
         check(timeline, cell.write, now);
+        if (now.goesOnOver(cell.write)) {
+          timeline.detector().reportFailedData(cell.write.by, now.by);
+        }
       }
       List<Access> reads = new ArrayList<>(cell.reads.size() + 1);
       for (Access before : cell.reads) {

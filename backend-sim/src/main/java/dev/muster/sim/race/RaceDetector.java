@@ -1,7 +1,7 @@
 package dev.muster.sim.race;
 
+import dev.muster.sim.Violation;
 import java.util.Arrays;
-import java.util.function.BiConsumer;
 
 /**
  * Finds the races in one host's memory, whichever way this run happened to take them.
@@ -12,15 +12,19 @@ import java.util.function.BiConsumer;
  */
 public final class RaceDetector {
   private final Timeline host = new Timeline(this, Timeline.NOTHING, null);
-  private final BiConsumer<Accessor, Accessor> reporter;
+  private final Reporter reporter;
 
   /** The last epoch of each component of the vector clocks. */
   private int[] latest = {};
 
   private boolean collectiveFailed;
 
-  /** {@code reporter} is told of each race: first the earlier side, then the later. */
-  public RaceDetector(BiConsumer<Accessor, Accessor> reporter) {
+  /** Is told of each pair of accesses that should not have been made. */
+  public interface Reporter {
+    void report(Violation.Kind kind, Accessor earlier, Accessor later);
+  }
+
+  public RaceDetector(Reporter reporter) {
     this.reporter = reporter;
   }
 
@@ -66,7 +70,11 @@ public final class RaceDetector {
 
   void report(Accessor earlier, Accessor later) {
     if (!collectiveFailed || !(earlier.isCollective() || later.isCollective())) {
-      reporter.accept(earlier, later);
+      reporter.report(Violation.Kind.DATA_RACE, earlier, later);
     }
+  }
+
+  void reportFailedData(Accessor aborted, Accessor reader) {
+    reporter.report(Violation.Kind.FAILED_DATA, aborted, reader);
   }
 }

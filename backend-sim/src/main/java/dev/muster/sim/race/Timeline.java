@@ -48,6 +48,11 @@ public final class Timeline {
     return this;
   }
 
+  /** Has its next accesses count as asked for at this time. */
+  public Timeline askedAt(long nanos) {
+    return actAs(accessor().at(nanos));
+  }
+
   /** Puts all that another timeline has done so far before what this one does next. */
   public void join(Timeline other) {
     learn(other.publish());

@@ -9,9 +9,14 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Holds the simulator to what a real driver and NVML answered. It needs no GPU. */
 class GpuAgreementTest {
-  /** These are of earlier editions, which must go on opening. */
+  /** Recordings of every edition must go on opening. */
   @ParameterizedTest
-  @CsvSource({"h100.gz, 11000", "h200.gz, 2000"})
+  @CsvSource({
+    "h100.gz, 11000",
+    "h200.gz, 2000",
+    "h100-edition-5a.gz, 5000",
+    "h100-edition-5b.gz, 5000"
+  })
   void theSimulatorAnswersAsTheDriverDid(String file, int sequences) throws Exception {
     Comparison comparison =
         Differential.against(Recording.read(Path.of("src/test/recordings", file)));

@@ -58,7 +58,8 @@ public final class Server implements AutoCloseable {
     this.events = platform.events();
     this.bug = bug;
     boolean joining = false;
- try { useDevice(job.options().device().orElse(0));
+    try {
+      useDevice(job.options().device().orElse(0));
       kernel = loadKernel();
       weights = own(memory.allocate((long) ROWS * COLUMNS * Float.BYTES), memory::free);
       input = own(memory.allocate((long) COLUMNS * Float.BYTES), memory::free);
@@ -69,15 +70,16 @@ public final class Server implements AutoCloseable {
       computed = own(events.create(false), events::destroy);
       loadWeights(MemorySegment.ofArray(shard));
       joining = true;
- comm = job.backend().join(job.id(), job.rank(), job.ranks(), job.options());
+      comm = job.backend().join(job.id(), job.rank(), job.ranks(), job.options());
       releases.push(comm::close);
     } catch (IOException | RuntimeException e) {
       try (Server _ = this) {
-  if (!joining && bug != Bug.SILENT_FAILURE) {
-    // Otherwise the peers would wait for this rank until their time-out.
-    job.backend().abortJoin(job.id(), job.rank(), job.ranks(), job.options(), e.toString());
-  }
-  throw e; }
+        if (!joining && bug != Bug.SILENT_FAILURE) {
+          // Otherwise the peers would wait for this rank until their time-out.
+          job.backend().abortJoin(job.id(), job.rank(), job.ranks(), job.options(), e.toString());
+        }
+        throw e;
+      }
     }
   }
 

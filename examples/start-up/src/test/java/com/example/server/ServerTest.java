@@ -20,11 +20,7 @@ import org.junit.jupiter.api.condition.EnabledIf;
 
 /** The tests that you would write. Give them another {@link Bug} to see them fail. */
 class ServerTest {
-  @Simulated(
-      topology = "dgx-h100",
-      ranks = 4,
-      faults = OWN_CALLS,
-      with = "withKernel")
+  @Simulated(topology = "dgx-h100", ranks = 4, faults = OWN_CALLS, with = "withKernel")
   void cleansUpAfterAnyFailureOfItsOwnCalls(Rank rank) throws IOException {
     serveAndCheck(rank);
   }
@@ -40,10 +36,7 @@ class ServerTest {
   }
 
   @EnabledIf(value = "hasGpu", disabledReason = "needs an NVIDIA GPU")
-  @Simulated(
-      backend = "cuda",
-      faults = OWN_CALLS,
-      kinds = ERROR)
+  @Simulated(backend = "cuda", faults = OWN_CALLS, kinds = ERROR)
   void cleansUpOnARealGpuWithTheRealKernel(Rank rank) throws IOException {
     serveAndCheck(rank);
   }
