@@ -21,7 +21,7 @@ public final class Settings {
   @Option(
       names = "--timeout",
       paramLabel = "TIME",
-      description = "How long to wait for other ranks, such as 500ms or 5s. Default: 2m.")
+      description = "How long to wait for other ranks, such as 500ms or 5s. Default: 10m.")
   private @Nullable Duration timeout;
 
   @Option(names = "--no-peer-access", description = "Link ranks through host memory.")
@@ -31,7 +31,7 @@ public final class Settings {
       names = "--buffer-size",
       paramLabel = "SIZE",
       converter = Units.Size.class,
-      description = "The size of a rank's link buffer. Default: 2M.")
+      description = "The size of a rank's link buffer. Default: 8M.")
   private @Nullable Long bufferSize;
 
   @Option(
@@ -52,7 +52,7 @@ public final class Settings {
       names = "--ring",
       paramLabel = RingOrderName.LABEL,
       converter = RingOrderName.class,
-      description = "Order the ring by NVML index, or along the fastest links.")
+      description = "Order the ring by NVML index, or along the fastest links (the default).")
   private @Nullable RingOrder ring;
 
   @Option(
