@@ -389,6 +389,14 @@
                 </includes>
                 <excludes>
                   <exclude>@dev.muster.Internal</exclude>
+                  <!-- Calls of Linux that only the protocol makes. The manual does not offer them. -->
+                  <exclude>dev.muster.platform.Descriptors</exclude>
+                  <exclude>dev.muster.platform.Resource</exclude>
+                  <exclude>dev.muster.platform.RobustMutexes</exclude>
+                  <exclude>dev.muster.platform.Sockets</exclude>
+                  <exclude>dev.muster.platform.SystemV</exclude>
+                  <exclude>dev.muster.platform.Verbs</exclude>
+                  <exclude>dev.muster.platform.Words</exclude>
                 </excludes>
                 <!-- Interfaces may grow. ApiTest guards those that users implement. -->
                 <overrideCompatibilityChangeParameters>
@@ -400,6 +408,12 @@
                   </overrideCompatibilityChangeParameter>
                   <overrideCompatibilityChangeParameter>
                     <compatibilityChange>METHOD_ABSTRACT_ADDED_IN_IMPLEMENTED_INTERFACE</compatibilityChange>
+                    <binaryCompatible>true</binaryCompatible>
+                    <sourceCompatible>true</sourceCompatible>
+                    <semanticVersionLevel>MINOR</semanticVersionLevel>
+                  </overrideCompatibilityChangeParameter>
+                  <overrideCompatibilityChangeParameter>
+                    <compatibilityChange>METHOD_ABSTRACT_NOW_DEFAULT</compatibilityChange>
                     <binaryCompatible>true</binaryCompatible>
                     <sourceCompatible>true</sourceCompatible>
                     <semanticVersionLevel>MINOR</semanticVersionLevel>

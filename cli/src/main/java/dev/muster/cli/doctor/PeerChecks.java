@@ -26,7 +26,7 @@ final class PeerChecks {
             : Check.warning(
                 "peer access claimed",
                 count + "; " + names(none) + " will link through host memory",
-                "Keep a job on GPUs that are peers, or set MUSTER_RING=fastest-links. GeForce cards and MIG slices have no peer access."),
+                "Keep a job on GPUs that are peers. GeForce cards and MIG slices have no peer access."),
         proved(peers, claimed));
   }
 

@@ -36,7 +36,7 @@ import picocli.CommandLine.Parameters;
     name = "topo",
     description = "Show a machine, and draw the ring and links that Muster chooses on it.",
     footer = {
-      "  muster topo dgx1-v100 --svg dgx1.svg --ring fastest-links",
+      "  muster topo dgx1-v100 --svg dgx1.svg",
       "  nvidia-smi topo -m > box.txt && muster topo box.txt --save box.json"
     })
 public final class TopoCommand extends Subcommand {
