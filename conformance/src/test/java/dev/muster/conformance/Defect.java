@@ -53,7 +53,7 @@ enum Defect {
   X5("11.4", "bytes are needed in /dev/shm", beneath(Defect::resizesOnly)),
 
   /** Ordinals are compared across processes. */
-  X6_ORDINALS("5.2", "the ring of rank", beneath(Defect::uuidsFromOrdinals)),
+  X6_ORDINALS("6.8", "no warning", beneath(Defect::uuidsFromOrdinals)),
 
   /** Pids are compared across processes. */
   X6_PIDS("11.1", "while linking", beneath(Defect::tokensFromPids)),

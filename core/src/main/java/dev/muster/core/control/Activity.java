@@ -92,6 +92,7 @@ public final class Activity {
     }
     if (ticket == 0) {
       captured = true;
+      history.stopCountingTransfers();
     } else {
       issued.setRelease(ticket);
     }

@@ -417,12 +417,6 @@ public final class ControlLoop implements Poller.Agent {
     return failure
         .origin()
         .<Message>map(origin -> new Message.Failed(origin, false))
-        .orElseGet(
-            () ->
-                new Message.Leaving(
-                    history.collectives(),
-                    history.sendsTo(peer),
-                    history.receivesFrom(peer),
-                    reason));
+        .orElseGet(() -> history.leaving(peer, reason));
   }
 }

@@ -88,8 +88,7 @@ public final class Departures {
         var _ =
             closedTooSoon(
                 peer, "making this call", "Close only after the last collective, on every rank.");
-      } else if (history.sendsTo(peer) > made.receives()
-          || history.receivesFrom(peer) > made.sends()) {
+      } else if (history.hasTransferBeyond(peer, made)) {
         var _ =
             closedTooSoon(
                 peer, "the matching send or receive", "Close only after the last transfer.");

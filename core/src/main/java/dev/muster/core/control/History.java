@@ -6,6 +6,7 @@ import dev.muster.core.context.JoinContext;
 import dev.muster.core.context.Recorder;
 import dev.muster.core.diagnosis.Position;
 import dev.muster.core.schedule.Call;
+import dev.muster.core.wire.Message;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -60,6 +61,7 @@ public final class History {
 
   private final Map<Integer, AtomicLong> sends = new ConcurrentHashMap<>();
   private final Map<Integer, AtomicLong> receives = new ConcurrentHashMap<>();
+  private volatile boolean countsTransfers = true;
   private Entry current = new Entry();
   private long collectives;
   private long streamCollectives;
@@ -101,12 +103,24 @@ public final class History {
     return collectives;
   }
 
-  long sendsTo(int peer) {
-    return countOf(sends, peer);
+  /** Nobody counts a graph's replays, and the two ends of a transfer need not capture alike. */
+  void stopCountingTransfers() {
+    countsTransfers = false;
   }
 
-  long receivesFrom(int peer) {
-    return countOf(receives, peer);
+  /**
+   * What to tell a peer as this rank closes. It may have made any number of uncounted transfers.
+   */
+  Message.Leaving leaving(int peer, String reason) {
+    return countsTransfers
+        ? new Message.Leaving(collectives(), countOf(sends, peer), countOf(receives, peer), reason)
+        : new Message.Leaving(collectives(), Long.MAX_VALUE, Long.MAX_VALUE, reason);
+  }
+
+  /** Whether this rank has begun a transfer that a peer is known to have closed without. */
+  boolean hasTransferBeyond(int peer, Message.Leaving made) {
+    return countsTransfers
+        && (countOf(sends, peer) > made.receives() || countOf(receives, peer) > made.sends());
   }
 
   public long calls() {
@@ -161,8 +175,8 @@ public final class History {
   /** Where the rank stands with a peer in one of its last calls, unless it has begun another. */
   Optional<Position> position(Entry at, int peer) {
     List<Entry> recent = recent(0);
-    long sent = sendsTo(peer);
-    long received = receivesFrom(peer);
+    long sent = countOf(sends, peer);
+    long received = countOf(receives, peer);
     if (counting.get() != recent.getLast().number) {
       return Optional.empty();
     }
@@ -179,7 +193,7 @@ public final class History {
             at.describe(),
             at.collective,
             at.fields(),
-            at.call != null,
+            at.call != null && countsTransfers,
             at.streamCollectives,
             sent,
             received));

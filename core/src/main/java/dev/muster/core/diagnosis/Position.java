@@ -7,8 +7,8 @@ import java.util.List;
  *
  * @param collective the call's number among all collectives, or 0 for a transfer
  * @param fields each field of a collective, as its name and then its value
- * @param onStream whether it is a stream operation. Those run in order, and others may overtake
- *     them
+ * @param onStream whether it is a stream operation of a rank that has captured no graph. Only those
+ *     are known to run in order
  * @param streamCollectives the collectives among the stream operations
  * @param sends to that peer
  * @param receives from that peer

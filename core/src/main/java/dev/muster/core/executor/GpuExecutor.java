@@ -108,9 +108,11 @@ public final class GpuExecutor extends Executor {
     list = 0;
     launch = 0;
     if (coLocated != null) {
-      coLocated.enter(next.call(), stream);
       // No kernel of a graph runs yet, so its transfers need no meeting.
       met = capture == 0 || next.call().kind() != Call.Kind.EXCHANGE;
+      if (met) {
+        coLocated.enter(next.call(), stream);
+      }
       stage = met ? Stage.MEETING : spin();
     } else {
       boolean drives = policy == LaunchPolicy.HOST_DRIVEN || (hasStrangers && capture == 0);
