@@ -24,6 +24,7 @@
     <module>harness</module>
     <module>standin</module>
     <module>conformance</module>
+    <module>nccl</module>
     <module>cli</module>
     <module>spark</module>
     <module>ci</module>
@@ -74,6 +75,11 @@
       <dependency>
         <groupId>dev.muster</groupId>
         <artifactId>muster-conformance</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
+        <artifactId>muster-nccl</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -380,6 +386,7 @@
                   <include>dev.muster.harness.fault</include>
                   <include>dev.muster.harness.junit</include>
                   <include>dev.muster.harness.sweep</include>
+                  <include>dev.muster.nccl</include>
                   <include>dev.muster.platform</include>
                   <include>dev.muster.sim</include>
                   <include>dev.muster.sim.machine</include>

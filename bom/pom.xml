@@ -49,6 +49,11 @@
       </dependency>
       <dependency>
         <groupId>dev.muster</groupId>
+        <artifactId>muster-nccl</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
         <artifactId>muster-spark</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 
 /**
  * One rank's end of a job.
@@ -160,6 +161,17 @@ public interface Communicator extends StreamOperations, AutoCloseable {
    * ranks or fewer, both sides of a partition may go on, each as if it were alone.
    */
   Communicator shrink(Duration patience, int leastRanks);
+
+  /**
+   * Makes a communicator of all ranks but these, in their old order. All the others call this, with
+   * the same set, and the excluded need do nothing. This communicator may be healthy, and then
+   * stays usable. Across hosts, it can make only one at a time.
+   *
+   * @throws MusterException {@code INVALID_RANK} if this rank is excluded, or one that does not
+   *     exist; {@code REMOTE_ERROR} if one that is not excluded has died; {@code INVALID_USAGE} for
+   *     ranks of an init-all; or as a join does
+   */
+  Communicator without(Set<Integer> excluded);
 
   /**
    * Fails the job, here with {@code INVALID_USAGE} and on other ranks with {@code REMOTE_ERROR},

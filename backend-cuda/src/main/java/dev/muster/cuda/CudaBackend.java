@@ -5,6 +5,7 @@ import dev.muster.MusterException;
 import dev.muster.core.Backends;
 import dev.muster.cuda.ffi.Library;
 import dev.muster.platform.Platform;
+import java.util.Optional;
 
 /**
  * Ranks on this machine's NVIDIA GPUs.
@@ -33,8 +34,15 @@ public final class CudaBackend {
    * @throws MusterException {@code SYSTEM_ERROR} on another system or without native access
    */
   public static Platform platform() {
+    return platform(Optional.empty());
+  }
+
+  /** As {@link #platform()}, with another log than the JDK's if one is given. */
+  @Internal
+  public static Platform platform(Optional<System.Logger> logger) {
     return new RealPlatform(
         Library.Origin.configured("muster.libcuda", "MUSTER_LIBCUDA", "libcuda.so.1"),
-        Library.Origin.configured("muster.libnvml", "MUSTER_LIBNVML", "libnvidia-ml.so.1"));
+        Library.Origin.configured("muster.libnvml", "MUSTER_LIBNVML", "libnvidia-ml.so.1"),
+        logger);
   }
 }

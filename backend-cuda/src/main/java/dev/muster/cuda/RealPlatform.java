@@ -52,10 +52,15 @@ final class RealPlatform implements Platform {
   private final Sockets sockets = new LinuxSockets();
   private final Plugins plugins = new NativePlugins();
   private final Verbs verbs = new Libibverbs();
-  private final Self self = new LinuxSelf();
+  private final Self self;
   private final Tasks tasks = new JvmTasks();
 
   RealPlatform(Library.Origin libcuda, Library.Origin libnvml) {
+    this(libcuda, libnvml, Optional.empty());
+  }
+
+  RealPlatform(Library.Origin libcuda, Library.Origin libnvml, Optional<System.Logger> logger) {
+    self = new LinuxSelf(logger);
     Optional<String> problem = Requirements.check();
     if (problem.isPresent()) {
       throw new MusterException(

@@ -41,6 +41,8 @@ class ApiTest {
     }
     // Spark's jars cannot be modules.
     EXPORTED.add("dev.muster.spark");
+    // C finds its classes on the class path.
+    EXPORTED.add("dev.muster.nccl");
   }
 
   @Test

@@ -40,6 +40,9 @@ class ArchitectureTest {
         Arguments.of(CORE, List.of()),
         Arguments.of(GRID, List.of(CORE)),
         Arguments.of(CUDA, List.of("dev.muster.core")),
+        Arguments.of(
+            "dev.muster.nccl",
+            List.of("dev.muster.core", "dev.muster.core.settings", "dev.muster.cuda")),
         Arguments.of(SIM, List.of("dev.muster.core")),
         Arguments.of("dev.muster.standin..", List.of(SIM, HARNESS)),
         Arguments.of(HARNESS, List.of("dev.muster.core", SIM, "dev.muster.cuda")),

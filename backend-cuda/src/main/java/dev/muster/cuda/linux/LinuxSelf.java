@@ -18,6 +18,13 @@ public final class LinuxSelf implements Self {
 
   private static final Map<Class<?>, Object> ONCE = new HashMap<>();
 
+  private final Optional<System.Logger> logger;
+
+  /** With this log, or else the JDK's. */
+  public LinuxSelf(Optional<System.Logger> logger) {
+    this.logger = logger;
+  }
+
   @Override
   public long pid() {
     return Libc.GETPID.run();
@@ -69,7 +76,7 @@ public final class LinuxSelf implements Self {
 
   @Override
   public System.Logger logger() {
-    return Log.LOGGER;
+    return logger.isPresent() ? logger.get() : Log.LOGGER;
   }
 
   @Override

@@ -10,6 +10,7 @@ import dev.muster.harness.Run;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 
 /** Section 15: communicators that are made from another. */
 final class SplitRules {
@@ -20,7 +21,8 @@ final class SplitRules {
         Rule.of("15.1", Jobs.ANY, Jobs.choice(), SplitRules::partsFollowColoursAndKeys),
         Rule.of("15.2", Jobs.SEVERAL, SplitRules::aPartIsAJobOfItsOwn),
         Rule.of("15.3", Jobs.SEVERAL, SplitRules::survivorsCarryOn),
-        Rule.of("15.4", Jobs.SEVERAL, SplitRules::onlySurvivorsOfAFailureShrink));
+        Rule.of("15.4", Jobs.SEVERAL, SplitRules::onlySurvivorsOfAFailureShrink),
+        Rule.of("15.5", Jobs.SEVERAL, SplitRules::ranksGoOnWithoutOthers));
   }
 
   /** Every promise was kept, and all ranks but the victim finished. */
@@ -121,6 +123,35 @@ final class SplitRules {
             Expect.blames(Scripts.awaitFailure(rank, comm), victim);
             try (Communicator smaller = comm.shrink(Job.TIMEOUT)) {
               Expect.equal("the size", smaller.size(), comm.size() - 1);
+            }
+          }
+        });
+  }
+
+  private static void ranksGoOnWithoutOthers(Lab lab, Job job) {
+    int excluded = FailureRules.victimOf(job);
+    lab.pass(
+        job,
+        rank -> {
+          try (Communicator comm = rank.join()) {
+            List<Integer> all = Scripts.ranksBelow(comm.size());
+            for (int wrong : List.of(comm.rank(), comm.size(), -1)) {
+              Expect.fails(Result.INVALID_RANK, () -> comm.without(Set.of(wrong)).close());
+            }
+            for (int round = 0; round < 2 && comm.rank() != excluded; round++) {
+              try (Communicator smaller = comm.without(Set.of(excluded))) {
+                Expect.equal(
+                    "the ranks that stay",
+                    oldRanks(rank, smaller),
+                    all.stream().filter(each -> each != excluded).toList());
+              }
+            }
+            Scripts.reduce(comm);
+            FailureRules.barrierUnlessFailed(comm);
+            comm.abort();
+            try (Communicator again = comm.without(Set.of())) {
+              Expect.equal("the ranks", oldRanks(rank, again), all);
+              Scripts.reduce(again);
             }
           }
         });

@@ -33,6 +33,10 @@ public final class Departures {
     return closed.containsKey(peer);
   }
 
+  public boolean hasDied(int peer) {
+    return dead.contains(peer);
+  }
+
   /** The ranks that are known to be on no side of any partition. */
   public BitSet gone() {
     BitSet gone = new BitSet();

@@ -34,6 +34,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /**
@@ -279,6 +280,11 @@ final class RankCommunicator extends StreamCalls implements Communicator {
   @Override
   public Communicator shrink(Duration patience, int leastRanks) {
     return shrinker.shrink(patience, OptionalInt.of(leastRanks), ownOptions());
+  }
+
+  @Override
+  public Communicator without(Set<Integer> excluded) {
+    return shrinker.without(excluded, ownOptions());
   }
 
   @Override

@@ -1,0 +1,71 @@
+package dev.muster.nccl;
+
+import dev.muster.Communicator;
+import dev.muster.DataType;
+import dev.muster.Transfer;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.SequencedSet;
+import java.util.function.Consumer;
+
+/** What a group holds for one communicator. */
+final class Batch {
+  private final List<Consumer<Communicator>> collectives = new ArrayList<>();
+  private final List<Transfer> transfers = new ArrayList<>();
+  private final SequencedSet<Long> transferStreams = new LinkedHashSet<>();
+  private final List<Runnable> waiting = new ArrayList<>();
+  private boolean awaited;
+
+  void add(Consumer<Communicator> collective) {
+    collectives.add(collective);
+  }
+
+  void add(Transfer transfer, long stream, int self) {
+    transferStreams.add(stream);
+    // A rank may send itself a range in place, which has nothing to do.
+    if (transfer.peer() != self || !transfers.remove(otherEnd(transfer))) {
+      transfers.add(transfer);
+    }
+  }
+
+  void addWaiting(Runnable call, boolean isAwaited) {
+    waiting.add(call);
+    awaited |= isAwaited;
+  }
+
+  boolean usesStreams() {
+    return !collectives.isEmpty() || !transfers.isEmpty();
+  }
+
+  /** In NCCL all transfers of a group advance together, whatever their places and streams. */
+  void enqueue(Communicator rank) {
+    collectives.forEach(collective -> collective.accept(rank));
+    if (!transfers.isEmpty()) {
+      joinStreams(rank);
+      transfers.forEach(transfer -> rank.exchange(List.of(transfer), transferStreams.getFirst()));
+      joinStreams(rank);
+    }
+  }
+
+  Optional<Job> job() {
+    return waiting.isEmpty() ? Optional.empty() : Optional.of(new Job(waiting, awaited));
+  }
+
+  /** A rank's operations run one after another, so an empty one orders its stream with the rest. */
+  private void joinStreams(Communicator rank) {
+    for (long stream : transferStreams) {
+      if (stream != transferStreams.getFirst()) {
+        Transfer nothing = Transfer.send(0, 0, DataType.UINT8, rank.rank());
+        rank.exchange(List.of(nothing, otherEnd(nothing)), stream);
+      }
+    }
+  }
+
+  private static Transfer otherEnd(Transfer end) {
+    return end.direction() == Transfer.Direction.SEND
+        ? Transfer.receive(end.address(), end.count(), end.type(), end.peer())
+        : Transfer.send(end.address(), end.count(), end.type(), end.peer());
+  }
+}

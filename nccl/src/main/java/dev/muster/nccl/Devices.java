@@ -1,0 +1,109 @@
+package dev.muster.nccl;
+
+import dev.muster.Options;
+import dev.muster.platform.Driver;
+import dev.muster.platform.Memory;
+import dev.muster.platform.Platform;
+import dev.muster.platform.PlatformException;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The program's devices, and the memory of {@code ncclMemAlloc}. */
+abstract sealed class Devices {
+  private final Map<Long, Runnable> releases = new ConcurrentHashMap<>();
+
+  /** Options that name the calling thread's device. */
+  abstract Options current();
+
+  /** Options that name this device. */
+  abstract Options numbered(int ordinal);
+
+  /** Allocates on the calling thread's device. */
+  abstract long allocate(long bytes);
+
+  final void free(long address) {
+    Runnable release = releases.remove(address);
+    if (release == null) {
+      throw Errors.argument(
+          "0x" + Long.toHexString(address) + " is not live memory from ncclMemAlloc",
+          "Free each allocation once, with the library that made it.");
+    }
+    release.run();
+  }
+
+  final long keep(long address, Runnable release) {
+    releases.put(address, release);
+    return address;
+  }
+
+  static final class Gpus extends Devices {
+    private final Platform platform;
+    private final Driver driver;
+
+    Gpus(Platform platform) {
+      this.platform = platform;
+      this.driver = platform.driver();
+    }
+
+    @Override
+    Options current() {
+      try {
+        return numbered(driver.currentContext() == 0 ? 0 : driver.currentDevice());
+      } catch (PlatformException driverNotStarted) {
+        // The join starts it, or explains why it cannot.
+        return numbered(0);
+      }
+    }
+
+    @Override
+    Options numbered(int ordinal) {
+      return Options.defaults().device(ordinal);
+    }
+
+    @Override
+    long allocate(long bytes) {
+      driver.init(0);
+      if (driver.currentContext() == 0) {
+        // As the CUDA runtime does, for a thread that has chosen no device.
+        driver.setCurrentContext(driver.retainPrimaryContext(driver.device(0)));
+      }
+      long context = driver.currentContext();
+      long address = platform.deviceMemory().allocate(bytes);
+      return keep(address, () -> free(address, context));
+    }
+
+    private void free(long address, long context) {
+      long callers = driver.currentContext();
+      driver.setCurrentContext(context);
+      try {
+        platform.deviceMemory().free(address);
+      } finally {
+        driver.setCurrentContext(callers);
+      }
+    }
+  }
+
+  static final class Cpus extends Devices {
+    private final Memory memory;
+
+    Cpus(Memory memory) {
+      this.memory = memory;
+    }
+
+    @Override
+    Options current() {
+      return Options.defaults();
+    }
+
+    @Override
+    Options numbered(int ordinal) {
+      return Options.defaults();
+    }
+
+    @Override
+    long allocate(long bytes) {
+      long address = memory.mapAnonymous(bytes);
+      return keep(address, () -> memory.unmap(address, bytes));
+    }
+  }
+}

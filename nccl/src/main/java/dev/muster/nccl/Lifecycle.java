@@ -1,0 +1,145 @@
+package dev.muster.nccl;
+
+import dev.muster.Backend;
+import dev.muster.Communicator;
+import dev.muster.Options;
+import dev.muster.UniqueId;
+import java.util.Arrays;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+
+/** The calls that make communicators and take them down. */
+final class Lifecycle {
+  private static final int NO_COLOUR = -1;
+  private static final int SHRINK_ABORT = 1;
+
+  private Lifecycle() {}
+
+  static int init(long pointer, int ranks, long id, int rank, long config) {
+    Pointers.putLong(Pointers.require(pointer, "the communicator's place"), 0);
+    if (ranks < 1 || rank < 0 || rank >= ranks) {
+      throw Errors.argument(
+          "there is no rank " + rank + " among " + ranks,
+          "Give 1 or more ranks, and count them from 0.");
+    }
+    UniqueId read = UniqueId.fromBytes(Pointers.getBytes(id, UniqueId.BYTES));
+    return join(pointer, read, rank, ranks, Config.at(config), Library.get().options());
+  }
+
+  /** Its ranks join like any others, since the program closes and shrinks them one by one. */
+  static int initAll(long pointers, int ranks, long devices) {
+    Pointers.require(pointers, "the communicators' place");
+    if (ranks < 0 || ranks > Backend.MAX_RANKS) {
+      throw Errors.argument(
+          "there are " + ranks + " devices", "Give up to " + Backend.MAX_RANKS + ".");
+    }
+    Library library = Library.get();
+    UniqueId id = library.backend().newId();
+    Config config = Config.at(0);
+    Group.start();
+    for (int rank = 0; rank < ranks; rank++) {
+      int device = devices == 0 ? rank : Pointers.getInt(devices + (long) rank * Integer.BYTES);
+      long pointer = pointers + (long) rank * Long.BYTES;
+      var _ = join(pointer, id, rank, ranks, config, library.devices().numbered(device));
+    }
+    return Group.end();
+  }
+
+  static int split(Comm parent, int colour, int key, long pointer, long config) {
+    Pointers.putLong(Pointers.require(pointer, "the new communicator's place"), 0);
+    Communicator rank = source(parent);
+    boolean revoked = parent.stage() == Comm.Stage.REVOKED;
+    Config own = parent.config().child(config);
+    // A rank with no colour takes part as the only rank of one that no program uses.
+    int used = colour == NO_COLOUR ? Integer.MIN_VALUE + rank.rank() : colour;
+    Function<Communicator, Communicator> split =
+        whole ->
+            own.name()
+                .map(name -> whole.split(used, key, name))
+                .orElseGet(() -> whole.split(used, key));
+    Supplier<Communicator> part =
+        () -> {
+          try (Communicator restored = revoked ? rank.without(Set.of()) : null) {
+            return split.apply(restored != null ? restored : rank);
+          }
+        };
+    return colour == NO_COLOUR
+        ? Group.waiting(parent, parent.config().blocking(), () -> part.get().close())
+        : derive(parent, pointer, own, part);
+  }
+
+  static int shrink(Comm parent, long list, int count, long pointer, long config, int flags) {
+    Pointers.putLong(Pointers.require(pointer, "the new communicator's place"), 0);
+    Communicator rank = source(parent);
+    Set<Integer> excluded =
+        Arrays.stream(
+                Pointers.getInts(Pointers.require(list, "the list of ranks"), Math.max(0, count)))
+            .boxed()
+            .collect(Collectors.toSet());
+    if (excluded.isEmpty()
+        || excluded.stream().anyMatch(r -> r < 0 || r >= rank.size() || r == rank.rank())) {
+      throw Errors.argument(
+          "rank " + rank.rank() + " would exclude " + excluded,
+          "Exclude one or more other ranks, from 0 to " + (rank.size() - 1) + ".");
+    }
+    Config own = parent.config().child(config);
+    if ((flags & SHRINK_ABORT) != 0) {
+      parent.revoke("by ncclCommShrink");
+    }
+    return derive(parent, pointer, own, () -> rank.without(excluded));
+  }
+
+  static int finish(Comm comm) {
+    var _ = comm.ready();
+    requireOpen(comm);
+    comm.beginFinalize();
+    return Group.waiting(comm, comm.config().blocking(), comm::flush);
+  }
+
+  static int revoke(Comm comm, int flags) {
+    if (flags != 0) {
+      throw Errors.argument("the flags are " + flags, "Pass NCCL_REVOKE_DEFAULT.");
+    }
+    requireOpen(comm);
+    comm.revoke("by ncclCommRevoke");
+    return Errors.SUCCESS;
+  }
+
+  static int destroy(Comm comm) {
+    comm.requireIdle();
+    return Group.waiting(comm, true, comm::destroy);
+  }
+
+  private static int join(
+      long pointer, UniqueId id, int rank, int ranks, Config config, Options options) {
+    Backend backend = Library.get().backend();
+    Comm comm = new Comm(config);
+    return Group.joining(
+        comm, pointer, () -> comm.joined(backend.join(id, rank, ranks, config.applyTo(options))));
+  }
+
+  /** The rank of a communicator that another is to be made from. */
+  private static Communicator source(Comm parent) {
+    return parent.stage() == Comm.Stage.REVOKED ? parent.ready() : parent.open();
+  }
+
+  /** The handle appears only once the child is up, and until then the parent is in progress. */
+  private static int derive(Comm parent, long pointer, Config config, Supplier<Communicator> make) {
+    Comm child = new Comm(config);
+    return Group.waiting(
+        parent,
+        parent.config().blocking(),
+        () -> {
+          child.joined(make.get());
+          child.publish(pointer);
+        });
+  }
+
+  private static void requireOpen(Comm comm) {
+    if (comm.stage() != Comm.Stage.OPEN) {
+      throw Errors.argument("the communicator is already finalized or revoked", "Destroy it.");
+    }
+  }
+}
