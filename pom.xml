@@ -22,9 +22,9 @@
     <module>backend-cuda</module>
     <module>backend-sim</module>
     <module>harness</module>
+    <module>nccl</module>
     <module>standin</module>
     <module>conformance</module>
-    <module>nccl</module>
     <module>cli</module>
     <module>spark</module>
     <module>ci</module>

@@ -50,7 +50,7 @@
                   <executable>src/main/c/build</executable>
                   <arguments>
                     <argument>${java.home}</argument>
-                    <argument>${project.build.outputDirectory}/dev/muster/nccl</argument>
+                    <argument>${project.build.outputDirectory}/dev/muster/nccl/linux-${os.arch}</argument>
                   </arguments>
                 </configuration>
               </execution>

@@ -9,5 +9,8 @@ module dev.muster.core {
   exports dev.muster.core to
       dev.muster.cuda,
       dev.muster.harness,
+      dev.muster.nccl,
       dev.muster.sim;
+  exports dev.muster.core.settings to
+      dev.muster.nccl;
 }

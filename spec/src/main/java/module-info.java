@@ -9,6 +9,7 @@ module dev.muster {
       dev.muster.core,
       dev.muster.cuda,
       dev.muster.harness,
+      dev.muster.nccl,
       dev.muster.sim,
       dev.muster.standin;
 }

@@ -4,6 +4,7 @@
 module dev.muster.standin {
   requires static org.jspecify;
   requires transitive dev.muster.harness;
+  requires dev.muster.nccl;
   requires com.google.gson;
 
   exports dev.muster.standin;

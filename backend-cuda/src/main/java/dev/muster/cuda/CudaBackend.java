@@ -1,6 +1,7 @@
 package dev.muster.cuda;
 
 import dev.muster.Backend;
+import dev.muster.Internal;
 import dev.muster.MusterException;
 import dev.muster.core.Backends;
 import dev.muster.cuda.ffi.Library;

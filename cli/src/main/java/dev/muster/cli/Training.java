@@ -12,7 +12,6 @@ import dev.muster.cuda.CudaBackend;
 import dev.muster.harness.real.RankProcess;
 import dev.muster.standin.Program;
 import dev.muster.standin.run.Libraries;
-import dev.muster.nccl.Rehearsal;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -47,8 +46,6 @@ public final class Training {
           new Job(BackendKind.HOST, Mode.THREADS, 1, 2, List.of(), new Settings(), 128, Map.of());
       RankProcess.rehearse(Script.PLAIN.inRealProcesses(job));
       muster("run", "--backend", "host", "--ranks", "1");
-      Rehearsal.run();
-      loadAllBeside(Rehearsal.class);
       loadAllBeside(CudaBackend.class);
       rehearseExec();
     }

@@ -36,13 +36,11 @@ class ApiTest {
   @BeforeAll
   static void readTheExports() throws IOException {
     for (String module :
-        List.of("spec", "core", "backend-cuda", "backend-sim", "harness", "standin")) {
+        List.of("spec", "core", "backend-cuda", "backend-sim", "harness", "nccl", "standin")) {
       EXPORTED.addAll(matches(module + "/src/main/java/module-info.java", "exports ([\\w.]+);"));
     }
     // Spark's jars cannot be modules.
     EXPORTED.add("dev.muster.spark");
-    // C finds its classes on the class path.
-    EXPORTED.add("dev.muster.nccl");
   }
 
   @Test

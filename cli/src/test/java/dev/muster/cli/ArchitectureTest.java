@@ -44,7 +44,7 @@ class ArchitectureTest {
             "dev.muster.nccl",
             List.of("dev.muster.core", "dev.muster.core.settings", "dev.muster.cuda")),
         Arguments.of(SIM, List.of("dev.muster.core")),
-        Arguments.of("dev.muster.standin..", List.of(SIM, HARNESS)),
+        Arguments.of("dev.muster.standin..", List.of(SIM, HARNESS, "dev.muster.nccl")),
         Arguments.of(HARNESS, List.of("dev.muster.core", SIM, "dev.muster.cuda")),
         Arguments.of(CONFORMANCE, List.of(CORE, GRID, SIM, HARNESS, CUDA)));
   }

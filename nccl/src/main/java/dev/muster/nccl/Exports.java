@@ -71,6 +71,7 @@ final class Exports {
     return SUCCESS;
   }
 
+  @SuppressWarnings("DoNotCallSuggester") // Only C calls it.
   static int deviceApi(long name) {
     throw Errors.usage(
         Pointers.getString(name) + " is part of NCCL's device-side API, which Muster does not have",

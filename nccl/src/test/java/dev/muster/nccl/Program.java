@@ -3,30 +3,22 @@ package dev.muster.nccl;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.muster.Backend;
-import dev.muster.core.Backends;
-import dev.muster.cuda.CudaBackend;
-import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.URISyntaxException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** A process that finds the library by its library path alone, and has CPU ranks. */
 final class Program {
   static final Path LIBRARY =
-      Path.of("target/classes/dev/muster/nccl/libnccl.so.2").toAbsolutePath();
+      Path.of(
+              "target/classes/dev/muster/nccl/linux-" + System.getProperty("os.arch"),
+              "libnccl.so.2")
+          .toAbsolutePath();
   static final String JAVA_HOME = System.getProperty("java.home");
-  static final String CLASS_PATH =
-      Stream.of(Backend.class, Backends.class, CudaBackend.class, MusterNccl.class)
-          .map(Program::placeOf)
-          .collect(Collectors.joining(File.pathSeparator));
 
   private static final Map<String, Path> COMPILED = new HashMap<>();
 
@@ -46,7 +38,7 @@ final class Program {
     builder.environment().keySet().removeIf(name -> name.matches("(NCCL|MUSTER)_.*"));
     with("LD_LIBRARY_PATH", LIBRARY.getParent().toString());
     with("MUSTER_JAVA_HOME", JAVA_HOME);
-    with("MUSTER_CLASS_PATH", CLASS_PATH);
+    with("MUSTER_CLASS_PATH", Installation.classPath());
     with("MUSTER_NCCL_BACKEND", "host");
     with("MUSTER_TIMEOUT", "40s");
     // These processes are short, so compiling well only costs time.
@@ -108,14 +100,6 @@ final class Program {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     } catch (InterruptedException e) {
-      throw new IllegalStateException(e);
-    }
-  }
-
-  static String placeOf(Class<?> member) {
-    try {
-      return Path.of(member.getProtectionDomain().getCodeSource().getLocation().toURI()).toString();
-    } catch (URISyntaxException e) {
       throw new IllegalStateException(e);
     }
   }

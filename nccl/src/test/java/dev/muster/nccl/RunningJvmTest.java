@@ -10,7 +10,10 @@ import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
+import java.nio.file.Path;
+import java.util.spi.ToolProvider;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** In a Java program, the library uses the JVM that is there. */
 class RunningJvmTest {
@@ -43,17 +46,26 @@ class RunningJvmTest {
         Program.JAVA_HOME + "/bin/java",
         "--enable-native-access=ALL-UNNAMED",
         "-cp",
-        classPath + File.pathSeparator + Program.placeOf(Client.class),
+        classPath + File.pathSeparator + Installation.placeOf(Client.class),
         Client.class.getName(),
         how);
   }
 
   @Test
-  void theJarIsEnough() {
+  void theJarIsEnough(@TempDir Path folder) {
+    String jar = folder.resolve("muster-nccl.jar").toString();
+    String classes = Installation.placeOf(Installation.class).toString();
+    assertThat(
+            ToolProvider.findFirst("jar")
+                .orElseThrow()
+                .run(System.out, System.err, "cf", jar, "-C", classes, "dev"))
+        .isZero();
+
     Program.Outcome outcome =
-        java(Program.CLASS_PATH, "jar")
+        java(Installation.classPath().replace(classes, jar), "jar")
             .with("LD_LIBRARY_PATH", "")
             .with("MUSTER_CLASS_PATH", "")
+            .with("XDG_CACHE_HOME", folder.toString())
             .run();
 
     assertThat(outcome).isEqualTo(new Program.Outcome(42, "0 true", ""));

@@ -50,6 +50,8 @@ public final class Program {
   private final List<String> replayFlags = new ArrayList<>();
   private Optional<Path> trace = Optional.empty();
   private boolean inheritIo;
+  private boolean simulated = true;
+  private boolean ownNccl;
 
   private Program(List<String> command) {
     this.command = List.copyOf(command);
@@ -128,6 +130,20 @@ public final class Program {
     return edit(copy -> copy.inheritIo = true);
   }
 
+  /** Leaves it its own NCCL. By default, whatever loads {@code libnccl.so.2} gets Muster's. */
+  public Program ownNccl() {
+    return edit(copy -> copy.ownNccl = true);
+  }
+
+  /**
+   * Leaves it the real driver. No call is then seen, so it is only for {@link #run}, without
+   * faults.
+   */
+  @Internal
+  public Program onRealGpus() {
+    return edit(copy -> copy.simulated = false);
+  }
+
   /** Adds flags to the lines that repeat a sweep's findings. */
   @Internal
   public Program replayedWith(List<String> flags) {
@@ -158,7 +174,17 @@ public final class Program {
     }
     Machine chosen = machine != null ? machine : Machine.preset(DEFAULT_TOPOLOGY);
     return new Launch(
-        command, chosen, ranks, timeout, environment, kernels, faults, trace, inheritIo);
+        command,
+        chosen,
+        ranks,
+        timeout,
+        environment,
+        kernels,
+        faults,
+        trace,
+        inheritIo,
+        simulated,
+        ownNccl);
   }
 
   /** The command line that makes a run again. */
@@ -169,6 +195,7 @@ public final class Program {
         .filter(_ -> withTimeout)
         .ifPresent(limit -> words.addAll(List.of("--timeout", limit.toMillis() + "ms")));
     environment.forEach((name, value) -> words.addAll(List.of("--env", name + "=" + value)));
+    words.addAll(ownNccl ? List.of("--nccl", "own") : List.of());
     words.addAll(replayFlags);
     run.faults().forEach(fault -> words.addAll(List.of("--fault", fault.toString())));
     words.add("--");
@@ -191,6 +218,8 @@ public final class Program {
     copy.replayFlags.addAll(replayFlags);
     copy.trace = trace;
     copy.inheritIo = inheritIo;
+    copy.simulated = simulated;
+    copy.ownNccl = ownNccl;
     change.accept(copy);
     return copy;
   }

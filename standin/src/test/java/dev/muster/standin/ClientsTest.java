@@ -106,10 +106,11 @@ class ClientsTest {
                 runtime,
                 "-Wl,-rpath," + library.getParent()))
         .topology("dgx-a100")
+        .ownNccl()
         .environment("NCCL_SOCKET_IFNAME", "lo");
   }
 
-  private static Program java(Class<?> main) {
+  static Program java(Class<?> main) {
     String scratch = Path.of("target").toAbsolutePath().toString();
     return Program.of(
         Path.of(System.getProperty("java.home"), "bin", "java").toString(),

@@ -1,6 +1,8 @@
 package dev.muster.cli.exec;
 
 import com.google.gson.JsonObject;
+import dev.muster.cli.console.BackendKind;
+import dev.muster.cli.console.BackendOption;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.Report;
@@ -14,23 +16,28 @@ import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 /** {@code muster exec}. */
 @Command(
     name = "exec",
     description =
-        "Run any CUDA program on a simulated machine. Its summary goes to standard error.",
+        "Run any CUDA program on a simulated machine or on real GPUs, with Muster as its NCCL.",
     footer = {
       "  muster exec --topology dgx-h100 -- ./my-server",
-      "  muster exec --ranks 4 --fault 2:cudaMalloc=OUT_OF_MEMORY -- python train.py"
+      "  muster exec --ranks 4 --fault 2:cudaMalloc=OUT_OF_MEMORY -- python train.py",
+      "  muster exec --backend cuda -- torchrun --nproc-per-node 4 train.py"
     })
 public final class ExecCommand extends Subcommand {
   private static final int LEAKS_SHOWN = 10;
@@ -40,17 +47,22 @@ public final class ExecCommand extends Subcommand {
 
   @Mixin private ProgramFlags flags = new ProgramFlags();
 
+  @Mixin private BackendOption backend = new BackendOption();
+
+  @Spec private @Nullable CommandSpec command;
+
   @Option(names = "--trace", paramLabel = "FILE", description = "Write every call for Perfetto.")
   private @Nullable Path trace;
 
   @Override
   public Report execute(Console console) throws IOException {
+    refuseFlagsOfTheSimulator();
     var reported = new CountDownLatch(1);
     Thread main = Thread.currentThread();
     Thread onSignal = new Thread(() -> endEarly(main, reported));
     Runtime.getRuntime().addShutdownHook(onSignal);
     try (Writer file = flags.openReport()) {
-      Program program = flags.resolve(console).inheritIo();
+      Program program = onBackend(flags.resolve(console).inheritIo());
       Execution run = (trace == null ? program : program.trace(trace)).run();
       // The interrupt has done its work, and would close the file.
       Thread.interrupted();
@@ -62,6 +74,28 @@ public final class ExecCommand extends Subcommand {
       throw new WrongCall(String.valueOf(e.getMessage()));
     } finally {
       reported.countDown();
+    }
+  }
+
+  private boolean isSimulated() {
+    return backend.orSim() == BackendKind.SIM;
+  }
+
+  private Program onBackend(Program program) {
+    return isSimulated()
+        ? program
+        : program.onRealGpus().environment("MUSTER_NCCL_BACKEND", backend.orSim().toString());
+  }
+
+  private void refuseFlagsOfTheSimulator() {
+    for (String flag : List.of("--topology", "--fault", "--kernel", "--trace")) {
+      if (!isSimulated()
+          && Objects.requireNonNull(command)
+              .commandLine()
+              .getParseResult()
+              .hasMatchedOption(flag)) {
+        throw new WrongCall(flag + " needs the simulator. Leave it out, or --backend.");
+      }
     }
   }
 
@@ -130,12 +164,12 @@ public final class ExecCommand extends Subcommand {
             .map(exit -> exit < 0 ? "none" : exit.toString())
             .collect(Collectors.joining(", "));
     return text
-        + "muster: %s  %s: exit status %s after %s in %s."
+        + "muster: %s  %s: exit status %s%s in %s."
             .formatted(
                 run.ok() ? "OK" : "FAILED",
-                flags.describe(),
+                isSimulated() ? flags.describe() : flags.name() + " on " + backend.orSim(),
                 exits,
-                Units.count(run.calls(), "call"),
+                isSimulated() ? " after " + Units.count(run.calls(), "call") : "",
                 Units.format(run.time()));
   }
 

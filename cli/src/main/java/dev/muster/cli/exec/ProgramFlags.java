@@ -23,6 +23,18 @@ import picocli.CommandLine.Parameters;
 
 /** The program and the flags that {@code exec} and {@code sweep} share, as a mixin. */
 final class ProgramFlags {
+  /** The values of {@code --nccl}. */
+  enum Nccl {
+    MUSTER,
+    OWN
+  }
+
+  @Option(
+      names = "--nccl",
+      paramLabel = "muster|own",
+      description = "Whose libnccl.so.2 the program gets. Default: muster.")
+  private Nccl nccl = Nccl.MUSTER;
+
   @Option(
       names = "--topology",
       paramLabel = "NAME|FILE",
@@ -78,6 +90,7 @@ final class ProgramFlags {
     Described described = Machines.load(topology);
     described.assumptions().forEach(assumed -> console.progress("muster: " + assumed));
     Program program = Program.of(command).machine(described.machine(), topology);
+    program = nccl == Nccl.OWN ? program.ownNccl() : program;
     program = ranks == null ? program : program.ranks(ranks);
     program = timeout == null ? program : program.timeout(timeout);
     program = program.fault(String.join(",", faults));
@@ -92,9 +105,13 @@ final class ProgramFlags {
     return report == null ? Writer.nullWriter() : Files.newBufferedWriter(report);
   }
 
+  String name() {
+    return command.getFirst();
+  }
+
   /** The program and its machine, in a few words. */
   String describe() {
-    return command.getFirst() + " on a simulated " + topology;
+    return name() + " on a simulated " + topology;
   }
 
   private Program withKernels(Program plain) throws IOException {

@@ -59,6 +59,30 @@ class ExecCommandTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "--nccl=muster, true, true",
+    "--nccl=own, true, false",
+    "--backend=cuda, false, true"
+  })
+  void theFlagsChooseWhatIsPreloaded(String flag, boolean simulated, boolean nccl)
+      throws IOException {
+    Path seen = folder.resolve("preloaded");
+    Invocation run = muster("exec", flag, "--", "sh", "-c", "cat /proc/self/maps >" + seen);
+
+    assertThat(run.status()).isZero();
+    assertThat(Files.readString(seen).contains("libmuster-standin")).isEqualTo(simulated);
+    assertThat(Files.readString(seen).contains("libnccl.so.2")).isEqualTo(nccl);
+  }
+
+  @Test
+  void realGpusTakeNoFaults() {
+    Invocation run = muster("exec", "--backend", "cuda", "--fault", "0:cuInit=kill", "--", "true");
+
+    assertThat(run.status()).isEqualTo(2);
+    assertThat(run.err()).contains("--fault needs the simulator");
+  }
+
   @Test
   void memoryLeftAtExitIsListedAndIsNoFailure() throws IOException {
     Path report = folder.resolve("report.json");

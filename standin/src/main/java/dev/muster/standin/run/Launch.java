@@ -15,6 +15,8 @@ import java.util.stream.Stream;
  *
  * @param ranks how many copies to start with torchrun's variables; if empty, one without them
  * @param inheritIo whether it has this process's standard streams, or its output is kept
+ * @param simulated whether it gets the stand-ins, or keeps the real driver
+ * @param ownNccl whether it keeps its NCCL, or gets Muster's
  */
 public record Launch(
     List<String> command,
@@ -25,7 +27,9 @@ public record Launch(
     Map<String, KernelStandIn> kernels,
     List<CallFault> faults,
     Optional<Path> trace,
-    boolean inheritIo) {
+    boolean inheritIo,
+    boolean simulated,
+    boolean ownNccl) {
   /** A copy with more faults and this time-out. */
   public Launch with(List<CallFault> more, Duration limit) {
     List<CallFault> all = Stream.concat(faults.stream(), more.stream()).toList();
@@ -38,6 +42,8 @@ public record Launch(
         kernels,
         all,
         Optional.empty(),
-        false);
+        false,
+        simulated,
+        ownNccl);
   }
 }

@@ -3,6 +3,7 @@ package dev.muster.standin.run;
 import dev.muster.harness.Breach;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
+import dev.muster.nccl.Installation;
 import dev.muster.sim.Report;
 import dev.muster.sim.Violation;
 import dev.muster.standin.calls.Ledger;
@@ -132,7 +133,12 @@ public final class Runner {
       }
       variables.putAll(launch.environment());
       variables.put(Listener.VARIABLE, server);
-      Libraries.addTo(variables);
+      if (!launch.ownNccl()) {
+        Installation.addTo(variables);
+      }
+      if (launch.simulated()) {
+        Libraries.addTo(variables);
+      }
       copies
           .get(rank)
           .start(
