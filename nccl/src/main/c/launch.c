@@ -49,9 +49,21 @@ __attribute__((constructor)) static void find_lib(void) {
   for (int level = 0; level < 2 && strrchr(lib, '/'); level++) *strrchr(lib, '/') = 0;
 }
 
+static int is_needed(const struct dirent *entry) {
+  return fnmatch("muster-@(spec|core|backend-cuda|nccl)-*.jar", entry->d_name, FNM_EXTMATCH) == 0;
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b) {
+  return strcmp((*a)->d_name, (*b)->d_name);
+}
+
 static const char *class_path(void) {
-  const char *jar = text("%s/muster-cli.jar", lib);
-  return variable("MUSTER_CLASS_PATH") ?: access(jar, R_OK) == 0 ? jar : NULL;
+  if (variable("MUSTER_CLASS_PATH")) return variable("MUSTER_CLASS_PATH");
+  struct dirent **jars;
+  const char *path = NULL;
+  for (int i = 0, count = scandir(lib, &jars, is_needed, by_name); i < count; i++)
+    path = text("%s%s%s/%s", path ?: "", path ? ":" : "", lib, jars[i]->d_name);
+  return path;
 }
 
 /* The state of POSIX cksum. */
@@ -69,12 +81,8 @@ static void add_file(struct sum *sum, const char *path) {
   fclose(file);
 }
 
-static int is_own_jar(const struct dirent *entry) { return fnmatch("muster-*.jar", entry->d_name, 0) == 0; }
-
-static int by_name(const struct dirent **a, const struct dirent **b) { return strcmp((*a)->d_name, (*b)->d_name); }
-
-/* The start-up cache of bin/muster. Its name says which jars it holds, as the JVM does not check. */
-static const char *cache_name(const char *home) {
+/* The cache that ci/assemble made. Its name says which jars it holds, as the JVM does not check. */
+static const char *cache_name(const char *home, const char *path) {
   struct sum sum = {0};
   for (uint32_t byte = 0; byte < 256; byte++) {
     uint32_t crc = byte << 24;
@@ -82,11 +90,9 @@ static const char *cache_name(const char *home) {
     sum.table[byte] = crc;
   }
   add_file(&sum, text("%s/release", home));
-  struct dirent **jars;
-  for (int i = 0, count = scandir(lib, &jars, is_own_jar, by_name); i < count; i++)
-    add_file(&sum, text("%s/%s", lib, jars[i]->d_name));
+  for (char *jars = text("%s", path); jars;) add_file(&sum, strsep(&jars, ":"));
   for (size_t rest = sum.bytes; rest; rest >>= 8) add_byte(&sum, rest & 0xff);
-  return text("%s/muster-%u-%zu.aot", lib, ~sum.crc, sum.bytes);
+  return text("%s/nccl/start-%u-%zu.aot", lib, ~sum.crc, sum.bytes);
 }
 
 /* A JVM that cannot start would end the process. It gives up its thread instead. */
@@ -125,8 +131,9 @@ static JNIEnv *create(const char *path) {
   char *extra = text("%s", variable("MUSTER_JAVA_OPTS") ?: "");
   if (!strstr(text("%s %s ", extra, variable("JAVA_TOOL_OPTIONS") ?: ""), "GC "))
     options[count++].optionString = "-XX:+UseSerialGC";
-  if (!variable("MUSTER_CLASS_PATH") && strcmp(variable("MUSTER_AOT") ?: "", "0") != 0)
-    options[count++].optionString = text("-XX:AOTCache=%s", cache_name(home));
+  const char *cache = variable("MUSTER_CLASS_PATH") ? "" : cache_name(home, path);
+  if (access(cache, R_OK) == 0 && strcmp(variable("MUSTER_AOT") ?: "", "0") != 0)
+    options[count++].optionString = text("-XX:AOTCache=%s", cache);
   for (char *word; count < 64 && (word = strsep(&extra, " \t\n"));)
     if (*word) options[count++].optionString = word;
 

@@ -33,16 +33,16 @@ record Library(
 
   static Library get() {
     Library known = instance;
-    return known != null ? known : open(true);
+    return known != null ? known : open();
   }
 
-  static synchronized Library open(boolean onGpusByDefault) {
+  private static synchronized Library open() {
     if (instance != null) {
       return instance;
     }
     Platform plain = HostBackend.platform();
     Variables variables = new Variables(plain);
-    boolean onGpus = variables.get(Setting.NCCL_BACKEND, ON_GPUS).orElse(onGpusByDefault);
+    boolean onGpus = variables.get(Setting.NCCL_BACKEND, ON_GPUS).orElse(true);
     DebugLog log = new DebugLog(plain, variables);
     Platform platform = CudaBackend.platform(Optional.of(log));
     try {
