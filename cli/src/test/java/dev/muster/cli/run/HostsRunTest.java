@@ -12,10 +12,10 @@ import org.junit.jupiter.api.condition.OS;
 
 class HostsRunTest {
   @Test
-  void onlyLeadersHaveNetworkLinks() {
+  void everyRankUsesTheNetwork() {
     JsonObject json = muster("run", "--nodes", "2", "--ranks", "4", "--json").json();
     assertThat(json.get("network").getAsString()).isEqualTo("IB");
-    assertThat(networkLinks(json)).containsExactly("0>2", "2>0");
+    assertThat(networkLinks(json)).containsExactly("0>2", "1>3", "2>0", "3>1");
     assertThat(muster("run", "--ranks", "2", "--json").json().get("network").isJsonNull()).isTrue();
   }
 

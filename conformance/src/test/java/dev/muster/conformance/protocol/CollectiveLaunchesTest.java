@@ -144,9 +144,9 @@ class CollectiveLaunchesTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"0 1, 1, 64, 1", "0 1, 1, 1048576, 4", "0 0, 2, 1048576, 2"})
+  @CsvSource({"0 1, 1, 64, 1", "0 1, 1, 1048576, 6", "0 0, 2, 1048576, 2"})
   void aGridFitsItsDataAndItsShareOfTheGpu(String devices, int perProcess, int bytes, int blocks) {
-    on(Machine.preset("dgx-a100").withEveryGpu(gpu -> gpu.withMultiprocessors(4)));
+    on(Machine.preset("dgx-a100").withEveryGpu(gpu -> gpu.withMultiprocessors(6)));
     allReduce(devices, perProcess, Map.of(), bytes);
     assertThat(launches).map(StepList::blocks).containsExactly(blocks);
   }

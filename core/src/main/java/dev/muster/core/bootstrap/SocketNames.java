@@ -35,13 +35,13 @@ final class SocketNames {
   private final Platform platform;
   private final Optional<String> directory;
   private final String prefix;
-  private final WaitStrategy wait;
+  private final WaitStrategy waits;
 
-  SocketNames(Platform platform, Optional<String> directory, String jobName, WaitStrategy wait) {
+  SocketNames(Platform platform, Optional<String> directory, String jobName, WaitStrategy waits) {
     this.platform = platform;
     this.directory = directory;
     this.prefix = "muster-" + jobName + "-";
-    this.wait = wait;
+    this.waits = waits;
     int room = Endpoint.MAX_BYTES - LONGEST_NAME - 1;
     if (directory.orElse("").getBytes(StandardCharsets.UTF_8).length > room) {
       throw new MusterException(
@@ -122,7 +122,7 @@ final class SocketNames {
           e.is(Errno.EMFILE) ? Remedies.of(e) : "Create it, and let every rank write to it.");
     }
     lock.push(() -> platform.descriptors().close(descriptor));
-    wait.until(() -> storage.tryLock(descriptor));
+    waits.until(() -> storage.tryLock(descriptor));
     for (String name : storage.list(path)) {
       try {
         if (OURS.matcher(name).matches()

@@ -3,12 +3,12 @@ package dev.muster.core.device;
 import dev.muster.Options;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Interrupts;
+import dev.muster.core.support.SharedList;
 import dev.muster.core.support.WaitStrategy;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 
@@ -43,7 +43,7 @@ public final class LaunchGate {
   private static final Duration DRAIN_TIME = Duration.ofMillis(2);
 
   private final Tasks tasks;
-  private final List<Launcher> launchers = new CopyOnWriteArrayList<>();
+  private final SharedList<Launcher> launchers = new SharedList<>();
   private final AtomicInteger releasing = new AtomicInteger();
 
   private LaunchGate(Tasks tasks) {
@@ -62,27 +62,23 @@ public final class LaunchGate {
     launchers.remove(launcher);
   }
 
-  public List<Launcher> launchers() {
-    return launchers;
-  }
-
   /** Whether a rank that has just called itself busy must take that back, and not launch yet. */
   public boolean isShut() {
     return releasing.get() > 0;
   }
 
   public boolean isBusy() {
-    return launchers.stream().anyMatch(Launcher::isBusy);
+    return launchers.get().stream().anyMatch(Launcher::isBusy);
   }
 
   /** Whether a release could start now, and could not meet a graph's kernels either. */
   public boolean isQuiet() {
-    return !isBusy() && launchers.stream().noneMatch(Launcher::hasCaptured);
+    return !isBusy() && launchers.get().stream().noneMatch(Launcher::hasCaptured);
   }
 
   /** Whether releases must wait for the program to react to a failure. */
   public boolean isHeld() {
-    return launchers.stream().anyMatch(Launcher::isHolding);
+    return launchers.get().stream().anyMatch(Launcher::isHolding);
   }
 
   /** Makes a call that may wait for the kernels of some GPUs. */
@@ -114,6 +110,8 @@ public final class LaunchGate {
   }
 
   private List<Launcher> busy(Predicate<Gpu> affected) {
-    return launchers.stream().filter(each -> affected.test(each.gpu()) && each.isBusy()).toList();
+    return launchers.get().stream()
+        .filter(each -> affected.test(each.gpu()) && each.isBusy())
+        .toList();
   }
 }

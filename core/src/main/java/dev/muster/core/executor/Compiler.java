@@ -58,7 +58,7 @@ public final class Compiler {
   List<StepList> compile(Call call, boolean offers) {
     List<StepList> lists = new ArrayList<>();
     for (Schedule.Kernel kernel :
-        Schedule.of(call, topology, offers ? reach : Reach.NONE).kernels()) {
+        Schedule.of(call, topology, offers ? reach : Reach.none()).kernels()) {
       List<Port> ports = new ArrayList<>();
       for (int peer : kernel.peers()) {
         ports.add(port(peer, kernel));

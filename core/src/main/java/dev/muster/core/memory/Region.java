@@ -1,7 +1,6 @@
 package dev.muster.core.memory;
 
-import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
+import dev.muster.core.support.SharedList;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,7 +38,7 @@ public final class Region {
 
     /** Notes that the operation writes a range, and that all up to {@code succeeded} is good. */
     public void write(long start, long length, long succeeded) {
-      if (uses.size() > 1) {
+      if (uses.get().size() > 1) {
         overwrite(start, length, this);
       }
       boolean fresh = writtenUntil <= succeeded;
@@ -69,7 +68,7 @@ public final class Region {
 
   private final long address;
   private final long bytes;
-  private final List<Use> uses = new CopyOnWriteArrayList<>();
+  private final SharedList<Use> uses = new SharedList<>();
   private volatile boolean closed;
 
   Region(long address, long bytes) {
@@ -92,8 +91,8 @@ public final class Region {
   /** The use of a communicator, for the thread that is in a call on it. */
   public Use useBy(Progress user) {
     // A communicator that has closed has ended for ever.
-    uses.removeIf(use -> use.user.ended() > FOR_EVER);
-    for (Use use : uses) {
+    uses.get().stream().filter(use -> use.user.ended() > FOR_EVER).forEach(uses::remove);
+    for (Use use : uses.get()) {
       if (use.user.equals(user)) {
         return use;
       }
@@ -114,12 +113,12 @@ public final class Region {
 
   /** Whether it is closed, and no operation can touch it any more. */
   public boolean isUnused() {
-    return closed && uses.stream().allMatch(use -> use.until <= use.user.ended());
+    return closed && uses.get().stream().allMatch(use -> use.until <= use.user.ended());
   }
 
   /** Throws the failure of an operation that was to write part of a range. */
   public void requireIntact(long start, long length) {
-    for (Use use : uses) {
+    for (Use use : uses.get()) {
       if (use.overlaps(start, length)) {
         use.user.requireSuccess(use.writtenUntil);
       }
@@ -132,7 +131,7 @@ public final class Region {
   }
 
   private void overwrite(long start, long length, @Nullable Use except) {
-    for (Use use : uses) {
+    for (Use use : uses.get()) {
       if (use == except) {
         continue;
       }

@@ -6,13 +6,13 @@ import dev.muster.core.device.LaunchGate;
 import dev.muster.core.support.Guard;
 import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
+import dev.muster.core.support.SharedList;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Tasks;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -29,7 +29,7 @@ public final class Releaser {
   /** Some resources that go together. */
   public static final class Entry {
     private final Owner owner = new Owner();
-    private final List<Region> regions = new CopyOnWriteArrayList<>();
+    private final SharedList<Region> regions = new SharedList<>();
     private final boolean exported;
     private final boolean usesDriver;
     private volatile BooleanSupplier due = () -> false;
@@ -46,8 +46,8 @@ public final class Releaser {
 
     /** Closes its regions, and says whether every operation has let go of them. */
     public boolean closeRegions() {
-      regions.forEach(Region::close);
-      return regions.stream().allMatch(Region::isUnused);
+      regions.get().forEach(Region::close);
+      return regions.get().stream().allMatch(Region::isUnused);
     }
   }
 
@@ -162,7 +162,7 @@ public final class Releaser {
   private void release(Entry entry) {
     guard.change(() -> entries.remove(entry));
     entry.owner.unwind();
-    entry.regions.forEach(registry::remove);
+    entry.regions.get().forEach(registry::remove);
     refused.accept(entry.owner.takeRefusals());
   }
 

@@ -6,6 +6,7 @@ import dev.muster.core.control.Activity;
 import dev.muster.core.control.ControlLoop;
 import dev.muster.core.executor.CpuExecutor;
 import dev.muster.core.support.Failures;
+import dev.muster.core.support.SharedList;
 import dev.muster.platform.Errno;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.NetError;
@@ -14,8 +15,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.LongConsumer;
 
 /** Moves messages between a rank's FIFOs and the network, on whichever thread drives that. */
@@ -35,7 +34,7 @@ final class Forwarder implements CpuExecutor.InlineNetwork {
   private final Activity activity;
   private final ControlLoop loop;
   private final LongConsumer idle;
-  private final Queue<Lane> added = new ConcurrentLinkedQueue<>();
+  private final SharedList<Lane> added = new SharedList<>();
   private final List<Lane> lanes = new ArrayList<>();
 
   /** {@code idle} waits for at most so many nanoseconds. */
@@ -53,8 +52,9 @@ final class Forwarder implements CpuExecutor.InlineNetwork {
 
   @Override
   public boolean doWork() {
-    for (Lane lane = added.poll(); lane != null; lane = added.poll()) {
-      lanes.add(lane);
+    while (!added.get().isEmpty()) {
+      lanes.add(added.get().getFirst());
+      added.remove(lanes.getLast());
     }
     boolean moved = false;
     for (int i = lanes.size() - 1; i >= 0; i--) {

@@ -11,12 +11,12 @@ import dev.muster.core.executor.HostCopies;
 import dev.muster.core.link.RankResources;
 import dev.muster.core.memory.Releaser;
 import dev.muster.core.support.Owner;
+import dev.muster.core.support.SharedList;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
 import dev.muster.platform.Platform;
 import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
@@ -31,7 +31,7 @@ record NodeCalls(
     NodeBarrier barrier,
     Departures departures,
     Releaser releaser,
-    Set<MappingScope> scopes) {
+    SharedList<MappingScope> scopes) {
 
   RankResources resources() {
     return copies.resources();

@@ -11,11 +11,9 @@ import dev.muster.core.memory.Importers;
 import dev.muster.core.memory.Releaser;
 import dev.muster.core.plan.RankTable;
 import dev.muster.core.support.Owner;
+import dev.muster.core.support.SharedList;
 import dev.muster.platform.IpcHandle;
-import java.util.Collections;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 
 /** One rank's node. */
 public final class RankNode implements Node {
@@ -33,8 +31,8 @@ public final class RankNode implements Node {
       Releaser releaser,
       Importers importers,
       Owner owner) {
-    Set<MappingScope> scopes = Collections.synchronizedSet(new LinkedHashSet<>());
-    owner.push(() -> List.copyOf(scopes).forEach(MappingScope::end));
+    SharedList<MappingScope> scopes = new SharedList<>();
+    owner.push(() -> scopes.get().forEach(MappingScope::end));
     this.node =
         new NodeCalls(
             copies, new NodeBarrier(copies.resources(), departures), departures, releaser, scopes);

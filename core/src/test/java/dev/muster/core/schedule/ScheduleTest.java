@@ -162,7 +162,7 @@ class ScheduleTest {
   }
 
   private static Reach reach(Random random) {
-    return random.nextInt(6) == 0 ? Reach.NONE : (_, address, _) -> address;
+    return random.nextInt(6) == 0 ? Reach.none() : (_, address, _) -> address;
   }
 
   private static int input(int rank, long index) {
