@@ -45,6 +45,7 @@ public final class LaunchGate {
   private final Tasks tasks;
   private final SharedList<Launcher> launchers = new SharedList<>();
   private final AtomicInteger releasing = new AtomicInteger();
+  private final AtomicInteger delayed = new AtomicInteger();
 
   private LaunchGate(Tasks tasks) {
     this.tasks = tasks;
@@ -81,9 +82,21 @@ public final class LaunchGate {
     return launchers.get().stream().anyMatch(Launcher::isHolding);
   }
 
+  /** Whether a release is waiting for kernels that did not end at once. */
+  public boolean hasDelayedRelease() {
+    return delayed.get() > 0;
+  }
+
   /** Makes a call that may wait for the kernels of some GPUs. */
   void pass(Predicate<Gpu> affected, Runnable call) {
-    WaitStrategy.upTo(tasks, Options.MAX_TIMEOUT).until(() -> tryShut(affected));
+    if (!tryShut(affected)) {
+      delayed.incrementAndGet();
+      try {
+        WaitStrategy.upTo(tasks, Options.MAX_TIMEOUT).until(() -> tryShut(affected));
+      } finally {
+        delayed.decrementAndGet();
+      }
+    }
     try {
       call.run();
     } finally {

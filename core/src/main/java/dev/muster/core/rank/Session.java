@@ -48,6 +48,8 @@ public final class Session {
   /** How long close lets enqueued operations finish. */
   private static final Duration GRACE = Duration.ofSeconds(1);
 
+  private static final Duration LOOK_INTERVAL = Duration.ofMillis(5);
+
   private enum State {
     OPEN,
     /** The rest is the control task's to do. */
@@ -190,12 +192,25 @@ public final class Session {
     boolean first = calls.isOpen();
     beginClose();
     Deadline deadline = Deadline.after(context.platform().tasks(), CLOSE_TIME);
-    if (guard.awaitUninterruptibly(() -> state.compareTo(State.LEFT) >= 0, deadline)
-        && state == State.RELEASED) {
+    awaitTakeDown(deadline);
+    if (state == State.RELEASED) {
       var _ = Interrupts.deferred(() -> awaitReleased(deadline));
     }
     // What is refused after the first close is the backend's to report.
     return first ? takeRefusals() : List.of();
+  }
+
+  /** A release that waits for kernels is not awaited, since those may wait for the caller. */
+  private void awaitTakeDown(Deadline deadline) {
+    LaunchGate gate = LaunchGate.of(context.platform());
+    boolean over = false;
+    while (!over) {
+      Deadline look = Deadline.after(context.platform().tasks(), LOOK_INTERVAL);
+      over =
+          guard.awaitUninterruptibly(() -> state.compareTo(State.LEFT) >= 0, look)
+              || gate.hasDelayedRelease()
+              || deadline.hasPassed();
+    }
   }
 
   /** Whether, by the deadline, the session is either still open or gone with its task. */
