@@ -137,9 +137,17 @@ class SplitTest {
   void aMinorityDoesNotCarryOn() {
     SimulatedJob job =
         new SimulatedJob("dgx-a100", 1)
-            .ranks(numbers("0 1 2 3"), 1, shrinkingWithout(List.of(1, 2, 3), (_, _) -> {}));
-    assertThat(job.stories()).endsWith("killed", "killed", "killed");
-    assertThat(job.endings.getFirst().story()).matches("TIMEOUT@[123]");
+            .ranks(
+                numbers("0 1 2 3"),
+                1,
+                (comm, platform) -> {
+                  if (comm.rank() == 1 || comm.rank() == 2) {
+                    assertThatThrownBy(comm::barrier).isInstanceOf(MusterException.class);
+                  } else {
+                    shrinkingWithout(List.of(3), (_, _) -> {}).run(comm, platform);
+                  }
+                });
+    assertThat(job.stories()).containsExactly("TIMEOUT@3", "SUCCESS", "SUCCESS", "killed");
     assertThat(job.endings.getFirst().thrown()).hasMessageContaining("ranks 1, 2, 3 did not");
   }
 

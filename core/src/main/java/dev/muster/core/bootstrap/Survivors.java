@@ -38,6 +38,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * Lets the ranks that outlive a failure agree on who they are.
@@ -65,17 +67,21 @@ public final class Survivors {
   private final Optional<Hosts> hosts;
   private final Duration patience;
   private final Origin known;
-  private final Message.Losses losses;
+  private final Supplier<BitSet> departed;
   private final Owner owner = new Owner();
 
   /**
    * Prepares to count.
    *
-   * @param gone the ranks that this one has seen die or close
+   * @param departed the ranks that this one has seen die or close so far
    * @param id for this purpose alone
    */
   public Survivors(
-      Context failed, BitSet gone, UniqueId id, Optional<Hosts> hosts, Duration patience) {
+      Context failed,
+      Supplier<BitSet> departed,
+      UniqueId id,
+      Optional<Hosts> hosts,
+      Duration patience) {
     JoinContext old = failed.join();
     this.context =
         JoinContext.of(old.platform(), old.settings(), old.identity(), old.rank(), old.size());
@@ -84,12 +90,18 @@ public final class Survivors {
     this.hosts = hosts;
     this.patience = Collections.min(List.of(patience, Options.MAX_TIMEOUT));
     this.known = failed.failure().origin().orElseThrow();
+    this.departed = departed;
+  }
+
+  /** Ranks that die together are not all seen to have died when the first one is. */
+  private Message.Losses losses() {
+    BitSet gone = departed.get();
     BitSet absent = blamed(known, table);
     if (known.loss() == Origin.Loss.RANK) {
       gone.or(absent);
     }
     absent.or(gone);
-    this.losses = new Message.Losses(gone, absent);
+    return new Message.Losses(gone, absent);
   }
 
   /**
@@ -115,7 +127,7 @@ public final class Survivors {
       Poller poller = new Poller(context, owner);
       for (int node = 0; node < table.nodes(); node++) {
         Optional<Count> count =
-            table.members(node).stream().allMatch(losses.absent()::get)
+            table.members(node).stream().allMatch(losses().absent()::get)
                 ? Optional.empty()
                 : meetAt(node, poller, leastRanks);
         if (count.isPresent() && count.get().isEnough()) {
@@ -182,9 +194,14 @@ public final class Survivors {
     Listener listener = new Listener(context, poller, secret, socket, context.rank());
     channels.push(listener::drop);
     Map<Integer, Channel> clients = new TreeMap<>();
-    BitSet gone = (BitSet) losses.gone().clone();
+    BitSet gone = new BitSet();
     BitSet accounted = self();
-    accounted.or(losses.absent());
+    Consumer<Message.Losses> note =
+        losses -> {
+          accounted.or(losses.absent());
+          gone.or(losses.gone());
+        };
+    note.accept(losses());
     for (Deadline deadline = context.after(patience);
         accounted.cardinality() < context.size() && !deadline.hasPassed(); ) {
       listener.listen(
@@ -198,10 +215,10 @@ public final class Survivors {
           (rank, channel) -> {
             if (channel.next() instanceof Message.Losses theirs) {
               accounted.set(rank);
-              accounted.or(theirs.absent());
-              gone.or(theirs.gone());
+              note.accept(theirs);
             }
           });
+      note.accept(losses());
     }
     // The new job's root may need the port.
     listening.close();
@@ -228,7 +245,7 @@ public final class Survivors {
     }
     handshake.claim(
         challenge.get(), context.rank(), context.size(), Optional.empty(), Optional.empty());
-    channel.send(losses);
+    channel.send(losses());
     Deadline answerDue = context.after(patience.plus(JoinContext.ANSWER_TIME));
     if (Slices.next(context, channel, answerDue, poller, STEP).orElse(null)
         instanceof Message.Complete complete) {

@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /** Takes some ranks of a job into a smaller one. It needs nothing of the old job's sockets. */
@@ -94,7 +95,7 @@ final class Shrinker {
     if (Survivors.blamed(origin, context.table()).get(context.rank())) {
       throw context.failure().exception();
     }
-    BitSet gone = session.loop().departures().gone();
+    Supplier<BitSet> gone = session.loop().departures()::gone;
     List<Integer> survivors =
         new Survivors(context, gone, derive(old, "survivors"), hosts(old), patience)
             .count(leastRanks);
