@@ -5,6 +5,7 @@ import dev.muster.Communicator;
 import dev.muster.LocalRanks;
 import dev.muster.PendingJoin;
 import dev.muster.harness.support.Frames;
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
@@ -40,6 +41,14 @@ final class OpenCommunicators {
           open.clear();
         }
       }
+
+      @Override
+      @Nullable Object call(Method method, Object[] arguments) throws Throwable {
+        if (method.getName().equals("group") && arguments[0] instanceof List<?> members) {
+          arguments[0] = members.stream().map(OpenCommunicators::unwatched).toList();
+        }
+        return super.call(method, arguments);
+      }
     }.proxy;
   }
 
@@ -50,16 +59,22 @@ final class OpenCommunicators {
     }
   }
 
+  /** A backend takes only the communicators that it made. */
+  private static @Nullable Object unwatched(@Nullable Object given) {
+    return given instanceof Proxy && Proxy.getInvocationHandler(given) instanceof Watcher<?> watcher
+        ? watcher.target
+        : given;
+  }
+
   /** Passes calls on, and watches what they make. */
-  private abstract class Watcher<T> {
+  private abstract class Watcher<T> implements InvocationHandler {
     final T target;
     final T proxy;
 
     Watcher(Class<T> type, T target) {
       this.target = target;
       this.proxy =
-          type.cast(
-              Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, this::handle));
+          type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, this));
     }
 
     abstract void onClose();
@@ -86,8 +101,9 @@ final class OpenCommunicators {
       return new Origin(method.getName(), callersRank.getAsInt(), new Throwable());
     }
 
+    @Override
     @SuppressWarnings("ReferenceEquality") // A proxy is equal to itself alone.
-    private @Nullable Object handle(Object self, Method method, Object @Nullable [] given)
+    public final @Nullable Object invoke(Object self, Method method, Object @Nullable [] given)
         throws Throwable {
       Object[] arguments = given == null ? new Object[0] : given;
       if (method.getName().equals("equals")) {
