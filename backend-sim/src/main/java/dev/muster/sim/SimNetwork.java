@@ -40,6 +40,11 @@ record SimNetwork(Internet internet, Fabric fabric, Scheduler scheduler)
   }
 
   @Override
+  public void cut(int host, int other) {
+    scheduler.run(() -> internet.cut(host, other));
+  }
+
+  @Override
   public void repair() {
     scheduler.run(internet::repair);
   }

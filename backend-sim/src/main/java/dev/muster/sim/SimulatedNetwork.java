@@ -31,7 +31,10 @@ public interface SimulatedNetwork {
    */
   void partition(Set<Integer> hosts);
 
-  /** Ends every partition. */
+  /** As {@link #partition}, between two hosts only. Both still reach all others. */
+  void cut(int host, int other);
+
+  /** Ends every partition and cut. */
   void repair();
 
   /** Resets every TCP connection between two hosts, or within one, and says how many there were. */

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.stream.Stream;
 
 /** The hosts' names and addresses, and the state of the paths between them. */
@@ -24,7 +25,7 @@ public final class Internet {
   private final Map<Integer, Traffic> traffic = new HashMap<>();
   private final Map<String, Integer> hostsByName = new HashMap<>();
   private final Map<Integer, Long> resolvableFrom = new HashMap<>();
-  private final List<Set<Integer>> cuts = new ArrayList<>();
+  private final List<BiPredicate<Integer, Integer>> cuts = new ArrayList<>();
   private final BitSet lost = new BitSet();
   private final List<Wire> stalled = new ArrayList<>();
   private long delayNanos = 50_000;
@@ -64,7 +65,14 @@ public final class Internet {
 
   public void partition(Set<Integer> hosts) {
     hosts.forEach(this::checkHost);
-    cuts.add(Set.copyOf(hosts));
+    Set<Integer> side = Set.copyOf(hosts);
+    cuts.add((from, to) -> side.contains(from) != side.contains(to));
+  }
+
+  public void cut(int host, int other) {
+    checkHost(host);
+    checkHost(other);
+    cuts.add((from, to) -> (from == host && to == other) || (from == other && to == host));
   }
 
   public void repair() {
@@ -141,8 +149,8 @@ public final class Internet {
     if (from == to) {
       return false;
     }
-    for (Set<Integer> side : cuts) {
-      if (side.contains(from) != side.contains(to)) {
+    for (BiPredicate<Integer, Integer> cut : cuts) {
+      if (cut.test(from, to)) {
         return true;
       }
     }

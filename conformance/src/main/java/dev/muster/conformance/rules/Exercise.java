@@ -2,6 +2,7 @@ package dev.muster.conformance.rules;
 
 import dev.muster.Communicator;
 import dev.muster.DataType;
+import dev.muster.PreMulSum;
 import dev.muster.ReduceOp;
 import dev.muster.Transfer;
 import java.io.Serializable;
@@ -12,9 +13,17 @@ import java.util.function.IntToLongFunction;
  * One stream operation, with its inputs and what it should leave in memory.
  *
  * @param skew how many elements its operands lie past an aligned address
+ * @param factor where a pre-multiplied sum has its factor
  */
 public record Exercise(
-    Operation operation, DataType type, ReduceOp op, int count, int root, boolean inPlace, int skew)
+    Operation operation,
+    DataType type,
+    ReduceOp op,
+    int count,
+    int root,
+    boolean inPlace,
+    int skew,
+    Factor factor)
     implements Serializable {
   /** A shift passes a block to the next rank and another to the previous one, in one exchange. */
   public enum Operation {
@@ -24,11 +33,20 @@ public record Exercise(
     ALL_GATHER,
     REDUCE_SCATTER,
     ALL_TO_ALL,
+    GATHER,
+    SCATTER,
     SHIFT;
 
     boolean reduces() {
       return this == REDUCE || this == ALL_REDUCE || this == REDUCE_SCATTER;
     }
+  }
+
+  /** The kinds of {@link PreMulSum}. */
+  public enum Factor {
+    NONE,
+    IMMEDIATE,
+    IN_MEMORY
   }
 
   /** Elements repeat after this prime, so that the reference is cheap for any count. */
@@ -42,11 +60,18 @@ public record Exercise(
   /** Writes a rank's input into an image of its memory, in which this starts {@code at}. */
   void prepare(byte[] image, int at, int rank, int ranks) {
     lay(image, at + send(rank, ranks), sentBlocks(ranks) * count, 0, inputOf(rank));
+    if (factor == Factor.IN_MEMORY) {
+      lay(image, at + factorAt(ranks), 1, 0, _ -> Reference.factor(type, rank));
+    }
   }
 
   /** Writes into the image what the operation should. */
   void expect(byte[] image, int at, int rank, int ranks) {
-    IntToLongFunction result = index -> Reference.result(type, op, ranks, index);
+    IntToLongFunction result =
+        index ->
+            factor == Factor.NONE
+                ? Reference.result(type, op, ranks, index)
+                : Reference.preMultipliedSum(type, ranks, index);
     for (int block = 0; block < receivedBlocks(ranks); block++) {
       int to = at + receive(rank, ranks) + block * bytes();
       switch (operation) {
@@ -56,6 +81,8 @@ public record Exercise(
         case ALL_GATHER -> lay(image, to, count, 0, inputOf(block));
         case REDUCE_SCATTER -> lay(image, to, count, rank * count, result);
         case ALL_TO_ALL -> lay(image, to, count, rank * count, inputOf(block));
+        case GATHER -> lay(image, to, rank == root ? count : 0, 0, inputOf(block));
+        case SCATTER -> lay(image, to, count, rank * count, inputOf(root));
         case SHIFT ->
             lay(
                 image,
@@ -71,6 +98,18 @@ public record Exercise(
     int rank = comm.rank();
     long send = start + send(rank, comm.size());
     long receive = start + receive(rank, comm.size());
+    if (factor != Factor.NONE) {
+      PreMulSum sum =
+          factor == Factor.IMMEDIATE
+              ? new PreMulSum.Immediate(Reference.factor(type, rank))
+              : new PreMulSum.At(start + factorAt(comm.size()));
+      switch (operation) {
+        case REDUCE -> comm.reduce(send, receive, count, type, sum, root, stream);
+        case ALL_REDUCE -> comm.allReduce(send, receive, count, type, sum, stream);
+        default -> comm.reduceScatter(send, receive, count, type, sum, stream);
+      }
+      return;
+    }
     int next = (rank + 1) % comm.size();
     int previous = Math.floorMod(rank - 1, comm.size());
     switch (operation) {
@@ -80,6 +119,8 @@ public record Exercise(
       case ALL_GATHER -> comm.allGather(send, receive, count, type, stream);
       case REDUCE_SCATTER -> comm.reduceScatter(send, receive, count, type, op, stream);
       case ALL_TO_ALL -> comm.allToAll(send, receive, count, type, stream);
+      case GATHER -> comm.gather(send, rank == root ? receive : 0, count, type, root, stream);
+      case SCATTER -> comm.scatter(rank == root ? send : 0, receive, count, type, root, stream);
       case SHIFT ->
           comm.exchange(
               List.of(
@@ -91,28 +132,37 @@ public record Exercise(
     }
   }
 
+  /** In the margin at the end. */
+  private int factorAt(int ranks) {
+    return footprint(ranks) - Long.BYTES;
+  }
+
+  private boolean gathers() {
+    return operation == Operation.ALL_GATHER || operation == Operation.GATHER;
+  }
+
+  private boolean scatters() {
+    return operation == Operation.REDUCE_SCATTER || operation == Operation.SCATTER;
+  }
+
   private int send(int rank, int ranks) {
-    return inPlace && operation == Operation.ALL_GATHER
-        ? receive(rank, ranks) + rank * bytes()
-        : skew * type.bytes();
+    return inPlace && gathers() ? receive(rank, ranks) + rank * bytes() : skew * type.bytes();
   }
 
   private int receive(int rank, int ranks) {
-    if (!inPlace || operation == Operation.ALL_GATHER || operation == Operation.SHIFT) {
+    if (!inPlace || gathers() || operation == Operation.SHIFT) {
       return room(sentBlocks(ranks)) + skew * type.bytes();
     }
-    return send(rank, ranks) + (operation == Operation.REDUCE_SCATTER ? rank * bytes() : 0);
+    return send(rank, ranks) + (scatters() ? rank * bytes() : 0);
   }
 
   private int sentBlocks(int ranks) {
-    return operation == Operation.ALL_GATHER
-        ? 1
-        : operation == Operation.REDUCE_SCATTER ? ranks : receivedBlocks(ranks);
+    return gathers() ? 1 : scatters() ? ranks : receivedBlocks(ranks);
   }
 
   private int receivedBlocks(int ranks) {
     return switch (operation) {
-      case ALL_GATHER, ALL_TO_ALL -> ranks;
+      case ALL_GATHER, GATHER, ALL_TO_ALL -> ranks;
       case SHIFT -> 2;
       default -> 1;
     };

@@ -36,6 +36,15 @@ final class Expect {
     }
   }
 
+  static void allEqual(String what, float[] actual, float expected) {
+    for (int i = 0; i < actual.length; i++) {
+      if (actual[i] != expected) {
+        throw new AssertionError(
+            "element " + i + " of " + what + " is " + actual[i] + ", not " + expected);
+      }
+    }
+  }
+
   static void says(String text, String... words) {
     for (String word : words) {
       that(text.contains(word), "'" + word + "' in: " + text);

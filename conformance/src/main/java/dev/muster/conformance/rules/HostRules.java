@@ -1,11 +1,15 @@
 package dev.muster.conformance.rules;
 
 import dev.muster.Bootstrap;
+import dev.muster.Buffer;
 import dev.muster.Communicator;
+import dev.muster.DataType;
 import dev.muster.Link;
 import dev.muster.LinkKind;
 import dev.muster.Options;
 import dev.muster.Result;
+import dev.muster.Transfer;
+import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
@@ -15,6 +19,7 @@ import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.platform.Resource;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -26,7 +31,7 @@ import java.util.stream.IntStream;
 /** Section 13: ranks on several hosts. */
 final class HostRules {
   /** A host is lost after half of this, and a busy machine must not seem so. */
-  private static final Duration CUT_TIMEOUT = Duration.ofSeconds(8);
+  static final Duration CUT_TIMEOUT = Duration.ofSeconds(8);
 
   private static final int MANY_RANKS = 40;
   private static final long LARGE_BYTES = 200_000;
@@ -45,7 +50,9 @@ final class HostRules {
         acrossHosts("13.5", HostRules::strangersAreDropped),
         acrossHosts("13.6", HostRules::aMissingRootIsNamed),
         acrossHosts("13.7", HostRules::aDeathTravels),
-        acrossHosts("13.8", HostRules::aCutFailsEveryRank));
+        acrossHosts("13.8", HostRules::aCutFailsEveryRank),
+        acrossHosts("13.9", HostRules::aFirstSendNeedsNoRoot),
+        acrossHosts("13.10", HostRules::anIdWithAnAddressIsEnough));
   }
 
   private static Rule acrossHosts(String id, BiConsumer<Lab, Job> check) {
@@ -151,6 +158,47 @@ final class HostRules {
           "a rank of the other host to be named: " + outcome);
       Expect.that(outcome.endedNanos() <= deadline, "an end within the time-out: " + outcome);
     }
+  }
+
+  private static void aFirstSendNeedsNoRoot(Lab lab, Job job) {
+    Run run =
+        lab.run(
+            job.faulting(0, "@closed=kill"),
+            rank -> {
+              try (Communicator comm = rank.join();
+                  Buffer buffer = Scripts.numbered(comm, comm.allocate(Float.BYTES), 1)) {
+                if (comm.rank() == 1 || comm.rank() == 2) {
+                  rank.sleep(Duration.ofMillis(500));
+                  Transfer one =
+                      comm.rank() == 1
+                          ? Transfer.send(buffer, 1, DataType.FLOAT32, 2)
+                          : Transfer.receive(buffer, 1, DataType.FLOAT32, 1);
+                  comm.exchange(List.of(one), comm.stream());
+                  Expect.allEqual("the message", buffer.readFloats(1), 2);
+                }
+              }
+              rank.point("closed");
+            });
+    SplitRules.expectSurvivors(run, 0);
+  }
+
+  private static void anIdWithAnAddressIsEnough(Lab lab, Job job) {
+    int maker = FailureRules.victimOf(job);
+    lab.pass(
+        job,
+        rank -> {
+          try (Communicator outer = rank.join()) {
+            String text = rank.index() == maker ? rank.backend().newIdWithAddress().text() : "";
+            byte[] told = outer.allGather(text.getBytes(StandardCharsets.UTF_8)).get(maker);
+            UniqueId id = UniqueId.parse(new String(told, StandardCharsets.UTF_8));
+            Options rootless = Options.defaults().timeout(Job.TIMEOUT).cpu(true);
+            try (Communicator comm =
+                rank.backend().join(id, rank.index(), rank.count(), rootless)) {
+              Expect.equal("the nodes' leaders", comm.node().leaders(), List.of(0, 1));
+              Scripts.reduce(comm);
+            }
+          }
+        });
   }
 
   private static void expectFailures(Run run, List<Integer> ranks, Result code, int culprit) {

@@ -8,6 +8,7 @@ import dev.muster.conformance.lab.Route;
 import dev.muster.conformance.lab.Seat;
 import dev.muster.conformance.lab.Site;
 import dev.muster.conformance.lab.TwoHosts;
+import dev.muster.sim.machine.Machine;
 import java.util.ArrayList;
 import java.util.List;
 import net.jqwik.api.Arbitraries;
@@ -43,6 +44,15 @@ record Jobs(int leastRanks, int leastGpus) {
   /** Each as likely as any other, and shrinking to 0. */
   static Arbitrary<Integer> upTo(int most) {
     return Arbitraries.integers().between(0, most).withDistribution(RandomDistribution.uniform());
+  }
+
+  /**
+   * The same job with ranks whose calls only enqueue. Ranks wait in the call if they share a
+   * context, or share a GPU under a driver whose streams cannot wait for a word.
+   */
+  static Job neverWaitingInCalls(Job job) {
+    boolean old = job.site().model().filter(model -> model.driver().version() < 11070).isPresent();
+    return (old ? job.on(Machine.preset("single-h100")) : job).asProcesses();
   }
 
   List<Need> needs() {

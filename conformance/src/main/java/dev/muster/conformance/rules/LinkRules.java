@@ -11,6 +11,7 @@ import dev.muster.conformance.lab.Need;
 import dev.muster.conformance.lab.Played;
 import dev.muster.conformance.lab.Question;
 import dev.muster.conformance.lab.Route;
+import dev.muster.conformance.lab.Seat;
 import dev.muster.conformance.lab.Surroundings;
 import dev.muster.core.DriverReport;
 import dev.muster.harness.Run;
@@ -48,6 +49,8 @@ final class LinkRules {
         Rule.of("6.10", new Jobs(4, 0), LinkRules::neighboursGetThePeerSlots)
             .needing(Need.MADE_TO_ORDER),
         Rule.of("6.11", Jobs.SEVERAL, LinkRules::tellsMigInstancesApart)
+            .needing(Need.MADE_TO_ORDER),
+        Rule.of("6.12", Jobs.SEVERAL, List.of("LOC", "PXB", "SYS"), LinkRules::keepsToTheP2pLevel)
             .needing(Need.MADE_TO_ORDER));
   }
 
@@ -219,6 +222,12 @@ final class LinkRules {
     Expect.that(
         !lab.ask(pair, log).answers().toString().contains("share a GPU"),
         "no warning with a GPU each");
+    Expect.that(
+        !lab.ask(OrderRules.eachOnItsDeviceZero(pair, true), log)
+            .answers()
+            .toString()
+            .contains("share a GPU"),
+        "no warning for two GPUs with one ordinal");
   }
 
   private static void triesEveryLink(Lab lab, Job job, PeerAccess access) {
@@ -234,6 +243,33 @@ final class LinkRules {
       if (struck) {
         Expect.says(
             link.reason(), access == PeerAccess.WRITES_DROPPED ? "ACS or the IOMMU" : "CUDA_ERROR");
+      }
+    }
+  }
+
+  /** Ranks 0 and 1 share a GPU, rank 2 is on their PCIe switch, and rank 3 on the other socket. */
+  private static void keepsToTheP2pLevel(Lab lab, Job job, String level) {
+    List<Integer> devices = List.of(0, 0, 1, 7);
+    int reached = List.of("LOC", "PXB", "SYS").indexOf(level) + 1;
+    List<Seat> seats =
+        Scripts.ranksBelow(devices.size()).stream()
+            .map(rank -> Jobs.pick(job.seats(), rank))
+            .toList();
+    Run run =
+        lab.pass(
+            job.seating(seats).on(Machine.preset("pcie-8")).onDevices(devices::get).by(Route.BEST),
+            rank -> {
+              Surroundings.of(rank).set("NCCL_P2P_LEVEL", level);
+              Scripts.joinAndReduce(rank, rank.options());
+            });
+    for (Link link : links(run)) {
+      boolean tooFar = link.from() != link.to() && Math.max(link.from(), link.to()) > reached;
+      Expect.equal(
+          "that " + link + " is through the host",
+          link.kind() == LinkKind.ZERO_COPY_HOST || link.kind() == LinkKind.SHARED_HOST,
+          tooFar);
+      if (tooFar) {
+        Expect.says(link.reason(), "NCCL_P2P_LEVEL is " + level);
       }
     }
   }

@@ -18,6 +18,8 @@ final class Reference {
   private static final List<Double> SPECIALS =
       List.of(0.0, -0.0, 0.0, -0.0, 1.0, -1.0, Double.POSITIVE_INFINITY, Double.NEGATIVE_INFINITY);
 
+  private static final List<Double> FACTORS = List.of(1.5, -0.5, 3.0, 0.75);
+
   /** A binary floating-point format. */
   private record Format(int exponentBits, int fractionBits) {
     long sign() {
@@ -99,10 +101,27 @@ final class Reference {
   static long result(DataType type, ReduceOp op, int ranks, int index) {
     long[] inputs =
         IntStream.range(0, ranks).mapToLong(rank -> input(type, op, rank, index)).toArray();
+    return ranks == 1 ? inputs[0] : combine(type, op, inputs);
+  }
+
+  /** The bits of a rank's factor in a pre-multiplied sum. Products round, and sums do not. */
+  static long factor(DataType type, int rank) {
     Format format = formatOf(type);
-    if (ranks == 1) {
-      return inputs[0];
+    return format == null ? 7 - 5L * rank : format.encode(FACTORS.get(rank % FACTORS.size()));
+  }
+
+  /** The bits of the sum of each rank's input times its factor. */
+  static long preMultipliedSum(DataType type, int ranks, int index) {
+    long[] products = new long[ranks];
+    for (int rank = 0; rank < ranks; rank++) {
+      long[] pair = {input(type, ReduceOp.SUM, rank, index), factor(type, rank)};
+      products[rank] = combine(type, ReduceOp.PRODUCT, pair);
     }
+    return combine(type, ReduceOp.SUM, products);
+  }
+
+  private static long combine(DataType type, ReduceOp op, long[] inputs) {
+    Format format = formatOf(type);
     return format == null ? ofIntegers(type, op, inputs) : ofFloats(format, op, inputs);
   }
 

@@ -11,7 +11,8 @@ public final class Rules {
   private static final Set<String> OF_ONE_HOST =
       Set.of(
           "2.10", "2.11", "3.3", "3.4", "3.6", "5.1", "5.2", "5.3", "5.4", "5.5", "6.1", "6.2",
-          "6.3", "6.4", "6.5", "6.7", "6.8", "6.9", "6.10", "6.11", "7.7", "8.3", "12.4", "12.5");
+          "6.3", "6.4", "6.5", "6.7", "6.8", "6.9", "6.10", "6.11", "6.12", "7.7", "8.3", "12.4",
+          "12.5");
 
   private Rules() {}
 
@@ -35,7 +36,11 @@ public final class Rules {
             HostRules.all(),
             WindowRules.all(),
             SplitRules.all(),
-            GridRules.all())
+            GridRules.all(),
+            MemoryRules.all(),
+            InPlaceRules.all(),
+            StreamRules.all(),
+            DiagnosisRules.all())
         .flatMap(List::stream)
         .map(rule -> OF_ONE_HOST.contains(rule.id()) ? rule.needing(Need.ONE_HOST) : rule)
         .toList();

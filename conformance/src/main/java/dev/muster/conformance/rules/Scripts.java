@@ -20,8 +20,10 @@ import dev.muster.harness.probe.Passage;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Resource;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 
 /** What the ranks of many rules do. */
@@ -55,6 +57,28 @@ final class Scripts {
 
   static void sum(Communicator comm, long send, long receive, long count, long stream) {
     comm.allReduce(send, receive, count, DataType.FLOAT32, ReduceOp.SUM, stream);
+  }
+
+  /** Gives a buffer's first floats this rank's number, plus one. */
+  static Buffer numbered(Communicator comm, Buffer buffer, int count) {
+    float[] values = new float[count];
+    Arrays.fill(values, comm.rank() + 1);
+    buffer.write(values);
+    return buffer;
+  }
+
+  /** What an all-reduce makes of {@link #numbered} buffers. */
+  static int total(Communicator comm) {
+    return comm.size() * (comm.size() + 1) / 2;
+  }
+
+  /** Sleeps until something holds. */
+  static void await(Rank rank, String what, BooleanSupplier holds) throws InterruptedException {
+    long deadline = now(rank) + Job.TIMEOUT.toNanos() / 2;
+    while (!holds.getAsBoolean()) {
+      Expect.that(now(rank) < deadline, what);
+      rank.sleep(Duration.ofMillis(10));
+    }
   }
 
   /** Makes ranks on these devices, which may all be {@link Seat#CPU}, from this one thread. */

@@ -4,9 +4,12 @@ import dev.muster.Communicator;
 import dev.muster.Result;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Need;
+import dev.muster.conformance.lab.Seat;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Random;
@@ -22,7 +25,11 @@ final class SplitRules {
         Rule.of("15.2", Jobs.SEVERAL, SplitRules::aPartIsAJobOfItsOwn),
         Rule.of("15.3", Jobs.SEVERAL, SplitRules::survivorsCarryOn),
         Rule.of("15.4", Jobs.SEVERAL, SplitRules::onlySurvivorsOfAFailureShrink),
-        Rule.of("15.5", Jobs.SEVERAL, SplitRules::ranksGoOnWithoutOthers));
+        Rule.of("15.5", Jobs.SEVERAL, SplitRules::ranksGoOnWithoutOthers),
+        Rule.of("15.6", Jobs.SEVERAL, List.of(false, true), SplitRules::oneSideOfAPartitionGoesOn)
+            .needing(Need.HOSTS),
+        Rule.of("15.7", Jobs.SEVERAL, SplitRules::theDeadCountForNeitherSide)
+            .needing(Need.ONE_HOST));
   }
 
   /** Every promise was kept, and all ranks but the victim finished. */
@@ -155,6 +162,56 @@ final class SplitRules {
             }
           }
         });
+  }
+
+  /** It is a tie, of ranks 0 and 2 against 1 and 3. */
+  private static void oneSideOfAPartitionGoesOn(Lab lab, Job job, boolean twoAreEnough) {
+    Duration patience = Duration.ofSeconds(2);
+    lab.pass(
+        job.onTwoHosts().within(HostRules.CUT_TIMEOUT).faulting(1, "@working=partition"),
+        rank -> {
+          try (Communicator comm = rank.join()) {
+            rank.sleep(Duration.ofMillis(200));
+            rank.point("working");
+            var _ = Scripts.awaitFailure(rank, comm);
+            int side = comm.rank() % 2;
+            if (side == 1 && !twoAreEnough) {
+              Expect.says(
+                  Expect.fails(Result.TIMEOUT, () -> comm.shrink(patience).close()).detail(),
+                  "too few");
+              return;
+            }
+            try (Communicator smaller =
+                twoAreEnough ? comm.shrink(patience, 2) : comm.shrink(patience)) {
+              Expect.equal("the survivors", oldRanks(rank, smaller), List.of(side, side + 2));
+              Scripts.reduce(smaller);
+            }
+          }
+        });
+  }
+
+  /** All ranks but the last are one process, which dies. */
+  private static void theDeadCountForNeitherSide(Lab lab, Job job) {
+    int last = job.ranks() - 1;
+    List<Seat> seats =
+        Scripts.ranksBelow(job.ranks()).stream()
+            .map(rank -> new Seat(rank / last, job.devices().get(rank), 0))
+            .toList();
+    Run run =
+        lab.run(
+            job.seating(seats).faulting(0, "@working=kill"),
+            rank -> {
+              try (Communicator comm = rank.join()) {
+                FailureRules.barrierUnlessFailed(comm);
+                rank.point("working");
+                var _ = Scripts.awaitFailure(rank, comm);
+                try (Communicator alone = comm.shrink(Duration.ofSeconds(2))) {
+                  Expect.equal("the size", alone.size(), 1);
+                }
+              }
+            });
+    Expect.promisesKept(run);
+    Expect.that(run.outcome(last).succeeded(), "the last rank to go on\n" + run);
   }
 
   private static List<Integer> oldRanks(Rank rank, Communicator comm) {

@@ -18,18 +18,34 @@ import java.util.function.Consumer;
  * Exercises that lie side by side in one piece of memory, and are enqueued with no wait between.
  */
 public record Workout(List<Exercise> exercises) implements Serializable {
-  /** Every operation on one type, with counts of about so many bytes and all else by the seed. */
+  /**
+   * Every operation on one type, with counts of about so many bytes and all else by the seed. Each
+   * sum also comes pre-multiplied.
+   */
   public static Workout of(
       DataType type, List<ReduceOp> ops, int ranks, int leastBytes, int mostBytes, long seed) {
     SplittableRandom random = new SplittableRandom(seed ^ type.name().hashCode());
     List<Exercise> exercises = new ArrayList<>();
     for (Exercise.Operation operation : Exercise.Operation.values()) {
       for (ReduceOp op : operation.reduces() ? ops : List.of(ReduceOp.SUM)) {
-        int count = random.nextInt(leastBytes, mostBytes + 1) / type.bytes();
-        int skew = random.nextBoolean() ? 0 : random.nextInt(16);
-        exercises.add(
-            new Exercise(
-                operation, type, op, count, random.nextInt(ranks), random.nextBoolean(), skew));
+        List<Exercise.Factor> factors = new ArrayList<>(List.of(Exercise.Factor.NONE));
+        if (operation.reduces() && op == ReduceOp.SUM) {
+          factors.add(random.nextBoolean() ? Exercise.Factor.IMMEDIATE : Exercise.Factor.IN_MEMORY);
+        }
+        for (Exercise.Factor factor : factors) {
+          int count = random.nextInt(leastBytes, mostBytes + 1) / type.bytes();
+          int skew = random.nextBoolean() ? 0 : random.nextInt(16);
+          exercises.add(
+              new Exercise(
+                  operation,
+                  type,
+                  op,
+                  count,
+                  random.nextInt(ranks),
+                  random.nextBoolean(),
+                  skew,
+                  factor));
+        }
       }
     }
     Collections.shuffle(exercises, random);
