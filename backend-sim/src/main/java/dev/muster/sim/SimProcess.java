@@ -12,10 +12,10 @@ import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.os.OsProcess;
 import dev.muster.sim.plugin.SimPlugins;
 import dev.muster.sim.process.Client;
-import dev.muster.sim.sched.Crew;
 import dev.muster.sim.sched.FreeScheduler;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
+import dev.muster.sim.sched.SimThreadGroup;
 import dev.muster.sim.sched.TaskHandle;
 import dev.muster.sim.sched.Timer;
 import dev.muster.sim.verbs.SimVerbs;
@@ -35,7 +35,7 @@ final class SimProcess implements SimulatedProcess {
   private final Scheduler scheduler;
   private final int index;
   private final int host;
-  private final Crew crew;
+  private final SimThreadGroup threadGroup;
   private final Client client;
   private final OsProcess os;
   private final GpuProcess gpu;
@@ -59,9 +59,10 @@ final class SimProcess implements SimulatedProcess {
     World.Node node = world.node(host);
     ProcessView view = world.machine.view(setup);
     var space = real == null ? new AddressSpace(serial) : new AddressSpace(real);
-    crew = new Crew(name, this::threadEnded);
+    threadGroup = new SimThreadGroup(name, this::threadEnded);
     client =
-        new Client(name, scheduler, world.journal, crew, node.races(), () -> end(State.CRASHED));
+        new Client(
+            name, scheduler, world.journal, threadGroup, node.races(), () -> end(State.CRASHED));
     os = new OsProcess(client, node.linux(), view, space);
     gpu = new GpuProcess(client, node.devices(), view, space, os.table(), world.standIns);
     verbs = new SimVerbs(client, world.fabric, host, space, os.table());
@@ -102,7 +103,7 @@ final class SimProcess implements SimulatedProcess {
   @Override
   public State state() {
     return scheduler.exclusively(
-        () -> end != null ? end : crew.isStopped() ? State.STOPPED : State.RUNNING);
+        () -> end != null ? end : threadGroup.isStopped() ? State.STOPPED : State.RUNNING);
   }
 
   @Override
@@ -110,7 +111,7 @@ final class SimProcess implements SimulatedProcess {
     return scheduler.exclusively(
         () -> {
           cancelGrace();
-          SimThread thread = scheduler.start(crew, name, body);
+          SimThread thread = scheduler.start(threadGroup, name, body);
           mainThreads.add(thread);
           return TaskHandle.of(thread);
         });
@@ -128,12 +129,12 @@ final class SimProcess implements SimulatedProcess {
 
   @Override
   public void stop() {
-    scheduler.run(() -> scheduler.setStopped(crew, end == null));
+    scheduler.run(() -> scheduler.setStopped(threadGroup, end == null));
   }
 
   @Override
   public void resume() {
-    scheduler.run(() -> scheduler.setStopped(crew, false));
+    scheduler.run(() -> scheduler.setStopped(threadGroup, false));
   }
 
   @Override
@@ -161,7 +162,7 @@ final class SimProcess implements SimulatedProcess {
 
   /** Ends the process, if need be, and leaves nothing for later. */
   void finish() {
-    end(crew.isEmpty() ? State.EXITED : State.KILLED);
+    end(threadGroup.isEmpty() ? State.EXITED : State.KILLED);
     os.reclaim();
   }
 
@@ -170,7 +171,7 @@ final class SimProcess implements SimulatedProcess {
         () -> {
           end(how);
           SimThread caller = scheduler.caller();
-          if (caller != null && caller.belongsTo(crew)) {
+          if (caller != null && caller.belongsTo(threadGroup)) {
             throw new ProcessKilled(name());
           }
         });
@@ -185,7 +186,7 @@ final class SimProcess implements SimulatedProcess {
     if (!mainThreads.isEmpty() || scheduler instanceof FreeScheduler) {
       return;
     }
-    if (crew.isEmpty()) {
+    if (threadGroup.isEmpty()) {
       end(State.EXITED);
     } else if (grace == null) {
       grace = scheduler.after(DAEMON_GRACE_NANOS, () -> end(State.EXITED));
@@ -202,7 +203,7 @@ final class SimProcess implements SimulatedProcess {
       world.journal.addLeaks(client.account().held());
     }
     client.account().clear();
-    scheduler.kill(crew);
+    scheduler.kill(threadGroup);
     os.abandonRobustMutexes();
     verbs.reclaim();
     gpu.reclaim();

@@ -345,8 +345,8 @@ public final class Simulation {
      * blocked outside the simulator; four times as long if it is computing or waiting for a core.
      * The default is 30 seconds.
      */
-    public Builder watchdog(Duration patience) {
-      this.watchdog = positive("the watchdog's time", patience);
+    public Builder watchdog(Duration timeout) {
+      this.watchdog = positive("the watchdog's time", timeout);
       return this;
     }
 

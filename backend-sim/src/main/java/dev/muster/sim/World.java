@@ -5,7 +5,7 @@ import dev.muster.sim.machine.Machine;
 import dev.muster.sim.os.Internet;
 import dev.muster.sim.os.Linux;
 import dev.muster.sim.plugin.SimPlugins;
-import dev.muster.sim.process.Journal;
+import dev.muster.sim.process.ReportLog;
 import dev.muster.sim.race.Accessor;
 import dev.muster.sim.race.RaceDetector;
 import dev.muster.sim.sched.Scheduler;
@@ -26,7 +26,7 @@ final class World {
 
   final Machine machine;
   final Scheduler scheduler;
-  final Journal journal = new Journal();
+  final ReportLog journal = new ReportLog();
   final Function<String, @Nullable KernelStandIn> standIns;
   final SimPlugins.Installed plugins;
   final Internet internet;

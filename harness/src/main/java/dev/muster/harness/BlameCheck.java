@@ -57,7 +57,8 @@ final class BlameCheck {
       return;
     }
     if (harms.isEmpty()) {
-      String faults = run.strikes().isEmpty() ? "there was no fault" : "the faults would pass";
+      String faults =
+          run.injectedFaults().isEmpty() ? "there was no fault" : "the faults would pass";
       report(Breach.Kind.NEEDLESS_FAILURE, faults, outcome);
     } else {
       outcome.failure().ifPresent(failure -> check(outcome, failure));
@@ -174,11 +175,11 @@ final class BlameCheck {
   }
 
   private void checkSpeed(Outcome outcome, Failure failure) {
-    if (run.strikes().size() != 1 || !harms.getFirst().showsAtOnce()) {
+    if (run.injectedFaults().size() != 1 || !harms.getFirst().showsAtOnce()) {
       return;
     }
     Harm harm = harms.getFirst();
-    long lag = outcome.endedNanos() - harm.strike().nanos();
+    long lag = outcome.endedNanos() - harm.injected().nanos();
     long allowed =
         Math.max(run.timeout().toNanos() / 2, isOfJoin(failure) ? 2 * LINGER.toNanos() : 0);
     if (failure.code() != Result.TIMEOUT && lag <= allowed) {
@@ -231,8 +232,8 @@ final class BlameCheck {
   }
 
   private Duration delayOf(int rank) {
-    return run.strikes().stream()
-        .filter(strike -> strike.fault().rank() == rank)
+    return run.injectedFaults().stream()
+        .filter(injected -> injected.fault().rank() == rank)
         .map(Harm::delayOf)
         .reduce(Duration.ZERO, Duration::plus);
   }

@@ -4,7 +4,7 @@ import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.Intrusion;
 import dev.muster.harness.fault.NativeCalls;
-import dev.muster.harness.probe.Strike;
+import dev.muster.harness.probe.InjectedFault;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.NativeError;
 import java.time.Duration;
@@ -12,20 +12,20 @@ import java.util.List;
 import java.util.OptionalInt;
 
 /** A fault that struck and may end the job, with the ranks that each observer may blame for it. */
-record Harm(Strike strike, Run run) {
+record Harm(InjectedFault injected, Run run) {
   /** The faults of a run that may end it. Delays do once they add up to half the time-out. */
   static List<Harm> in(Run run) {
     Duration delays =
-        run.strikes().stream().map(Harm::delayOf).reduce(Duration.ZERO, Duration::plus);
+        run.injectedFaults().stream().map(Harm::delayOf).reduce(Duration.ZERO, Duration::plus);
     boolean delaysHarm = delays.compareTo(run.timeout().dividedBy(2)) > 0;
-    return run.strikes().stream()
-        .filter(strike -> harms(strike.fault(), delaysHarm))
-        .map(strike -> new Harm(strike, run))
+    return run.injectedFaults().stream()
+        .filter(injected -> harms(injected.fault(), delaysHarm))
+        .map(injected -> new Harm(injected, run))
         .toList();
   }
 
   Fault fault() {
-    return strike.fault();
+    return injected.fault();
   }
 
   Effect effect() {
@@ -68,7 +68,7 @@ record Harm(Strike strike, Run run) {
   }
 
   boolean holdsTheLock() {
-    return strike.locking()
+    return injected.locking()
         && (effect() instanceof Effect.Stall || effect() instanceof Effect.Delay);
   }
 
@@ -82,9 +82,9 @@ record Harm(Strike strike, Run run) {
     return switch (effect()) {
       case Effect.Fail(NativeError error) ->
           error.source() != NativeError.Source.OS
-              || (strike.known() && !NativeCalls.isTransient(fault().point(), error));
+              || (injected.known() && !NativeCalls.isTransient(fault().point(), error));
       case Effect.LoseGpu _ -> true;
-      case Effect.Kill _, Effect.Terminate _, Effect.Interrupt _ -> strike.known();
+      case Effect.Kill _, Effect.Terminate _, Effect.Interrupt _ -> injected.known();
       default -> false;
     };
   }
@@ -96,8 +96,8 @@ record Harm(Strike strike, Run run) {
     return (dies && victims().size() > 1) || (ofRoot && (dies || fault().lasting()));
   }
 
-  static Duration delayOf(Strike strike) {
-    return switch (strike.fault().effect()) {
+  static Duration delayOf(InjectedFault injected) {
+    return switch (injected.fault().effect()) {
       case Effect.Delay(Duration time) -> time;
       // A host counts as lost after half of the time-out.
       case Effect.Partition(Duration time) -> time.multipliedBy(2);

@@ -30,7 +30,7 @@ final class Judge {
         }
       }
     }
-    // A rank that is still running has had no chance to release anything or to tell its story.
+    // A rank that is still running has had no chance to release anything or to name a culprit.
     if (!givenUp) {
       run.unclosed().forEach(comm -> breaches.add(new Breach(Breach.Kind.LEAK, comm)));
       run.leaks().forEach(held -> breaches.add(new Breach(Breach.Kind.LEAK, held.toString())));

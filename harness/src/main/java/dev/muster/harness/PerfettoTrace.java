@@ -1,8 +1,8 @@
 package dev.muster.harness;
 
 import com.google.gson.stream.JsonWriter;
-import dev.muster.harness.probe.Passage;
-import dev.muster.harness.probe.Strike;
+import dev.muster.harness.probe.InjectedFault;
+import dev.muster.harness.probe.TraceEvent;
 import java.io.IOException;
 import java.io.Writer;
 import java.util.ArrayList;
@@ -24,19 +24,20 @@ final class PerfettoTrace {
   }
 
   static void write(Run run, Writer out) throws IOException {
-    List<Passage> passages = run.passages();
+    List<TraceEvent> traceEvents = run.traceEvents();
     JsonWriter json = new JsonWriter(out);
     PerfettoTrace trace =
-        new PerfettoTrace(json, passages.stream().mapToLong(Passage::startNanos).min().orElse(0));
+        new PerfettoTrace(
+            json, traceEvents.stream().mapToLong(TraceEvent::startNanos).min().orElse(0));
     json.beginObject().name("displayTimeUnit").value("ns");
     json.name("otherData").beginObject().name("musterTraceVersion").value(VERSION);
     json.name("seed").value(Long.toString(run.trial().seed())).endObject();
     json.name("traceEvents").beginArray();
-    for (Passage passage : passages) {
-      trace.slice(passage);
+    for (TraceEvent traceEvent : traceEvents) {
+      trace.slice(traceEvent);
     }
-    for (Strike strike : run.strikes()) {
-      trace.mark(strike.fault().rank(), "fault " + strike.fault(), strike.nanos(), "");
+    for (InjectedFault injected : run.injectedFaults()) {
+      trace.mark(injected.fault().rank(), "fault " + injected.fault(), injected.nanos(), "");
     }
     for (Outcome outcome : run.outcomes()) {
       if (outcome.endedNanos() != 0) {
@@ -47,12 +48,12 @@ final class PerfettoTrace {
     json.endArray().endObject().flush();
   }
 
-  private void slice(Passage passage) throws IOException {
-    begin("X", passage.point(), passage.rank(), lane(passage.rank(), passage.thread()));
-    json.name("ts").value(micros(passage.startNanos() - origin));
-    json.name("dur").value(micros(passage.endNanos() - passage.startNanos()));
-    json.name("args").beginObject().name("nth").value(passage.nth());
-    json.name("result").value(passage.result()).endObject().endObject();
+  private void slice(TraceEvent traceEvent) throws IOException {
+    begin("X", traceEvent.point(), traceEvent.rank(), lane(traceEvent.rank(), traceEvent.thread()));
+    json.name("ts").value(micros(traceEvent.startNanos() - origin));
+    json.name("dur").value(micros(traceEvent.endNanos() - traceEvent.startNanos()));
+    json.name("args").beginObject().name("nth").value(traceEvent.nth());
+    json.name("result").value(traceEvent.result()).endObject().endObject();
   }
 
   private void mark(int rank, String name, long nanos, String detail) throws IOException {

@@ -2,8 +2,8 @@ package dev.muster.harness;
 
 import dev.muster.Internal;
 import dev.muster.harness.fault.Fault;
-import dev.muster.harness.probe.Passage;
-import dev.muster.harness.probe.Strike;
+import dev.muster.harness.probe.InjectedFault;
+import dev.muster.harness.probe.TraceEvent;
 import dev.muster.harness.process.Audit;
 import dev.muster.harness.process.ProcessReport;
 import dev.muster.platform.Resource;
@@ -82,20 +82,22 @@ public record Run(
 
   /** The faults that struck, in order. */
   @Internal
-  public List<Strike> strikes() {
-    return all(ProcessReport::strikes).sorted(Comparator.comparingLong(Strike::nanos)).toList();
+  public List<InjectedFault> injectedFaults() {
+    return all(ProcessReport::injectedFaults)
+        .sorted(Comparator.comparingLong(InjectedFault::nanos))
+        .toList();
   }
 
   /** The faults whose point was never reached. */
   public List<Fault> missedFaults() {
-    List<Fault> struck = strikes().stream().map(Strike::fault).toList();
+    List<Fault> struck = injectedFaults().stream().map(InjectedFault::fault).toList();
     return trial.faults().stream().filter(fault -> !struck.contains(fault)).toList();
   }
 
   /** The recorded calls and named points, process by process. */
   @Internal
-  public List<Passage> passages() {
-    return all(ProcessReport::passages).toList();
+  public List<TraceEvent> traceEvents() {
+    return all(ProcessReport::traceEvents).toList();
   }
 
   /** A digest of all that happened, which one seed repeats. Empty if real or free-running. */

@@ -21,7 +21,7 @@ public final class RunAssert {
     return new RunAssert(run);
   }
 
-  /** No hang, one story, no leak, nothing undefined and no wrong data; and each fault struck. */
+  /** No hang, one culprit, no leak, nothing undefined and no wrong data; and each fault struck. */
   public RunAssert keptEveryPromise() {
     return require(run.breaches().isEmpty(), "every promise to be kept").everyFaultStruck();
   }

@@ -5,10 +5,10 @@ import dev.muster.Options;
 import dev.muster.UniqueId;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
-import dev.muster.harness.probe.Fate;
+import dev.muster.harness.probe.ProcessControl;
 import dev.muster.harness.process.Assignment;
+import dev.muster.harness.process.ProcessRanks;
 import dev.muster.harness.process.ProcessReport;
-import dev.muster.harness.process.RankHost;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.Platform;
 import dev.muster.sim.ProcessKilled;
@@ -136,10 +136,10 @@ final class SimulatedJob {
   }
 
   /** One simulated process, and what the faults do to it. */
-  private final class Member implements Fate {
+  private final class Member implements ProcessControl {
     private final int index;
     private final SimulatedProcess process;
-    private final RankHost host;
+    private final ProcessRanks processRanks;
     private final Map<Integer, Options> options = new TreeMap<>();
     private volatile @Nullable ProcessReport lastWords;
     private volatile boolean replaced;
@@ -157,8 +157,8 @@ final class SimulatedJob {
         options.put(
             rank, restart == 0 ? first : first.generation(first.generation().orElse(0) + restart));
       }
-      this.host =
-          new RankHost(
+      this.processRanks =
+          new ProcessRanks(
               process.platform(),
               opener,
               this,
@@ -167,7 +167,7 @@ final class SimulatedJob {
     }
 
     void start() {
-      host.start(
+      processRanks.start(
           settings.code,
           (name, body) ->
               process.start(
@@ -183,13 +183,15 @@ final class SimulatedJob {
       if (said != null) {
         return said;
       }
-      return process.state() == State.CRASHED ? host.report().killed() : host.report();
+      return process.state() == State.CRASHED
+          ? processRanks.report().killed()
+          : processRanks.report();
     }
 
     @Override
     public void kill() {
       requireAlive();
-      lastWords = host.report().killed();
+      lastWords = processRanks.report().killed();
       settings.restartAfter.ifPresent(time -> simulation.after(time, this::restart));
       process.kill();
     }
@@ -200,10 +202,10 @@ final class SimulatedJob {
       simulation.after(
           grace,
           () -> {
-            if (isAlive() && !host.isFinished()) {
+            if (isAlive() && !processRanks.isFinished()) {
               kill();
             } else if (lastWords == null
-                && !host.report().outcomes().stream().allMatch(Outcome::succeeded)) {
+                && !processRanks.report().outcomes().stream().allMatch(Outcome::succeeded)) {
               settings.restartAfter.ifPresent(time -> simulation.after(time, this::restart));
             }
           });
@@ -248,7 +250,7 @@ final class SimulatedJob {
         case Effect.LoseHost _ -> {
           members.stream()
               .filter(member -> member.process.host() == own && member.isAlive())
-              .forEach(member -> member.lastWords = member.host.report().killed());
+              .forEach(member -> member.lastWords = member.processRanks.report().killed());
           simulation.loseHost(own);
         }
       }
@@ -270,9 +272,11 @@ final class SimulatedJob {
      * late as the end of the last rank or stall.
      */
     private void outliveThePeers() {
-      long patience = delays(trial).plus(STALL_LOOK.multipliedBy(2)).toNanos();
+      long quietTime = delays(trial).plus(STALL_LOOK.multipliedBy(2)).toNanos();
       long quietSince = nanoTime();
-      while (host.isFinished() && host.hasTasks() && nanoTime() - quietSince < patience) {
+      while (processRanks.isFinished()
+          && processRanks.hasTasks()
+          && nanoTime() - quietSince < quietTime) {
         try {
           process.platform().tasks().sleep(STALL_LOOK.toNanos());
         } catch (InterruptedException _) {
@@ -302,14 +306,15 @@ final class SimulatedJob {
       }
       replaced = true;
       List<Fault> faults = new ArrayList<>(trial.faults());
-      members.forEach(member -> member.report().strikes().forEach(s -> faults.remove(s.fault())));
+      members.forEach(
+          member -> member.report().injectedFaults().forEach(s -> faults.remove(s.fault())));
       Member replacement = new Member(index, restarts.incrementAndGet(), faults);
       members.add(replacement);
       replacement.start();
     }
 
     private boolean isAtWork() {
-      return process.state() == State.RUNNING && !host.isFinished();
+      return process.state() == State.RUNNING && !processRanks.isFinished();
     }
 
     private boolean isAlive() {

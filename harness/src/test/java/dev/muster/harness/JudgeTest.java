@@ -7,7 +7,7 @@ import dev.muster.Result;
 import dev.muster.harness.Breach.Kind;
 import dev.muster.harness.Outcome.Ending;
 import dev.muster.harness.fault.Fault;
-import dev.muster.harness.probe.Strike;
+import dev.muster.harness.probe.InjectedFault;
 import dev.muster.harness.process.Audit;
 import dev.muster.harness.process.ProcessReport;
 import java.time.Duration;
@@ -39,14 +39,18 @@ class JudgeTest {
     List<ProcessReport> processes = new ArrayList<>();
     for (String text : outcomes.split(" +", -1)) {
       int rank = processes.size();
-      List<Strike> strikes =
+      List<InjectedFault> injectedFaults =
           parsed.stream()
               .filter(f -> f.rank() == rank)
-              .map(f -> new Strike(f, 0, known, false))
+              .map(f -> new InjectedFault(f, 0, known, false))
               .toList();
       processes.add(
           new ProcessReport(
-              List.of(outcome(rank, text, ended)), List.of(), List.of(), strikes, List.of()));
+              List.of(outcome(rank, text, ended)),
+              List.of(),
+              List.of(),
+              injectedFaults,
+              List.of()));
     }
     Audit audit = new Audit(List.of(), Set.of(), "");
     Layout layout = Layout.processes(processes.size()).onHosts(processes.size());
@@ -127,7 +131,7 @@ class JudgeTest {
     List<ProcessReport> all = apart.processes();
     List<Outcome> first = List.of(apart.outcome(0), apart.outcome(1));
     ProcessReport merged =
-        new ProcessReport(first, List.of(), List.of(), all.getFirst().strikes(), List.of());
+        new ProcessReport(first, List.of(), List.of(), all.getFirst().injectedFaults(), List.of());
     Run run =
         new Run(
             apart.trial(),

@@ -181,7 +181,7 @@ class OwnCodeTest {
   @Test
   void theJobOfMustersOwnSweepsOutlivesAStickyErrorAtAnyCall() {
     Scenario scenario = Scenario.of(new StandardJob(64));
-    scenario.run().passages().stream()
+    scenario.run().traceEvents().stream()
         .filter(pass -> pass.rank() == 1 && pass.point().startsWith("cu"))
         .map(pass -> Fault.error(1, pass.point(), pass.nth(), CudaError.ILLEGAL_ADDRESS))
         .forEach(
@@ -212,7 +212,7 @@ class OwnCodeTest {
         .singleElement()
         .asString()
         .contains("hang", "which it polls", "OwnCodeTest.lambda$polling");
-    assertThat(run.passages()).hasSizeLessThan(mostCalls);
+    assertThat(run.traceEvents()).hasSizeLessThan(mostCalls);
   }
 
   @Test

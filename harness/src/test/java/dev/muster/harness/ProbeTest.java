@@ -210,7 +210,7 @@ class ProbeTest {
     Run run = alone(ProbeTest::mapAndUnmap).run("0:mmap:2=ENOMEM, 0:any:2=kill");
 
     assertThat(run.missedFaults()).containsExactly(Fault.parse("0:mmap:2=ENOMEM"));
-    assertThat(run.passages().getLast().point()).isEqualTo("munmap");
+    assertThat(run.traceEvents().getLast().point()).isEqualTo("munmap");
     assertThatThrownBy(() -> alone(_ -> {}).run("1=absent")).hasMessageContaining("from 0 to 0");
   }
 

@@ -336,9 +336,9 @@ class ScenarioTest {
     Run clean = scenario.run();
     assertThatRun(clean).keptEveryPromise().succeeded();
     assertThat(seen).containsExactly("started", "started");
-    clean.passages().stream()
-        .filter(passage -> passage.rank() == 0 && passage.point().equals("mmap"))
-        .forEach(passage -> scenario.run("0:mmap:" + passage.nth() + "=ENOMEM"));
+    clean.traceEvents().stream()
+        .filter(traceEvent -> traceEvent.rank() == 0 && traceEvent.point().equals("mmap"))
+        .forEach(traceEvent -> scenario.run("0:mmap:" + traceEvent.nth() + "=ENOMEM"));
     assertThat(seen).containsOnlyOnce("struck");
   }
 }

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonParser;
 import dev.muster.harness.fault.Fault;
-import dev.muster.harness.probe.Passage;
-import dev.muster.harness.probe.Strike;
+import dev.muster.harness.probe.InjectedFault;
+import dev.muster.harness.probe.TraceEvent;
 import dev.muster.harness.process.Audit;
 import dev.muster.harness.process.ProcessReport;
 import java.io.IOException;
@@ -45,10 +45,10 @@ class TraceSampleTest {
                     0, Outcome.Ending.FAILED, Optional.empty(), "no room", 5000, Optional.empty())),
             List.of(),
             List.of(),
-            List.of(new Strike(fault, 3000, false, false)),
+            List.of(new InjectedFault(fault, 3000, false, false)),
             List.of(
-                new Passage(0, "", "socket", 1, 0, 1000, 2500, Passage.DONE),
-                new Passage(0, "control", "mmap", 1, 0, 3000, 4000, "ENOMEM")));
+                new TraceEvent(0, "", "socket", 1, 0, 1000, 2500, TraceEvent.DONE),
+                new TraceEvent(0, "control", "mmap", 1, 0, 3000, 4000, "ENOMEM")));
     StringWriter trace = new StringWriter();
 
     new Run(

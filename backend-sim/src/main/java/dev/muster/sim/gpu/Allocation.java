@@ -16,15 +16,15 @@ final class Allocation extends DeviceMapping implements Owned {
   private @Nullable IpcHandle handle;
   private boolean freed;
 
-  Allocation(Context context, Block block) {
-    super(context.session, context.session.newAddress(block.size()), block);
+  Allocation(Context context, PhysicalMemory block) {
+    super(context.driverState, context.driverState.newAddress(block.size()), block);
     this.context = context;
-    this.entry = context.session.client.acquire(Resource.DEVICE_MEMORY, address(), bytes(), "");
+    this.entry = context.driverState.client.acquire(Resource.DEVICE_MEMORY, address(), bytes(), "");
   }
 
   IpcHandle handle() {
     if (handle == null) {
-      handle = context.session.devices.export(this);
+      handle = context.driverState.devices.export(this);
     }
     return handle;
   }
@@ -45,22 +45,23 @@ final class Allocation extends DeviceMapping implements Owned {
 
   @Override
   public void destroy() {
-    Session session = context.session;
+    DriverState driverState = context.driverState;
     // The driver keeps the memory of a process that has ended, or failed, for those who use it.
-    if (!session.hasEnded() && !context.hasFailed()) {
+    if (!driverState.hasEnded() && !context.hasFailed()) {
       freed = true;
       markFreed();
       for (IpcImport open : imports) {
-        session.client.report(
+        driverState.client.report(
             Violation.Kind.FREED_WHILE_OPEN,
             "%s freed 0x%x, which %s has open"
-                .formatted(session.client.name(), address(), open.context.session.client.name()),
+                .formatted(
+                    driverState.client.name(), address(), open.context.driverState.client.name()),
             List.of(
                 Violation.Stack.of("opened", open.sites().getFirst()),
                 Violation.Stack.of("freed", sites().getLast())));
       }
     }
-    session.space.recycle(this);
+    driverState.space.recycle(this);
     block.release();
   }
 }

@@ -37,7 +37,7 @@ final class Capture {
   /** What pools have allocated for the graph. */
   final List<PoolAllocation> allocations = new ArrayList<>();
 
-  private final Session session;
+  private final DriverState driverState;
   private final SimStream origin;
   private final Streams.CaptureMode mode;
   private final SimThread thread;
@@ -51,12 +51,12 @@ final class Capture {
 
   /** Begins a capture on the calling thread. */
   Capture(SimStream origin, Streams.CaptureMode mode) {
-    this.session = origin.context.session;
-    this.id = session.newHandle();
+    this.driverState = origin.context.driverState;
+    this.id = driverState.newHandle();
     this.origin = origin;
     this.mode = mode;
-    this.thread = session.client.thread();
-    session.captures.add(this);
+    this.thread = driverState.client.thread();
+    driverState.captures.add(this);
     follow(origin, List.of());
   }
 
@@ -108,7 +108,7 @@ final class Capture {
   /** Gives the failure of a call that invalidates it. */
   PlatformException fail(CudaError error) {
     invalidate();
-    return session.client.fail(error);
+    return driverState.client.fail(error);
   }
 
   /** Notes an error that the driver finds only when it makes the graph executable. */
@@ -117,7 +117,7 @@ final class Capture {
   }
 
   void requireValid() {
-    session.client.require(!invalidated, CudaError.STREAM_CAPTURE_INVALIDATED);
+    driverState.client.require(!invalidated, CudaError.STREAM_CAPTURE_INVALIDATED);
   }
 
   /** Ends it, and returns its nodes, each after those that it follows. */
@@ -128,10 +128,10 @@ final class Capture {
     boolean joined = isJoined();
     close();
     requireValid();
-    session.client.require(
-        mode == Streams.CaptureMode.RELAXED || session.client.thread() == thread,
+    driverState.client.require(
+        mode == Streams.CaptureMode.RELAXED || driverState.client.thread() == thread,
         CudaError.STREAM_CAPTURE_WRONG_THREAD);
-    session.client.require(joined, CudaError.STREAM_CAPTURE_UNJOINED);
+    driverState.client.require(joined, CudaError.STREAM_CAPTURE_UNJOINED);
     if (badNode != null) {
       throw badNode;
     }
@@ -161,6 +161,6 @@ final class Capture {
   private void close() {
     frontiers.keySet().forEach(stream -> stream.capture = null);
     frontiers.clear();
-    session.captures.remove(this);
+    driverState.captures.remove(this);
   }
 }

@@ -22,12 +22,12 @@ final class Context {
   /** A context takes this share of its device's memory: 320 MiB of 80 GiB. */
   private static final int OVERHEAD_DIVISOR = 256;
 
-  final Session session;
+  final DriverState driverState;
   final Device device;
   final int ordinal;
   final long handle;
   final DeviceBus bus = new DeviceBus(this);
-  final Engine engine;
+  final WorkQueues queues;
 
   final SimStream defaultStream;
 
@@ -40,13 +40,13 @@ final class Context {
   private boolean active;
   private @Nullable CudaError failure;
 
-  Context(Session session, int ordinal) {
-    this.session = session;
-    this.client = session.client;
-    this.device = session.device(ordinal);
+  Context(DriverState driverState, int ordinal) {
+    this.driverState = driverState;
+    this.client = driverState.client;
+    this.device = driverState.device(ordinal);
     this.ordinal = ordinal;
-    this.handle = session.newHandle();
-    this.engine = new Engine(session, device);
+    this.handle = driverState.newHandle();
+    this.queues = new WorkQueues(driverState, device);
     this.defaultStream = new SimStream(this);
   }
 
@@ -70,7 +70,7 @@ final class Context {
   /** Drops all work. Every later call in the context fails with this error. */
   void fail(CudaError error) {
     failure = failure == null ? error : failure;
-    engine.cancelAll();
+    queues.cancelAll();
   }
 
   void retain() {
@@ -89,7 +89,7 @@ final class Context {
 
   void release() {
     if (references.size() == 1) {
-      engine.synchronize();
+      queues.synchronize();
     }
     client.found(references.pollLast(), CudaError.INVALID_CONTEXT).release();
     if (references.isEmpty()) {
@@ -99,7 +99,7 @@ final class Context {
 
   /** What was never released stays on the account: it would have leaked in a shared context. */
   void destroy() {
-    engine.cancelAll();
+    queues.cancelAll();
     for (Owned thing : List.copyOf(owned).reversed()) {
       thing.destroy();
       if (hasFailed()) {
@@ -116,14 +116,14 @@ final class Context {
 
   /** Starts afresh, with the references that it has. */
   void reset() {
-    engine.synchronize();
+    queues.synchronize();
     List.copyOf(owned).reversed().forEach(this::release);
     disablePeers();
     failure = device.isLost() ? failure : null;
   }
 
   private void disablePeers() {
-    for (Context other : session.contexts.values()) {
+    for (Context other : driverState.contexts.values()) {
       disablePeer(other);
       other.disablePeer(this);
     }
@@ -144,7 +144,7 @@ final class Context {
   void releaseWhenIdle(Owned thing, Runnable release, CudaError ifGone) {
     waitingReleases++;
     try {
-      engine.synchronize();
+      queues.synchronize();
       if (thing instanceof Allocation) {
         awaitPeers();
       }
@@ -159,9 +159,9 @@ final class Context {
 
   /** The driver may have to unmap memory from every device that can reach it. */
   private void awaitPeers() {
-    for (Context other : List.copyOf(session.contexts.values())) {
+    for (Context other : List.copyOf(driverState.contexts.values())) {
       if (other.hasPeer(this)) {
-        other.engine.awaitAll();
+        other.queues.awaitAll();
       }
     }
   }

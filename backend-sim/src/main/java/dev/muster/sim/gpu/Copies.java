@@ -14,12 +14,12 @@ import java.lang.foreign.MemorySegment;
 
 /** The driver's copies and fills, each of which begins after its call has. */
 final class Copies {
-  private final Session session;
+  private final DriverState driverState;
   private final Client client;
 
-  Copies(Session session) {
-    this.session = session;
-    this.client = session.client;
+  Copies(DriverState driverState) {
+    this.driverState = driverState;
+    this.client = driverState.client;
   }
 
   void fill(long address, int value, long count, SimStream stream) {
@@ -105,7 +105,7 @@ final class Copies {
       MemorySegment source = MemorySegment.ofArray(new byte[Math.toIntExact(bytes)]);
       stream.context.bus.read(from, source, DeviceBus.By.ANY_COPY);
       if (synchronous) {
-        stream.context.engine.synchronize(stream);
+        stream.context.queues.synchronize(stream);
       }
       upload(to, source, stream);
       return;
@@ -116,14 +116,14 @@ final class Copies {
                 on, "a copy", timeline -> move(on.context.bus, timeline, to, from, bytes, toHost)));
     boolean waits = isPageable(to) || (toHost && fromHost) || (synchronous && (toHost || fromHost));
     if (waits && stream.capture == null) {
-      stream.context.engine.synchronize(stream);
+      stream.context.queues.synchronize(stream);
       stream.context.healthy();
     }
   }
 
   private void poll(long address, long bytes) {
     long[] first = new long[1];
-    Mapping mapping = session.space.find(address);
+    Mapping mapping = driverState.space.find(address);
     if (mapping != null) {
       mapping
           .pages()
@@ -149,7 +149,7 @@ final class Copies {
   /** Checks the device's end of a copy to or from a segment. */
   void checkTransfer(SimStream stream, long address, long bytes) {
     if (bytes > 0
-        && session.space.find(address) instanceof CuMemMapping mapping
+        && driverState.space.find(address) instanceof CuMemMapping mapping
         && mapping.block.device == null
         && !mapping.isOnHost()
         && !mapping.hasDeviceUsers()
@@ -160,26 +160,26 @@ final class Copies {
   }
 
   void check(SimStream stream, long address, long bytes, DeviceBus.By by) {
-    Registration pinned = session.registrationAt(address);
+    HostRegistration pinned = driverState.registrationAt(address);
     client.require(pinned == null || bytes <= pinned.end() - address, CudaError.INVALID_VALUE);
     try {
       stream.context.bus.check(address, bytes, by);
     } catch (BadAccess e) {
       // The driver takes an address that it does not know for pageable memory, and touches it.
-      if (by == DeviceBus.By.ANY_COPY && address != 0 && session.space.find(address) == null) {
+      if (by == DeviceBus.By.ANY_COPY && address != 0 && driverState.space.find(address) == null) {
         client.report(e, client.where(), CallSite.here());
       }
-      throw session.refuse(e);
+      throw driverState.refuse(e);
     }
   }
 
   private boolean isOnHost(long address) {
-    return !(session.space.find(address) instanceof DeviceMapping mapping)
+    return !(driverState.space.find(address) instanceof DeviceMapping mapping)
         || mapping.block.device == null;
   }
 
   private boolean isPageable(long address) {
-    return session.space.find(address) instanceof HostMapping
-        && session.registrationAt(address) == null;
+    return driverState.space.find(address) instanceof HostMapping
+        && driverState.registrationAt(address) == null;
   }
 }

@@ -12,8 +12,8 @@ final class CuMemMapping extends DeviceMapping {
   private final List<Device> users = new ArrayList<>();
   private boolean onHost;
 
-  CuMemMapping(Session session, long address, Block block, Account.Entry entry) {
-    super(session, address, block);
+  CuMemMapping(DriverState driverState, long address, PhysicalMemory block, Account.Entry entry) {
+    super(driverState, address, block);
 
     this.entry = entry;
     block.retain();

@@ -27,11 +27,11 @@ final class DeviceBus {
   /** The part of a range that lies in one mapping. */
   private record Span(Pages pages, long offset, long bytes, boolean dropsWrites) {
     @Nullable Device home() {
-      return pages instanceof Block block ? block.device : null;
+      return pages instanceof PhysicalMemory block ? block.device : null;
     }
 
-    Links.End end() {
-      return new Links.End(home(), pages, offset);
+    Interconnect.End end() {
+      return new Interconnect.End(home(), pages, offset);
     }
   }
 
@@ -85,7 +85,7 @@ final class DeviceBus {
    * the check would not see it written again through a view.
    */
   void noteAborted(Timeline timeline, long address, long bytes) {
-    if (context.session.space.find(address) instanceof DeviceMapping mapping
+    if (context.driverState.space.find(address) instanceof DeviceMapping mapping
         && mapping.block.device != null) {
       mapping
           .block
@@ -178,8 +178,8 @@ final class DeviceBus {
     return time;
   }
 
-  private void carry(ToLongFunction<Links> transfer) {
-    Links links = context.session.devices.links;
+  private void carry(ToLongFunction<Interconnect> transfer) {
+    Interconnect links = context.driverState.devices.links;
     if (links != null) {
       arrival = Math.max(arrival, transfer.applyAsLong(links));
     }
@@ -216,10 +216,10 @@ final class DeviceBus {
   }
 
   private Span span(long address, long bytes, By by) {
-    Mapping mapping = context.session.space.resolve(address);
+    Mapping mapping = context.driverState.space.resolve(address);
     long offset = address - mapping.address();
     if (!(mapping instanceof DeviceMapping mapped)) {
-      Registration pinned = context.session.registrationAt(address);
+      HostRegistration pinned = context.driverState.registrationAt(address);
       if (pinned == null && by != By.ANY_COPY) {
         throw BadAccess.at(address, Violation.Kind.NO_ACCESS, "is host memory that is not pinned");
       }

@@ -5,13 +5,13 @@ import dev.muster.sim.memory.Mapping;
 /** Memory that the driver mapped. */
 abstract sealed class DeviceMapping extends Mapping
     permits Allocation, HostAllocation, PoolAllocation, IpcImport, CuMemMapping {
-  final Block block;
+  final PhysicalMemory block;
   final long bufferId;
 
-  DeviceMapping(Session session, long address, Block block) {
+  DeviceMapping(DriverState driverState, long address, PhysicalMemory block) {
     super(address, block.size(), block);
     this.block = block;
-    this.bufferId = session.newHandle();
+    this.bufferId = driverState.newHandle();
   }
 
   /** Whether kernels of a context may touch it. */

@@ -19,7 +19,7 @@ public final class Devices {
   final Machine machine;
 
   /** Null unless links are modelled. */
-  final @Nullable Links links;
+  final @Nullable Interconnect links;
 
   private final int host;
   private final List<Device> devices = new ArrayList<>();
@@ -27,7 +27,7 @@ public final class Devices {
 
   public Devices(Machine machine, int host, Scheduler scheduler, boolean modelLinks) {
     this.machine = machine;
-    this.links = modelLinks ? new Links(machine, scheduler) : null;
+    this.links = modelLinks ? new Interconnect(machine, scheduler) : null;
     this.host = host;
     for (int gpu = 0; gpu < machine.gpus().size(); gpu++) {
       devices.add(new Device(machine, gpu));
@@ -41,7 +41,7 @@ public final class Devices {
 
   /** What the links have carried, if they are modelled. */
   public Optional<GpuTraffic> traffic() {
-    return Optional.ofNullable(links).map(Links::traffic);
+    return Optional.ofNullable(links).map(Interconnect::traffic);
   }
 
   /** Makes a GPU fall off the bus. */

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The driver's half of one process. */
 public final class GpuProcess {
-  private final Session session;
+  private final DriverState driverState;
   private final SimCuMem cuMem;
   private final DescriptorTable table;
   private final SimPools pools;
@@ -34,19 +34,19 @@ public final class GpuProcess {
       AddressSpace space,
       DescriptorTable table,
       Function<String, @Nullable KernelStandIn> standIns) {
-    this.session = new Session(client, devices, view, space);
-    this.cuMem = new SimCuMem(session, table);
-    this.pools = new SimPools(session);
+    this.driverState = new DriverState(client, devices, view, space);
+    this.cuMem = new SimCuMem(driverState, table);
+    this.pools = new SimPools(driverState);
     this.table = table;
     this.standIns = standIns;
   }
 
   public Driver newDriver() {
-    return new SimDriver(session);
+    return new SimDriver(driverState);
   }
 
   public DeviceMemory newDeviceMemory() {
-    return new SimDeviceMemory(session, table);
+    return new SimDeviceMemory(driverState, table);
   }
 
   public CuMem cuMem() {
@@ -54,11 +54,11 @@ public final class GpuProcess {
   }
 
   public Streams newStreams() {
-    return new SimStreams(session);
+    return new SimStreams(driverState);
   }
 
   public Events newEvents() {
-    return new SimEvents(session);
+    return new SimEvents(driverState);
   }
 
   public MemoryPools pools() {
@@ -66,15 +66,15 @@ public final class GpuProcess {
   }
 
   public Kernels newKernels() {
-    return new SimKernels(session, standIns);
+    return new SimKernels(driverState, standIns);
   }
 
   public Nvml newNvml() {
-    return new SimNvml(session.client, session.devices, session.view);
+    return new SimNvml(driverState.client, driverState.devices, driverState.view);
   }
 
   public void failContext(int ordinal, CudaError error) {
-    Context context = session.contexts.get(ordinal);
+    Context context = driverState.contexts.get(ordinal);
     if (context != null && context.isActive()) {
       context.fail(error);
     }
@@ -82,7 +82,7 @@ public final class GpuProcess {
 
   /** Releases all that a device's context owns, if there is one. */
   public void resetContext(int ordinal) {
-    Context context = session.contexts.get(ordinal);
+    Context context = driverState.contexts.get(ordinal);
     if (context != null && context.isActive()) {
       context.reset();
     }
@@ -90,12 +90,12 @@ public final class GpuProcess {
 
   /** The work on devices that is not done. */
   public Stream<Hang.Waiter> waiters() {
-    return session.contexts.values().stream().flatMap(context -> context.engine.waiters());
+    return driverState.contexts.values().stream().flatMap(context -> context.queues.waiters());
   }
 
   /** Stops the work of a process that has ended, and takes back all that it held. */
   public void reclaim() {
-    session.end();
+    driverState.end();
     cuMem.reclaim();
     pools.reclaim();
   }

@@ -20,10 +20,10 @@ final class Graph implements Owned {
 
   Graph(Context context, List<Capture.Node> nodes, List<PoolAllocation> allocations) {
     this.context = context;
-    this.handle = context.session.newHandle();
+    this.handle = context.driverState.newHandle();
     this.nodes = nodes;
     this.allocations = allocations;
-    this.entry = context.session.client.acquire(Resource.GRAPH, handle, 0, "");
+    this.entry = context.driverState.client.acquire(Resource.GRAPH, handle, 0, "");
   }
 
   /**
@@ -41,8 +41,8 @@ final class Graph implements Owned {
           node.after.isEmpty() ? List.of(start) : node.after.stream().map(made::get).toList();
       after.forEach(work::runAfter);
       Integer inherited = openQueues.remove(after.getFirst());
-      int queue = inherited != null ? inherited : context.engine.anyQueue();
-      work.context.engine.start(work, queue, node.site);
+      int queue = inherited != null ? inherited : context.queues.anyQueue();
+      work.context.queues.start(work, queue, node.site);
       made.put(node, work);
       openQueues.put(work, queue);
       end.runAfter(work);
@@ -57,7 +57,7 @@ final class Graph implements Owned {
 
   @Override
   public void destroy() {
-    context.session.withdraw(handle);
+    context.driverState.withdraw(handle);
     if (lastReplay == null || lastReplay.isDone()) {
       allocations.stream().filter(Mapping::isMarkedFreed).forEach(PoolAllocation::destroy);
     }

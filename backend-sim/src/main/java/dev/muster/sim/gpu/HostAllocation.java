@@ -9,13 +9,13 @@ final class HostAllocation extends DeviceMapping implements Owned {
   private final Account.Entry entry;
 
   HostAllocation(Context context, long bytes) {
-    this(context, Block.allocate(context.session, null, bytes, 1));
+    this(context, PhysicalMemory.allocate(context.driverState, null, bytes, 1));
   }
 
-  private HostAllocation(Context context, Block block) {
-    super(context.session, context.session.newAddress(block.size()), block);
+  private HostAllocation(Context context, PhysicalMemory block) {
+    super(context.driverState, context.driverState.newAddress(block.size()), block);
     this.context = context;
-    this.entry = context.session.client.acquire(Resource.PINNED_MEMORY, address(), bytes(), "");
+    this.entry = context.driverState.client.acquire(Resource.PINNED_MEMORY, address(), bytes(), "");
   }
 
   @Override
@@ -35,7 +35,7 @@ final class HostAllocation extends DeviceMapping implements Owned {
 
   @Override
   public void destroy() {
-    context.session.space.recycle(this);
+    context.driverState.space.recycle(this);
     block.release();
   }
 }

@@ -15,21 +15,21 @@ final class HostFunction extends Work {
 
   @Override
   boolean advance() {
-    Client client = context.session.client;
+    Client client = context.driverState.client;
     if (returned) {
       timeline().join(client.races().host());
       return true;
     } else if (!started) {
       started = true;
       client.races().host().join(timeline());
-      context.session.callbackThreads.add(
-          client.scheduler().start(client.crew(), "a host function's thread", this::run));
+      context.driverState.callbackThreads.add(
+          client.scheduler().start(client.threadGroup(), "a host function's thread", this::run));
     }
     return waitFor(() -> "the function to return");
   }
 
   private void run() {
-    Client client = context.session.client;
+    Client client = context.driverState.client;
     try {
       function.run();
     } finally {
@@ -37,7 +37,7 @@ final class HostFunction extends Work {
           .scheduler()
           .run(
               () -> {
-                context.session.callbackThreads.remove(client.scheduler().caller());
+                context.driverState.callbackThreads.remove(client.scheduler().caller());
                 returned = true;
                 wakeIfFree();
               });

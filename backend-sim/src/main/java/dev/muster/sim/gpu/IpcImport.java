@@ -14,7 +14,7 @@ final class IpcImport extends DeviceMapping implements Owned {
   private final Deque<Account.Entry> opens = new ArrayDeque<>(1);
 
   IpcImport(Context context, Allocation source) {
-    super(context.session, context.session.newAddress(source.bytes()), source.block);
+    super(context.driverState, context.driverState.newAddress(source.bytes()), source.block);
     this.context = context;
     this.source = source;
     block.retain();
@@ -22,7 +22,7 @@ final class IpcImport extends DeviceMapping implements Owned {
   }
 
   void open() {
-    opens.add(context.session.client.acquire(Resource.IPC_MAPPING, address(), bytes(), ""));
+    opens.add(context.driverState.client.acquire(Resource.IPC_MAPPING, address(), bytes(), ""));
   }
 
   void close() {
@@ -47,7 +47,7 @@ final class IpcImport extends DeviceMapping implements Owned {
   public void destroy() {
     source.imports.remove(this);
     context.device.disconnect(source.context.device);
-    context.session.space.recycle(this);
+    context.driverState.space.recycle(this);
     block.release();
   }
 }

@@ -7,13 +7,13 @@ import dev.muster.sim.process.Account;
 final class PoolAllocation extends DeviceMapping {
   final SimPools.Pool pool;
   final Account.Entry entry;
-  private final Session session;
+  private final DriverState driverState;
 
-  PoolAllocation(Session session, SimPools.Pool pool, Block block) {
-    super(session, session.newAddress(block.size()), block);
-    this.session = session;
+  PoolAllocation(DriverState driverState, SimPools.Pool pool, PhysicalMemory block) {
+    super(driverState, driverState.newAddress(block.size()), block);
+    this.driverState = driverState;
     this.pool = pool;
-    this.entry = session.client.acquire(Resource.DEVICE_MEMORY, address(), bytes(), "");
+    this.entry = driverState.client.acquire(Resource.DEVICE_MEMORY, address(), bytes(), "");
   }
 
   @Override
@@ -22,9 +22,9 @@ final class PoolAllocation extends DeviceMapping {
   }
 
   void destroy() {
-    if (session.space.find(address()) == this) {
+    if (driverState.space.find(address()) == this) {
       entry.release();
-      session.space.recycle(this);
+      driverState.space.recycle(this);
       block.release();
     }
   }

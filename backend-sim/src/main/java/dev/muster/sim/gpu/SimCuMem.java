@@ -25,15 +25,15 @@ final class SimCuMem implements CuMem {
   private static final long GRANULARITY = 2L << 20;
   private static final int HOST_MEMORY_SINCE = 12020;
 
-  private record Handle(Block block, boolean imported, Account.Entry entry) {}
+  private record Handle(PhysicalMemory block, boolean imported, Account.Entry entry) {}
 
   record Reservation(long bytes, Account.Entry entry) {}
 
   /** A descriptor's reference to an allocation. */
   private static final class Exported extends OpenFile {
-    final Block block;
+    final PhysicalMemory block;
 
-    Exported(Block block) {
+    Exported(PhysicalMemory block) {
       this.block = block;
       block.retain();
     }
@@ -49,30 +49,30 @@ final class SimCuMem implements CuMem {
     }
   }
 
-  private final Session session;
+  private final DriverState driverState;
   private final Client client;
   private final AddressSpace space;
   private final DescriptorTable table;
   private final Map<Long, Handle> handles = new TreeMap<>();
   private final TreeMap<Long, Reservation> reservations;
 
-  SimCuMem(Session session, DescriptorTable table) {
-    this.session = session;
-    this.client = session.client;
-    this.space = session.space;
+  SimCuMem(DriverState driverState, DescriptorTable table) {
+    this.driverState = driverState;
+    this.client = driverState.client;
+    this.space = driverState.space;
     this.table = table;
-    this.reservations = session.reservations;
+    this.reservations = driverState.reservations;
   }
 
   @Override
   public long granularity(Location location) {
-    session.begin(Cu.cuMemGetAllocationGranularity, Scheduler.NEUTRAL);
+    driverState.begin(Cu.cuMemGetAllocationGranularity, Scheduler.NEUTRAL);
     return GRANULARITY;
   }
 
   @Override
   public long create(long bytes, Location location) {
-    session.begin(Cu.cuMemCreate);
+    driverState.begin(Cu.cuMemCreate);
     checkSize(bytes);
     Device device = deviceAt(location, CudaError.INVALID_DEVICE);
     if (device == null) {
@@ -84,12 +84,12 @@ final class SimCuMem implements CuMem {
               && device.supports(DeviceAttribute.HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED),
           CudaError.NOT_SUPPORTED);
     }
-    return newHandle(Block.allocate(session, device, bytes, GRANULARITY), false);
+    return newHandle(PhysicalMemory.allocate(driverState, device, bytes, GRANULARITY), false);
   }
 
   @Override
   public void release(long handle) {
-    session.begin(Cu.cuMemRelease);
+    driverState.begin(Cu.cuMemRelease);
     Handle held = held(handle);
     handles.remove(handle);
     held.entry.release();
@@ -98,7 +98,7 @@ final class SimCuMem implements CuMem {
 
   @Override
   public int exportDescriptor(long handle) {
-    session.begin(Cu.cuMemExportToShareableHandle);
+    driverState.begin(Cu.cuMemExportToShareableHandle);
     Handle held = held(handle);
     client.require(!held.imported, CudaError.INVALID_VALUE);
     client.require(table.hasRoom(1), CudaError.OPERATING_SYSTEM);
@@ -107,14 +107,14 @@ final class SimCuMem implements CuMem {
 
   @Override
   public long importDescriptor(int descriptor) {
-    session.begin(Cu.cuMemImportFromShareableHandle);
+    driverState.begin(Cu.cuMemImportFromShareableHandle);
     if (!(table.find(descriptor) instanceof Exported file)) {
       throw client.fail(CudaError.UNKNOWN);
     }
-    Block block = file.block;
+    PhysicalMemory block = file.block;
     if (block.device != null) {
-      client.require(session.mayUse(block.device), CudaError.INVALID_DEVICE);
-    } else if (block.creator != session) {
+      client.require(driverState.mayUse(block.device), CudaError.INVALID_DEVICE);
+    } else if (block.creator != driverState) {
       client.require(hostBehaviour() != Gpu.CuMemHost.IMPORT_REFUSED, CudaError.OPERATING_SYSTEM);
     }
     block.retain();
@@ -123,7 +123,7 @@ final class SimCuMem implements CuMem {
 
   @Override
   public long reserve(long bytes) {
-    session.begin(Cu.cuMemAddressReserve);
+    driverState.begin(Cu.cuMemAddressReserve);
     checkSize(bytes);
     client.require(bytes > 0 && bytes <= AddressSpace.MOST_BYTES, CudaError.OUT_OF_MEMORY);
     long address = space.reserve(bytes);
@@ -135,7 +135,7 @@ final class SimCuMem implements CuMem {
 
   @Override
   public void unreserve(long address, long bytes) {
-    session.begin(Cu.cuMemAddressFree);
+    driverState.begin(Cu.cuMemAddressFree);
     Reservation range = client.found(reservations.get(address), CudaError.INVALID_VALUE);
     client.require(
         range.bytes == bytes && !space.overlaps(address, bytes), CudaError.INVALID_VALUE);
@@ -145,8 +145,8 @@ final class SimCuMem implements CuMem {
 
   @Override
   public void map(long address, long bytes, long handle) {
-    session.begin(Cu.cuMemMap);
-    Block block = held(handle).block;
+    driverState.begin(Cu.cuMemMap);
+    PhysicalMemory block = held(handle).block;
     client.require(address != 0 && bytes != 0, CudaError.INVALID_VALUE);
     client.require(bytes == block.size(), CudaError.NOT_SUPPORTED);
     client.require(
@@ -154,12 +154,15 @@ final class SimCuMem implements CuMem {
 
     space.add(
         new CuMemMapping(
-            session, address, block, client.acquire(Resource.CUMEM_MAPPING, address, bytes, "")));
+            driverState,
+            address,
+            block,
+            client.acquire(Resource.CUMEM_MAPPING, address, bytes, "")));
   }
 
   @Override
   public void unmap(long address, long bytes) {
-    session.begin(Cu.cuMemUnmap);
+    driverState.begin(Cu.cuMemUnmap);
     client.require(isReserved(address, bytes), CudaError.INVALID_VALUE);
     // Gaps are skipped, but no mapping is split.
     var inside = new ArrayList<CuMemMapping>();
@@ -178,7 +181,7 @@ final class SimCuMem implements CuMem {
 
   @Override
   public void allowAccess(long address, long bytes, Location user) {
-    session.begin(Cu.cuMemSetAccess);
+    driverState.begin(Cu.cuMemSetAccess);
     // The driver does not look at the number of a host's node here.
     Device device = user instanceof OnHost ? null : deviceAt(user, CudaError.INVALID_VALUE);
     for (CuMemMapping mapping : wholeMappings(address, bytes)) {
@@ -196,12 +199,13 @@ final class SimCuMem implements CuMem {
 
   @Override
   public Access access(long address, Location user) {
-    session.begin(Cu.cuMemGetAccess, Scheduler.NEUTRAL);
+    driverState.begin(Cu.cuMemGetAccess, Scheduler.NEUTRAL);
     client.require(address != 0, CudaError.INVALID_VALUE);
     Device device = user instanceof OnHost ? null : deviceAt(user, CudaError.INVALID_DEVICE);
     if (!(space.find(address) instanceof CuMemMapping mapping)) {
       client.require(
-          space.find(address) instanceof DeviceMapping || session.registrationAt(address) != null,
+          space.find(address) instanceof DeviceMapping
+              || driverState.registrationAt(address) != null,
           CudaError.INVALID_VALUE);
       return Access.NONE;
     }
@@ -245,11 +249,12 @@ final class SimCuMem implements CuMem {
 
   /** Checks a location, and returns its device, or null for the host. */
   private @Nullable Device deviceAt(Location location, CudaError noSuchDevice) {
-    Machine machine = session.devices.machine;
+    Machine machine = driverState.devices.machine;
     return switch (location) {
       case OnDevice(int ordinal) -> {
-        client.require(ordinal >= 0 && ordinal < session.view.cudaDevices().size(), noSuchDevice);
-        yield session.device(ordinal);
+        client.require(
+            ordinal >= 0 && ordinal < driverState.view.cudaDevices().size(), noSuchDevice);
+        yield driverState.device(ordinal);
       }
       case OnHost(int node) -> {
         client.require(
@@ -262,8 +267,8 @@ final class SimCuMem implements CuMem {
   }
 
   private Gpu.CuMemHost hostBehaviour() {
-    Context context = session.bound();
-    return (context == null ? session.device(0) : context.device).spec.cuMemHost();
+    Context context = driverState.bound();
+    return (context == null ? driverState.device(0) : context.device).spec.cuMemHost();
   }
 
   private void checkSize(long bytes) {
@@ -277,8 +282,8 @@ final class SimCuMem implements CuMem {
     return client.found(handles.get(handle), CudaError.INVALID_VALUE);
   }
 
-  private long newHandle(Block block, boolean imported) {
-    long handle = session.newHandle();
+  private long newHandle(PhysicalMemory block, boolean imported) {
+    long handle = driverState.newHandle();
     handles.put(
         handle,
         new Handle(

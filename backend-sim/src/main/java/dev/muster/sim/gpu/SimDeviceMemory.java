@@ -25,27 +25,28 @@ import java.util.List;
 final class SimDeviceMemory implements DeviceMemory {
   private static final int NO_DEVICE = -2;
 
-  private final Session session;
+  private final DriverState driverState;
   private final DescriptorTable table;
   private final Client client;
   private final AddressSpace space;
   private final Copies copies;
 
-  SimDeviceMemory(Session session, DescriptorTable table) {
+  SimDeviceMemory(DriverState driverState, DescriptorTable table) {
     this.table = table;
-    this.session = session;
-    this.client = session.client;
-    this.space = session.space;
-    this.copies = new Copies(session);
+    this.driverState = driverState;
+    this.client = driverState.client;
+    this.space = driverState.space;
+    this.copies = new Copies(driverState);
   }
 
   @Override
   public long allocate(long bytes) {
-    Context context = session.beginInContext(Cu.cuMemAlloc);
-    session.refuseIfRestricted();
+    Context context = driverState.beginInContext(Cu.cuMemAlloc);
+    driverState.refuseIfRestricted();
     client.require(bytes != 0, CudaError.INVALID_VALUE);
 
-    var allocation = new Allocation(context, Block.allocate(session, context.device, bytes));
+    var allocation =
+        new Allocation(context, PhysicalMemory.allocate(driverState, context.device, bytes));
     space.add(allocation);
     context.own(allocation);
     return allocation.address();
@@ -55,9 +56,9 @@ final class SimDeviceMemory implements DeviceMemory {
   public void free(long address) {
     beginRelease(Cu.cuMemFree, address);
     if (space.find(address) instanceof PoolAllocation) {
-      session.mappingAt(address, PoolAllocation.class).destroy();
+      driverState.mappingAt(address, PoolAllocation.class).destroy();
     } else if (address != 0) {
-      Allocation allocation = session.mappingAt(address, Allocation.class);
+      Allocation allocation = driverState.mappingAt(address, Allocation.class);
       Context owner = allocation.context;
       owner.releaseWhenIdle(allocation, () -> owner.release(allocation), CudaError.INVALID_VALUE);
     }
@@ -65,15 +66,19 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public long freeBytes() {
-    session.begin(Cu.cuMemGetInfo, 0);
-    return session.current().healthy().device.freeBytes();
+    driverState.begin(Cu.cuMemGetInfo, 0);
+    return driverState.current().healthy().device.freeBytes();
   }
 
   @Override
   public int exportDmaBuf(long address, long bytes) {
-    Device device = session.beginInContext(Cu.cuMemGetHandleForAddressRange).device;
+    Device device = driverState.beginInContext(Cu.cuMemGetHandleForAddressRange).device;
     client.require(
-        session.devices.machine.attribute(device.index, DeviceAttribute.DMA_BUF_SUPPORTED).orElse(0)
+        driverState
+                .devices
+                .machine
+                .attribute(device.index, DeviceAttribute.DMA_BUF_SUPPORTED)
+                .orElse(0)
             != 0,
         CudaError.NOT_SUPPORTED);
     if (!(space.find(address) instanceof DeviceMapping mapping)
@@ -88,8 +93,8 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public Range range(long address) {
-    session.begin(Cu.cuMemGetAddressRange, Scheduler.NEUTRAL);
-    session.current().healthy();
+    driverState.begin(Cu.cuMemGetAddressRange, Scheduler.NEUTRAL);
+    driverState.current().healthy();
     if (space.find(address) instanceof DeviceMapping mapping) {
       client.require(
           !(mapping instanceof CuMemMapping virtual) || virtual.hasDeviceUsers(),
@@ -99,13 +104,14 @@ final class SimDeviceMemory implements DeviceMemory {
           mapping instanceof CuMemMapping && mapping.block.device == null ? 0 : mapping.address(),
           mapping.bytes());
     }
-    Registration pinned = client.found(session.registrationAt(address), CudaError.NOT_FOUND);
+    HostRegistration pinned =
+        client.found(driverState.registrationAt(address), CudaError.NOT_FOUND);
     return new Range(pinned.address(), pinned.end() - pinned.address());
   }
 
   @Override
   public Attributes attributes(long address) {
-    session.begin(Cu.cuPointerGetAttributes, Scheduler.NEUTRAL);
+    driverState.begin(Cu.cuPointerGetAttributes, Scheduler.NEUTRAL);
     if (space.find(address) instanceof DeviceMapping mapping) {
       Device home = mapping.block.device;
       return new Attributes(
@@ -113,18 +119,18 @@ final class SimDeviceMemory implements DeviceMemory {
           switch (mapping) {
             case HostAllocation pinned -> pinned.context.ordinal;
             case IpcImport open -> open.context.ordinal;
-            default -> home == null ? 0 : session.view.cudaDevices().indexOf(home.index);
+            default -> home == null ? 0 : driverState.view.cudaDevices().indexOf(home.index);
           },
           mapping instanceof CuMemMapping
-              ? session.reservationAt(address)
+              ? driverState.reservationAt(address)
               : new Range(mapping.address(), mapping.bytes()),
           mapping.bufferId,
           mapping instanceof Allocation,
           mapping instanceof PoolAllocation pooled ? pooled.pool.handle() : 0);
     }
-    Registration pinned = session.registrationAt(address);
+    HostRegistration pinned = driverState.registrationAt(address);
     return pinned == null
-        ? new Attributes(Kind.UNKNOWN, NO_DEVICE, session.reservationAt(address), 0, false, 0)
+        ? new Attributes(Kind.UNKNOWN, NO_DEVICE, driverState.reservationAt(address), 0, false, 0)
         : new Attributes(
             Kind.HOST,
             pinned.context().ordinal,
@@ -136,11 +142,11 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public long devicePointer(long address) {
-    session.begin(Cu.cuPointerGetAttribute, Scheduler.NEUTRAL);
+    driverState.begin(Cu.cuPointerGetAttribute, Scheduler.NEUTRAL);
     boolean known =
-        space.find(address) instanceof DeviceMapping || session.registrationAt(address) != null;
+        space.find(address) instanceof DeviceMapping || driverState.registrationAt(address) != null;
     client.require(known, CudaError.INVALID_VALUE);
-    Context context = session.current();
+    Context context = driverState.current();
     client.require(
         !(space.find(address) instanceof DeviceMapping mapping) || mapping.admits(context),
         CudaError.INVALID_VALUE);
@@ -150,34 +156,41 @@ final class SimDeviceMemory implements DeviceMemory {
   @Override
   public void fill(long address, int value, long count) {
     copies.fill(
-        address, value, count, session.beginOn(Cu.cuMemsetD32, Streams.DEFAULT, Scheduler.ACTS));
+        address,
+        value,
+        count,
+        driverState.beginOn(Cu.cuMemsetD32, Streams.DEFAULT, Scheduler.ACTS));
   }
 
   @Override
   public void fillAsync(long address, int value, long count, long stream) {
     copies.fill(
-        address, value, count, session.beginOn(Cu.cuMemsetD32Async, stream, Scheduler.ACTS));
+        address, value, count, driverState.beginOn(Cu.cuMemsetD32Async, stream, Scheduler.ACTS));
   }
 
   @Override
   public void copy(long to, long from, long bytes) {
     copies.copy(
-        to, from, bytes, session.beginOn(Cu.cuMemcpy, Streams.DEFAULT, Scheduler.NEUTRAL), true);
+        to,
+        from,
+        bytes,
+        driverState.beginOn(Cu.cuMemcpy, Streams.DEFAULT, Scheduler.NEUTRAL),
+        true);
   }
 
   @Override
   public void copyAsync(long to, long from, long bytes, long stream) {
     copies.copy(
-        to, from, bytes, session.beginOn(Cu.cuMemcpyAsync, stream, Scheduler.NEUTRAL), false);
+        to, from, bytes, driverState.beginOn(Cu.cuMemcpyAsync, stream, Scheduler.NEUTRAL), false);
   }
 
   @Override
   public void copyPeerAsync(
       long to, long toContext, long from, long fromContext, long bytes, long handle) {
-    SimStream stream = session.beginOn(Cu.cuMemcpyPeerAsync, handle, Scheduler.ACTS);
+    SimStream stream = driverState.beginOn(Cu.cuMemcpyPeerAsync, handle, Scheduler.ACTS);
     for (long context : List.of(toContext, fromContext)) {
       if (context != 0) {
-        session.get(context, Context.class, "context").healthy();
+        driverState.get(context, Context.class, "context").healthy();
       }
     }
     copies.check(stream, to, bytes, DeviceBus.By.COPY);
@@ -187,17 +200,17 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public void write(long address, MemorySegment source) {
-    SimStream stream = session.beginOn(Cu.cuMemcpyHtoD, Streams.DEFAULT, Scheduler.ACTS);
+    SimStream stream = driverState.beginOn(Cu.cuMemcpyHtoD, Streams.DEFAULT, Scheduler.ACTS);
     copies.checkTransfer(stream, address, source.byteSize());
     // The driver synchronises the stream before it stages a copy from pageable memory.
-    stream.context.engine.synchronize(stream);
+    stream.context.queues.synchronize(stream);
     stream.context.healthy();
     copies.upload(address, source, stream);
   }
 
   @Override
   public void writeAsync(long address, MemorySegment source, long handle) {
-    SimStream stream = session.beginOn(Cu.cuMemcpyHtoDAsync, handle, Scheduler.ACTS);
+    SimStream stream = driverState.beginOn(Cu.cuMemcpyHtoDAsync, handle, Scheduler.ACTS);
     client.require(stream.capture == null, CudaError.STREAM_CAPTURE_UNSUPPORTED);
     copies.checkTransfer(stream, address, source.byteSize());
     copies.upload(address, source, stream);
@@ -214,7 +227,7 @@ final class SimDeviceMemory implements DeviceMemory {
   }
 
   private void read(Cu call, long address, MemorySegment target, long handle) {
-    SimStream stream = session.beginOn(call, handle, Scheduler.NEUTRAL);
+    SimStream stream = driverState.beginOn(call, handle, Scheduler.NEUTRAL);
     client.require(stream.capture == null, CudaError.STREAM_CAPTURE_UNSUPPORTED);
     copies.checkTransfer(stream, address, target.byteSize());
     copies.download(address, target, stream);
@@ -222,8 +235,8 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public long allocateHost(long bytes) {
-    Context context = session.beginInContext(Cu.cuMemHostAlloc);
-    session.refuseIfRestricted();
+    Context context = driverState.beginInContext(Cu.cuMemHostAlloc);
+    driverState.refuseIfRestricted();
     if (bytes == 0) {
       return 0;
     }
@@ -237,7 +250,7 @@ final class SimDeviceMemory implements DeviceMemory {
   public void freeHost(long address) {
     beginRelease(Cu.cuMemFreeHost, address);
     if (address != 0) {
-      HostAllocation allocation = session.mappingAt(address, HostAllocation.class);
+      HostAllocation allocation = driverState.mappingAt(address, HostAllocation.class);
       Context owner = allocation.context;
       owner.releaseWhenIdle(allocation, () -> owner.release(allocation), CudaError.INVALID_VALUE);
     }
@@ -245,8 +258,8 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public IpcHandle exportIpc(long address) {
-    session.beginUnlessZero(Cu.cuIpcGetMemHandle, address, CudaError.INVALID_VALUE);
-    session.current().healthy();
+    driverState.beginUnlessZero(Cu.cuIpcGetMemHandle, address, CudaError.INVALID_VALUE);
+    driverState.current().healthy();
     if (space.find(address) instanceof Allocation allocation) {
       return allocation.handle();
     }
@@ -255,10 +268,10 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public long openIpc(IpcHandle handle) {
-    Context context = session.beginInContext(Cu.cuIpcOpenMemHandle);
-    Allocation source = client.found(session.devices.find(handle), CudaError.INVALID_VALUE);
-    Session exporter = source.context.session;
-    client.require(exporter != session, CudaError.INVALID_CONTEXT);
+    Context context = driverState.beginInContext(Cu.cuIpcOpenMemHandle);
+    Allocation source = client.found(driverState.devices.find(handle), CudaError.INVALID_VALUE);
+    DriverState exporter = source.context.driverState;
+    client.require(exporter != driverState, CudaError.INVALID_CONTEXT);
     client.require(!(exporter.hasEnded() && source.isFreed()), CudaError.INVALID_HANDLE);
     IpcImport open =
         source.imports.stream()
@@ -270,7 +283,7 @@ final class SimDeviceMemory implements DeviceMemory {
   }
 
   private IpcImport newImport(Context context, Allocation source) {
-    Session exporter = source.context.session;
+    DriverState exporter = source.context.driverState;
     client.require(!exporter.hasEnded(), CudaError.INVALID_HANDLE);
     Device home = source.context.device;
     if (source.isFreed()) {
@@ -280,9 +293,9 @@ final class SimDeviceMemory implements DeviceMemory {
           new BadAccess(Violation.Kind.FREED_MEMORY, "").in(source).stacks(CallSite.here()));
     }
     client.require(exporter.space.find(source.address()) == source, CudaError.INVALID_HANDLE);
-    String namespace = session.view.container().ipcNamespace();
+    String namespace = driverState.view.container().ipcNamespace();
     client.require(
-        exporter.view.container().ipcNamespace().equals(namespace) && session.mayUse(home),
+        exporter.view.container().ipcNamespace().equals(namespace) && driverState.mayUse(home),
         CudaError.MAP_FAILED);
     client.require(context.device.canMap(home), CudaError.PEER_ACCESS_UNSUPPORTED);
     client.require(context.device.connect(home), CudaError.TOO_MANY_PEERS);
@@ -294,22 +307,22 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public void closeIpc(long address) {
-    session.begin(Cu.cuIpcCloseMemHandle);
-    session.current();
-    IpcImport open = session.mappingAt(address, IpcImport.class);
+    driverState.begin(Cu.cuIpcCloseMemHandle);
+    driverState.current();
+    IpcImport open = driverState.mappingAt(address, IpcImport.class);
     open.context.releaseWhenIdle(open, open::close, CudaError.INVALID_VALUE);
   }
 
   @Override
   public void registerHost(long address, long bytes) {
-    Context context = session.beginInContext(Cu.cuMemHostRegister);
-    session.refuseIfRestricted();
+    Context context = driverState.beginInContext(Cu.cuMemHostRegister);
+    driverState.refuseIfRestricted();
     if (!(space.find(address) instanceof HostMapping mapping)
         || bytes <= 0
         || bytes > mapping.end() - address) {
       throw client.fail(CudaError.INVALID_VALUE);
     }
-    var last = session.registrations.lowerEntry(address + bytes);
+    var last = driverState.registrations.lowerEntry(address + bytes);
     client.require(
         last == null || last.getValue().end() <= address, CudaError.HOST_MEMORY_ALREADY_REGISTERED);
     try {
@@ -319,20 +332,22 @@ final class SimDeviceMemory implements DeviceMemory {
     }
     Account.Entry entry = client.acquire(Resource.HOST_REGISTRATION, address, bytes, "");
     var pinned =
-        new Registration(context, mapping, address, address + bytes, session.newHandle(), entry);
+        new HostRegistration(
+            context, mapping, address, address + bytes, driverState.newHandle(), entry);
     mapping.pin();
-    session.registrations.put(address, pinned);
+    driverState.registrations.put(address, pinned);
     context.own(pinned);
   }
 
   @Override
   public long hostOnDevice(long address) {
-    session.beginInContext(Cu.cuMemHostGetDevicePointer);
+    driverState.beginInContext(Cu.cuMemHostGetDevicePointer);
     if (space.find(address) instanceof CuMemMapping mapping && mapping.hasDeviceUsers()) {
       return mapping.address();
     }
     client.require(
-        session.registrationAt(address) != null || space.find(address) instanceof HostAllocation,
+        driverState.registrationAt(address) != null
+            || space.find(address) instanceof HostAllocation,
         CudaError.INVALID_VALUE);
     return address;
   }
@@ -342,8 +357,8 @@ final class SimDeviceMemory implements DeviceMemory {
     beginRelease(Cu.cuMemHostUnregister, address);
     client.require(
         address != 0 && !(space.find(address) instanceof DeviceMapping), CudaError.INVALID_VALUE);
-    Registration pinned =
-        client.found(session.registrationAt(address), CudaError.HOST_MEMORY_NOT_REGISTERED);
+    HostRegistration pinned =
+        client.found(driverState.registrationAt(address), CudaError.HOST_MEMORY_NOT_REGISTERED);
     client.require(pinned.address() == address, CudaError.INVALID_VALUE);
     Context owner = pinned.context();
     owner.releaseWhenIdle(
@@ -355,18 +370,18 @@ final class SimDeviceMemory implements DeviceMemory {
    * refused is no leak, and host memory that it could not unpin may be unmapped.
    */
   private void beginRelease(Cu call, long address) {
-    session.begin(call);
-    if (session.bound() != null) {
-      Context context = session.current();
+    driverState.begin(call);
+    if (driverState.bound() != null) {
+      Context context = driverState.current();
       if (context.hasFailed()) {
         client.account().forget(address, Resource.DEVICE_MEMORY, Resource.PINNED_MEMORY);
-        Registration pinned = session.registrations.get(address);
+        HostRegistration pinned = driverState.registrations.get(address);
         if (call == Cu.cuMemHostUnregister && pinned != null) {
           pinned.context().release(pinned);
         }
       }
       context.healthy();
     }
-    session.refuseIfRestricted();
+    driverState.refuseIfRestricted();
   }
 }

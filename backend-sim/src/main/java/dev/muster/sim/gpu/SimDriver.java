@@ -12,51 +12,51 @@ import java.util.UUID;
 
 /** Loading, devices, contexts and peer access. */
 final class SimDriver implements Driver {
-  private final Session session;
+  private final DriverState driverState;
   private final Client client;
   private final Machine machine;
 
-  SimDriver(Session session) {
-    this.session = session;
-    this.client = session.client;
-    this.machine = session.devices.machine;
+  SimDriver(DriverState driverState) {
+    this.driverState = driverState;
+    this.client = driverState.client;
+    this.machine = driverState.devices.machine;
   }
 
   @Override
   public String load() {
-    session.load("dlopen", Scheduler.ACTS);
+    driverState.load("dlopen", Scheduler.ACTS);
     return "/usr/lib/x86_64-linux-gnu/libcuda.so." + machine.driver().release();
   }
 
   @Override
   public boolean has(String symbol) {
-    session.load("dlsym", Scheduler.PRIVATE);
+    driverState.load("dlsym", Scheduler.PRIVATE);
     return symbol.startsWith("cu") && machine.driver().has(symbol);
   }
 
   @Override
   public void init(int flags) {
-    session.load(Cu.cuInit.name(), Scheduler.ACTS);
+    driverState.load(Cu.cuInit.name(), Scheduler.ACTS);
     client.require(flags == 0, CudaError.INVALID_VALUE);
     client.require(
         machine.driver().state() != CudaDriver.State.FABRIC_MANAGER_STOPPED,
         CudaError.SYSTEM_NOT_READY);
     client.require(
         machine.driver().state() == CudaDriver.State.WORKING, CudaError.SYSTEM_DRIVER_MISMATCH);
-    client.require(!session.view.cudaDevices().isEmpty(), CudaError.NO_DEVICE);
-    session.start();
+    client.require(!driverState.view.cudaDevices().isEmpty(), CudaError.NO_DEVICE);
+    driverState.start();
   }
 
   @Override
   public int version() {
-    session.load(Cu.cuDriverGetVersion.name(), Scheduler.NEUTRAL);
+    driverState.load(Cu.cuDriverGetVersion.name(), Scheduler.NEUTRAL);
     return machine.driver().version();
   }
 
   @Override
   public int deviceCount() {
-    session.begin(Cu.cuDeviceGetCount, Scheduler.NEUTRAL);
-    return session.view.cudaDevices().size();
+    driverState.begin(Cu.cuDeviceGetCount, Scheduler.NEUTRAL);
+    return driverState.view.cudaDevices().size();
   }
 
   @Override
@@ -72,7 +72,7 @@ final class SimDriver implements Driver {
 
   @Override
   public UUID uuid(int device) {
-    return session.devices.uuid(query(Cu.cuDeviceGetUuid, device));
+    return driverState.devices.uuid(query(Cu.cuDeviceGetUuid, device));
   }
 
   @Override
@@ -94,28 +94,29 @@ final class SimDriver implements Driver {
 
   @Override
   public long retainPrimaryContext(int device) {
-    session.begin(Cu.cuDevicePrimaryCtxRetain);
-    Context context = session.contexts.computeIfAbsent(device, _ -> new Context(session, device));
+    driverState.begin(Cu.cuDevicePrimaryCtxRetain);
+    Context context =
+        driverState.contexts.computeIfAbsent(device, _ -> new Context(driverState, device));
     context.retain();
-    session.publish(context.handle, context);
+    driverState.publish(context.handle, context);
     return context.handle;
   }
 
   @Override
   public void releasePrimaryContext(int device) {
-    session.begin(Cu.cuDevicePrimaryCtxRelease);
-    session.device(device);
-    client.found(session.contexts.get(device), CudaError.INVALID_CONTEXT).release();
+    driverState.begin(Cu.cuDevicePrimaryCtxRelease);
+    driverState.device(device);
+    client.found(driverState.contexts.get(device), CudaError.INVALID_CONTEXT).release();
   }
 
   @Override
   public long currentContext() {
-    return session.begin(Cu.cuCtxGetCurrent, Scheduler.PRIVATE).context();
+    return driverState.begin(Cu.cuCtxGetCurrent, Scheduler.PRIVATE).context();
   }
 
   @Override
   public void setCurrentContext(long context) {
-    SimThread thread = session.begin(Cu.cuCtxSetCurrent, Scheduler.PRIVATE);
+    SimThread thread = driverState.begin(Cu.cuCtxSetCurrent, Scheduler.PRIVATE);
     if (context != 0) {
       context(context);
     }
@@ -124,19 +125,19 @@ final class SimDriver implements Driver {
 
   @Override
   public int currentDevice() {
-    session.begin(Cu.cuCtxGetDevice, Scheduler.NEUTRAL);
-    return client.found(session.bound(), CudaError.INVALID_CONTEXT).ordinal;
+    driverState.begin(Cu.cuCtxGetDevice, Scheduler.NEUTRAL);
+    return client.found(driverState.bound(), CudaError.INVALID_CONTEXT).ordinal;
   }
 
   @Override
   public boolean canAccessPeer(int device, int peer) {
     Device from = query(Cu.cuDeviceCanAccessPeer, device);
-    return from.accessTo(session.device(peer)).claimed() && device != peer;
+    return from.accessTo(driverState.device(peer)).claimed() && device != peer;
   }
 
   @Override
   public void enablePeerAccess(long peerContext) {
-    Context context = session.beginInContext(Cu.cuCtxEnablePeerAccess);
+    Context context = driverState.beginInContext(Cu.cuCtxEnablePeerAccess);
     Context peer = context(peerContext);
     client.require(peer.isActive(), CudaError.CONTEXT_IS_DESTROYED);
     context.enablePeer(peer);
@@ -144,18 +145,18 @@ final class SimDriver implements Driver {
 
   @Override
   public void disablePeerAccess(long peerContext) {
-    session.begin(Cu.cuCtxDisablePeerAccess);
-    Context context = session.current();
+    driverState.begin(Cu.cuCtxDisablePeerAccess);
+    Context context = driverState.current();
     client.require(context.disablePeer(context(peerContext)), CudaError.PEER_ACCESS_NOT_ENABLED);
     context.healthy();
   }
 
   private Device query(Cu call, int ordinal) {
-    session.begin(call, Scheduler.NEUTRAL);
-    return session.device(ordinal);
+    driverState.begin(call, Scheduler.NEUTRAL);
+    return driverState.device(ordinal);
   }
 
   private Context context(long handle) {
-    return session.get(handle, Context.class, "context", CudaError.INVALID_CONTEXT);
+    return driverState.get(handle, Context.class, "context", CudaError.INVALID_CONTEXT);
   }
 }

@@ -22,13 +22,13 @@ final class SimEvent implements Owned {
 
   SimEvent(Context context, boolean timed) {
     this.context = context;
-    this.handle = context.session.newHandle();
+    this.handle = context.driverState.newHandle();
     this.timed = timed;
-    this.entry = context.session.client.acquire(Resource.EVENT, handle, 0, "");
+    this.entry = context.driverState.client.acquire(Resource.EVENT, handle, 0, "");
   }
 
-  static SimEvent of(Session session, long handle) {
-    return session.get(handle, SimEvent.class, "event");
+  static SimEvent of(DriverState driverState, long handle) {
+    return driverState.get(handle, SimEvent.class, "event");
   }
 
   /** Makes the work that records it on a stream. */
@@ -46,7 +46,7 @@ final class SimEvent implements Owned {
   /** Begins a call that looks at its work, which captured work cannot answer. */
   void refuseIfCaptured() {
     if (captured != null) {
-      context.session.client.require(captured.capture.isActive(), CudaError.INVALID_VALUE);
+      context.driverState.client.require(captured.capture.isActive(), CudaError.INVALID_VALUE);
       throw captured.capture.fail(CudaError.CAPTURED_EVENT);
     }
   }
@@ -58,6 +58,6 @@ final class SimEvent implements Owned {
 
   @Override
   public void destroy() {
-    context.session.withdraw(handle);
+    context.driverState.withdraw(handle);
   }
 }

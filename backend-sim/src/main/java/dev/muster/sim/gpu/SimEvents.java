@@ -9,19 +9,19 @@ import org.jspecify.annotations.Nullable;
 
 /** Events. */
 final class SimEvents implements Events {
-  private final Session session;
+  private final DriverState driverState;
   private final Client client;
 
-  SimEvents(Session session) {
-    this.session = session;
-    this.client = session.client;
+  SimEvents(DriverState driverState) {
+    this.driverState = driverState;
+    this.client = driverState.client;
   }
 
   @Override
   public long create(boolean timed) {
-    Context context = session.beginInContext(Cu.cuEventCreate);
+    Context context = driverState.beginInContext(Cu.cuEventCreate);
     var event = new SimEvent(context, timed);
-    session.publish(event.handle, event);
+    driverState.publish(event.handle, event);
     context.own(event);
     return event.handle;
   }
@@ -29,14 +29,14 @@ final class SimEvents implements Events {
   @Override
   public void destroy(long handle) {
     begin(Cu.cuEventDestroy, handle, Scheduler.ACTS);
-    SimEvent event = SimEvent.of(session, handle);
+    SimEvent event = SimEvent.of(driverState, handle);
     event.context.release(event);
     event.context.healthy();
   }
 
   @Override
   public void record(long handle, long streamHandle) {
-    SimStream stream = session.beginOn(Cu.cuEventRecord, streamHandle, Scheduler.NEUTRAL);
+    SimStream stream = driverState.beginOn(Cu.cuEventRecord, streamHandle, Scheduler.NEUTRAL);
     SimEvent event = eventFor(stream, handle);
     if (stream.capture == null) {
       stream.submit(event::recordOn);
@@ -47,14 +47,14 @@ final class SimEvents implements Events {
 
   @Override
   public void recordExternal(long handle, long streamHandle) {
-    SimStream stream = session.beginOn(Cu.cuEventRecordWithFlags, streamHandle, Scheduler.ACTS);
+    SimStream stream = driverState.beginOn(Cu.cuEventRecordWithFlags, streamHandle, Scheduler.ACTS);
     SimEvent event = eventFor(stream, handle);
     client.require(stream.capture != null, CudaError.ILLEGAL_STATE);
     stream.submit(event::recordOn);
   }
 
   private SimEvent eventFor(SimStream stream, long handle) {
-    SimEvent event = SimEvent.of(session, handle);
+    SimEvent event = SimEvent.of(driverState, handle);
     client.require(stream.context == event.context, CudaError.INVALID_HANDLE);
     return event;
   }
@@ -63,7 +63,7 @@ final class SimEvents implements Events {
   public boolean isDone(long handle) {
     begin(Cu.cuEventQuery, handle, handle);
     Work work = workOf(handle);
-    session.refuseIfRestricted();
+    driverState.refuseIfRestricted();
     return work == null || (work.isDone() && learn(work));
   }
 
@@ -71,7 +71,7 @@ final class SimEvents implements Events {
   public void synchronize(long handle) {
     begin(Cu.cuEventSynchronize, handle, Scheduler.NEUTRAL);
     Work work = workOf(handle);
-    session.refuseIfRestricted();
+    driverState.refuseIfRestricted();
     if (work != null) {
       work.await(client.thread());
       learn(work);
@@ -82,8 +82,8 @@ final class SimEvents implements Events {
   @Override
   public float elapsedMillis(long start, long end) {
     begin(Cu.cuEventElapsedTime, start == 0 ? 0 : end, end);
-    SimEvent.of(session, start).context.healthy();
-    boolean timed = SimEvent.of(session, start).timed && SimEvent.of(session, end).timed;
+    SimEvent.of(driverState, start).context.healthy();
+    boolean timed = SimEvent.of(driverState, start).timed && SimEvent.of(driverState, end).timed;
     client.require(timed, CudaError.INVALID_HANDLE);
     Work first = client.found(workOf(start), CudaError.INVALID_HANDLE);
     Work last = client.found(workOf(end), CudaError.INVALID_HANDLE);
@@ -94,11 +94,11 @@ final class SimEvents implements Events {
   }
 
   private void begin(Cu call, long event, long question) {
-    session.beginUnlessZero(call, event, CudaError.INVALID_HANDLE, question);
+    driverState.beginUnlessZero(call, event, CudaError.INVALID_HANDLE, question);
   }
 
   private @Nullable Work workOf(long handle) {
-    SimEvent event = SimEvent.of(session, handle);
+    SimEvent event = SimEvent.of(driverState, handle);
     event.context.healthy();
     event.refuseIfCaptured();
     return event.recorded;

@@ -36,9 +36,9 @@ final class SimKernels implements Kernels {
 
     Code(Context context, @Nullable CodeImage image) {
       this.context = context;
-      this.handle = context.session.newHandle();
+      this.handle = context.driverState.newHandle();
       this.image = image;
-      this.entry = context.session.client.acquire(Resource.MODULE, handle, 0, "");
+      this.entry = context.driverState.client.acquire(Resource.MODULE, handle, 0, "");
     }
 
     @Override
@@ -48,8 +48,8 @@ final class SimKernels implements Kernels {
 
     @Override
     public void destroy() {
-      context.session.withdraw(handle);
-      functions.values().forEach(context.session::withdraw);
+      context.driverState.withdraw(handle);
+      functions.values().forEach(context.driverState::withdraw);
     }
   }
 
@@ -66,23 +66,24 @@ final class SimKernels implements Kernels {
     }
   }
 
-  private final Session session;
+  private final DriverState driverState;
   private final Client client;
   private final Function<String, @Nullable KernelStandIn> standIns;
 
-  SimKernels(Session session, Function<String, @Nullable KernelStandIn> standIns) {
-    this.session = session;
-    this.client = session.client;
+  SimKernels(DriverState driverState, Function<String, @Nullable KernelStandIn> standIns) {
+    this.driverState = driverState;
+    this.client = driverState.client;
     this.standIns = standIns;
   }
 
   @Override
   public long load(byte[] image) {
-    Context context = session.beginInContext(Cu.cuModuleLoadData);
+    Context context = driverState.beginInContext(Cu.cuModuleLoadData);
     try {
       return install(
           context,
-          CodeImage.read(image, context.device.spec, session.devices.machine.driver().version()));
+          CodeImage.read(
+              image, context.device.spec, driverState.devices.machine.driver().version()));
     } catch (CodeImage.Refused e) {
       throw new PlatformException(
           Cu.cuModuleLoadData.name(),
@@ -94,30 +95,30 @@ final class SimKernels implements Kernels {
 
   @Override
   public long loadSteps() {
-    return install(session.beginInContext(Cu.cuModuleLoadData), null);
+    return install(driverState.beginInContext(Cu.cuModuleLoadData), null);
   }
 
   private long install(Context context, @Nullable CodeImage image) {
-    context.engine.awaitAll();
+    context.queues.awaitAll();
     context.healthy();
     var code = new Code(context, image);
-    session.publish(code.handle, code);
+    driverState.publish(code.handle, code);
     context.own(code);
     return code.handle;
   }
 
   @Override
   public void unload(long module) {
-    session.begin(Cu.cuModuleUnload);
-    Code code = session.get(module, Code.class, "module");
-    session.refuseIfRestricted();
+    driverState.begin(Cu.cuModuleUnload);
+    Code code = driverState.get(module, Code.class, "module");
+    driverState.refuseIfRestricted();
     code.context.releaseWhenIdle(code, () -> code.context.release(code), CudaError.INVALID_HANDLE);
   }
 
   @Override
   public long function(long module, String name) {
-    session.begin(Cu.cuModuleGetFunction);
-    Code code = session.get(module, Code.class, "module");
+    driverState.begin(Cu.cuModuleGetFunction);
+    Code code = driverState.get(module, Code.class, "module");
     code.context.healthy();
     client.require(!name.isEmpty(), CudaError.INVALID_VALUE);
     CodeImage image = client.found(code.image, CudaError.NOT_FOUND);
@@ -125,8 +126,8 @@ final class SimKernels implements Kernels {
     return code.functions.computeIfAbsent(
         name,
         _ -> {
-          long handle = session.newHandle();
-          session.publish(
+          long handle = driverState.newHandle();
+          driverState.publish(
               handle,
               new Kernel(code.context, name, image.kernels().getOrDefault(name, Optional.empty())));
           return handle;
@@ -135,7 +136,7 @@ final class SimKernels implements Kernels {
 
   @Override
   public List<Integer> parameterSizes(long function) {
-    session.begin(Cu.cuFuncGetParamInfo, Scheduler.NEUTRAL);
+    driverState.begin(Cu.cuFuncGetParamInfo, Scheduler.NEUTRAL);
     client.require(function != 0, CudaError.INVALID_VALUE);
     return kernel(function)
         .parameterSizes
@@ -150,7 +151,7 @@ final class SimKernels implements Kernels {
 
   @Override
   public void allowSharedMemory(long function, int bytes) {
-    session.begin(Cu.cuFuncSetAttribute);
+    driverState.begin(Cu.cuFuncSetAttribute);
     Kernel kernel = kernel(function);
     client.require(
         bytes >= 0 && bytes <= UsualAttributes.mostSharedBytes(kernel.context.device.spec),
@@ -217,7 +218,7 @@ final class SimKernels implements Kernels {
   @Override
   public void launchSteps(long module, StepList steps, long stream, long ticket) {
     SimStream target = beginLaunch(stream);
-    Code code = session.get(module, Code.class, "module");
+    Code code = driverState.get(module, Code.class, "module");
     client.require(code.image == null && code.context == target.context, CudaError.INVALID_HANDLE);
     Optional<String> flaw = StepKernel.flaw(steps);
     flaw.ifPresent(client::undefined);
@@ -228,8 +229,8 @@ final class SimKernels implements Kernels {
   }
 
   private SimStream beginLaunch(long handle) {
-    session.begin(Cu.cuLaunchKernel);
-    SimStream stream = SimStream.of(session, handle);
+    driverState.begin(Cu.cuLaunchKernel);
+    SimStream stream = SimStream.of(driverState, handle);
     stream.context.awaitReleases();
     stream.context.healthy();
     stream.requireValidCapture();
@@ -237,7 +238,7 @@ final class SimKernels implements Kernels {
   }
 
   private Kernel kernel(long function) {
-    Kernel kernel = session.get(function, Kernel.class, "function");
+    Kernel kernel = driverState.get(function, Kernel.class, "function");
     kernel.context.healthy();
     return kernel;
   }

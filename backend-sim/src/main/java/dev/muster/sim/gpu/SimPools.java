@@ -21,35 +21,35 @@ final class SimPools implements MemoryPools {
   /** A pool. {@code entry} is null for a device's default one. */
   record Pool(long handle, Device device, List<Device> users, Account.@Nullable Entry entry) {}
 
-  private final Session session;
+  private final DriverState driverState;
   private final Client client;
   private final Map<Integer, Pool> defaults = new TreeMap<>();
   private final List<Pool> all = new ArrayList<>();
 
-  SimPools(Session session) {
-    this.session = session;
-    this.client = session.client;
+  SimPools(DriverState driverState) {
+    this.driverState = driverState;
+    this.client = driverState.client;
   }
 
   @Override
   public long defaultPool(int device) {
-    session.begin(Cu.cuDeviceGetDefaultMemPool, Scheduler.NEUTRAL);
+    driverState.begin(Cu.cuDeviceGetDefaultMemPool, Scheduler.NEUTRAL);
     return defaultOf(device).handle;
   }
 
   @Override
   public long create(int device) {
-    session.begin(Cu.cuMemPoolCreate);
-    session.refuseIfRestricted();
+    driverState.begin(Cu.cuMemPoolCreate);
+    driverState.refuseIfRestricted();
     return newPool(device(device), true).handle;
   }
 
   @Override
   public void destroy(long handle) {
-    session.begin(Cu.cuMemPoolDestroy);
-    session.refuseIfRestricted();
+    driverState.begin(Cu.cuMemPoolDestroy);
+    driverState.refuseIfRestricted();
     client.found(pool(handle).entry, CudaError.INVALID_VALUE).release();
-    session.withdraw(handle);
+    driverState.withdraw(handle);
   }
 
   @Override
@@ -69,8 +69,10 @@ final class SimPools implements MemoryPools {
       return 0;
     }
 
-    var allocation = new PoolAllocation(session, pool, Block.allocate(session, pool.device, bytes));
-    session.space.add(allocation);
+    var allocation =
+        new PoolAllocation(
+            driverState, pool, PhysicalMemory.allocate(driverState, pool.device, bytes));
+    driverState.space.add(allocation);
     if (stream.capture != null) {
       stream.capture.allocations.add(allocation);
     }
@@ -85,7 +87,7 @@ final class SimPools implements MemoryPools {
       return;
     }
 
-    DeviceMapping mapping = session.mappingAt(address, DeviceMapping.class);
+    DeviceMapping mapping = driverState.mappingAt(address, DeviceMapping.class);
     client.require(
         stream.capture == null
             || (mapping instanceof PoolAllocation own && stream.capture.allocations.contains(own)),
@@ -108,10 +110,10 @@ final class SimPools implements MemoryPools {
   }
 
   private SimStream begin(Cu call, long handle) {
-    SimStream stream = session.beginOn(call, handle, Scheduler.ACTS);
+    SimStream stream = driverState.beginOn(call, handle, Scheduler.ACTS);
     stream.requireValidCapture();
     if (stream.capture == null) {
-      session.refuseIfRestricted();
+      driverState.refuseIfRestricted();
     }
     return stream;
   }
@@ -132,10 +134,10 @@ final class SimPools implements MemoryPools {
 
   @Override
   public void allowAccess(long handle, int ordinal) {
-    session.begin(Cu.cuMemPoolSetAccess);
-    session.refuseIfRestricted();
+    driverState.begin(Cu.cuMemPoolSetAccess);
+    driverState.refuseIfRestricted();
     Pool pool = pool(handle);
-    Device user = session.device(ordinal);
+    Device user = driverState.device(ordinal);
     if (!pool.users.contains(user)) {
       client.require(user.canMap(pool.device), CudaError.INVALID_DEVICE);
       client.require(user.connect(pool.device), CudaError.TOO_MANY_PEERS);
@@ -145,8 +147,8 @@ final class SimPools implements MemoryPools {
 
   @Override
   public CuMem.Access access(long handle, int ordinal) {
-    session.begin(Cu.cuMemPoolGetAccess, Scheduler.NEUTRAL);
-    session.refuseIfRestricted();
+    driverState.begin(Cu.cuMemPoolGetAccess, Scheduler.NEUTRAL);
+    driverState.refuseIfRestricted();
     return pool(handle).users.contains(device(ordinal))
         ? CuMem.Access.READ_WRITE
         : CuMem.Access.NONE;
@@ -154,7 +156,7 @@ final class SimPools implements MemoryPools {
 
   /** Drops what a process that has ended held. */
   void reclaim() {
-    for (Mapping mapping : session.space.all()) {
+    for (Mapping mapping : driverState.space.all()) {
       if (mapping instanceof PoolAllocation pooled) {
         pooled.destroy();
       }
@@ -164,25 +166,25 @@ final class SimPools implements MemoryPools {
   }
 
   private Pool defaultOf(int ordinal) {
-    return defaults.computeIfAbsent(ordinal, _ -> newPool(session.device(ordinal), false));
+    return defaults.computeIfAbsent(ordinal, _ -> newPool(driverState.device(ordinal), false));
   }
 
   private Pool newPool(Device device, boolean created) {
-    long handle = session.newHandle();
+    long handle = driverState.newHandle();
     Account.Entry entry = created ? client.acquire(Resource.MEMORY_POOL, handle, 0, "") : null;
     var pool = new Pool(handle, device, new ArrayList<>(List.of(device)), entry);
-    session.publish(handle, pool);
+    driverState.publish(handle, pool);
     all.add(pool);
     return pool;
   }
 
   private Pool pool(long handle) {
-    return session.get(handle, Pool.class, "pool", CudaError.INVALID_VALUE);
+    return driverState.get(handle, Pool.class, "pool", CudaError.INVALID_VALUE);
   }
 
   private Device device(int ordinal) {
     client.require(
-        ordinal >= 0 && ordinal < session.view.cudaDevices().size(), CudaError.INVALID_VALUE);
-    return session.device(ordinal);
+        ordinal >= 0 && ordinal < driverState.view.cudaDevices().size(), CudaError.INVALID_VALUE);
+    return driverState.device(ordinal);
   }
 }

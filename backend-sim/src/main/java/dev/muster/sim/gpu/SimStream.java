@@ -27,10 +27,10 @@ final class SimStream implements Owned {
   /** A stream that was created. */
   SimStream(Context context, boolean blocking) {
     this.context = context;
-    this.handle = context.session.newHandle();
+    this.handle = context.driverState.newHandle();
     this.blocking = blocking;
-    this.queue = context.engine.nextQueue();
-    this.entry = context.session.client.acquire(Resource.STREAM, handle, 0, "");
+    this.queue = context.queues.nextQueue();
+    this.entry = context.driverState.client.acquire(Resource.STREAM, handle, 0, "");
   }
 
   /** A context's default stream. */
@@ -38,16 +38,16 @@ final class SimStream implements Owned {
     this.context = context;
     this.handle = Streams.DEFAULT;
     this.blocking = true;
-    this.queue = context.engine.anyQueue();
+    this.queue = context.queues.anyQueue();
     this.entry = null;
   }
 
   /** The stream behind a handle; for the default stream, that of the current context. */
-  static SimStream of(Session session, long handle) {
+  static SimStream of(DriverState driverState, long handle) {
     // The driver's header also names the default stream CU_STREAM_LEGACY, which is 1.
     return handle == Streams.DEFAULT || handle == 1
-        ? session.current().defaultStream
-        : session.get(handle, SimStream.class, "stream");
+        ? driverState.current().defaultStream
+        : driverState.get(handle, SimStream.class, "stream");
   }
 
   /** Enqueues work, or records how to make it if the stream is capturing. */
@@ -61,7 +61,7 @@ final class SimStream implements Owned {
 
   /** Enqueues work that a graph cannot hold. */
   Work enqueue(Work work) {
-    context.engine.enqueue(work, CallSite.here());
+    context.queues.enqueue(work, CallSite.here());
     return work;
   }
 
@@ -83,7 +83,7 @@ final class SimStream implements Owned {
   /** Fails any use of the default stream while a blocking stream captures, and invalidates that. */
   SimStream refuseIfImplicit() {
     if (isDefault()) {
-      context.session.invalidate(this::dependsOn, CudaError.STREAM_CAPTURE_IMPLICIT);
+      context.driverState.invalidate(this::dependsOn, CudaError.STREAM_CAPTURE_IMPLICIT);
     }
     return this;
   }
@@ -118,6 +118,6 @@ final class SimStream implements Owned {
     if (capture != null) {
       capture.streamDestroyed(this);
     }
-    context.session.withdraw(handle);
+    context.driverState.withdraw(handle);
   }
 }

@@ -16,44 +16,44 @@ import org.jspecify.annotations.Nullable;
 final class SimStreams implements Streams {
   private static final int MOST_OPERATIONS = 255;
 
-  private final Session session;
+  private final DriverState driverState;
   private final Client client;
 
-  SimStreams(Session session) {
-    this.session = session;
-    this.client = session.client;
+  SimStreams(DriverState driverState) {
+    this.driverState = driverState;
+    this.client = driverState.client;
   }
 
   @Override
   public long create(boolean blocking) {
-    Context context = session.beginInContext(Cu.cuStreamCreate);
+    Context context = driverState.beginInContext(Cu.cuStreamCreate);
     var stream = new SimStream(context, blocking);
-    session.publish(stream.handle, stream);
+    driverState.publish(stream.handle, stream);
     context.own(stream);
     return stream.handle;
   }
 
   @Override
   public void destroy(long handle) {
-    session.beginUnlessZero(Cu.cuStreamDestroy, handle, CudaError.INVALID_HANDLE);
-    SimStream stream = session.get(handle, SimStream.class, "stream");
+    driverState.beginUnlessZero(Cu.cuStreamDestroy, handle, CudaError.INVALID_HANDLE);
+    SimStream stream = driverState.get(handle, SimStream.class, "stream");
     stream.context.release(stream);
     stream.context.healthy();
   }
 
   @Override
   public boolean isIdle(long handle) {
-    SimStream stream = session.beginOn(Cu.cuStreamQuery, handle, handle).refuseIfCapturing();
-    session.refuseIfRestricted();
-    return stream.context.engine.isIdle(stream);
+    SimStream stream = driverState.beginOn(Cu.cuStreamQuery, handle, handle).refuseIfCapturing();
+    driverState.refuseIfRestricted();
+    return stream.context.queues.isIdle(stream);
   }
 
   @Override
   public void synchronize(long handle) {
     SimStream stream =
-        session.beginOn(Cu.cuStreamSynchronize, handle, Scheduler.NEUTRAL).refuseIfCapturing();
-    session.refuseIfRestricted();
-    stream.context.engine.synchronize(stream);
+        driverState.beginOn(Cu.cuStreamSynchronize, handle, Scheduler.NEUTRAL).refuseIfCapturing();
+    driverState.refuseIfRestricted();
+    stream.context.queues.synchronize(stream);
     stream.context.healthy();
   }
 
@@ -90,7 +90,7 @@ final class SimStreams implements Streams {
   private SimEvent awaitable(SimStream stream, long handle) {
     try {
       stream.requireValidCapture();
-      SimEvent event = SimEvent.of(session, handle);
+      SimEvent event = SimEvent.of(driverState, handle);
       client.require(
           event.captured == null || event.captured.capture().isActive(), CudaError.INVALID_VALUE);
       return event;
@@ -132,19 +132,19 @@ final class SimStreams implements Streams {
     try {
       words.forEach(word -> context.bus.word(word, 8));
     } catch (BadAccess e) {
-      throw session.refuse(e);
+      throw driverState.refuse(e);
     }
     return stream;
   }
 
   @Override
   public void synchronizeAll() {
-    Context context = session.beginInContext(Cu.cuCtxSynchronize);
+    Context context = driverState.beginInContext(Cu.cuCtxSynchronize);
 
-    session.invalidate(
+    driverState.invalidate(
         capture -> capture.includes(stream -> stream.context == context),
         CudaError.STREAM_CAPTURE_UNSUPPORTED);
-    context.engine.synchronize();
+    context.queues.synchronize();
     context.healthy();
   }
 
@@ -158,7 +158,7 @@ final class SimStreams implements Streams {
 
   @Override
   public CaptureMode exchangeCaptureMode(CaptureMode mode) {
-    SimThread thread = session.begin(Cu.cuThreadExchangeStreamCaptureMode, Scheduler.PRIVATE);
+    SimThread thread = driverState.begin(Cu.cuThreadExchangeStreamCaptureMode, Scheduler.PRIVATE);
     CaptureMode old = thread.captureMode();
     thread.setCaptureMode(mode);
     return old;
@@ -181,10 +181,10 @@ final class SimStreams implements Streams {
   }
 
   private @Nullable Capture captureOf(Cu call, long handle) {
-    session.begin(call, handle);
-    SimStream stream = SimStream.of(session, handle);
+    driverState.begin(call, handle);
+    SimStream stream = SimStream.of(driverState, handle);
     stream.context.healthy();
-    for (Capture capture : session.captures) {
+    for (Capture capture : driverState.captures) {
       client.require(!stream.dependsOn(capture), CudaError.STREAM_CAPTURE_IMPLICIT);
     }
     return stream.capture;
@@ -195,7 +195,7 @@ final class SimStreams implements Streams {
     SimStream stream = begin(Cu.cuStreamEndCapture, handle);
     Capture capture = client.found(stream.capture, CudaError.ILLEGAL_STATE);
     var graph = new Graph(stream.context, capture.end(stream), capture.allocations);
-    session.publish(graph.handle, graph);
+    driverState.publish(graph.handle, graph);
     stream.context.own(graph);
     return graph.handle;
   }
@@ -203,20 +203,20 @@ final class SimStreams implements Streams {
   @Override
   public void replay(long graphHandle, long handle) {
     SimStream stream = begin(Cu.cuGraphLaunch, handle).refuseIfCapturing();
-    Graph graph = session.get(graphHandle, Graph.class, "graph", CudaError.INVALID_VALUE);
+    Graph graph = driverState.get(graphHandle, Graph.class, "graph", CudaError.INVALID_VALUE);
     client.require(graph.context == stream.context.healthy(), CudaError.INVALID_VALUE);
     graph.replay(stream);
   }
 
   @Override
   public void destroyGraph(long handle) {
-    session.begin(Cu.cuGraphExecDestroy);
-    Graph graph = session.get(handle, Graph.class, "graph", CudaError.INVALID_VALUE);
+    driverState.begin(Cu.cuGraphExecDestroy);
+    Graph graph = driverState.get(handle, Graph.class, "graph", CudaError.INVALID_VALUE);
     graph.context.release(graph);
     graph.context.healthy();
   }
 
   private SimStream begin(Cu call, long handle) {
-    return session.beginOn(call, handle, Scheduler.ACTS);
+    return driverState.beginOn(call, handle, Scheduler.ACTS);
   }
 }

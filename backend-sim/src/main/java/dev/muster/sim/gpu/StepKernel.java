@@ -47,7 +47,8 @@ final class StepKernel extends Work {
     List<StepBlock> turn =
         advanced
             ? List.of(
-                runnable.remove(context.session.client.scheduler().random().index(runnable.size())))
+                runnable.remove(
+                    context.driverState.client.scheduler().random().index(runnable.size())))
             : List.copyOf(waiting);
     if (!advanced) {
       waiting.clear();
@@ -82,7 +83,7 @@ final class StepKernel extends Work {
     while (admitted < grid && runnable.size() + waiting.size() < room) {
       if (admitted == 0) {
         context.bus.check(list.scratch(), StepList.SCRATCH_BYTES, DeviceBus.By.KERNEL);
-        if (!context.engine.scratchInUse.add(list.scratch())) {
+        if (!context.queues.scratchInUse.add(list.scratch())) {
           undefined("uses scratch memory that another list is using");
         }
       }
@@ -99,9 +100,9 @@ final class StepKernel extends Work {
   /** Stores the ticket. The stream turns idle one step later, as on a real device. */
   private boolean end() {
     ended = true;
-    context.engine.scratchInUse.remove(list.scratch());
+    context.queues.scratchInUse.remove(list.scratch());
     if (aborted) {
-      context.session.client.races().collectiveFailed();
+      context.driverState.client.races().collectiveFailed();
       markOutputs();
     }
     if (ticket != 0) {
@@ -115,7 +116,7 @@ final class StepKernel extends Work {
    * Tells the race check which of the rank's memory now holds the results of a failed operation.
    */
   private void markOutputs() {
-    timeline().askedAt(context.session.client.scheduler().now());
+    timeline().askedAt(context.driverState.client.scheduler().now());
     for (Loop loop : list.tracks().stream().flatMap(List::stream).toList()) {
       for (Move move : loop.steps().stream().flatMap(step -> step.moves().stream()).toList()) {
         for (Move.Operand target : move.to()) {

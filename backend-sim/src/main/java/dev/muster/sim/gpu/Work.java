@@ -8,9 +8,9 @@ import dev.muster.sim.memory.BadAccess;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.race.Accessor;
 import dev.muster.sim.race.Timeline;
-import dev.muster.sim.sched.Activity;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
+import dev.muster.sim.sched.StateMachine;
 import dev.muster.sim.sched.WaitQueue;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * One thing in a stream. It starts once what it follows is done and all that is ahead of it in its
  * hardware queue has left the queue.
  */
-abstract class Work extends Activity {
+abstract class Work extends StateMachine {
   final SimStream stream;
   final Context context;
   private final String name;
@@ -46,11 +46,11 @@ abstract class Work extends Activity {
   private Supplier<String> reason = () -> "its turn";
 
   Work(SimStream stream, String name) {
-    super(stream.context.session.client.scheduler());
+    super(stream.context.driverState.client.scheduler());
     this.stream = stream;
     this.context = stream.context;
     this.name = name;
-    this.timeline = context.session.client.races().host().fork();
+    this.timeline = context.driverState.client.races().host().fork();
   }
 
   /** Work that is done in one step and takes no multiprocessor. */
@@ -99,20 +99,20 @@ abstract class Work extends Activity {
         finish();
       }
     } catch (BadAccess e) {
-      context.session.client.report(e, describe(), site());
+      context.driverState.client.report(e, describe(), site());
       context.fail(
           e.kind() == Violation.Kind.MISALIGNED
               ? CudaError.MISALIGNED_ADDRESS
               : CudaError.ILLEGAL_ADDRESS);
     } catch (Throwable e) {
-      Client client = context.session.client;
+      Client client = context.driverState.client;
       client.journal().add(new Report.Uncaught(client.name(), describe(), e));
       context.fail(CudaError.LAUNCH_FAILED);
     }
   }
 
   private boolean isInFlight() {
-    return arrival > 0 && !done && context.session.client.scheduler().now() < arrival;
+    return arrival > 0 && !done && context.driverState.client.scheduler().now() < arrival;
   }
 
   /** Fails the context, as a device-side assertion does. Returns true, for {@link #advance}. */
@@ -123,7 +123,7 @@ abstract class Work extends Activity {
 
   /** Reports that the work does something undefined. */
   final void undefined(String problem) {
-    context.session.client.report(
+    context.driverState.client.report(
         Violation.Kind.UNDEFINED_USE,
         describe() + " " + problem,
         List.of(Violation.Stack.of("enqueued", site())));
@@ -136,12 +136,12 @@ abstract class Work extends Activity {
     SimStream where = stream;
     timeline.actAs(
         new Accessor(
-            context.session.client.name(),
+            context.driverState.client.name(),
             () -> what + " on " + where.describe(),
             site,
             context,
             isCollective(),
-            context.session.client.scheduler().now()));
+            context.driverState.client.scheduler().now()));
   }
 
   /** Has it wait for other work, of any context. */
@@ -179,7 +179,7 @@ abstract class Work extends Activity {
 
   /** Takes what room there is for a grid, and returns how many of its blocks now have room. */
   final int occupy(int blocks) {
-    blocksResident += context.engine.occupy(blocks - blocksResident);
+    blocksResident += context.queues.occupy(blocks - blocksResident);
     if (blocksResident > 0) {
       leaveQueue();
     }
@@ -188,7 +188,7 @@ abstract class Work extends Activity {
 
   /** Sleeps until another kernel ends. */
   final boolean waitForRoom(int blocks) {
-    context.engine.roomFreed.add(this);
+    context.queues.roomFreed.add(this);
     return waitFor(() -> "room for " + blocks + " blocks, of which " + blocksResident + " have it");
   }
 
@@ -208,7 +208,7 @@ abstract class Work extends Activity {
 
   final void cancel() {
     done = true;
-    doneNanos = context.session.client.scheduler().now();
+    doneNanos = context.driverState.client.scheduler().now();
     sleep();
     waiters.wakeAll();
   }
@@ -219,7 +219,7 @@ abstract class Work extends Activity {
 
   final Hang.Waiter asWaiter() {
     return new Hang.Waiter(
-        context.session.client.name(),
+        context.driverState.client.name(),
         describe(),
         waitsFor(),
         Violation.Stack.of("", site()).frames());
@@ -244,9 +244,9 @@ abstract class Work extends Activity {
     }
     cancel();
     leaveQueue();
-    context.engine.retire(this);
+    context.queues.retire(this);
     if (blocksResident > 0) {
-      context.engine.vacate(blocksResident);
+      context.queues.vacate(blocksResident);
     }
     releaseSuccessors();
   }

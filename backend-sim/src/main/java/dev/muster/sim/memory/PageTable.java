@@ -36,7 +36,7 @@ final class PageTable {
   byte[] toWrite(long offset) {
     byte[] page = toRead(offset);
     if (page.length != PAGE) {
-      Heap.requireRoom();
+      JavaHeap.requireRoom();
       page = Arrays.copyOf(page, PAGE);
       set(offset, page);
     }

@@ -27,7 +27,7 @@ public final class Internet {
   private final Map<Integer, Long> resolvableFrom = new HashMap<>();
   private final List<BiPredicate<Integer, Integer>> cuts = new ArrayList<>();
   private final BitSet lost = new BitSet();
-  private final List<Wire> stalled = new ArrayList<>();
+  private final List<PacketQueue> stalled = new ArrayList<>();
   private long delayNanos = 50_000;
 
   public Internet(Machine machine, Scheduler scheduler) {
@@ -77,9 +77,9 @@ public final class Internet {
 
   public void repair() {
     cuts.clear();
-    List<Wire> waiting = List.copyOf(stalled);
+    List<PacketQueue> waiting = List.copyOf(stalled);
     stalled.clear();
-    waiting.forEach(Wire::deliver);
+    waiting.forEach(PacketQueue::deliver);
   }
 
   public void lose(int host) {
@@ -157,7 +157,7 @@ public final class Internet {
     return lost.get(from) || lost.get(to);
   }
 
-  void stall(Wire wire) {
+  void stall(PacketQueue wire) {
     stalled.add(wire);
   }
 }

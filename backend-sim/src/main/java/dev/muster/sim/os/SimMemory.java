@@ -291,16 +291,16 @@ final class SimMemory implements Memory, Words {
         thread.madeProgress();
         return word.getLong();
       }
-      Place bell = place(alarm, 8, 8);
-      if (acquire(bell) != 0 || scheduler.now() >= deadline) {
+      Place alarmWord = place(alarm, 8, 8);
+      if (acquire(alarmWord) != 0 || scheduler.now() >= deadline) {
         return seen;
       }
       SimThread.checkInterrupt();
       word.watch(thread);
-      bell.watch(thread);
+      alarmWord.watch(thread);
       // A write through a view wakes nobody, so look again now and then.
       long look =
-          word.pages().isViewed() || bell.pages().isViewed()
+          word.pages().isViewed() || alarmWord.pages().isViewed()
               ? scheduler.deadlineIn(Math.max(LEAST_POLL_NANOS, scheduler.now() - start))
               : deadline;
       thread.awaitInterruptibly(

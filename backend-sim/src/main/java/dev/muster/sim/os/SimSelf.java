@@ -123,7 +123,7 @@ final class SimSelf implements Self {
       Scheduler scheduler = client.scheduler();
       scheduler.run(
           () -> {
-            if (!scheduler.isDead(client.crew())) {
+            if (!scheduler.isDead(client.threadGroup())) {
               client
                   .journal()
                   .add(new Report.LogLine(client.name(), level, message, scheduler.now()));

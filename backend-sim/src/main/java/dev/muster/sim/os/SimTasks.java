@@ -25,7 +25,7 @@ final class SimTasks implements Tasks {
   @Override
   public Task start(String name, Runnable body) {
     SimThread parent = client.act("pthread_create");
-    SimThread child = scheduler.start(client.crew(), name, body::run);
+    SimThread child = scheduler.start(client.threadGroup(), name, body::run);
     child.setAffinity(parent.affinity());
     running.put(child, client.acquire(Resource.TASK, 0, 0, name));
     parent.published();
@@ -42,17 +42,17 @@ final class SimTasks implements Tasks {
 
   @Override
   public Monitor newMonitor() {
-    return scheduler.guard(Monitor.class, new SimMonitor(scheduler, client.crew()));
+    return scheduler.guard(Monitor.class, new SimMonitor(scheduler, client.threadGroup()));
   }
 
   @Override
   public long nanoTime() {
-    return scheduler.readClock(client.crew());
+    return scheduler.readClock(client.threadGroup());
   }
 
   @Override
   public void sleep(long nanos) throws InterruptedException {
-    SimThread thread = scheduler.enter(client.crew(), "sleep", 0);
+    SimThread thread = scheduler.enter(client.threadGroup(), "sleep", 0);
     SimThread.checkInterrupt();
     long deadline = scheduler.deadlineIn(nanos);
     while (scheduler.now() < deadline) {

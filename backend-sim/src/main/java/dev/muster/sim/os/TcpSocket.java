@@ -11,7 +11,7 @@ import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A TCP socket. All that one end learns of the other comes over a {@link Wire}. */
+/** A TCP socket. All that one end learns of the other comes over a {@link PacketQueue}. */
 final class TcpSocket extends OpenFile {
   private static final int WINDOW_BYTES = 1 << 20;
 
@@ -40,8 +40,8 @@ final class TcpSocket extends OpenFile {
   private String remote = "";
   private int backlog;
   private @Nullable TcpSocket peer;
-  private @Nullable Wire wire;
-  private @Nullable Timer patience;
+  private @Nullable PacketQueue wire;
+  private @Nullable Timer timeout;
   private @Nullable Errno error;
   private boolean peerFinished;
 
@@ -89,7 +89,7 @@ final class TcpSocket extends OpenFile {
     server.aimAt(this);
     aimAt(server);
     state = State.CONNECTING;
-    patience = stack.internet.scheduler().after(CONNECT_NANOS, () -> fail(Errno.ETIMEDOUT));
+    timeout = stack.internet.scheduler().after(CONNECT_NANOS, () -> fail(Errno.ETIMEDOUT));
     tell(TcpSocket::called);
   }
 
@@ -200,7 +200,7 @@ final class TcpSocket extends OpenFile {
   private void aimAt(TcpSocket other) {
     peer = other;
     remote = other.local.toString();
-    wire = new Wire(stack.internet, stack.host, other.stack.host);
+    wire = new PacketQueue(stack.internet, stack.host, other.stack.host);
   }
 
   private void tell(Consumer<TcpSocket> arrival) {
@@ -282,9 +282,9 @@ final class TcpSocket extends OpenFile {
   private void leave(State next) {
     state = next;
     stack.traffic.closed(this);
-    if (patience != null) {
-      patience.cancel();
-      patience = null;
+    if (timeout != null) {
+      timeout.cancel();
+      timeout = null;
     }
     pollers.wakeAll();
   }

@@ -79,21 +79,22 @@ final class SimCollNet extends SimPlugin implements CollNetPlugin {
     closeComm("collNetCloseColl", comm);
   }
 
-  private static Supplier<OptionalInt> contribute(Pipe pipe, ByteBuffer own, ByteBuffer result) {
+  private static Supplier<OptionalInt> contribute(
+      MessageSocket pipe, ByteBuffer own, ByteBuffer result) {
     pipe.send(own);
-    Pipe.Message sum = pipe.receive(result);
+    MessageSocket.Message sum = pipe.receive(result);
     return () -> pipe.advance(sum) ? OptionalInt.of(result.limit()) : OptionalInt.empty();
   }
 
   /** Gathers every contribution, and then sends the sum to all. */
   private static final class Summing implements Supplier<OptionalInt> {
-    private final List<Pipe> pipes;
+    private final List<MessageSocket> pipes;
     private final ByteBuffer result;
     private final int type;
-    private List<Pipe.Message> messages;
+    private List<MessageSocket.Message> messages;
     private boolean summed;
 
-    Summing(List<Pipe> pipes, ByteBuffer own, ByteBuffer result, int type) {
+    Summing(List<MessageSocket> pipes, ByteBuffer own, ByteBuffer result, int type) {
       this.pipes = pipes;
       this.result = result.put(own).flip().order(ByteOrder.LITTLE_ENDIAN);
       this.type = type;

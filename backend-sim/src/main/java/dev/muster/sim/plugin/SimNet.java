@@ -15,7 +15,7 @@ import java.util.function.Supplier;
 
 /** A scripted plugin's connections. One is made when the listener's greeting has come. */
 final class SimNet extends SimPlugin implements NetPlugin {
-  private record Dialing(Pipe pipe, Pipe.Message greeting) {}
+  private record Dialing(MessageSocket pipe, MessageSocket.Message greeting) {}
 
   /** By the address of the handle, where a real plugin would keep this. */
   private final Map<Long, Dialing> dialing = new ConcurrentHashMap<>();
@@ -42,7 +42,7 @@ final class SimNet extends SimPlugin implements NetPlugin {
       throw scripted;
     }
     if (attempt == null) {
-      Pipe pipe = dial(handle);
+      MessageSocket pipe = dial(handle);
       attempt = new Dialing(pipe, pipe.receive(ByteBuffer.allocate(0)));
     }
     Dialing current = attempt;
@@ -56,11 +56,11 @@ final class SimNet extends SimPlugin implements NetPlugin {
   @Override
   public OptionalLong accept(long listener) {
     begin("netAccept");
-    Optional<Pipe> caller = answer(listener, version() == 4);
+    Optional<MessageSocket> caller = answer(listener, version() == 4);
     if (caller.isEmpty()) {
       return OptionalLong.empty();
     }
-    Pipe pipe = caller.get();
+    MessageSocket pipe = caller.get();
     overNetwork("netAccept", () -> greet(pipe));
     return OptionalLong.of(add(new Comm(List.of(pipe))));
   }
@@ -107,7 +107,7 @@ final class SimNet extends SimPlugin implements NetPlugin {
     }
   }
 
-  private static boolean greet(Pipe pipe) {
+  private static boolean greet(MessageSocket pipe) {
     try {
       return pipe.advance(pipe.send(ByteBuffer.allocate(0)));
     } catch (PlatformException e) {
@@ -116,7 +116,7 @@ final class SimNet extends SimPlugin implements NetPlugin {
     }
   }
 
-  private static Supplier<OptionalInt> progress(Comm comm, Pipe.Message message) {
+  private static Supplier<OptionalInt> progress(Comm comm, MessageSocket.Message message) {
     return () ->
         comm.pipes.getFirst().advance(message)
             ? OptionalInt.of(message.body.limit())

@@ -29,12 +29,12 @@ import org.jspecify.annotations.Nullable;
 abstract class SimPlugin implements Plugin {
   /** A connection or a group. */
   static final class Comm {
-    final List<Pipe> pipes;
+    final List<MessageSocket> pipes;
     final Set<Long> requests = new HashSet<>();
     int registrations;
     int refused;
 
-    Comm(List<Pipe> pipes) {
+    Comm(List<MessageSocket> pipes) {
       this.pipes = pipes;
     }
   }
@@ -160,7 +160,7 @@ abstract class SimPlugin implements Plugin {
   }
 
   /** A pipe that has begun to connect to the listener of this handle. */
-  final Pipe dial(long handle) {
+  final MessageSocket dial(long handle) {
     ByteBuffer bytes = view(handle, HANDLE_BYTES);
     int port = bytes.getInt();
     byte[] ip = new byte[bytes.getInt()];
@@ -169,16 +169,18 @@ abstract class SimPlugin implements Plugin {
     platform
         .sockets()
         .connect(socket, new Endpoint.Inet(new String(ip, StandardCharsets.US_ASCII), port));
-    return new Pipe(platform, socket);
+    return new MessageSocket(platform, socket);
   }
 
-  final Optional<Pipe> answer(long listener, boolean block) {
+  final Optional<MessageSocket> answer(long listener, boolean block) {
     int socket = get(listener, Listener.class).socket;
     if (block) {
       platform.descriptors().poll(new int[] {socket}, new int[] {Descriptors.READABLE}, -1);
     }
     int accepted = platform.sockets().accept(socket);
-    return accepted == Sockets.NONE ? Optional.empty() : Optional.of(new Pipe(platform, accepted));
+    return accepted == Sockets.NONE
+        ? Optional.empty()
+        : Optional.of(new MessageSocket(platform, accepted));
   }
 
   /** Makes a request, unless the script says to refuse. {@code start} gives what tests it. */
@@ -210,7 +212,7 @@ abstract class SimPlugin implements Plugin {
     begin(call);
     Comm closed = remove(comm, Comm.class);
     closed.requests.forEach(objects::remove);
-    closed.pipes.forEach(Pipe::close);
+    closed.pipes.forEach(MessageSocket::close);
     require(closed.registrations == 0, "a comm was closed with memory registered");
   }
 

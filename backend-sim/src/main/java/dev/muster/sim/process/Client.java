@@ -12,9 +12,9 @@ import dev.muster.sim.race.AccessHistory;
 import dev.muster.sim.race.Accessor;
 import dev.muster.sim.race.RaceDetector;
 import dev.muster.sim.race.Timeline;
-import dev.muster.sim.sched.Crew;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SimThread;
+import dev.muster.sim.sched.SimThreadGroup;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
 public final class Client {
   private final String name;
   private final Scheduler scheduler;
-  private final Journal journal;
-  private final Crew crew;
+  private final ReportLog journal;
+  private final SimThreadGroup threadGroup;
   private final RaceDetector races;
   private final Runnable crash;
   private final Account account = new Account();
@@ -32,15 +32,15 @@ public final class Client {
   public Client(
       String name,
       Scheduler scheduler,
-      Journal journal,
-      Crew crew,
+      ReportLog journal,
+      SimThreadGroup threadGroup,
       RaceDetector races,
       Runnable crash) {
     this.races = races;
     this.name = name;
     this.scheduler = scheduler;
     this.journal = journal;
-    this.crew = crew;
+    this.threadGroup = threadGroup;
     this.crash = crash;
   }
 
@@ -52,12 +52,12 @@ public final class Client {
     return scheduler;
   }
 
-  public Journal journal() {
+  public ReportLog journal() {
     return journal;
   }
 
-  public Crew crew() {
-    return crew;
+  public SimThreadGroup threadGroup() {
+    return threadGroup;
   }
 
   /** The race detector of its host. */
@@ -92,8 +92,8 @@ public final class Client {
 
   /** Begins a call that only looks at {@code subject}. */
   public SimThread ask(String call, long subject) {
-    SimThread thread = scheduler.enter(crew, call, subject);
-    if (!thread.belongsTo(crew)) {
+    SimThread thread = scheduler.enter(threadGroup, call, subject);
+    if (!thread.belongsTo(threadGroup)) {
       throw new IllegalStateException(
           call + " on the platform of " + name + " came from another process's thread");
     }
@@ -102,7 +102,7 @@ public final class Client {
 
   /** The thread that is in a call. */
   public SimThread thread() {
-    return scheduler.self(crew);
+    return scheduler.self(threadGroup);
   }
 
   /** The failure of the call in progress. */

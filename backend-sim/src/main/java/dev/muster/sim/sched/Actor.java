@@ -1,7 +1,7 @@
 package dev.muster.sim.sched;
 
 /** What the scheduler can pick: a thread, or an activity that needs none. */
-public abstract sealed class Actor permits SimThread, Activity {
+public abstract sealed class Actor permits SimThread, StateMachine {
   final Scheduler scheduler;
   final int id;
 

@@ -30,7 +30,7 @@ public final class FreeScheduler extends Scheduler {
   private final Map<Thread, List<SimThread>> identities = new HashMap<>();
 
   private final List<SimThread> blocked = new ArrayList<>();
-  private final Map<Activity, Thread> alarms = new HashMap<>();
+  private final Map<StateMachine, Thread> alarms = new HashMap<>();
   private boolean inActivity;
 
   public FreeScheduler(long seed, long limitNanos) {
@@ -49,7 +49,7 @@ public final class FreeScheduler extends Scheduler {
   }
 
   @Override
-  public long readClock(Crew crew) {
+  public long readClock(SimThreadGroup threadGroup) {
     return now();
   }
 
@@ -61,8 +61,8 @@ public final class FreeScheduler extends Scheduler {
   }
 
   @Override
-  public SimThread enter(Crew crew, String call, long question) {
-    SimThread thread = self(crew);
+  public SimThread enter(SimThreadGroup threadGroup, String call, long question) {
+    SimThread thread = self(threadGroup);
     thread.call = call;
     waitWhileStopped(thread);
     calls++;
@@ -70,33 +70,33 @@ public final class FreeScheduler extends Scheduler {
   }
 
   @Override
-  public SimThread self(Crew crew) {
+  public SimThread self(SimThreadGroup threadGroup) {
     Thread real = Thread.currentThread();
     for (SimThread known : identities.getOrDefault(real, List.of())) {
-      if (known.crew == crew) {
+      if (known.threadGroup == threadGroup) {
         return known;
       }
     }
     identities.keySet().removeIf(thread -> thread.getState() == Thread.State.TERMINATED);
-    var visitor = new SimThread(this, crew, real.getName(), _ -> real);
+    var visitor = new SimThread(this, threadGroup, real.getName(), _ -> real);
     identities.computeIfAbsent(real, _ -> new ArrayList<>()).add(visitor);
     return visitor;
   }
 
   @Override
-  public void setStopped(Crew crew, boolean stopped) {
-    crew.stopped = stopped;
+  public void setStopped(SimThreadGroup threadGroup, boolean stopped) {
+    threadGroup.stopped = stopped;
     blocked.forEach(Actor::wake);
     SimThread self = caller();
-    if (stopped && self != null && self.crew == crew) {
+    if (stopped && self != null && self.threadGroup == threadGroup) {
       waitWhileStopped(self);
     }
   }
 
   @Override
-  public void kill(Crew crew) {
-    crew.dead = true;
-    setStopped(crew, false);
+  public void kill(SimThreadGroup threadGroup) {
+    threadGroup.dead = true;
+    setStopped(threadGroup, false);
   }
 
   @Override
@@ -124,8 +124,8 @@ public final class FreeScheduler extends Scheduler {
   public void unwind() {
     run(
         () -> {
-          threads.forEach(thread -> kill(thread.crew));
-          List.copyOf(alarms.keySet()).forEach(Activity::sleep);
+          threads.forEach(thread -> kill(thread.threadGroup));
+          List.copyOf(alarms.keySet()).forEach(StateMachine::sleep);
         });
   }
 
@@ -179,7 +179,7 @@ public final class FreeScheduler extends Scheduler {
     inActivity = true;
     try {
       while (!activities.isEmpty()) {
-        ((Activity) activities.pick(calls)).step();
+        ((StateMachine) activities.pick(calls)).step();
       }
     } finally {
       inActivity = false;
@@ -194,7 +194,7 @@ public final class FreeScheduler extends Scheduler {
   private void live(SimThread self, SimulatedProcess.Body body) {
     Throwable thrown = null;
     try {
-      exclusively(() -> enter(self.crew, "start", NEUTRAL));
+      exclusively(() -> enter(self.threadGroup, "start", NEUTRAL));
       body.run();
     } catch (Throwable e) {
       thrown = e;
@@ -227,7 +227,7 @@ public final class FreeScheduler extends Scheduler {
   }
 
   private void waitWhileStopped(SimThread thread) {
-    while (thread.crew.stopped) {
+    while (thread.threadGroup.stopped) {
       boolean interrupted = Thread.interrupted();
       thread.waiting = true;
       park(thread, NEVER);
@@ -235,8 +235,8 @@ public final class FreeScheduler extends Scheduler {
         Thread.currentThread().interrupt();
       }
     }
-    if (thread.crew.dead) {
-      throw new ProcessKilled(thread.crew.name);
+    if (thread.threadGroup.dead) {
+      throw new ProcessKilled(thread.threadGroup.name);
     }
   }
 
@@ -268,7 +268,7 @@ public final class FreeScheduler extends Scheduler {
   }
 
   @Override
-  void suspend(Activity activity, long deadline) {
+  void suspend(StateMachine activity, long deadline) {
     activities.remove(activity);
     cancelAlarm(activity);
     if (deadline != NEVER) {
@@ -276,7 +276,7 @@ public final class FreeScheduler extends Scheduler {
     }
   }
 
-  private void ringAt(long deadline, Activity activity) {
+  private void ringAt(long deadline, StateMachine activity) {
     while (now() < deadline && !Thread.currentThread().isInterrupted()) {
       LockSupport.parkNanos(deadline - now());
     }
@@ -290,7 +290,7 @@ public final class FreeScheduler extends Scheduler {
     }
   }
 
-  private void cancelAlarm(Activity activity) {
+  private void cancelAlarm(StateMachine activity) {
     Thread alarm = alarms.remove(activity);
     if (alarm != null) {
       alarm.interrupt();
@@ -301,7 +301,7 @@ public final class FreeScheduler extends Scheduler {
   void resume(Actor actor) {
     switch (actor) {
       case SimThread thread -> LockSupport.unpark(thread.thread);
-      case Activity activity -> {
+      case StateMachine activity -> {
         cancelAlarm(activity);
         activities.add(activity);
       }

@@ -29,7 +29,7 @@ public abstract sealed class Scheduler permits SeededScheduler, FreeScheduler {
   final List<SimThread> threads = new ArrayList<>();
 
   /** Those who wait for a thread without being one of any process. */
-  final Crew outsiders = new Crew("no process", (_, _) -> {});
+  final SimThreadGroup outsiders = new SimThreadGroup("no process", (_, _) -> {});
 
   private int actors;
   long calls;
@@ -64,9 +64,10 @@ public abstract sealed class Scheduler permits SeededScheduler, FreeScheduler {
   }
 
   /** Starts a thread. */
-  public final SimThread start(Crew crew, String name, SimulatedProcess.Body body) {
-    var started = new SimThread(this, crew, name, self -> newThread(self, body));
-    crew.threads.add(started);
+  public final SimThread start(
+      SimThreadGroup threadGroup, String name, SimulatedProcess.Body body) {
+    var started = new SimThread(this, threadGroup, name, self -> newThread(self, body));
+    threadGroup.threads.add(started);
     threads.add(started);
     launch(started);
     return started;
@@ -78,32 +79,32 @@ public abstract sealed class Scheduler permits SeededScheduler, FreeScheduler {
   /**
    * Begins a platform call: lets others run, and returns the calling thread.
    *
-   * @param crew that of the platform which was called
+   * @param threadGroup that of the platform which was called
    * @param question {@link #ACTS}, {@link #NEUTRAL}, or for a call that only looks, what it looks
    *     at
    * @throws ProcessKilled if the thread's process has ended
    */
-  public abstract SimThread enter(Crew crew, String call, long question);
+  public abstract SimThread enter(SimThreadGroup threadGroup, String call, long question);
 
   /** The clock as a thread of this crew reads it. */
-  public abstract long readClock(Crew crew);
+  public abstract long readClock(SimThreadGroup threadGroup);
 
   /** The calling thread, if it is a simulated one. */
   public abstract @Nullable SimThread caller();
 
   /** The thread that is in a call to this crew's platform. */
-  public abstract SimThread self(Crew crew);
+  public abstract SimThread self(SimThreadGroup threadGroup);
 
   /** Whether a crew's threads can no longer change anything. */
-  public boolean isDead(Crew crew) {
-    return crew.dead;
+  public boolean isDead(SimThreadGroup threadGroup) {
+    return threadGroup.dead;
   }
 
   /** Keeps a crew's threads from running, or lets them again. */
-  public abstract void setStopped(Crew crew, boolean stopped);
+  public abstract void setStopped(SimThreadGroup threadGroup, boolean stopped);
 
   /** Makes each of a crew's threads unwind. */
-  public abstract void kill(Crew crew);
+  public abstract void kill(SimThreadGroup threadGroup);
 
   /** Runs until every thread has ended, or says why they will not. */
   public abstract Optional<Hang> runToEnd();
@@ -134,7 +135,7 @@ public abstract sealed class Scheduler permits SeededScheduler, FreeScheduler {
 
   abstract void block(SimThread thread, long deadline);
 
-  abstract void suspend(Activity activity, long deadline);
+  abstract void suspend(StateMachine activity, long deadline);
 
   abstract void resume(Actor actor);
 
@@ -149,10 +150,10 @@ public abstract sealed class Scheduler permits SeededScheduler, FreeScheduler {
   final void retire(SimThread thread, @Nullable Throwable thrown) {
     thread.ended = true;
     threads.remove(thread);
-    thread.crew.threads.remove(thread);
+    thread.threadGroup.threads.remove(thread);
     thread.joiners.wakeAll();
-    if (!thread.crew.dead) {
-      thread.crew.listener.ended(thread, thrown);
+    if (!thread.threadGroup.dead) {
+      thread.threadGroup.listener.ended(thread, thrown);
     }
   }
 }

@@ -55,7 +55,7 @@ public final class SeededScheduler extends Scheduler {
   private volatile @Nullable SimThread turn;
 
   /** The last thread to have had the turn, on which activities run. */
-  private @Nullable SimThread host;
+  private @Nullable SimThread lastToRun;
 
   /** Set when the watchdog gives up: from then on no thread may touch the world. */
   private volatile boolean abandoned;
@@ -82,10 +82,10 @@ public final class SeededScheduler extends Scheduler {
   }
 
   @Override
-  public SimThread enter(Crew crew, String call, long question) {
+  public SimThread enter(SimThreadGroup threadGroup, String call, long question) {
     SimThread thread = caller();
-    if (abandoned || (thread == null && crew.dead)) {
-      throw new ProcessKilled(crew.name);
+    if (abandoned || (thread == null && threadGroup.dead)) {
+      throw new ProcessKilled(threadGroup.name);
     }
     if (thread == null) {
       throw new IllegalStateException(
@@ -94,11 +94,11 @@ public final class SeededScheduler extends Scheduler {
               + " rank.startThread or rank.newExecutor (without the harness, SimulatedProcess.start"
               + " or Tasks.start), or set freeRunning");
     }
-    if (thread.crew.dead) {
+    if (thread.threadGroup.dead) {
       if (++thread.callsWhileDead > MOST_CALLS_WHILE_DEAD) {
         strand(thread);
       }
-      throw new ProcessKilled(thread.crew.name);
+      throw new ProcessKilled(thread.threadGroup.name);
     }
     thread.call = call;
     calls++;
@@ -124,28 +124,28 @@ public final class SeededScheduler extends Scheduler {
   }
 
   @Override
-  public SimThread self(Crew crew) {
+  public SimThread self(SimThreadGroup threadGroup) {
     return Objects.requireNonNull(turn);
   }
 
   @Override
-  public boolean isDead(Crew crew) {
-    return abandoned || crew.dead;
+  public boolean isDead(SimThreadGroup threadGroup) {
+    return abandoned || threadGroup.dead;
   }
 
   @Override
-  public long readClock(Crew crew) {
+  public long readClock(SimThreadGroup threadGroup) {
     if (caller() != null && ++clockReads > FREE_CLOCK_READS) {
-      enter(crew, "nanoTime", 0);
+      enter(threadGroup, "nanoTime", 0);
       clockReads = FREE_CLOCK_READS;
     }
     return now;
   }
 
   @Override
-  public void setStopped(Crew crew, boolean stopped) {
-    crew.stopped = stopped;
-    for (SimThread thread : crew.threads) {
+  public void setStopped(SimThreadGroup threadGroup, boolean stopped) {
+    threadGroup.stopped = stopped;
+    for (SimThread thread : threadGroup.threads) {
       if (stopped) {
         ready.remove(thread);
       } else if (!thread.waiting) {
@@ -153,16 +153,16 @@ public final class SeededScheduler extends Scheduler {
       }
     }
     SimThread self = caller();
-    if (stopped && self != null && self.crew == crew) {
+    if (stopped && self != null && self.threadGroup == threadGroup) {
       handOver(self);
     }
   }
 
   @Override
-  public void kill(Crew crew) {
-    crew.dead = true;
-    setStopped(crew, false);
-    crew.threads.forEach(Actor::wake);
+  public void kill(SimThreadGroup threadGroup) {
+    threadGroup.dead = true;
+    setStopped(threadGroup, false);
+    threadGroup.threads.forEach(Actor::wake);
   }
 
   @Override
@@ -178,7 +178,7 @@ public final class SeededScheduler extends Scheduler {
   public void unwind() {
     if (!abandoned && !threads.isEmpty()) {
       unwinding = true;
-      List.copyOf(threads).forEach(thread -> kill(thread.crew));
+      List.copyOf(threads).forEach(thread -> kill(thread.threadGroup));
       if (!runUnderWatch()) {
         abandon();
       }
@@ -217,14 +217,14 @@ public final class SeededScheduler extends Scheduler {
   }
 
   @Override
-  void suspend(Activity activity, long deadline) {
+  void suspend(StateMachine activity, long deadline) {
     setAside(activity, deadline);
   }
 
   @Override
   void resume(Actor actor) {
     timers.set(actor, NEVER);
-    if (!(actor instanceof SimThread thread && thread.crew.stopped)) {
+    if (!(actor instanceof SimThread thread && thread.threadGroup.stopped)) {
       ready.add(actor);
     }
   }
@@ -237,7 +237,7 @@ public final class SeededScheduler extends Scheduler {
   private void live(SimThread self, SimulatedProcess.Body body) {
     Throwable thrown = null;
     try {
-      if (!self.crew.dead) {
+      if (!self.threadGroup.dead) {
         body.run();
       }
     } catch (Throwable e) {
@@ -282,8 +282,8 @@ public final class SeededScheduler extends Scheduler {
     } else if (turn != self) {
       turn = self;
     }
-    if (self.crew.dead || abandoned) {
-      throw new ProcessKilled(self.crew.name);
+    if (self.threadGroup.dead || abandoned) {
+      throw new ProcessKilled(self.threadGroup.name);
     }
   }
 
@@ -295,7 +295,7 @@ public final class SeededScheduler extends Scheduler {
     }
     boolean started = next.started;
     next.started = true;
-    host = next;
+    lastToRun = next;
     turn = next;
     if (started) {
       LockSupport.unpark(next.thread);
@@ -326,12 +326,12 @@ public final class SeededScheduler extends Scheduler {
       if (actor instanceof SimThread thread) {
         return thread;
       }
-      step((Activity) actor);
+      step((StateMachine) actor);
     }
     return null;
   }
 
-  private void step(Activity activity) {
+  private void step(StateMachine activity) {
     if (unwinding) {
       activity.sleep();
     } else {
@@ -365,16 +365,16 @@ public final class SeededScheduler extends Scheduler {
   /** Hands out the first turn and waits for the end; false if progress stopped first. */
   private boolean runUnderWatch() {
     give(next());
-    return Watchdog.await(finished, limits.watchdog, () -> picks, this::isHostBusy);
+    return Watchdog.await(finished, limits.watchdog, () -> picks, this::isLastToRunBusy);
   }
 
-  private boolean isHostBusy() {
-    SimThread thread = host;
+  private boolean isLastToRunBusy() {
+    SimThread thread = lastToRun;
     return thread != null && thread.thread.getState() == Thread.State.RUNNABLE;
   }
 
   private Hang abandon() {
-    SimThread stuck = host;
+    SimThread stuck = lastToRun;
     List<SimThread> all = List.copyOf(threads);
     var waiters = new ArrayList<Hang.Waiter>();
     if (stuck != null) {

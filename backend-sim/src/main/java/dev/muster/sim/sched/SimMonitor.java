@@ -6,20 +6,20 @@ import org.jspecify.annotations.Nullable;
 /** A reentrant lock with one condition. Threads of different processes may share one. */
 public final class SimMonitor implements Tasks.Monitor {
   private final Scheduler scheduler;
-  private final Crew crew;
+  private final SimThreadGroup threadGroup;
   private final WaitQueue entrants = new WaitQueue();
   private final WaitQueue sleepers = new WaitQueue();
   private @Nullable SimThread owner;
   private int holds;
 
-  public SimMonitor(Scheduler scheduler, Crew crew) {
+  public SimMonitor(Scheduler scheduler, SimThreadGroup threadGroup) {
     this.scheduler = scheduler;
-    this.crew = crew;
+    this.threadGroup = threadGroup;
   }
 
   @Override
   public void lock() {
-    take(scheduler.enter(crew, "Monitor.lock", Scheduler.NEUTRAL), 1);
+    take(scheduler.enter(threadGroup, "Monitor.lock", Scheduler.NEUTRAL), 1);
   }
 
   @Override
@@ -54,7 +54,7 @@ public final class SimMonitor implements Tasks.Monitor {
   }
 
   private SimThread requireOwner(String call) {
-    SimThread thread = scheduler.enter(crew, call, Scheduler.PRIVATE);
+    SimThread thread = scheduler.enter(threadGroup, call, Scheduler.PRIVATE);
     if (owner != thread) {
       throw new IllegalMonitorStateException(call + " without the lock");
     }

@@ -13,7 +13,7 @@ public final class SimThread extends Actor {
   /** A loop around a shorter wait than this is as good as a spin. */
   private static final long SHORTEST_REAL_WAIT_NANOS = 100_000;
 
-  final Crew crew;
+  final SimThreadGroup threadGroup;
   final SpinDetector spins = new SpinDetector(32, 20_000_000);
   final SpinDetector devicePolls = new SpinDetector(32, 1_000_000_000);
   private final SpinDetector sameReads = new SpinDetector(10_000, 1_000_000_000);
@@ -34,9 +34,13 @@ public final class SimThread extends Actor {
   private Streams.CaptureMode captureMode = Streams.CaptureMode.GLOBAL;
   private @Nullable BitSet affinity;
 
-  SimThread(Scheduler scheduler, Crew crew, String name, Function<SimThread, Thread> thread) {
+  SimThread(
+      Scheduler scheduler,
+      SimThreadGroup threadGroup,
+      String name,
+      Function<SimThread, Thread> thread) {
     super(scheduler);
-    this.crew = crew;
+    this.threadGroup = threadGroup;
     this.name = name;
     this.thread = thread.apply(this);
   }
@@ -50,8 +54,8 @@ public final class SimThread extends Actor {
     return call;
   }
 
-  public boolean belongsTo(Crew other) {
-    return crew == other;
+  public boolean belongsTo(SimThreadGroup other) {
+    return threadGroup == other;
   }
 
   /** The driver's current context, or 0. */
@@ -178,12 +182,12 @@ public final class SimThread extends Actor {
         && frames.get(first).getClassName().startsWith(SimThread.class.getPackageName())) {
       first++;
     }
-    return new Hang.Waiter(crew.name, name, reason, frames.subList(first, frames.size()));
+    return new Hang.Waiter(threadGroup.name, name, reason, frames.subList(first, frames.size()));
   }
 
   Hang.Waiter describe() {
     return describe(
-        crew.stopped
+        threadGroup.stopped
             ? "its stopped process to be resumed"
             : (waiting ? waitsFor.get() : "its turn") + ", in " + call);
   }

@@ -22,8 +22,8 @@ public final class TaskHandle implements Tasks.Task {
     if (caller == null && target.ended) {
       return true;
     }
-    Crew crew = caller == null ? scheduler.outsiders : caller.crew;
-    SimThread thread = scheduler.enter(crew, "Task.join", target.id);
+    SimThreadGroup threadGroup = caller == null ? scheduler.outsiders : caller.threadGroup;
+    SimThread thread = scheduler.enter(threadGroup, "Task.join", target.id);
     long deadline = scheduler.deadlineIn(timeoutNanos);
     while (!target.ended && scheduler.now() < deadline) {
       target.joiners.add(thread);
@@ -36,7 +36,7 @@ public final class TaskHandle implements Tasks.Task {
   public void interrupt() {
     SimThread caller = scheduler.caller();
     if (caller != null) {
-      scheduler.enter(caller.crew, "Task.interrupt", Scheduler.ACTS);
+      scheduler.enter(caller.threadGroup, "Task.interrupt", Scheduler.ACTS);
     }
     target.interrupt();
     if (caller != null) {

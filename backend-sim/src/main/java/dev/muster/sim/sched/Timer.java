@@ -1,7 +1,7 @@
 package dev.muster.sim.sched;
 
 /** An action that runs once, after a delay. */
-public final class Timer extends Activity {
+public final class Timer extends StateMachine {
   private final Runnable action;
 
   Timer(Scheduler scheduler, long delayNanos, Runnable action) {

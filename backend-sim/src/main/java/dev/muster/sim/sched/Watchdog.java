@@ -8,7 +8,7 @@ import java.util.function.LongSupplier;
 
 /** Waits for a run by the wall clock. */
 final class Watchdog {
-  /** Patience is counted in looks, so that a pause of the whole JVM uses up only one. */
+  /** Time is counted in looks, so that a pause of the whole JVM uses up only one. */
   private static final int LOOKS = 20;
 
   /** A thread that could run may only be short of a core, so it gets this many times as long. */
@@ -18,8 +18,8 @@ final class Watchdog {
 
   /** Takes a permit; false if {@code progress} stood still for too long first. Keeps interrupts. */
   static boolean await(
-      Semaphore finished, Duration patience, LongSupplier progress, BooleanSupplier busy) {
-    long interval = TimeUnit.NANOSECONDS.convert(patience) / LOOKS;
+      Semaphore finished, Duration timeout, LongSupplier progress, BooleanSupplier busy) {
+    long interval = TimeUnit.NANOSECONDS.convert(timeout) / LOOKS;
     boolean interrupted = false;
     long seen = progress.getAsLong();
     int idleLooks = 0;

@@ -118,7 +118,7 @@ public final class RunCommand extends Subcommand {
     }
     return summary
         .cause()
-        .filter(_ -> summary.run().strikes().isEmpty())
+        .filter(_ -> summary.run().injectedFaults().isEmpty())
         .flatMap(Outcome::failure)
         .map(failure -> ExitStatus.of(failure.code()))
         .orElse(ExitStatus.FAILED);

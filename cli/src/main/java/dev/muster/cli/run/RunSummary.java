@@ -28,7 +28,9 @@ record RunSummary(Job job, Script script, Run run, List<Census> censuses) {
   /** A failure with no fault behind it is the machine's doing, and the ranks tell of it already. */
   List<Breach> breaches() {
     return run.breaches().stream()
-        .filter(breach -> breach.kind() != Breach.Kind.NEEDLESS_FAILURE || !run.strikes().isEmpty())
+        .filter(
+            breach ->
+                breach.kind() != Breach.Kind.NEEDLESS_FAILURE || !run.injectedFaults().isEmpty())
         .toList();
   }
 

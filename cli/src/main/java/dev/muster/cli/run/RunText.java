@@ -47,7 +47,9 @@ final class RunText {
       section("Links", links());
       section("Phases", phases());
     }
-    section("Faults", run.strikes().stream().map(strike -> strike.fault().toString()).toList());
+    section(
+        "Faults",
+        run.injectedFaults().stream().map(injected -> injected.fault().toString()).toList());
     section("Ranks", failures());
     section("Audit", audit());
     return text.append('\n').append(verdict()).append('\n').toString();
@@ -200,7 +202,7 @@ final class RunText {
       lines.add(style.bad(breach.toString()));
     }
     if (lines.isEmpty()) {
-      lines.add("no leak, no hang" + (run.strikes().isEmpty() ? "" : ", no wrong blame"));
+      lines.add("no leak, no hang" + (run.injectedFaults().isEmpty() ? "" : ", no wrong blame"));
     }
     run.refused().forEach(held -> lines.add(style.warning("not released: ") + held));
     run.orphans().forEach(held -> lines.add(style.warning("left for the next job: ") + held));

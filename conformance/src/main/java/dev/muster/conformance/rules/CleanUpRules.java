@@ -16,7 +16,7 @@ import dev.muster.harness.Breach;
 import dev.muster.harness.Run;
 import dev.muster.harness.fault.NativeCalls;
 import dev.muster.harness.jobs.StandardJob;
-import dev.muster.harness.probe.Passage;
+import dev.muster.harness.probe.TraceEvent;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Storage;
@@ -105,7 +105,7 @@ final class CleanUpRules {
   }
 
   private static void nothingIsLeftAfterAnError(Lab lab, Job job, Aim aim) {
-    Passage call = aimAt(lab, job, aim, point -> !NativeCalls.errors(point).isEmpty());
+    TraceEvent call = aimAt(lab, job, aim, point -> !NativeCalls.errors(point).isEmpty());
     NativeError error = Jobs.pick(NativeCalls.errors(call.point()), aim.error());
     expectCleanEnd(lab, job, call, (aim.lasting() ? "+=" : "=") + error);
   }
@@ -115,15 +115,15 @@ final class CleanUpRules {
   }
 
   /** A call of a clean run. Each name is as likely as any other, however often it is called. */
-  private static Passage aimAt(Lab lab, Job job, Aim aim, Predicate<String> fits) {
-    Map<String, List<Passage>> calls =
-        lab.pass(job.with(Job.Trait.RECORDED), Scripts::standard).passages().stream()
-            .filter(call -> fits.test(call.point()) && !call.result().equals(Passage.IDLE))
-            .collect(Collectors.groupingBy(Passage::point, TreeMap::new, Collectors.toList()));
+  private static TraceEvent aimAt(Lab lab, Job job, Aim aim, Predicate<String> fits) {
+    Map<String, List<TraceEvent>> calls =
+        lab.pass(job.with(Job.Trait.RECORDED), Scripts::standard).traceEvents().stream()
+            .filter(call -> fits.test(call.point()) && !call.result().equals(TraceEvent.IDLE))
+            .collect(Collectors.groupingBy(TraceEvent::point, TreeMap::new, Collectors.toList()));
     return Jobs.pick(Jobs.pick(List.copyOf(calls.values()), aim.name()), aim.pass());
   }
 
-  private static void expectCleanEnd(Lab lab, Job job, Passage call, String effect) {
+  private static void expectCleanEnd(Lab lab, Job job, TraceEvent call, String effect) {
     Job faulted =
         job.within(SHORT_TIMEOUT).faulting(call.rank(), call.point() + ":" + call.nth() + effect);
     // Half of so short a time-out is no measure of speed on a busy machine.
@@ -233,8 +233,8 @@ final class CleanUpRules {
             rank.point("closing");
           }
         };
-    List<Passage> calls = lab.pass(job.alone().with(Job.Trait.RECORDED), script).passages();
-    Passage release =
+    List<TraceEvent> calls = lab.pass(job.alone().with(Job.Trait.RECORDED), script).traceEvents();
+    TraceEvent release =
         calls.stream()
             .dropWhile(each -> !each.point().equals("@closing"))
             .filter(each -> each.point().equals(call))

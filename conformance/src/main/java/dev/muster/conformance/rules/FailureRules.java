@@ -298,7 +298,7 @@ final class FailureRules {
 
   private static void passingErrorsAreRetried(Lab lab, Job job, String fault) {
     Run run = lab.pass(job.faultingAll(fault), Scripts::standard);
-    Expect.that(!run.strikes().isEmpty(), fault + " to strike");
+    Expect.that(!run.injectedFaults().isEmpty(), fault + " to strike");
   }
 
   private static void pagesAreReserved(Lab lab, Job job) {

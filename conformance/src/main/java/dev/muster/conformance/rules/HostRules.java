@@ -150,7 +150,7 @@ final class HostRules {
   private static void aCutFailsEveryRank(Lab lab, Job job) {
     Run run = lab.run(job.within(CUT_TIMEOUT).faulting(1, "@joined=partition"), Scripts::standard);
     Expect.promisesKept(run);
-    long deadline = run.strikes().getFirst().nanos() + CUT_TIMEOUT.toNanos();
+    long deadline = run.injectedFaults().getFirst().nanos() + CUT_TIMEOUT.toNanos();
     for (Outcome outcome : run.outcomes()) {
       Expect.that(outcome.culprit().isPresent(), "a failure with a culprit: " + outcome);
       Expect.that(

@@ -255,6 +255,6 @@ final class JoinRules {
 
   private static void outsidersChangeNothing(Lab lab, Job job, String how) {
     Run run = lab.pass(job.faultingAll("accept4=intrude:" + how), Scripts::standard);
-    Expect.that(!run.strikes().isEmpty(), "an outsider to call");
+    Expect.that(!run.injectedFaults().isEmpty(), "an outsider to call");
   }
 }

@@ -16,7 +16,7 @@ import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
 import dev.muster.harness.jobs.StandardJob;
-import dev.muster.harness.probe.Passage;
+import dev.muster.harness.probe.TraceEvent;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Resource;
 import java.time.Duration;
@@ -135,7 +135,7 @@ final class Scripts {
 
   /** The names of the calls of a recorded run. */
   static List<String> calls(Run run) {
-    return run.passages().stream().map(Passage::point).toList();
+    return run.traceEvents().stream().map(TraceEvent::point).toList();
   }
 
   static List<Integer> ranksBelow(int count) {

@@ -239,7 +239,7 @@ final class WindowRules {
               }
             });
     boolean allowed =
-        played.run().passages().stream()
+        played.run().traceEvents().stream()
             .noneMatch(
                 call -> call.point().startsWith("pidfd_") && call.result().contains("failed"));
     Expect.that(Scripts.calls(played.run()).contains("pidfd_open"), "descriptors to be fetched");

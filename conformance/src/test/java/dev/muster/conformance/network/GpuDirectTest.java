@@ -128,8 +128,8 @@ class GpuDirectTest {
       usePlugin(ScriptedPlugin.version(6).withDevices(1, true));
     }
     List<String> calls =
-        scenario.run(new Trial(0, List.of(), Detail.CALLS)).passages().stream()
-            .map(passage -> passage.point())
+        scenario.run(new Trial(0, List.of(), Detail.CALLS)).traceEvents().stream()
+            .map(traceEvent -> traceEvent.point())
             .toList();
     Map<String, Integer> counts = new HashMap<>();
     int struck = 0;

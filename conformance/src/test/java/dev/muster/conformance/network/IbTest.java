@@ -248,9 +248,9 @@ class IbTest {
   void everyVerbMayFailOrBlockOrBeTheLast() {
     Scenario job = TWO_HOSTS.cpuRanks().environment("NCCL_IB_HCA", "=mlx5_0");
     Map<String, Integer> counts = new TreeMap<>();
-    job.run(new Trial(0, List.of(), Detail.CALLS)).passages().stream()
-        .filter(passage -> passage.rank() == 0 && passage.point().startsWith("ibv_"))
-        .forEach(passage -> counts.merge(passage.point(), 1, Integer::sum));
+    job.run(new Trial(0, List.of(), Detail.CALLS)).traceEvents().stream()
+        .filter(traceEvent -> traceEvent.rank() == 0 && traceEvent.point().startsWith("ibv_"))
+        .forEach(traceEvent -> counts.merge(traceEvent.point(), 1, Integer::sum));
     assertThat(counts).containsKeys("ibv_create_qp", "ibv_post_send", "ibv_dereg_mr");
     int turn = 0;
     for (String call : counts.keySet()) {

@@ -101,8 +101,8 @@ class NetworkSweepTest {
   void everyCallOfAPluginMayFailOrBlockOrBeTheLast(int version, int collNet) {
     Scenario job = over(version, collNet).cpuRanks();
     List<String> calls =
-        job.run(new Trial(0, List.of(), Detail.CALLS)).passages().stream()
-            .map(passage -> passage.point())
+        job.run(new Trial(0, List.of(), Detail.CALLS)).traceEvents().stream()
+            .map(traceEvent -> traceEvent.point())
             .filter(call -> call.startsWith("net") || call.startsWith("collNet"))
             .distinct()
             .toList();

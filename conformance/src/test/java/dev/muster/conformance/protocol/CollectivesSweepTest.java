@@ -68,7 +68,7 @@ class CollectivesSweepTest {
             .run(new Trial(0, List.of(), Detail.CALLS));
     assertThat(run.succeeded()).isTrue();
     assertThat(
-            run.passages().stream()
+            run.traceEvents().stream()
                 .filter(call -> call.point().equals("cuStreamBatchMemOp"))
                 .map(call -> String.valueOf(call.rank()))
                 .distinct()

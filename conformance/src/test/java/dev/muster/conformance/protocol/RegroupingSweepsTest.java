@@ -191,7 +191,7 @@ class RegroupingSweepsTest {
 
   private static int passes(Scenario scenario, int rank, String point) {
     return (int)
-        scenario.run(new Trial(0, List.of(), Detail.CALLS)).passages().stream()
+        scenario.run(new Trial(0, List.of(), Detail.CALLS)).traceEvents().stream()
             .filter(call -> call.rank() == rank && call.point().equals(point))
             .count();
   }

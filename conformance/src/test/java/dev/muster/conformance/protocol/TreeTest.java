@@ -243,7 +243,7 @@ class TreeTest {
             scenario.run(
                 new Trial(seed, Fault.parseAll(point + ":" + nth + effect), Detail.LEDGER));
         assertThat(run.breaches()).as("%s with %s", name, run.trial()).isEmpty();
-        struck += run.strikes().size();
+        struck += run.injectedFaults().size();
       }
     }
     assertThat(struck).isPositive();

@@ -30,7 +30,7 @@ public final class TaskExecutor extends AbstractExecutorService {
 
   private final Tasks tasks;
   private final int size;
-  private final Guard guard;
+  private final TaskMonitor guard;
   private final Deque<Runnable> queue = new ArrayDeque<>();
   private final List<Worker> workers = new ArrayList<>();
   private final List<Tasks.Task> threads = new ArrayList<>();
@@ -43,7 +43,7 @@ public final class TaskExecutor extends AbstractExecutorService {
     }
     this.tasks = tasks;
     this.size = size;
-    this.guard = new Guard(tasks);
+    this.guard = new TaskMonitor(tasks);
   }
 
   @Override
@@ -109,7 +109,7 @@ public final class TaskExecutor extends AbstractExecutorService {
   public <T> T invokeAny(Collection<? extends Callable<T>> jobs)
       throws InterruptedException, ExecutionException {
     try {
-      return invokeAny(jobs, Guard.FOREVER, TimeUnit.NANOSECONDS);
+      return invokeAny(jobs, TaskMonitor.FOREVER, TimeUnit.NANOSECONDS);
     } catch (TimeoutException e) {
       throw new IllegalStateException("a wait without a time-out timed out", e);
     }

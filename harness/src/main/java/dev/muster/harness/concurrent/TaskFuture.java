@@ -9,10 +9,10 @@ import java.util.function.Consumer;
 
 /** A future that waits on its executor's guard, and only then asks the JDK's for the result. */
 final class TaskFuture<T> extends FutureTask<T> {
-  private final Guard guard;
+  private final TaskMonitor guard;
   private final Consumer<Runnable> interrupter;
 
-  TaskFuture(Callable<T> body, Guard guard, Consumer<Runnable> interrupter) {
+  TaskFuture(Callable<T> body, TaskMonitor guard, Consumer<Runnable> interrupter) {
     super(body);
     this.guard = guard;
     this.interrupter = interrupter;
@@ -29,7 +29,7 @@ final class TaskFuture<T> extends FutureTask<T> {
 
   @Override
   public T get() throws InterruptedException, ExecutionException {
-    guard.await(Guard.FOREVER, this::isDone);
+    guard.await(TaskMonitor.FOREVER, this::isDone);
     return super.get();
   }
 

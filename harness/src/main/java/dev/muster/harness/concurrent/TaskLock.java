@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** A reentrant lock with conditions, over a platform's monitors. */
 public final class TaskLock implements Lock {
   private final Tasks tasks;
-  private final Guard guard;
+  private final TaskMonitor guard;
   // The owner really holds this, so that the simulator can say who waits for whom.
   private final Tasks.Monitor held;
   private int contenders;
@@ -24,7 +24,7 @@ public final class TaskLock implements Lock {
   /** A lock that is free. */
   public TaskLock(Tasks tasks) {
     this.tasks = tasks;
-    this.guard = new Guard(tasks);
+    this.guard = new TaskMonitor(tasks);
     this.held = tasks.newMonitor();
   }
 
@@ -40,7 +40,7 @@ public final class TaskLock implements Lock {
 
   @Override
   public void lockInterruptibly() throws InterruptedException {
-    tryLock(Guard.FOREVER, TimeUnit.NANOSECONDS);
+    tryLock(TaskMonitor.FOREVER, TimeUnit.NANOSECONDS);
   }
 
   @Override
@@ -99,7 +99,7 @@ public final class TaskLock implements Lock {
 
     @Override
     public void await() throws InterruptedException {
-      takeSignal(Guard.FOREVER);
+      takeSignal(TaskMonitor.FOREVER);
     }
 
     @Override

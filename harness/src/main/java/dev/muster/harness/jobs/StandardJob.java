@@ -73,7 +73,7 @@ public record StandardJob(long bytes) implements RankCode {
     }
   }
 
-  /** Once a call has failed, the health query and the next call must tell the same story. */
+  /** Once a call has failed, the health query and the next call must give the same failure. */
   private static void failingForGood(Communicator comm, Runnable calls) {
     try {
       calls.run();
@@ -86,7 +86,8 @@ public record StandardJob(long bytes) implements RankCode {
         if (next.code() == known.code() && next.culprit().equals(known.culprit())) {
           throw first;
         }
-        throw new AssertionError("the story changed from " + known.message() + " to " + next, next);
+        throw new AssertionError(
+            "the failure changed from " + known.message() + " to " + next, next);
       }
       throw new AssertionError("a barrier succeeded after " + first, first);
     }

@@ -29,9 +29,9 @@ final class Injector {
 
   private final Platform platform;
   private final List<Fault> faults;
-  private final Fate fate;
+  private final ProcessControl processControl;
   private final Ledger ledger;
-  private final Map<Fault, Strike> strikes = new LinkedHashMap<>();
+  private final Map<Fault, InjectedFault> injectedFaults = new LinkedHashMap<>();
   private final Map<Integer, Runnable> interrupters = new TreeMap<>();
 
   /** The errors that should have ended a real context, and which its rank goes on getting. */
@@ -43,10 +43,10 @@ final class Injector {
   private volatile @Nullable Endpoint endpoint;
   private volatile boolean over;
 
-  Injector(Platform platform, List<Fault> faults, Fate fate, Ledger ledger) {
+  Injector(Platform platform, List<Fault> faults, ProcessControl processControl, Ledger ledger) {
     this.platform = platform;
     this.faults = List.copyOf(faults);
-    this.fate = fate;
+    this.processControl = processControl;
     this.ledger = ledger;
   }
 
@@ -64,8 +64,10 @@ final class Injector {
     }
   }
 
-  /** Follows the calls that {@link Strike#known} and {@link Strike#locking} depend on. */
-  synchronized void noteResult(Site site, Object[] arguments, @Nullable Object result) {
+  /**
+   * Follows the calls that {@link InjectedFault#known} and {@link InjectedFault#locking} depend on.
+   */
+  synchronized void noteResult(Occurrence site, Object[] arguments, @Nullable Object result) {
     if (result instanceof Sockets.Received received && received.bytes() > 0) {
       addressed.set(site.rank());
     } else if (result instanceof Integer sent && sent > 0 && site.point().equals("sendmsg")) {
@@ -79,8 +81,8 @@ final class Injector {
     over = true;
   }
 
-  synchronized List<Strike> strikes() {
-    return List.copyOf(strikes.values());
+  synchronized List<InjectedFault> injectedFaults() {
+    return List.copyOf(injectedFaults.values());
   }
 
   /**
@@ -88,7 +90,7 @@ final class Injector {
    *
    * @return the effect that the caller must carry out on the call itself, if there is one
    */
-  @Nullable Effect pass(Site site) {
+  @Nullable Effect pass(Occurrence site) {
     Effect onCall =
         stickyErrors.isEmpty() || !needsContext(site.point())
             ? null
@@ -101,7 +103,7 @@ final class Injector {
           && fault.point().equals(site.point())
           && hasTarget(fault.effect())) {
         note(fault);
-        Effect left = strike(fault, site.nthFor(fault) > fault.nth());
+        Effect left = inject(fault, site.nthFor(fault) > fault.nth());
         onCall = onCall instanceof Effect.Fail || left == null ? onCall : left;
       }
     }
@@ -120,21 +122,21 @@ final class Injector {
   }
 
   private void note(Fault fault) {
-    long now = fate.nanoTime();
+    long now = processControl.nanoTime();
     synchronized (this) {
-      strikes.putIfAbsent(
-          fault, new Strike(fault, now, answered.get(fault.rank()), !locks.isEmpty()));
+      injectedFaults.putIfAbsent(
+          fault, new InjectedFault(fault, now, answered.get(fault.rank()), !locks.isEmpty()));
     }
   }
 
-  private @Nullable Effect strike(Fault fault, boolean again) {
+  private @Nullable Effect inject(Fault fault, boolean again) {
     switch (fault.effect()) {
       case Effect.Fail(NativeError error) -> {
         if (again && NativeCalls.isTransient(fault.point(), error)) {
           holdUp(RETRY_COST_NANOS);
         } else if (error instanceof CudaError cuda
             && cuda.isSticky()
-            && !fate.failContext(fault.rank(), cuda)) {
+            && !processControl.failContext(fault.rank(), cuda)) {
           stickyErrors.putIfAbsent(fault.rank(), fault.effect());
         }
         return fault.effect();
@@ -143,15 +145,15 @@ final class Injector {
         return fault.effect();
       }
       case Effect.Delay(Duration time) -> holdUp(time.toNanos());
-      case Effect.Stall _ -> fate.stall();
-      case Effect.Kill _ -> fate.kill();
+      case Effect.Stall _ -> processControl.stall();
+      case Effect.Kill _ -> processControl.kill();
       case Effect.Terminate(Duration grace) -> {
-        fate.killAfter(grace);
+        processControl.killAfter(grace);
         interrupters(_ -> true).forEach(Runnable::run);
       }
       case Effect.Interrupt _ -> interrupters(rank -> rank == fault.rank()).forEach(Runnable::run);
-      case Effect.LoseGpu _ -> fate.loseGpu(fault.rank());
-      case Effect.Outage outage -> fate.suffer(outage);
+      case Effect.LoseGpu _ -> processControl.loseGpu(fault.rank());
+      case Effect.Outage outage -> processControl.suffer(outage);
       case Effect.Intrude(Intrusion how) -> intrude(how);
     }
     return null;
@@ -168,13 +170,13 @@ final class Injector {
     Endpoint target = endpoint;
     if (how == Intrusion.UNLINK) {
       Intruder.remove(
-          fate.outsider(),
+          processControl.outsider(),
           ledger.held().stream()
               .filter(held -> held.resource() == Resource.NAME)
               .map(LedgerEntry::handle)
               .toList());
     } else if (target != null) {
-      Intruder.meddle(fate.outsider(), how, target, () -> over);
+      Intruder.meddle(processControl.outsider(), how, target, () -> over);
     }
   }
 

@@ -13,7 +13,7 @@ final class Ledger {
   private record Key(Resource resource, Object handle) {}
 
   private record Entry(
-      Key key, Site site, boolean ofMuster, @Nullable Throwable stack, String refusal) {}
+      Key key, Occurrence site, boolean ofMuster, @Nullable Throwable stack, String refusal) {}
 
   private static final Set<Resource> COUNTED =
       Set.of(Resource.CONTEXT, Resource.NVML_SESSION, Resource.IPC_MAPPING, Resource.PEER_ACCESS);
@@ -26,7 +26,7 @@ final class Ledger {
     this.withStacks = withStacks;
   }
 
-  synchronized void acquire(Resource resource, Object handle, Site site) {
+  synchronized void acquire(Resource resource, Object handle, Occurrence site) {
     entries.add(
         new Entry(
             new Key(resource, handle),
@@ -91,7 +91,7 @@ final class Ledger {
 
   private static LedgerEntry describe(Entry entry) {
     Object handle = entry.key().handle();
-    Site site = entry.site();
+    Occurrence site = entry.site();
     return new LedgerEntry(
         site.rank(),
         entry.key().resource(),

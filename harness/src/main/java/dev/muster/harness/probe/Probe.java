@@ -60,12 +60,12 @@ public final class Probe {
   private final ThreadLocal<@Nullable Actor> actors = new InheritableThreadLocal<>();
 
   private final Map<Class<?>, Object> singletons = new HashMap<>();
-  private final Journal journal = new Journal();
-  private final Connects connects = new Connects();
+  private final Trace journal = new Trace();
+  private final ConnectFaults connects = new ConnectFaults();
   private final Platform beneath;
   private final Platform platform;
   private final Platform ownPlatform;
-  private final Fate fate;
+  private final ProcessControl processControl;
   private final Actor fallback;
   private final Ledger ledger;
   private final Injector injector;
@@ -78,12 +78,17 @@ public final class Probe {
    * @param defaultRank whose a call is when its thread acts as no rank
    * @param faults those of ranks in other processes never strike
    */
-  public Probe(Platform beneath, int defaultRank, List<Fault> faults, Fate fate, Detail detail) {
+  public Probe(
+      Platform beneath,
+      int defaultRank,
+      List<Fault> faults,
+      ProcessControl processControl,
+      Detail detail) {
     this.beneath = beneath;
-    this.fate = fate;
+    this.processControl = processControl;
     this.fallback = new Actor(defaultRank, "");
     this.ledger = new Ledger(detail == Detail.STACKS);
-    this.injector = new Injector(beneath, faults, fate, ledger);
+    this.injector = new Injector(beneath, faults, processControl, ledger);
     this.keepsCalls = detail != Detail.LEDGER;
     this.countsAnyCall = injector.countsAnyCall();
     this.platform = probedPlatform(false);
@@ -122,10 +127,10 @@ public final class Probe {
    */
   public boolean pass(String point) {
     Actor actor = actor();
-    Site site = journal.count(actor.rank(), point, false);
+    Occurrence site = journal.count(actor.rank(), point, false);
     int place = begin(site, actor);
     Effect effect = injector.pass(site);
-    end(place, Passage.DONE);
+    end(place, TraceEvent.DONE);
     return !(effect instanceof Effect.Absent);
   }
 
@@ -140,13 +145,13 @@ public final class Probe {
   }
 
   /** The faults that have struck, in order. */
-  public List<Strike> strikes() {
-    return injector.strikes();
+  public List<InjectedFault> injectedFaults() {
+    return injector.injectedFaults();
   }
 
   /** The calls and named points so far, in order; none under {@link Detail#LEDGER}. */
-  public List<Passage> passages() {
-    return journal.passages();
+  public List<TraceEvent> traceEvents() {
+    return journal.traceEvents();
   }
 
   private Platform probedPlatform(boolean own) {
@@ -161,7 +166,7 @@ public final class Probe {
     if (known != null) {
       return known;
     }
-    Object part = Operation.of(getter).invoke(beneath, NO_ARGUMENTS);
+    Object part = PlatformMethod.of(getter).invoke(beneath, NO_ARGUMENTS);
     // Words stands for no native call, and is too hot to wrap for nothing.
     if (part == null || !type.isInterface() || type == Words.class) {
       return part;
@@ -174,7 +179,10 @@ public final class Probe {
         type,
         (_, method, given) ->
             intercept(
-                part, Operation.of(method), Objects.requireNonNullElse(given, NO_ARGUMENTS), own));
+                part,
+                PlatformMethod.of(method),
+                Objects.requireNonNullElse(given, NO_ARGUMENTS),
+                own));
   }
 
   /** A plugin's tables are probed as the platform's parts are. */
@@ -187,7 +195,7 @@ public final class Probe {
   }
 
   private @Nullable Object intercept(
-      Object part, Operation operation, Object[] arguments, boolean own) throws Throwable {
+      Object part, PlatformMethod operation, Object[] arguments, boolean own) throws Throwable {
     String call = operation.call();
     if (call == null) {
       return operation.method().getName().equals("once")
@@ -195,12 +203,12 @@ public final class Probe {
           : withPluginProbed(operation.invoke(part, arguments));
     }
     Actor actor = actor();
-    Site site = journal.count(actor.rank(), call, own);
+    Occurrence site = journal.count(actor.rank(), call, own);
     int place = begin(site, actor);
     try {
       Object result = perform(part, operation, arguments, site);
       if (place != NOT_KEPT) {
-        end(place, operation.foundNothing(result) ? Passage.IDLE : Passage.DONE);
+        end(place, operation.foundNothing(result) ? TraceEvent.IDLE : TraceEvent.DONE);
       }
       return result;
     } catch (PlatformException error) {
@@ -210,8 +218,8 @@ public final class Probe {
     }
   }
 
-  private @Nullable Object perform(Object part, Operation operation, Object[] arguments, Site site)
-      throws Throwable {
+  private @Nullable Object perform(
+      Object part, PlatformMethod operation, Object[] arguments, Occurrence site) throws Throwable {
     if (arguments.length == 2 && arguments[1] instanceof Endpoint endpoint) {
       injector.meetsAt(endpoint);
     }
@@ -242,7 +250,7 @@ public final class Probe {
   }
 
   private static @Nullable Object shortened(
-      Object part, Operation operation, Object[] arguments, int bytes) throws Throwable {
+      Object part, PlatformMethod operation, Object[] arguments, int bytes) throws Throwable {
     ByteBuffer buffer = (ByteBuffer) arguments[1];
     int limit = buffer.limit();
     buffer.limit(buffer.position() + Math.min(bytes, buffer.remaining()));
@@ -253,7 +261,7 @@ public final class Probe {
     }
   }
 
-  private Tasks.Task start(Tasks tasks, String name, Runnable body, Site site) {
+  private Tasks.Task start(Tasks tasks, String name, Runnable body, Occurrence site) {
     TaskHandle handle = new TaskHandle(name);
     ledger.acquire(Resource.TASK, handle, site);
     try {
@@ -286,13 +294,13 @@ public final class Probe {
     return Objects.requireNonNullElse(actors.get(), fallback);
   }
 
-  private int begin(Site site, Actor actor) {
-    return keepsCalls ? journal.begin(site, actor.thread(), fate.nanoTime()) : NOT_KEPT;
+  private int begin(Occurrence site, Actor actor) {
+    return keepsCalls ? journal.begin(site, actor.thread(), processControl.nanoTime()) : NOT_KEPT;
   }
 
   private void end(int place, String result) {
     if (place != NOT_KEPT) {
-      journal.end(place, fate.nanoTime(), result);
+      journal.end(place, processControl.nanoTime(), result);
     }
   }
 

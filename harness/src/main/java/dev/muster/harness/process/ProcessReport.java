@@ -2,8 +2,8 @@ package dev.muster.harness.process;
 
 import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Outcome;
-import dev.muster.harness.probe.Passage;
-import dev.muster.harness.probe.Strike;
+import dev.muster.harness.probe.InjectedFault;
+import dev.muster.harness.probe.TraceEvent;
 import dev.muster.platform.Resource;
 import java.util.List;
 import java.util.Optional;
@@ -14,22 +14,22 @@ import java.util.Optional;
  * @param outcomes one for each of its ranks
  * @param held its ledger
  * @param unclosed the communicators that its ranks' code left open, in words
- * @param strikes the faults that struck in it
- * @param passages its calls, if they were recorded
+ * @param injectedFaults the faults that struck in it
+ * @param traceEvents its calls, if they were recorded
  */
 public record ProcessReport(
     List<Outcome> outcomes,
     List<LedgerEntry> held,
     List<String> unclosed,
-    List<Strike> strikes,
-    List<Passage> passages) {
+    List<InjectedFault> injectedFaults,
+    List<TraceEvent> traceEvents) {
   /** Copies the lists. */
   public ProcessReport {
     outcomes = List.copyOf(outcomes);
     held = List.copyOf(held);
     unclosed = List.copyOf(unclosed);
-    strikes = List.copyOf(strikes);
-    passages = List.copyOf(passages);
+    injectedFaults = List.copyOf(injectedFaults);
+    traceEvents = List.copyOf(traceEvents);
   }
 
   /** The report of a process that said nothing: its ranks are unfinished. */
@@ -62,8 +62,8 @@ public record ProcessReport(
         outcomes.stream().map(ProcessReport::killed).toList(),
         held.stream().filter(entry -> entry.resource() == Resource.NAME).toList(),
         List.of(),
-        strikes,
-        passages);
+        injectedFaults,
+        traceEvents);
   }
 
   /** Whether the process was killed. */

@@ -16,8 +16,8 @@ import dev.muster.harness.fault.Fault;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.harness.probe.Detail;
 import dev.muster.harness.process.Assignment;
+import dev.muster.harness.process.ProcessRanks;
 import dev.muster.harness.process.ProcessReport;
-import dev.muster.harness.process.RankHost;
 import dev.muster.harness.worker.Parent;
 import dev.muster.harness.worker.Serialization;
 import dev.muster.platform.Platform;
@@ -48,14 +48,14 @@ public final class RankProcess {
 
   private static volatile @Nullable RankProcess current;
 
-  private final Consumer<Message> parent;
+  private final Consumer<WorkerMessage> parent;
   private final boolean onGpus;
   private final Platform platform;
   private final Map<Integer, Long> contexts = new TreeMap<>();
   private final Set<Optional<Integer>> warm = new HashSet<>();
-  private final Map<Message.Request, CompletableFuture<Boolean>> requests =
+  private final Map<WorkerMessage.Request, CompletableFuture<Boolean>> requests =
       new ConcurrentHashMap<>();
-  private volatile @Nullable RankHost host;
+  private volatile @Nullable ProcessRanks ranksOfRun;
 
   /** What the parent has a worker do. */
   interface Command extends Serializable {
@@ -83,7 +83,7 @@ public final class RankProcess {
     }
   }
 
-  private RankProcess(Consumer<Message> parent, boolean onGpus) {
+  private RankProcess(Consumer<WorkerMessage> parent, boolean onGpus) {
     this.parent = parent;
     this.onGpus = onGpus;
     this.platform = onGpus ? CudaBackend.platform() : HostBackend.platform();
@@ -92,7 +92,7 @@ public final class RankProcess {
   /** Runs commands, after a first message that says whether to use GPUs. */
   public static void main(String[] args) throws InterruptedException {
     Parent pipe = Parent.connect();
-    Consumer<Message> parent = message -> pipe.send(Serialization.write(message));
+    Consumer<WorkerMessage> parent = message -> pipe.send(Serialization.write(message));
     boolean onGpus = Boolean.parseBoolean(pipe.receive());
     while (true) {
       Command command = (Command) Serialization.read(pipe.receive());
@@ -101,7 +101,8 @@ public final class RankProcess {
         command.run(current());
       } catch (MusterException e) {
         Failure why = e.failure();
-        parent.accept(new Message.Refusal(why.code(), why.step(), why.detail(), why.remedy()));
+        parent.accept(
+            new WorkerMessage.Refusal(why.code(), why.step(), why.detail(), why.remedy()));
       }
     }
   }
@@ -122,12 +123,12 @@ public final class RankProcess {
             List.of(),
             Detail.STACKS);
     ((Command) Serialization.read(Serialization.write(start))).run(process);
-    ProcessReport.fromJson(((Message.Report) Serialization.read(sent.take())).report());
+    ProcessReport.fromJson(((WorkerMessage.Report) Serialization.read(sent.take())).report());
   }
 
   /** For a rank's code: sends a value to the parent, for {@link RankProcesses.Finished#answers}. */
   public static void answer(Rank rank, Object value) {
-    current().parent.accept(new Message.Answer(rank.index(), value));
+    current().parent.accept(new WorkerMessage.Answer(rank.index(), value));
   }
 
   /**
@@ -136,7 +137,7 @@ public final class RankProcess {
    */
   public static void awaitCensus(Duration timeout) throws InterruptedException, ExecutionException {
     try {
-      current().request(Message.Request.CENSUS).get(timeout.toNanos(), TimeUnit.NANOSECONDS);
+      current().request(WorkerMessage.Request.CENSUS).get(timeout.toNanos(), TimeUnit.NANOSECONDS);
     } catch (TimeoutException e) {
       throw new MusterException(
           Result.TIMEOUT,
@@ -150,23 +151,23 @@ public final class RankProcess {
     return platform;
   }
 
-  void send(Message message) {
+  void send(WorkerMessage message) {
     parent.accept(message);
   }
 
   /** Asks the parent for something, which is done when the result is. */
-  CompletableFuture<Boolean> request(Message.Request request) {
+  CompletableFuture<Boolean> request(WorkerMessage.Request request) {
     var done = requests.computeIfAbsent(request, _ -> new CompletableFuture<>());
-    send(new Message.Waiting(request));
+    send(new WorkerMessage.Waiting(request));
     return done;
   }
 
-  void resume(Message.Request request) {
+  void resume(WorkerMessage.Request request) {
     Optional.ofNullable(requests.remove(request)).ifPresent(done -> done.complete(true));
   }
 
   String report() {
-    return Objects.requireNonNull(host).report().toJson();
+    return Objects.requireNonNull(ranksOfRun).report().toJson();
   }
 
   /**
@@ -180,11 +181,11 @@ public final class RankProcess {
         device.ifPresent(this::keepContext);
         Options plain = Options.defaults().timeout(WARM_UP_TIME).debug(DebugLevel.NONE);
         Options options = device.map(plain::device).orElseGet(() -> plain.cpu(true));
-        RankHost alone =
-            new RankHost(
+        ProcessRanks alone =
+            new ProcessRanks(
                 platform,
                 this::open,
-                new RealFate(this),
+                new RealProcessControl(this),
                 new Assignment(RealRun.newId(), 1, Map.of(0, options)),
                 new Trial(0, List.of(), Detail.LEDGER));
         alone.start(new StandardJob(Float.BYTES));
@@ -224,31 +225,31 @@ public final class RankProcess {
       Options own = withDevice(rank, run.program().options().get(rank));
       options.put(rank, run.generation() == 0 ? own : own.generation(run.generation()));
     }
-    RealFate fate = new RealFate(this);
-    RankHost started =
-        new RankHost(
+    RealProcessControl processControl = new RealProcessControl(this);
+    ProcessRanks started =
+        new ProcessRanks(
             platform,
             probed -> open(run.program().platform().apply(probed)),
-            fate,
+            processControl,
             new Assignment(UniqueId.parse(run.id()), run.program().options().size(), options),
             new Trial(run.seed(), run.faults().stream().map(Fault::parse).toList(), run.detail()));
-    host = started;
+    ranksOfRun = started;
     started.start(run.program().code());
     // In a group of its own, which the census does not count.
     Thread.ofPlatform()
         .daemon()
         .group(Thread.currentThread().getThreadGroup().getParent())
-        .start(() -> reportTheEnd(started, fate));
+        .start(() -> reportTheEnd(started, processControl));
   }
 
-  private void reportTheEnd(RankHost started, RealFate fate) {
+  private void reportTheEnd(ProcessRanks started, RealProcessControl processControl) {
     try {
       var _ = started.await(Options.MAX_TIMEOUT);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
-    fate.end();
-    send(new Message.Report(report()));
+    processControl.end();
+    send(new WorkerMessage.Report(report()));
   }
 
   private Backend open(Platform probed) {

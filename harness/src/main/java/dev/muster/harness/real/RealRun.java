@@ -136,7 +136,7 @@ final class RealRun {
   /** Has these processes report how things stand. One that cannot is hung. */
   private void askForReports(List<Integer> processes) throws InterruptedException {
     for (int process : processes) {
-      workers.get(process).send(worker -> worker.send(new Message.Report(worker.report())));
+      workers.get(process).send(worker -> worker.send(new WorkerMessage.Report(worker.report())));
     }
     running.addAll(processes);
     follow(REPORT_TIME);
@@ -149,7 +149,7 @@ final class RealRun {
   /** Acts on the process's next message, if one comes at a glance. */
   private void listen(int process) throws InterruptedException {
     Worker worker = workers.get(process);
-    Message message;
+    WorkerMessage message;
     try {
       message = worker.receive(GLANCE).orElse(null);
     } catch (TimeoutException silent) {
@@ -162,19 +162,19 @@ final class RealRun {
         breaches.add(new Breach(Breach.Kind.VIOLATION, what + " ended with status " + status));
         kill(process, silent(process));
       }
-      case Message.Dying(String report) -> {
+      case WorkerMessage.Dying(String report) -> {
         // First, since its other threads are still running.
         worker.jvm.kill();
         kill(process, ProcessReport.fromJson(report));
       }
-      case Message.Report(String report) -> record(process, ProcessReport.fromJson(report));
-      case Message.Answer(int rank, Object value) -> answers.put(rank, value);
-      case Message.Waiting(Message.Request request) -> serve(process, request);
+      case WorkerMessage.Report(String report) -> record(process, ProcessReport.fromJson(report));
+      case WorkerMessage.Answer(int rank, Object value) -> answers.put(rank, value);
+      case WorkerMessage.Waiting(WorkerMessage.Request request) -> serve(process, request);
       default -> throw new IllegalStateException("a worker sent " + message);
     }
   }
 
-  private void serve(int process, Message.Request request) throws InterruptedException {
+  private void serve(int process, WorkerMessage.Request request) throws InterruptedException {
     switch (request) {
       case STALL -> workers.get(process).stop();
       case PARTITION -> {

@@ -48,7 +48,7 @@ final class Worker implements AutoCloseable {
       throws InterruptedException {
     for (int i = 0; i < workers.size(); i++) {
       RankProcess.Query<T> query = queries.apply(i);
-      workers.get(i).send(process -> process.send(new Message.Reply(query.ask(process))));
+      workers.get(i).send(process -> process.send(new WorkerMessage.Reply(query.ask(process))));
     }
     List<T> results = new ArrayList<>();
     for (Worker worker : workers) {
@@ -62,12 +62,12 @@ final class Worker implements AutoCloseable {
   }
 
   /** Its next message, or nothing if it has ended. */
-  Optional<Message> receive(Duration timeout) throws InterruptedException, TimeoutException {
-    return jvm.receive(timeout).map(text -> (Message) Serialization.read(text));
+  Optional<WorkerMessage> receive(Duration timeout) throws InterruptedException, TimeoutException {
+    return jvm.receive(timeout).map(text -> (WorkerMessage) Serialization.read(text));
   }
 
   /** Lets the threads go on that wait for a request. */
-  void resume(Message.Request request) {
+  void resume(WorkerMessage.Request request) {
     send(process -> process.resume(request));
   }
 
@@ -98,7 +98,7 @@ final class Worker implements AutoCloseable {
       }
       var _ = stopper.onExit().join();
       stopper = null;
-      resume(Message.Request.STALL);
+      resume(WorkerMessage.Request.STALL);
     }
   }
 
@@ -112,10 +112,10 @@ final class Worker implements AutoCloseable {
   private Object reply() throws InterruptedException {
     String trouble;
     try {
-      Message message = receive(ANSWER_TIME).orElse(null);
-      if (message instanceof Message.Reply(Object result)) {
+      WorkerMessage message = receive(ANSWER_TIME).orElse(null);
+      if (message instanceof WorkerMessage.Reply(Object result)) {
         return result;
-      } else if (message instanceof Message.Refusal refusal) {
+      } else if (message instanceof WorkerMessage.Refusal refusal) {
         throw new MusterException(
             refusal.code(), refusal.step(), refusal.detail(), refusal.remedy());
       }

@@ -3,7 +3,7 @@ package dev.muster.harness.sweep;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.NativeCalls;
-import dev.muster.harness.probe.Passage;
+import dev.muster.harness.probe.TraceEvent;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -26,25 +26,29 @@ record Point(int rank, String name, int nth, boolean own) {
    * The places that these passes offer. While a thread only polls, finding nothing, each of its
    * calls counts once, with those that prepare it: the later ones meet the same state.
    */
-  static List<Point> among(List<Passage> passages, boolean ownOnly) {
+  static List<Point> among(List<TraceEvent> traceEvents, boolean ownOnly) {
     Map<String, Lane> lanes = new LinkedHashMap<>();
     List<Point> points = new ArrayList<>();
-    for (Passage passage : passages) {
-      boolean own = ownOnly && NativeCalls.names().contains(passage.point());
-      if (own && passage.ownNth() == 0) {
+    for (TraceEvent traceEvent : traceEvents) {
+      boolean own = ownOnly && NativeCalls.names().contains(traceEvent.point());
+      if (own && traceEvent.ownNth() == 0) {
         continue;
       }
       Lane lane =
           lanes.computeIfAbsent(
-              passage.rank() + " " + passage.thread(),
+              traceEvent.rank() + " " + traceEvent.thread(),
               _ -> new Lane(new HashSet<>(), new ArrayList<>()));
       Point point =
-          new Point(passage.rank(), passage.point(), own ? passage.ownNth() : passage.nth(), own);
+          new Point(
+              traceEvent.rank(),
+              traceEvent.point(),
+              own ? traceEvent.ownNth() : traceEvent.nth(),
+              own);
       lane.preparing().add(point);
       if (point.isPrivate()) {
         continue;
       }
-      boolean busy = !passage.result().equals(Passage.IDLE);
+      boolean busy = !traceEvent.result().equals(TraceEvent.IDLE);
       if (busy) {
         lane.polled().clear();
       }

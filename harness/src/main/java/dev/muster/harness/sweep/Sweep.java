@@ -184,8 +184,8 @@ public final class Sweep {
    */
   public SweepReport run() {
     try (Runner _ = settings.runner;
-        Workers workers = new Workers(settings.threads)) {
-      return new Campaign(settings, workers).run();
+        OrderedExecutor workers = new OrderedExecutor(settings.threads)) {
+      return new SweepExecution(settings, workers).run();
     }
   }
 

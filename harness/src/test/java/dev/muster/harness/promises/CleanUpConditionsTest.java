@@ -66,7 +66,7 @@ class CleanUpConditionsTest {
     Run run = Scenario.of(code).ranks(3).run("1:@forked=kill");
 
     assertThatRun(run).keptEveryPromise().failedWith(Result.REMOTE_ERROR, 0).blamed(1);
-    assertThat(run.outcome(0).endedNanos() - run.strikes().getFirst().nanos())
+    assertThat(run.outcome(0).endedNanos() - run.injectedFaults().getFirst().nanos())
         .isLessThan(100_000_000);
   }
 

@@ -43,7 +43,7 @@ class FieldConditionsTest {
   }
 
   private static void assertAllEndedWithin(Run run, Duration time) {
-    long start = run.passages().getFirst().startNanos();
+    long start = run.traceEvents().getFirst().startNanos();
     assertThat(run.outcomes())
         .allSatisfy(rank -> assertThat(rank.endedNanos() - start).isLessThan(time.toNanos()));
   }

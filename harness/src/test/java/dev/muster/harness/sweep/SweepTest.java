@@ -51,7 +51,9 @@ class SweepTest {
     Scenario scenario =
         Scenario.of(rank -> rank.platform().descriptors().close(rank.platform().sockets().create()))
             .check(
-                run -> run.strikes().forEach(s -> tried.add(s.fault() + " " + run.trial().seed())));
+                run ->
+                    run.injectedFaults()
+                        .forEach(s -> tried.add(s.fault() + " " + run.trial().seed())));
 
     SweepReport report =
         Sweep.of(scenario)
@@ -91,8 +93,8 @@ class SweepTest {
   }
 
   private static Finding shrunk(Scenario scenario, String faults) {
-    Examiner examiner = new Examiner(scenario.runner(), Set.of());
-    return Shrinker.shrink(examiner, List.of(), examiner.judge(scenario.run(faults)), 1);
+    TrialJudge examiner = new TrialJudge(scenario.runner(), Set.of());
+    return FailureMinimizer.shrink(examiner, List.of(), examiner.judge(scenario.run(faults)), 1);
   }
 
   @Test

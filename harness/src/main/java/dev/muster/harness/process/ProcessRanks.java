@@ -8,8 +8,8 @@ import dev.muster.harness.Rank;
 import dev.muster.harness.RankCode;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
-import dev.muster.harness.probe.Fate;
 import dev.muster.harness.probe.Probe;
+import dev.muster.harness.probe.ProcessControl;
 import dev.muster.harness.support.Causes;
 import dev.muster.harness.support.Frames;
 import dev.muster.platform.Platform;
@@ -36,16 +36,16 @@ import org.jspecify.annotations.Nullable;
  * Runs one process's ranks under a {@link Probe}, on any platform. The ranks are threads that share
  * a backend, which the last of them closes. Thread-safe.
  */
-public final class RankHost {
+public final class ProcessRanks {
   private final Platform beneath;
   private final Function<Platform, Backend> opener;
   private final Assignment assignment;
-  private final Fate fate;
+  private final ProcessControl processControl;
   private final Probe probe;
   private final OpenCommunicators communicators;
   private final Tasks.Monitor opening;
   private final Map<Integer, Outcome> outcomes = new TreeMap<>();
-  private final List<HostedRank> ranks = new ArrayList<>();
+  private final List<ProbedRank> ranks = new ArrayList<>();
   private final List<Tasks.Task> threads = new ArrayList<>();
   private @Nullable Backend backend;
   private List<String> unclosed = List.of();
@@ -57,17 +57,17 @@ public final class RankHost {
    *
    * @param opener makes the backend on the probed platform, when a rank first asks for it
    */
-  public RankHost(
+  public ProcessRanks(
       Platform platform,
       Function<Platform, Backend> opener,
-      Fate fate,
+      ProcessControl processControl,
       Assignment assignment,
       Trial trial) {
     trial.requireRanksBelow(assignment.ranks());
     Set<Integer> here = assignment.options().keySet();
     this.beneath = platform;
     this.opener = opener;
-    this.fate = fate;
+    this.processControl = processControl;
     this.assignment = assignment;
     this.opening = platform.tasks().newMonitor();
     this.running = here.size();
@@ -76,7 +76,7 @@ public final class RankHost {
             platform,
             Collections.min(here),
             trial.faults().stream().filter(fault -> here.contains(fault.rank())).toList(),
-            fate,
+            processControl,
             trial.detail());
     this.communicators = new OpenCommunicators(probe::rank);
   }
@@ -116,7 +116,7 @@ public final class RankHost {
     return finished;
   }
 
-  /** How things stand. It makes no platform call, so {@link Fate} may ask for it. */
+  /** How things stand. It makes no platform call, so {@link ProcessControl} may ask for it. */
   public synchronized ProcessReport report() {
     List<Outcome> all = new ArrayList<>();
     for (int index : assignment.options().keySet()) {
@@ -125,12 +125,13 @@ public final class RankHost {
           ranks.stream()
               .filter(rank -> rank.index() == index)
               .findAny()
-              .flatMap(HostedRank::joined);
+              .flatMap(ProbedRank::joined);
       all.add(
           new Outcome(
               index, ended.ending(), ended.failure(), ended.message(), ended.endedNanos(), joined));
     }
-    return new ProcessReport(all, probe.held(), unclosed, probe.strikes(), probe.passages());
+    return new ProcessReport(
+        all, probe.held(), unclosed, probe.injectedFaults(), probe.traceEvents());
   }
 
   /** Whether a task that the process started is still running. */
@@ -157,7 +158,7 @@ public final class RankHost {
   private void run(int index, RankCode code) {
     probe.actAs(index);
     probe.onInterrupt(index, () -> interrupt(index));
-    HostedRank rank = new HostedRank(this, assignment, index);
+    ProbedRank rank = new ProbedRank(this, assignment, index);
     synchronized (this) {
       ranks.add(rank);
     }
@@ -224,7 +225,7 @@ public final class RankHost {
       Optional<Failure> failure = Causes.failureBehind(thrown);
       Optional<Throwable> bug =
           Stream.concat(Stream.of(thrown), Arrays.stream(thrown.getSuppressed()))
-              .filter(RankHost::isBug)
+              .filter(ProcessRanks::isBug)
               .findFirst();
       return bug.isPresent()
           ? ended(rank, Ending.WRONG, Optional.empty(), withPlace(bug.get()))
@@ -237,7 +238,8 @@ public final class RankHost {
   }
 
   private Outcome ended(Rank rank, Ending ending, Optional<Failure> failure, String message) {
-    return new Outcome(rank.index(), ending, failure, message, fate.nanoTime(), Optional.empty());
+    return new Outcome(
+        rank.index(), ending, failure, message, processControl.nanoTime(), Optional.empty());
   }
 
   private static boolean isBug(Throwable thrown) {

@@ -11,7 +11,7 @@ import java.time.Duration;
  *
  * <p>Each method is called on the thread that met the fault, once the fault is on record.
  */
-public interface Fate {
+public interface ProcessControl {
   /** Ends the process as {@code SIGKILL} does. Does not return. */
   void kill();
 

@@ -6,7 +6,7 @@ import dev.muster.harness.process.ProcessReport;
 import java.io.Serializable;
 
 /** What a {@link RankProcess} tells its parent. A report is a {@link ProcessReport} as JSON. */
-sealed interface Message extends Serializable {
+sealed interface WorkerMessage extends Serializable {
   /** What a thread of the process may wait for the parent to do. */
   enum Request {
     /** To stop the process, until all others have finished. */
@@ -18,20 +18,20 @@ sealed interface Message extends Serializable {
   }
 
   /** The result of a query. */
-  record Reply(Object result) implements Message {}
+  record Reply(Object result) implements WorkerMessage {}
 
   /** The {@link MusterException} that a command threw. */
-  record Refusal(Result code, String step, String detail, String remedy) implements Message {}
+  record Refusal(Result code, String step, String detail, String remedy) implements WorkerMessage {}
 
   /** See {@link RankProcess#answer}. */
-  record Answer(int rank, Object value) implements Message {}
+  record Answer(int rank, Object value) implements WorkerMessage {}
 
   /** A thread waits for {@link RankProcess#resume}. */
-  record Waiting(Request request) implements Message {}
+  record Waiting(Request request) implements WorkerMessage {}
 
   /** A fault calls for {@code SIGKILL}, which a JVM cannot send itself. */
-  record Dying(String report) implements Message {}
+  record Dying(String report) implements WorkerMessage {}
 
   /** Its ranks have ended, or it was asked how they stand. */
-  record Report(String report) implements Message {}
+  record Report(String report) implements WorkerMessage {}
 }

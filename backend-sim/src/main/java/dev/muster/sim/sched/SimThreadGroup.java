@@ -5,7 +5,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The threads of one process. */
-public final class Crew {
+public final class SimThreadGroup {
   /** What the process wants to hear of its threads. */
   public interface Listener {
     /** A thread's body returned, or threw this. Not called once the crew is dead. */
@@ -18,7 +18,7 @@ public final class Crew {
   boolean stopped;
   boolean dead;
 
-  public Crew(String name, Listener listener) {
+  public SimThreadGroup(String name, Listener listener) {
     this.name = name;
     this.listener = listener;
   }

@@ -6,7 +6,7 @@ import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
 import dev.muster.harness.probe.Detail;
-import dev.muster.harness.probe.Strike;
+import dev.muster.harness.probe.InjectedFault;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -20,8 +20,8 @@ import java.util.function.IntFunction;
 import java.util.stream.Stream;
 
 /** One sweep under way. Each piece of work follows from the seed and its own number alone. */
-final class Campaign {
-  private record Recording(Verdict verdict, List<Point> points, List<Fault> missed) {}
+final class SweepExecution {
+  private record Recording(TrialResult verdict, List<Point> points, List<Fault> missed) {}
 
   private static final int LEAST_SIMULATED_RECORDINGS = 4;
   private static final int LEAST_SECOND_FAULTS_PER_FIRST = 8;
@@ -29,21 +29,21 @@ final class Campaign {
   private static final int REPEAT_ONE_IN = 100;
 
   private final SweepSettings settings;
-  private final Workers workers;
-  private final Examiner examiner;
-  private final FaultMenu menu;
-  private final Tally tally = new Tally();
+  private final OrderedExecutor workers;
+  private final TrialJudge trialJudge;
+  private final FaultCatalog catalog;
+  private final SweepCounts tally = new SweepCounts();
   // For each point, the seeds under which a clean run passes it.
   private final Map<Point, List<Long>> seeds = new LinkedHashMap<>();
   private final List<Point> points = new ArrayList<>();
   private double share = 1;
   private boolean stopped;
 
-  Campaign(SweepSettings settings, Workers workers) {
+  SweepExecution(SweepSettings settings, OrderedExecutor workers) {
     this.settings = settings;
     this.workers = workers;
-    this.examiner = new Examiner(settings.runner, settings.ignored);
-    this.menu = new FaultMenu(settings.runner.layout(), settings.runner.timeout());
+    this.trialJudge = new TrialJudge(settings.runner, settings.ignored);
+    this.catalog = new FaultCatalog(settings.runner.layout(), settings.runner.timeout());
   }
 
   SweepReport run() {
@@ -68,15 +68,15 @@ final class Campaign {
 
   private void recordCleanRuns() {
     int least = settings.runner.isSimulated() ? LEAST_SIMULATED_RECORDINGS : 1;
-    List<Verdict> verdicts = new ArrayList<>();
+    List<TrialResult> verdicts = new ArrayList<>();
     List<Fault> missed = new ArrayList<>(settings.always);
     workers.forEach(
         Math.max(least, settings.schedules),
         index -> {
           Run run = settings.runner.run(trial(settings.seed + index, Detail.CALLS, List.of()));
           return new Recording(
-              examiner.judgeAndRepeat(run),
-              Point.among(run.passages(), settings.ownCallsOnly),
+              trialJudge.judgeAndRepeat(run),
+              Point.among(run.traceEvents(), settings.ownCallsOnly),
               run.missedFaults());
         },
         recording -> {
@@ -95,22 +95,22 @@ final class Campaign {
           new Breach(
               Breach.Kind.MISSED_FAULT,
               "the ranks never reached " + missed + "; check the point's name and count");
-      verdicts.replaceAll(verdict -> new Verdict(verdict.trial(), breach));
+      verdicts.replaceAll(verdict -> new TrialResult(verdict.trial(), breach));
     }
     count(verdicts);
     points.addAll(seeds.keySet());
   }
 
   /** Each fault takes the next schedules in turn, so that even one each covers them all. */
-  private List<Verdict> singleFaults(int index) {
+  private List<TrialResult> singleFaults(int index) {
     Point point = points.get(index);
     List<Long> passing = seedsOf(point);
-    List<Verdict> verdicts = new ArrayList<>();
+    List<TrialResult> verdicts = new ArrayList<>();
     int turn = index;
     for (Fault fault : thinned(point, random(0, index))) {
       for (int i = 0; i < Math.min(settings.schedules, passing.size()); i++) {
         long seed = passing.get(turn++ % passing.size());
-        verdicts.add(examiner.judge(trial(seed, Detail.LEDGER, List.of(fault))));
+        verdicts.add(trialJudge.judge(trial(seed, Detail.LEDGER, List.of(fault))));
         if (stops(verdicts.getLast())) {
           return verdicts;
         }
@@ -123,7 +123,7 @@ final class Campaign {
     List<Fault> faults = new ArrayList<>();
     for (FaultKind kind : settings.kinds) {
       if (isNeverThinned(point, kind) || random.nextDouble() < share) {
-        faults.addAll(menu.at(point, kind));
+        faults.addAll(catalog.at(point, kind));
       }
     }
     return faults;
@@ -133,7 +133,7 @@ final class Campaign {
     long all = 0;
     for (Point point : points) {
       for (FaultKind kind : settings.kinds) {
-        all += isNeverThinned(point, kind) ? 0 : menu.at(point, kind).size();
+        all += isNeverThinned(point, kind) ? 0 : catalog.at(point, kind).size();
       }
     }
     return (double) Sweep.THINNED_RUNS / Math.max(1, all);
@@ -147,27 +147,27 @@ final class Campaign {
             || (kind == FaultKind.KILL && !point.isPrivate()));
   }
 
-  private List<Verdict> secondFaults(int index, int most) {
+  private List<TrialResult> secondFaults(int index, int most) {
     SplittableRandom random = random(1, index);
     // Most faults are survived, and leave nothing to clean up: look for one that is not.
-    List<Verdict> verdicts = new ArrayList<>();
+    List<TrialResult> verdicts = new ArrayList<>();
     for (int attempt = 0; attempt < most && !points.isEmpty(); attempt++) {
       Point point = pick(points, random);
-      List<Fault> firsts = menu.at(point, settings.kinds);
+      List<Fault> firsts = catalog.at(point, settings.kinds);
       if (firsts.isEmpty()) {
         continue;
       }
       Fault first = pick(firsts, random);
       long seed = pick(seedsOf(point), random);
       Run run = settings.runner.run(trial(seed, Detail.CALLS, List.of(first)));
-      verdicts.add(examiner.judge(run));
+      verdicts.add(trialJudge.judge(run));
       if (verdicts.getLast().failed()) {
         break;
       } else if (!run.succeeded()) {
         List<Fault> seconds = duringCleanUp(run, first);
         while (verdicts.size() < most && !seconds.isEmpty() && !stops(verdicts.getLast())) {
           Fault second = seconds.remove(random.nextInt(seconds.size()));
-          verdicts.add(examiner.judge(trial(seed, Detail.LEDGER, List.of(first, second))));
+          verdicts.add(trialJudge.judge(trial(seed, Detail.LEDGER, List.of(first, second))));
         }
         break;
       }
@@ -177,24 +177,24 @@ final class Campaign {
 
   private List<Fault> duringCleanUp(Run run, Fault first) {
     long struck =
-        run.strikes().stream()
-            .filter(strike -> strike.fault().equals(first))
-            .mapToLong(Strike::nanos)
+        run.injectedFaults().stream()
+            .filter(injected -> injected.fault().equals(first))
+            .mapToLong(InjectedFault::nanos)
             .findAny()
             .orElse(Long.MAX_VALUE);
     List<Fault> faults = new ArrayList<>();
     for (Point point :
         Point.among(
-            run.passages().stream().filter(pass -> pass.startNanos() >= struck).toList(),
+            run.traceEvents().stream().filter(pass -> pass.startNanos() >= struck).toList(),
             settings.ownCallsOnly)) {
       if (!point.equals(new Point(first.rank(), first.point(), first.nth(), first.own()))) {
-        faults.addAll(menu.at(point, settings.kinds));
+        faults.addAll(catalog.at(point, settings.kinds));
       }
     }
     return faults;
   }
 
-  private List<Verdict> explore(int index) {
+  private List<TrialResult> explore(int index) {
     SplittableRandom random = random(2, index);
     Set<FaultKind> kinds = EnumSet.noneOf(FaultKind.class);
     for (FaultKind kind : settings.kinds) {
@@ -204,7 +204,8 @@ final class Campaign {
     }
     List<Fault> faults = new ArrayList<>();
     for (int left = random.nextInt(MOST_EXPLORED_FAULTS + 1); left > 0; left--) {
-      List<Fault> applicable = points.isEmpty() ? List.of() : menu.at(pick(points, random), kinds);
+      List<Fault> applicable =
+          points.isEmpty() ? List.of() : catalog.at(pick(points, random), kinds);
       if (!applicable.isEmpty()) {
         faults.add(pick(applicable, random));
       }
@@ -212,17 +213,18 @@ final class Campaign {
     // An odd seed is a PCT schedule, which three runs in four get.
     long seed = random.nextLong(1L << 40) | (random.nextBoolean() ? 1 : 0);
     Run run = settings.runner.run(trial(seed, Detail.LEDGER, faults));
-    return List.of(index % REPEAT_ONE_IN == 0 ? examiner.judgeAndRepeat(run) : examiner.judge(run));
+    return List.of(
+        index % REPEAT_ONE_IN == 0 ? trialJudge.judgeAndRepeat(run) : trialJudge.judge(run));
   }
 
   private List<Finding> shrink() {
-    List<Verdict> failures = tally.distinctFailures();
+    List<TrialResult> failures = tally.distinctFailures();
     List<Finding> findings = new ArrayList<>();
     workers.forEach(
         failures.size(),
         index ->
-            Shrinker.shrink(
-                examiner,
+            FailureMinimizer.shrink(
+                trialJudge,
                 settings.always,
                 failures.get(index),
                 tally.occurrences(failures.get(index))),
@@ -235,7 +237,7 @@ final class Campaign {
     return findings;
   }
 
-  private void stage(String name, int pieces, IntFunction<List<Verdict>> work) {
+  private void stage(String name, int pieces, IntFunction<List<TrialResult>> work) {
     long[] done = {0};
     workers.forEach(
         stopped ? 0 : pieces,
@@ -249,14 +251,14 @@ final class Campaign {
         });
   }
 
-  private void count(List<Verdict> verdicts) {
-    for (Verdict verdict : verdicts) {
+  private void count(List<TrialResult> verdicts) {
+    for (TrialResult verdict : verdicts) {
       tally.add(verdict);
       stopped |= stops(verdict);
     }
   }
 
-  private boolean stops(Verdict verdict) {
+  private boolean stops(TrialResult verdict) {
     return verdict.endsTheSweep() || (settings.stopAtFirst && verdict.failed());
   }
 

@@ -6,21 +6,21 @@ import java.util.List;
 import java.util.Map;
 
 /** Numbers one process's passes through points, and keeps them if asked to. Thread-safe. */
-final class Journal {
+final class Trace {
   private final Map<Integer, Map<String, int[]>> counts = new HashMap<>();
-  private final List<Passage> passages = new ArrayList<>();
+  private final List<TraceEvent> traceEvents = new ArrayList<>();
 
   /** Counts a pass, which the rank's {@code own} code or else Muster makes. */
-  synchronized Site count(int rank, String point, boolean own) {
+  synchronized Occurrence count(int rank, String point, boolean own) {
     int[] passes =
         counts.computeIfAbsent(rank, _ -> new HashMap<>()).computeIfAbsent(point, _ -> new int[2]);
-    return new Site(rank, point, ++passes[0], own ? ++passes[1] : 0);
+    return new Occurrence(rank, point, ++passes[0], own ? ++passes[1] : 0);
   }
 
   /** Keeps a pass that has begun, and returns its place for {@link #end}. */
-  synchronized int begin(Site site, String thread, long nanos) {
-    passages.add(
-        new Passage(
+  synchronized int begin(Occurrence site, String thread, long nanos) {
+    traceEvents.add(
+        new TraceEvent(
             site.rank(),
             thread,
             site.point(),
@@ -28,15 +28,15 @@ final class Journal {
             site.ownNth(),
             nanos,
             nanos,
-            Passage.UNFINISHED));
-    return passages.size() - 1;
+            TraceEvent.UNFINISHED));
+    return traceEvents.size() - 1;
   }
 
   synchronized void end(int place, long nanos, String result) {
-    Passage begun = passages.get(place);
-    passages.set(
+    TraceEvent begun = traceEvents.get(place);
+    traceEvents.set(
         place,
-        new Passage(
+        new TraceEvent(
             begun.rank(),
             begun.thread(),
             begun.point(),
@@ -47,7 +47,7 @@ final class Journal {
             result));
   }
 
-  synchronized List<Passage> passages() {
-    return List.copyOf(passages);
+  synchronized List<TraceEvent> traceEvents() {
+    return List.copyOf(traceEvents);
   }
 }

@@ -7,7 +7,7 @@ import dev.muster.harness.fault.Fault;
  *
  * @param ownNth its number among the calls that the rank's code made itself; 0 for one of Muster's
  */
-record Site(int rank, String point, int nth, int ownNth) {
+record Occurrence(int rank, String point, int nth, int ownNth) {
   /** Its number as a fault counts. */
   int nthFor(Fault fault) {
     return fault.own() ? ownNth : nth;

@@ -8,11 +8,11 @@ import java.util.Set;
 import java.util.regex.Pattern;
 
 /** A trial, and the breaches that count against it. */
-record Verdict(Trial trial, List<Breach> breaches, Set<Excuse> excuses) {
+record TrialResult(Trial trial, List<Breach> breaches, Set<Excuse> excuses) {
   private static final Pattern NUMBERS = Pattern.compile("0x\\p{XDigit}+|\\p{XDigit}{8,}|\\d+");
   private static final int SIGNATURE_LENGTH = 160;
 
-  Verdict(Trial trial, Breach breach) {
+  TrialResult(Trial trial, Breach breach) {
     this(trial, List.of(breach), Set.of());
   }
 

@@ -21,25 +21,25 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** A method of a platform's part, and what its annotations say that a call of it means. */
-record Operation(
+record PlatformMethod(
     Method method,
     @Nullable String call,
     @Nullable Acquires acquires,
     @Nullable Resource releases) {
-  private static final Map<Method, Operation> KNOWN = new ConcurrentHashMap<>();
+  private static final Map<Method, PlatformMethod> KNOWN = new ConcurrentHashMap<>();
   private static final String NO_HANDLE = "session";
 
-  static Operation of(Method method) {
-    Operation known = KNOWN.get(method);
-    return known != null ? known : KNOWN.computeIfAbsent(method, Operation::read);
+  static PlatformMethod of(Method method) {
+    PlatformMethod known = KNOWN.get(method);
+    return known != null ? known : KNOWN.computeIfAbsent(method, PlatformMethod::read);
   }
 
-  private static Operation read(Method method) {
+  private static PlatformMethod read(Method method) {
     // Spares each call the check of its caller.
     var _ = method.trySetAccessible();
     Call call = method.getAnnotation(Call.class);
     Releases releases = method.getAnnotation(Releases.class);
-    return new Operation(
+    return new PlatformMethod(
         method,
         call == null ? null : call.value(),
         method.getAnnotation(Acquires.class),
@@ -55,7 +55,7 @@ record Operation(
   }
 
   /** Enters a call that succeeded. */
-  void book(Ledger ledger, Site site, Object[] arguments, @Nullable Object result) {
+  void book(Ledger ledger, Occurrence site, Object[] arguments, @Nullable Object result) {
     if (releases != null) {
       ledger.release(releases, released(arguments), site.rank());
     }
@@ -74,7 +74,7 @@ record Operation(
   }
 
   /** Enters a call that failed. */
-  void bookFailure(Ledger ledger, Site site, Object[] arguments, PlatformException error) {
+  void bookFailure(Ledger ledger, Occurrence site, Object[] arguments, PlatformException error) {
     if (releases == Resource.NAME && error.is(Errno.ENOENT)) {
       ledger.release(releases, released(arguments), site.rank());
     } else if (releases != null) {

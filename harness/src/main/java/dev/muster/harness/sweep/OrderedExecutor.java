@@ -11,13 +11,13 @@ import java.util.function.IntFunction;
 import java.util.function.Predicate;
 
 /** Does numbered pieces of work side by side, and hands their results over in order. */
-final class Workers implements AutoCloseable {
+final class OrderedExecutor implements AutoCloseable {
   private static final int QUEUED_PER_THREAD = 8;
 
   private final ExecutorService pool;
   private final int window;
 
-  Workers(int threads) {
+  OrderedExecutor(int threads) {
     this.pool =
         Executors.newFixedThreadPool(
             threads, Thread.ofPlatform().daemon().name("sweep-", 0).factory());

@@ -10,7 +10,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 
 /** Whole messages, in order, over one socket. It moves only while it is asked about one. */
-final class Pipe {
+final class MessageSocket {
   /** A message on its way in or out. */
   static final class Message {
     final ByteBuffer length = ByteBuffer.allocate(Integer.BYTES);
@@ -30,7 +30,7 @@ final class Pipe {
   private final Deque<Message> outgoing = new ArrayDeque<>();
   private final Deque<Message> incoming = new ArrayDeque<>();
 
-  Pipe(Platform platform, int socket) {
+  MessageSocket(Platform platform, int socket) {
     this.platform = platform;
     this.socket = socket;
   }

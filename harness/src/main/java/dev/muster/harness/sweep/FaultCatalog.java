@@ -14,7 +14,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** The faults of each kind that apply at a point of one job. */
-record FaultMenu(Layout layout, Duration timeout) {
+record FaultCatalog(Layout layout, Duration timeout) {
   private static final Set<String> MEETING_CALLS = Set.of("bind", "listen", "connect", "accept4");
   private static final int LASTING_SHORT_BYTES = 7;
   private static final Duration LONGEST_DELAY = Duration.ofMillis(60);

@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The work in one context: what must wait for what, and the multiprocessors that it shares. */
-final class Engine {
+final class WorkQueues {
 
   /** Kernels that wait for room. */
   final WaitQueue roomFreed = new WaitQueue();
@@ -41,12 +41,12 @@ final class Engine {
   private int nextQueue;
   private int resident;
 
-  Engine(Session session, Device device) {
-    client = session.client;
+  WorkQueues(DriverState driverState, Device device) {
+    client = driverState.client;
     host = client.races().host();
     finished = host.fork();
     finishedBlocking = host.fork();
-    queueTails = new Work[session.hardwareQueues()];
+    queueTails = new Work[driverState.hardwareQueues()];
     nextQueue = anyQueue();
     capacity = device.spec.multiprocessors();
   }

@@ -5,14 +5,14 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /** A monitor, with the waits that the classes of this package need. */
-final class Guard {
+final class TaskMonitor {
   /** A time-out that never comes. */
   static final long FOREVER = Long.MAX_VALUE;
 
   private final Tasks tasks;
   private final Tasks.Monitor monitor;
 
-  Guard(Tasks tasks) {
+  TaskMonitor(Tasks tasks) {
     this.tasks = tasks;
     this.monitor = tasks.newMonitor();
   }

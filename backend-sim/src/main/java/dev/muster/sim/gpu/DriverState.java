@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the driver knows of one process, and the checks with which its calls begin. */
-final class Session {
+final class DriverState {
   private static final int USUAL_QUEUES = 8;
   private static final int MOST_QUEUES = 32;
 
@@ -33,7 +33,7 @@ final class Session {
   final Devices devices;
   final ProcessView view;
   final AddressSpace space;
-  final TreeMap<Long, Registration> registrations = new TreeMap<>();
+  final TreeMap<Long, HostRegistration> registrations = new TreeMap<>();
 
   /** Primary contexts by ordinal. One keeps its handle when it is destroyed and made again. */
   final Map<Integer, Context> contexts = new TreeMap<>();
@@ -54,7 +54,7 @@ final class Session {
   private boolean started;
   private boolean ended;
 
-  Session(Client client, Devices devices, ProcessView view, AddressSpace space) {
+  DriverState(Client client, Devices devices, ProcessView view, AddressSpace space) {
     this.client = client;
     this.devices = devices;
     this.view = view;
@@ -227,7 +227,7 @@ final class Session {
     return get(handle, type, noun, CudaError.INVALID_HANDLE);
   }
 
-  @Nullable Registration registrationAt(long address) {
+  @Nullable HostRegistration registrationAt(long address) {
     var below = registrations.floorEntry(address);
     return below == null || address >= below.getValue().end() ? null : below.getValue();
   }

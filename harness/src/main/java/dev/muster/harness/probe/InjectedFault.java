@@ -11,4 +11,4 @@ import dev.muster.harness.fault.Fault;
  *     tell its death from its being late
  * @param locking whether its process held a file lock, which other processes may need
  */
-public record Strike(Fault fault, long nanos, boolean known, boolean locking) {}
+public record InjectedFault(Fault fault, long nanos, boolean known, boolean locking) {}

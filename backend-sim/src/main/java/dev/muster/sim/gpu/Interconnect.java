@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * The links of one host, which count the bytes that they carry and say when those arrive. Each link
  * serves transfers in turn, and a transfer ends when the last link on its way has served it.
  */
-final class Links {
+final class Interconnect {
   private static final int HOST = GpuTraffic.HOST;
   private static final double HOST_LATENCY_NANOS = 2000;
 
@@ -46,7 +46,7 @@ final class Links {
   /** For host memory, the GPU that last wrote the bytes from each offset to the next. */
   private final Map<Pages, NavigableMap<Long, Integer>> writers = new WeakHashMap<>();
 
-  Links(Machine machine, Scheduler scheduler) {
+  Interconnect(Machine machine, Scheduler scheduler) {
     this.machine = machine;
     this.model = new LinkModel(machine);
     this.scheduler = scheduler;

@@ -13,26 +13,27 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Looks for the fewest faults, and then the fewest ranks, that fail in the same way. */
-final class Shrinker {
+final class FailureMinimizer {
   private static final int SIMULATED_TRIES_PER_SIZE = 120;
   private static final int REAL_TRIES_PER_SIZE = 3;
   private static final int SEEDS = 24;
 
   private final String signature;
   private final List<Fault> always;
-  private Examiner examiner;
-  private Verdict smallest;
+  private TrialJudge trialJudge;
+  private TrialResult smallest;
 
-  private Shrinker(Examiner examiner, List<Fault> always, Verdict failure) {
+  private FailureMinimizer(TrialJudge trialJudge, List<Fault> always, TrialResult failure) {
     this.always = always;
-    this.examiner = examiner;
+    this.trialJudge = trialJudge;
     this.smallest = failure;
     this.signature = failure.signature();
   }
 
   /** The faults in {@code always} are part of the job, and stay. */
-  static Finding shrink(Examiner examiner, List<Fault> always, Verdict failure, long occurrences) {
-    Shrinker shrinker = new Shrinker(examiner, always, failure);
+  static Finding shrink(
+      TrialJudge trialJudge, List<Fault> always, TrialResult failure, long occurrences) {
+    FailureMinimizer shrinker = new FailureMinimizer(trialJudge, always, failure);
     if (!failure.endsTheSweep()) {
       shrinker.dropFaults();
       shrinker.dropRanks();
@@ -43,14 +44,14 @@ final class Shrinker {
 
   private Finding finding(long occurrences) {
     Trial trial = Trial.of(smallest.trial().seed(), smallest.trial().faults());
-    Run run = examiner.runner().run(trial);
-    Verdict detailed = examiner.judge(run);
+    Run run = trialJudge.runner().run(trial);
+    TrialResult detailed = trialJudge.judge(run);
     // A real run, or one that is not deterministic, need not fail again.
     boolean again = detailed.failed() && !smallest.has(Breach.Kind.NOT_DETERMINISTIC);
     return new Finding(
         run,
         again ? detailed.breaches() : smallest.breaches(),
-        examiner.runner().replay(trial),
+        trialJudge.runner().replay(trial),
         occurrences);
   }
 
@@ -58,19 +59,19 @@ final class Shrinker {
     for (Fault fault : ownFaults()) {
       List<Fault> rest = new ArrayList<>(ownFaults());
       rest.remove(fault);
-      if (!adopt(examiner, smallest.trial().seed(), rest) && fault.lasting()) {
+      if (!adopt(trialJudge, smallest.trial().seed(), rest) && fault.lasting()) {
         rest.add(fault.once());
-        adopt(examiner, smallest.trial().seed(), rest);
+        adopt(trialJudge, smallest.trial().seed(), rest);
       }
     }
   }
 
   private void dropRanks() {
-    int tries = examiner.runner().isSimulated() ? SIMULATED_TRIES_PER_SIZE : REAL_TRIES_PER_SIZE;
-    boolean failsAnyway = failsAnyway(examiner);
+    int tries = trialJudge.runner().isSimulated() ? SIMULATED_TRIES_PER_SIZE : REAL_TRIES_PER_SIZE;
+    boolean failsAnyway = failsAnyway(trialJudge);
     int least = 1 + always.stream().mapToInt(Fault::rank).max().orElse(0);
-    for (int ranks = least; ranks < examiner.runner().layout().ranks(); ranks++) {
-      Optional<Examiner> smaller = examiner.withRanks(ranks);
+    for (int ranks = least; ranks < trialJudge.runner().layout().ranks(); ranks++) {
+      Optional<TrialJudge> smaller = trialJudge.withRanks(ranks);
       // Code that is written for one size fails at another for a reason of its own.
       if (smaller.isEmpty() || (!failsAnyway && failsAnyway(smaller.get()))) {
         continue;
@@ -101,17 +102,17 @@ final class Shrinker {
     return smallest.trial().faults().stream().filter(fault -> !always.contains(fault)).toList();
   }
 
-  private boolean failsAnyway(Examiner where) {
+  private boolean failsAnyway(TrialJudge where) {
     return IntStream.range(0, where.runner().isSimulated() ? SEEDS : 1)
         .allMatch(seed -> where.judge(new Trial(seed, always, Detail.LEDGER)).failed());
   }
 
-  private boolean adopt(Examiner where, long seed, List<Fault> faults) {
+  private boolean adopt(TrialJudge where, long seed, List<Fault> faults) {
     List<Fault> all = Stream.concat(always.stream(), faults.stream()).toList();
-    Verdict verdict = where.judge(new Trial(seed, all, Detail.LEDGER));
+    TrialResult verdict = where.judge(new Trial(seed, all, Detail.LEDGER));
     boolean same = verdict.failed() && verdict.signature().equals(signature);
     if (same) {
-      examiner = where;
+      trialJudge = where;
       smallest = verdict;
     }
     return same;

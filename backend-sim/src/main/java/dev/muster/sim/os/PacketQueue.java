@@ -4,7 +4,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 
 /** One direction of one connection. Packets arrive late, in order, and not across a cut. */
-final class Wire {
+final class PacketQueue {
   private record Packet(long due, Runnable arrival) {}
 
   private final Internet internet;
@@ -12,7 +12,7 @@ final class Wire {
   private final int to;
   private final Deque<Packet> packets = new ArrayDeque<>(2);
 
-  Wire(Internet internet, int from, int to) {
+  PacketQueue(Internet internet, int from, int to) {
     this.internet = internet;
     this.from = from;
     this.to = to;

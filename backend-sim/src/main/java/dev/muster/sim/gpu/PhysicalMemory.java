@@ -8,18 +8,18 @@ import dev.muster.sim.memory.RealBytes;
 import org.jspecify.annotations.Nullable;
 
 /** Physical memory that the driver made. It goes back to its device with the last reference. */
-final class Block extends Pages {
+final class PhysicalMemory extends Pages {
   private static final long SMALL_UNIT = 512;
   private static final long LARGE_UNIT = 2L << 20;
 
   /** Where it lies; null for the host. */
   final @Nullable Device device;
 
-  final Session creator;
+  final DriverState creator;
   private final long charged;
   private int references = 1;
 
-  private Block(Session creator, @Nullable Device device, long bytes, long charged) {
+  private PhysicalMemory(DriverState creator, @Nullable Device device, long bytes, long charged) {
     super(bytes, false);
     RealProcess real = creator.space.real();
     if (real != null && device == null) {
@@ -32,17 +32,18 @@ final class Block extends Pages {
   }
 
   /** Takes memory for the call in progress, in multiples of {@code unit}. */
-  static Block allocate(Session session, @Nullable Device device, long bytes, long unit) {
+  static PhysicalMemory allocate(
+      DriverState driverState, @Nullable Device device, long bytes, long unit) {
     long charged = roundUp(bytes, unit);
-    session.client.require(
+    driverState.client.require(
         bytes > 0 && bytes <= AddressSpace.MOST_BYTES && (device == null || device.take(charged)),
         CudaError.OUT_OF_MEMORY);
-    return new Block(session, device, bytes, charged);
+    return new PhysicalMemory(driverState, device, bytes, charged);
   }
 
   /** Takes device memory, which small allocations share more finely than large ones. */
-  static Block allocate(Session session, Device device, long bytes) {
-    return allocate(session, device, bytes, bytes > LARGE_UNIT / 2 ? LARGE_UNIT : SMALL_UNIT);
+  static PhysicalMemory allocate(DriverState driverState, Device device, long bytes) {
+    return allocate(driverState, device, bytes, bytes > LARGE_UNIT / 2 ? LARGE_UNIT : SMALL_UNIT);
   }
 
   void retain() {

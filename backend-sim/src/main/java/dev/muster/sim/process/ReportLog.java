@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** What a simulation has to report, in the order in which it happened. */
-public final class Journal {
+public final class ReportLog {
   /** The most entries of each sort, so that a loop cannot fill the heap. */
   private static final int MOST = 100_000;
 

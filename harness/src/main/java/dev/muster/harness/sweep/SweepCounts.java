@@ -10,8 +10,8 @@ import java.util.List;
 import java.util.Map;
 
 /** Counts verdicts, and keeps the first of each way to fail. */
-final class Tally {
-  private final Map<String, Verdict> firsts = new LinkedHashMap<>();
+final class SweepCounts {
+  private final Map<String, TrialResult> firsts = new LinkedHashMap<>();
   private final Map<String, Long> occurrences = new HashMap<>();
   private final Map<Excuse, Long> excuses = new EnumMap<>(Excuse.class);
   private long runs;
@@ -19,7 +19,7 @@ final class Tally {
   private long hangs;
   private long leaks;
 
-  void add(Verdict verdict) {
+  void add(TrialResult verdict) {
     runs++;
     verdict.excuses().forEach(excuse -> excuses.merge(excuse, 1L, Long::sum));
     if (!verdict.failed()) {
@@ -41,11 +41,11 @@ final class Tally {
     return new Progress(stage, fraction, runs, failures);
   }
 
-  List<Verdict> distinctFailures() {
+  List<TrialResult> distinctFailures() {
     return List.copyOf(firsts.values());
   }
 
-  long occurrences(Verdict failure) {
+  long occurrences(TrialResult failure) {
     return occurrences.getOrDefault(failure.signature(), 0L);
   }
 

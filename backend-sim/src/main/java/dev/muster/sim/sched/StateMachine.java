@@ -1,8 +1,8 @@
 package dev.muster.sim.sched;
 
 /** Something that advances in steps, on whichever thread is scheduling. It begins asleep. */
-public abstract non-sealed class Activity extends Actor {
-  protected Activity(Scheduler scheduler) {
+public abstract non-sealed class StateMachine extends Actor {
+  protected StateMachine(Scheduler scheduler) {
     super(scheduler);
     waiting = true;
   }

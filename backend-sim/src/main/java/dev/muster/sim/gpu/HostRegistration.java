@@ -4,7 +4,7 @@ import dev.muster.sim.os.HostMapping;
 import dev.muster.sim.process.Account;
 
 /** Host memory that is pinned for every context of a process. */
-record Registration(
+record HostRegistration(
     Context context,
     HostMapping mapping,
     long address,
@@ -14,7 +14,7 @@ record Registration(
     implements Owned {
   @Override
   public void destroy() {
-    context.session.registrations.remove(address);
+    context.driverState.registrations.remove(address);
     mapping.unpin();
     mapping.pages().wakeAll();
   }

@@ -12,7 +12,7 @@ package dev.muster.harness.probe;
  * @param endNanos when it ended; for a call that never did, when it began
  * @param result {@link #DONE}, {@link #IDLE}, {@link #UNFINISHED} or an error's message
  */
-public record Passage(
+public record TraceEvent(
     int rank,
     String thread,
     String point,

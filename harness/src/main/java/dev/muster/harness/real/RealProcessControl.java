@@ -1,31 +1,31 @@
 package dev.muster.harness.real;
 
 import dev.muster.harness.fault.Effect;
-import dev.muster.harness.probe.Fate;
+import dev.muster.harness.probe.ProcessControl;
 import dev.muster.platform.Platform;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /** The faults of one run that act on a real process. Its parent sends the signals. */
-final class RealFate implements Fate {
+final class RealProcessControl implements ProcessControl {
   private final RankProcess process;
   private @Nullable Thread killer;
   private boolean over;
 
-  RealFate(RankProcess process) {
+  RealProcessControl(RankProcess process) {
     this.process = process;
   }
 
   @Override
   public synchronized void kill() {
-    process.send(new Message.Dying(process.report()));
+    process.send(new WorkerMessage.Dying(process.report()));
     new Semaphore(0).acquireUninterruptibly();
   }
 
   @Override
   public void stall() {
-    process.request(Message.Request.STALL).join();
+    process.request(WorkerMessage.Request.STALL).join();
   }
 
   @Override
@@ -45,7 +45,7 @@ final class RealFate implements Fate {
     if (!outage.equals(new Effect.Partition(Effect.MAX_TIME))) {
       throw new UnsupportedOperationException("a real host can only be cut off for good");
     }
-    process.request(Message.Request.PARTITION).join();
+    process.request(WorkerMessage.Request.PARTITION).join();
   }
 
   @Override

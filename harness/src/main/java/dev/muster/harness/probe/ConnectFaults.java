@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * Fails a plugin's connects. One that takes several tries holds something between them, which only
  * its end releases. So an error that strikes a later try is kept until the plugin has finished.
  */
-final class Connects {
+final class ConnectFaults {
   /** Those under way, by the address of their handle, each with the error that it will end in. */
   private final Map<Long, Optional<PlatformException>> begun = new ConcurrentHashMap<>();
 

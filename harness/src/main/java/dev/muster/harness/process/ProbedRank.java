@@ -25,17 +25,17 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Lock;
 import org.jspecify.annotations.Nullable;
 
-/** A rank of a {@link RankHost}. */
-final class HostedRank implements Rank {
-  private final RankHost host;
+/** A rank of a {@link ProcessRanks}. */
+final class ProbedRank implements Rank {
+  private final ProcessRanks process;
   private final Assignment assignment;
   private final int index;
   private volatile Options options;
   private volatile Outcome.@Nullable Joined joined;
   private volatile @Nullable Communicator spanning;
 
-  HostedRank(RankHost host, Assignment assignment, int index) {
-    this.host = host;
+  ProbedRank(ProcessRanks process, Assignment assignment, int index) {
+    this.process = process;
     this.assignment = assignment;
     this.index = index;
     this.options = Objects.requireNonNull(assignment.options().get(index));
@@ -69,12 +69,12 @@ final class HostedRank implements Rank {
 
   @Override
   public Platform platform() {
-    return host.probe().ownPlatform();
+    return process.probe().ownPlatform();
   }
 
   @Override
   public Backend backend() {
-    return host.backend();
+    return process.backend();
   }
 
   @Override
@@ -101,12 +101,12 @@ final class HostedRank implements Rank {
   public void point(String name) {
     String point = Fault.namedPoint(name);
     noteNewLinks();
-    host.probe().pass(point);
+    process.probe().pass(point);
   }
 
   @Override
   public List<LedgerEntry> held() {
-    return host.probe().held().stream().filter(held -> held.rank() == index).toList();
+    return process.probe().held().stream().filter(held -> held.rank() == index).toList();
   }
 
   @Override
