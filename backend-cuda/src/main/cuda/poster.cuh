@@ -5,6 +5,7 @@ __device__ void post(const Work& work, Counts& sent, Counts& received) {
   const Step step = work.step;
   const Port port = portAt(LANE);
   const bool offers = step.offers(), receives = step.receives() >> LANE & 1, sends = step.posts() >> LANE & 1;
+  const bool direct = step.kind() == kDirect, counts = !direct || withdrawnPorts(step) == 0;
   received.add(step, step.receives());
   if (receives) storeWord(port.out() + kFreed + 8 * offers, received.of(step));
   if (sends) {
@@ -15,7 +16,9 @@ __device__ void post(const Work& work, Counts& sent, Counts& received) {
       if (offers) storeWord(header + kOperands + 8 * i, step.length() > 2 ? words[operands + i] : 0);
     }
     fence();
-    storeWord(header, (message + 1) << 32 | work.bytes[LANE]);
+    if (counts) storeWord(header, (message + 1) << 32 | work.bytes[LANE]);
+    // The scheduler raises it again only after a new offer, by when this has run.
+    if (direct) storeWord(port.out() + kInUse, 0);
   }
   sent.add(step, step.posts());
   if ((sends || receives) && blockIdx.x == 0 && port.doorbells() != 0) {

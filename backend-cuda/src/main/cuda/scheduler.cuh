@@ -35,17 +35,17 @@ __device__ __noinline__ void reportMismatch(Loop loop, u64 header) {
   storeWord(record, portAt(LANE).peer() + 1);
 }
 
-// Raises or lowers this block's flag in its peers, and then gives those that have aborted. A peer
-// does the same the other way round, so it either waits for this block or keeps it out.
-__device__ u32 markInUse(Step step, bool inUse) {
-  bool withdrawn = false;
-  if (step.sends() >> LANE & 1) {
-    if (inUse) storeWord(portAt(LANE).out() + kInUse, 1);
+// Raises this block's flag in its peers, unless some have aborted, which it then gives. A peer does
+// the same the other way round, so it either waits for this block or keeps it out.
+__device__ u32 markInUse(Step step) {
+  const bool uses = step.sends() >> LANE & 1;
+  if (uses) {
+    storeWord(portAt(LANE).out() + kInUse, 1);
     fenceAll();
-    if (!inUse) storeWord(portAt(LANE).out() + kInUse, 0);
-    withdrawn = loadWord(portAt(LANE).in() + kWithdrawn) != 0;
   }
-  return __ballot_sync(kAllLanes, withdrawn);
+  const u32 withdrawn = withdrawnPorts(step);
+  if (uses && withdrawn != 0) storeWord(portAt(LANE).out() + kInUse, 0);
+  return withdrawn;
 }
 
 // Has the stream wait for these ports, or for any one of them if there are several tracks.
@@ -213,17 +213,6 @@ struct Scheduler {
     }
   }
 
-  // Runs a step in peers' memory. It does not count if one has aborted, and those are returned.
-  __device__ u32 runDirect(Position at) {
-    u32 withdrawn = markInUse(stepAt(at), true);
-    if (withdrawn == 0) {
-      handOver(at, stepAt(at).hasMoves(), false);
-      handOver(at, false, false);
-    }
-    queue[turn % 4].bytes[LANE] = 0;
-    return withdrawn | markInUse(stepAt(at), false);
-  }
-
   // Runs a track's next step, or else returns the ports at which it waits.
   __device__ u32 tryStep(Position& at, bool& resolved) {
     const Step step = stepAt(at);
@@ -233,8 +222,13 @@ struct Scheduler {
     if (const u32 ports = poll(loopAt(at), step)) return ports;
     if (!resolved) resolve(at);
     resolved = false;
-    if (const u32 ports = step.kind() == kDirect ? runDirect(at) : 0) return ports;
-    handOver(at, step.hasMoves() && step.kind() != kDirect, true);
+    if (const u32 ports = step.kind() == kDirect ? markInUse(step) : 0) return ports;
+    handOver(at, step.hasMoves(), true);
+    if (step.kind() == kDirect) {
+      // What was read from a peer that has aborted meanwhile does not count.
+      handOver(at, false, false);
+      if (const u32 ports = withdrawnPorts(step)) return ports;
+    }
     sent.add(step, step.posts());
     received.add(step, step.receives());
     if (step.offers() && step.receives() != 0) {

@@ -16,6 +16,11 @@ struct Counts {
   }
 };
 
+// Those of a step's peers that have taken their offers back.
+__device__ u32 withdrawnPorts(Step step) {
+  return __ballot_sync(kAllLanes, (step.sends() >> LANE & 1) && loadWord(portAt(LANE).in() + kWithdrawn) != 0);
+}
+
 // What the scheduler hands to the movers, who hand it on to the poster.
 struct Work {
   Loop loop;

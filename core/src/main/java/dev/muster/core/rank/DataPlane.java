@@ -38,7 +38,7 @@ record DataPlane(
     Compiler compiler,
     Supplier<Ring> ring) {
   // Up to these sizes, sent by one rank in all, a second step costs more than it saves.
-  private static final long GPU_ONE_SHOT_BYTES = 128 << 10;
+  private static final long GPU_ONE_SHOT_BYTES = 256 << 10;
   private static final long CPU_ONE_SHOT_BYTES = 32 << 10;
 
   /**

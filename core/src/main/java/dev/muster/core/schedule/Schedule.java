@@ -21,7 +21,7 @@ public record Schedule(List<Kernel> kernels) {
   private static final int MAX_ONE_SHOT_ACROSS_HOSTS = 4;
 
   /** Between two ranks one shot puts no more on the link, so it pays up to a larger size. */
-  private static final int PAIR_FACTOR = 8;
+  private static final int PAIR_FACTOR = 4;
 
   /** Up to this size, few hops matter more than even loads. */
   private static final long TREE_BYTES = 32 << 10;
