@@ -358,12 +358,13 @@ class BindingsTest {
   void everyCallReportsItsNameAndNumber(String partName) throws Exception {
     Method accessor = Platform.class.getMethod(partName);
     long stepModule = platform.kernels().loadSteps();
-    library.fail("", 4321);
     for (Method method : accessor.getReturnType().getMethods()) {
       String name = method.getAnnotation(Call.class).value();
       if (name.startsWith("dl")) {
         continue;
       }
+      // Loading the kernel first asks which machine code the GPU takes.
+      library.fail(method.getName().equals("loadSteps") ? name : "", 4321);
       Object[] arguments =
           Stream.of(method.getParameterTypes()).map(type -> sample(type, stepModule)).toArray();
       Throwable thrown =

@@ -184,7 +184,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned 
   for (long i = 0; i < words; i++) write_down("%lx ", *(long *)parameters[i]);
   if (words < 0) {
     long *list = parameters[0];
-    for (long i = 0; i < list[4]; i++) write_down("%lx ", list[i]);
+    for (long i = 0; i < (list[4] & 0xffff); i++) write_down("%lx ", list[i]);
   }
   return 0;
 }

@@ -84,7 +84,11 @@ class SimulatedRunTest {
             .findFirst()
             .orElseThrow();
     assertThat(muster("run", "--topology", "dgx1-v100").out())
-        .contains("0 > 1 > 2", "direct device: 16 pairs", "zero-copy host: 12 pairs", reason)
+        .contains(
+            "0 > 3 > 2 > 1 > 5 > 6 > 7 > 4 (ring-direct)",
+            "direct device: 16 pairs",
+            "zero-copy host: 12 pairs",
+            reason)
         .contains("rendezvous", "no leak", "OK")
         .doesNotContain("\033");
   }
