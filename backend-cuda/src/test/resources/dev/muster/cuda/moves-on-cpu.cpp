@@ -48,4 +48,10 @@ extern "C" void run(const u64* list, u32 first, u64 end, u64 slot) {
       warp = moveChunk(move, loop >> 24 & 15, loop >> 28 & 3, list[3], move.count(), lowBits, warp);
     }
   }
+  // Wide halves are stored as arithmetic left them, which on a GPU is with its one NaN.
+  const Move move{first};
+  const u32 type = loop >> 24 & 15;
+  for (u32 i = 0; move.wideTargets() && (type == kF16 || type == kBf16) && i < move.count(); i++) {
+    reinterpret_cast<unsigned*>(slot)[i] = __float_as_uint(reinterpret_cast<float*>(slot)[i]);
+  }
 }

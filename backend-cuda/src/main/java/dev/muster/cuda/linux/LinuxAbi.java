@@ -145,10 +145,19 @@ final class LinuxAbi {
   static final int TCP_NODELAY = 1;
   static final int TCP_INFO = 11;
   static final int TCP_SYN_SENT = 2;
+
+  @InC("offsetof(struct tcp_info, tcpi_total_retrans) + 4")
   static final int TCP_INFO_BYTES = 104;
+
+  @InC("offsetof(struct tcp_info, tcpi_probes)")
   static final int TCP_INFO_PROBES = 3;
+
+  @InC("offsetof(struct tcp_info, tcpi_unacked)")
   static final int TCP_INFO_UNACKED = 24;
+
+  @InC("offsetof(struct tcp_info, tcpi_last_ack_recv)")
   static final int TCP_INFO_LAST_ACK_RECEIVED = 56;
+
   static final int IPPROTO_IPV6 = 41;
   static final int IPV6_V6ONLY = 26;
   static final int INET6_ADDRSTRLEN = 46;
