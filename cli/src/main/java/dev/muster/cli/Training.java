@@ -11,7 +11,6 @@ import dev.muster.cli.job.Settings;
 import dev.muster.cuda.CudaBackend;
 import dev.muster.harness.real.RankProcess;
 import dev.muster.standin.Program;
-import dev.muster.standin.run.Libraries;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -30,7 +29,7 @@ import java.util.jar.JarFile;
 public final class Training {
   private Training() {}
 
-  /** Trains, and fails if a command does. */
+  /** Trains, also on any CUDA programs that it is given, and fails if a command does. */
   public static void main(String[] args)
       throws IOException, URISyntaxException, InterruptedException {
     muster("--help");
@@ -47,18 +46,14 @@ public final class Training {
       RankProcess.rehearse(Script.PLAIN.inRealProcesses(job));
       muster("run", "--backend", "host", "--ranks", "1");
       loadAllBeside(CudaBackend.class);
-      rehearseExec();
+    }
+    for (String program : args) {
+      muster("exec", "--topology", "dgx-h100", "--", program);
+      loadAllBeside(Program.class);
     }
     loadAllBeside(Main.class);
     // The cache is written as the JVM exits.
     System.exit(0);
-  }
-
-  private static void rehearseExec() throws IOException, URISyntaxException {
-    if (Program.class.getResource("/" + Libraries.RESOURCES + "/" + Libraries.STAMP) != null) {
-      muster("exec", "--", "true");
-      loadAllBeside(Program.class);
-    }
   }
 
   private static void muster(String... args) {

@@ -88,12 +88,20 @@ class ClientsTest {
 
   @Test
   void stockNcclStartsAndStopsOnEightGpus() {
-    Execution run = nccl().run().requireOk();
+    Execution run = nccl().topology("dgx-a100").run().requireOk();
     assertThat(run.output()).endsWith("8 ranks\n");
     assertThat(run.unsupported()).isEmpty();
   }
 
-  private static Program nccl() {
+  /** The finding that the manual traces. */
+  @Test
+  void stockNcclCrashesWhereOnlyOneEndOfALinkSeesBothGpus() {
+    nccl("0,1").topology("rtx4090-2").run().requireOk();
+    assertThat(nccl("0").topology("rtx4090-2").run().breaches().toString())
+        .contains("SIGSEGV", "(p2p.cc:194)");
+  }
+
+  private static Program nccl(String... arguments) {
     Path library = Programs.client("nccl/lib/libnccl.so.2");
     String runtime = Libraries.folder().resolve("libcudart.so.11.0").toString();
     return Programs.built(
@@ -104,8 +112,8 @@ class ClientsTest {
                 Programs.SOURCES.resolve("nccl.c").toString(),
                 library.toString(),
                 runtime,
-                "-Wl,-rpath," + library.getParent()))
-        .topology("dgx-a100")
+                "-Wl,-rpath," + library.getParent()),
+            arguments)
         .ownNccl()
         .environment("NCCL_SOCKET_IFNAME", "lo");
   }

@@ -14,7 +14,7 @@ class RuntimeTest {
   private static final KernelStandIn SCALE =
       launch -> {
         float factor = Float.intBitsToFloat((int) launch.argument(2));
-        for (long i = 0; i < launch.argument(1); i++) {
+        for (long i = 0; i < (int) launch.argument(1); i++) {
           long address = launch.argument(0) + i * Float.BYTES;
           launch.setFloat(address, factor * launch.getFloat(address));
         }
@@ -32,6 +32,18 @@ class RuntimeTest {
     assertThat(run.output()).isEqualTo("2.5 5 7.5\n");
     assertThat(run.skippedKernels()).isEmpty();
     assertThat(run.leaks()).isEmpty();
+  }
+
+  @Test
+  void soDoesOneThatIsCompressed() {
+    String source = Programs.SOURCES.resolve("runtime.cu").toString();
+    Execution run =
+        Programs.built("runtime-compressed", List.of("nvcc", "-cudart", "shared", source), "launch")
+            .kernel("scale", SCALE)
+            .run()
+            .requireOk();
+    assertThat(run.output()).isEqualTo("2.5 5 7.5\n");
+    assertThat(run.notes()).singleElement().asString().contains("--no-compress");
   }
 
   @Test

@@ -1,7 +1,11 @@
 package dev.muster.conformance.differential;
 
+import dev.muster.conformance.differential.play.ImageMoves;
+import dev.muster.conformance.differential.play.Player;
 import dev.muster.conformance.differential.play.Sequence;
+import dev.muster.conformance.differential.play.StreamMoves;
 import dev.muster.conformance.differential.play.Theme;
+import dev.muster.sim.KernelStandIn;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.Nic;
 import dev.muster.sim.machine.Wiring;
@@ -109,6 +113,37 @@ public final class Differential {
       tally.add(number, recording.sequence(number), recording.answers(number));
     }
     return tally.comparison();
+  }
+
+  /**
+   * Plays every {@code stride}th sequence of a recording on this machine's driver and NVML, which
+   * should be those of the recording's machine, and compares as far as the recorded processes
+   * lived.
+   */
+  public static Comparison replay(Recording recording, int stride) throws InterruptedException {
+    Tally tally = new Tally(new SimulatedTable(recording.machine()));
+    try (RealTable real = new RealTable(recording.machine())) {
+      for (int number = 0; number < recording.sequences(); number += stride) {
+        Sequence sequence = recording.sequence(number);
+        List<String> recorded = recording.answers(number);
+        int lived = 0;
+        while (lived < recorded.size()
+            && (sequence.moves().get(lived).isFatal()
+                || !recorded.get(lived).equals(Player.DEAD))) {
+          lived++;
+        }
+        tally.add(number, sequence, real.play(sequence).subList(0, lived));
+      }
+    }
+    return tally.comparison();
+  }
+
+  /** What the simulator runs in place of the sequences' kernels. */
+  public static Map<String, KernelStandIn> kernels() {
+    return Map.of(
+        StreamMoves.KERNEL, launch -> launch.setLong(launch.argument(0), launch.argument(1)),
+        ImageMoves.SUM, ImageMoves::sum,
+        ImageMoves.FAIL, launch -> launch.assertTrue(false));
   }
 
   private static Comparison live(Machine machine, List<Theme> themes, long seed, int sequences)

@@ -2,12 +2,10 @@ package dev.muster.conformance.differential;
 
 import dev.muster.conformance.differential.play.Board;
 import dev.muster.conformance.differential.play.Fixtures;
-import dev.muster.conformance.differential.play.ImageMoves;
 import dev.muster.conformance.differential.play.Move;
 import dev.muster.conformance.differential.play.Player;
 import dev.muster.conformance.differential.play.PluginMoves;
 import dev.muster.conformance.differential.play.Sequence;
-import dev.muster.conformance.differential.play.StreamMoves;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Tasks;
 import dev.muster.sim.Report;
@@ -34,12 +32,8 @@ final class SimulatedTable {
     this.simulations =
         Simulation.on(withoutMadeUpSymbol(machine))
             .timeLimit(Duration.ofDays(1))
-            .plugin(PluginMoves.LIBRARY, ScriptedPlugin.version(0))
-            .kernel(
-                StreamMoves.KERNEL,
-                launch -> launch.setLong(launch.argument(0), launch.argument(1)))
-            .kernel(ImageMoves.SUM, ImageMoves::sum)
-            .kernel(ImageMoves.FAIL, launch -> launch.assertTrue(false));
+            .plugin(PluginMoves.LIBRARY, ScriptedPlugin.version(0));
+    Differential.kernels().forEach(simulations::kernel);
   }
 
   /** The simulator believes in any function named like the driver's, unless told otherwise. */

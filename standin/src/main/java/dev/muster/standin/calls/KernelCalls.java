@@ -15,7 +15,6 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -31,11 +30,6 @@ final class KernelCalls extends Calls {
   static final int USUAL_SHARED_BYTES = 48 * 1024;
   static final int REGISTERS = 32;
 
-  private static final int FATBIN_WRAPPER_MAGIC = 0x466243b1;
-  private static final int FATBIN_MAGIC = 0xba55ed50;
-  private static final int ELF_MAGIC = 0x464c457f;
-  private static final int ELF_HEADER_BYTES = 64;
-  private static final long BUFFER_POINTER = 1;
   private static final int MAX_THREADS_PER_BLOCK = 0;
   private static final int NUM_REGS = 4;
   private static final int PTX_VERSION = 5;
@@ -60,7 +54,7 @@ final class KernelCalls extends Calls {
 
   @Also("cuModuleLoadFatBinary")
   public void cuModuleLoadData(LongOut module, Pointer image) {
-    byte[] code = readImage(image);
+    byte[] code = CodeImages.read(image);
     String text = new String(code, StandardCharsets.ISO_8859_1);
     if (StepDecoding.ENTRIES.keySet().stream().allMatch(text::contains)) {
       long steps = kernels().loadSteps();
@@ -114,7 +108,7 @@ final class KernelCalls extends Calls {
   public void cuFuncGetParamInfo(long function, long index, LongOut offset, Pointer bytes) {
     List<Integer> sizes = kernels().parameterSizes(function);
     require(index >= 0 && index < sizes.size());
-    offset.set(offsets(sizes)[(int) index]);
+    offset.set(KernelArguments.offsets(sizes)[(int) index]);
     bytes.offerLong(sizes.get((int) index));
   }
 
@@ -198,17 +192,7 @@ final class KernelCalls extends Calls {
               words.get(StepDecoding.TICKET));
       return;
     }
-    List<Integer> sizes = parameterSizes(function);
-    int[] offsets = offsets(sizes);
-    List<byte[]> values = new ArrayList<>();
-    for (int i = 0; i < sizes.size(); i++) {
-      Pointer value =
-          arguments.isNull()
-              ? buffer(extra).plus(offsets[i])
-              : arguments.plus((long) i * Long.BYTES).follow();
-      values.add(value.read(sizes.get(i)));
-    }
-    kernels().launch(function, config, stream(stream), values);
+    kernels().launch(function, config, stream(stream), values(function, arguments, extra));
   }
 
   int architecture() {
@@ -228,67 +212,24 @@ final class KernelCalls extends Calls {
     return new Dim3(sizes.getInt(), sizes.getInt(), sizes.getInt());
   }
 
-  /** A cubin, a fatbin or PTX, whose length is not given and so is read from it. */
-  static byte[] readImage(Pointer image) {
-    return switch (image.getInt()) {
-      case FATBIN_WRAPPER_MAGIC -> readImage(image.plus(Long.BYTES).follow());
-      case FATBIN_MAGIC -> {
-        ByteBuffer header = image.struct(2 * Long.BYTES);
-        yield read(image, header.getShort(6) + header.getLong(8));
-      }
-      case ELF_MAGIC -> {
-        ByteBuffer header = image.struct(ELF_HEADER_BYTES);
-        long programs = header.getLong(32) + (long) header.getChar(54) * header.getChar(56);
-        long sections = header.getLong(40) + (long) header.getChar(58) * header.getChar(60);
-        yield read(image, Math.max(programs, sections));
-      }
-      default -> image.readToZero();
-    };
-  }
-
-  private static byte[] read(Pointer image, long bytes) {
-    require(bytes > 0 && bytes < Integer.MAX_VALUE - Long.BYTES, CudaError.INVALID_IMAGE);
-    return image.read((int) bytes);
-  }
-
-  /** None for a kernel that is compressed, or whose launch will fail anyway. */
-  private List<Integer> parameterSizes(long function) {
+  /** The bytes of a launch's arguments; none if it will fail anyway, or if nothing needs them. */
+  private List<byte[]> values(long function, Pointer arguments, Pointer extra) {
     String name = known.names.get(function);
-    try {
-      return name == null ? List.of() : kernels().parameterSizes(function);
-    } catch (PlatformException e) {
-      if (e.is(CudaError.NOT_SUPPORTED)
-          && name != null
-          && process.machine.given(name).isPresent()) {
-        process.machine.advise(
-            "The stand-in for kernel "
-                + name
-                + " cannot be given its arguments, because the code is compressed. Build it with nvcc --no-compress.");
-        throw e;
-      }
+    if (name == null) {
       return List.of();
     }
-  }
-
-  /**
-   * No image gives alignments, so each parameter is taken to have the largest that fits its size.
-   */
-  private static int[] offsets(List<Integer> sizes) {
-    int[] offsets = new int[sizes.size()];
-    for (int i = 1; i < offsets.length; i++) {
-      int alignment = Integer.lowestOneBit(sizes.get(i) | Long.BYTES);
-      offsets[i] = (offsets[i - 1] + sizes.get(i - 1) + alignment - 1) & -alignment;
-    }
-    return offsets;
-  }
-
-  private static Pointer buffer(Pointer extra) {
-    for (Pointer key = extra; key.getLong() != 0; key = key.plus(2L * Long.BYTES)) {
-      if (key.getLong() == BUFFER_POINTER) {
-        return key.plus(Long.BYTES).follow();
+    try {
+      return KernelArguments.read(kernels().parameterSizes(function), arguments, extra);
+    } catch (PlatformException e) {
+      if (!e.is(CudaError.NOT_SUPPORTED) || process.machine.given(name).isEmpty()) {
+        return List.of();
       }
+      process.machine.advise(
+          "Kernel "
+              + name
+              + " is compressed, so its stand-in gets other bytes above each argument's own. Cast the arguments, or build with nvcc --no-compress.");
+      return KernelArguments.readUnsized(arguments);
     }
-    throw new Refused(CudaError.INVALID_VALUE);
   }
 
   private Kernels kernels() {

@@ -144,8 +144,7 @@ final class RuntimeKernelCalls extends Calls {
     Loaded fatbin = here(symbol.fatbin.address());
     Long module = known.modules.get(fatbin);
     if (module == null) {
-      module =
-          caller.internally(() -> platform().kernels().load(KernelCalls.readImage(symbol.fatbin)));
+      module = caller.internally(() -> platform().kernels().load(CodeImages.read(symbol.fatbin)));
       known.modules.put(fatbin, module);
     }
     long function = kernels.function(module, symbol.name);
