@@ -34,6 +34,8 @@ jobs:
             "$RUNNER_TEMP/bin/muster" conform --backend "$backend" --seed "$GITHUB_RUN_NUMBER" \
               --junit-xml "target/conform-$backend.xml"
           done
+      - name: Run backend-cuda on eight simulated GPUs
+        run: ci/standin-test --junit-xml target/conform-cuda.xml
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

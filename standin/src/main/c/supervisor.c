@@ -67,8 +67,11 @@ int main(int count, char **words) {
 
   struct pollfd events[] = {{fd, POLLIN, 0}, {signalfd(-1, &signals, SFD_CLOEXEC), POLLIN, 0}};
   struct signalfd_siginfo info;
+  int had_ctrl_c = 0;
   while (poll(events, 2, -1) < 0 || !events[0].revents) {
-    if (read(events[1].fd, &info, sizeof info) > 0 && info.ssi_signo == SIGTERM && program > 0) {
+    int number = read(events[1].fd, &info, sizeof info) > 0 ? (int) info.ssi_signo : 0;
+    had_ctrl_c |= number == SIGINT;
+    if (number == SIGTERM && !had_ctrl_c && program > 0) {
       kill(program, SIGTERM);
     }
     int status;

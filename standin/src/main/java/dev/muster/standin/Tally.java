@@ -71,6 +71,10 @@ final class Tally {
               "the program made no call of CUDA or NVML that can fail",
               List.of()));
     }
+    for (CallFault fault : clean.missed()) {
+      problems.add(
+          new Problem(Breach.Kind.MISSED_FAULT, "the call of " + fault + " never came", List.of()));
+    }
     count(launch, clean, problems, List.of());
     return problems.isEmpty();
   }

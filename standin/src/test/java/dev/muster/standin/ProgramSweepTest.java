@@ -96,6 +96,14 @@ class ProgramSweepTest {
     assertThat(report.hangs()).isEqualTo(kind == Breach.Kind.HANG ? 1 : 0);
   }
 
+  @Test
+  void aFaultForEveryRunMustStrike() {
+    assertThat(example("leak", EXAMPLE).fault("0:cudaMalloc:9=kill").sweep().run().findings())
+        .singleElement()
+        .asString()
+        .contains("never came");
+  }
+
   @ParameterizedTest
   @CsvSource({"true, no call", "false, without any fault"})
   void aProgramWithNothingToSweepDoesNotPass(String program, String why) {

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.conformance.differential.Comparison;
 import dev.muster.conformance.differential.Differential;
 import dev.muster.conformance.differential.Recording;
-import dev.muster.conformance.worker.WorkerJvm;
+import dev.muster.harness.worker.WorkerJvm;
 import dev.muster.sim.KernelStandIn;
 import dev.muster.standin.Execution;
 import dev.muster.standin.Program;

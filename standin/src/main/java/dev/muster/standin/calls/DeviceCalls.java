@@ -43,7 +43,6 @@ final class DeviceCalls extends Calls {
     process.initialized = true;
   }
 
-  @Also("cudaGetDeviceCount")
   public void cuDeviceGetCount(IntOut count) {
     count.set(driver().deviceCount());
   }

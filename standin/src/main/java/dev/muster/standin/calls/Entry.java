@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * are the function's, so the C is generated from them. It returns the function's result, or nothing
  * for success.
  *
- * @param call the name without its suffixes, which faults and reports use
+ * @param call the name without its prefix and suffixes, which faults and reports use
  * @param perThread whether stream 0 is the thread's own stream in it
  * @param handler null if the function is not supported
  */
@@ -29,7 +29,7 @@ public record Entry(
   private static final List<Library> LIBRARIES = List.of(Library.values());
   private static final int LIBRARY_SHIFT = 16;
   private static final Pattern PER_THREAD = Pattern.compile("_pt(sz|ds)$");
-  private static final Pattern SUFFIXES = Pattern.compile("(_(v?\\d+|ptsz|ptds))+$");
+  private static final Pattern AFFIXES = Pattern.compile("^__|(_(v?\\d+|ptsz|ptds))+$");
   private static final Map<String, Method> HANDLERS = findHandlers();
   private static final Map<Long, Entry> BY_NUMBER = new ConcurrentHashMap<>();
 
@@ -74,7 +74,7 @@ public record Entry(
   }
 
   static String callOf(String name) {
-    return SUFFIXES.matcher(name).replaceFirst("");
+    return AFFIXES.matcher(name).replaceAll("");
   }
 
   /** The call of the driver or NVML that it amounts to. */

@@ -2,6 +2,7 @@ package dev.muster.standin.calls;
 
 import dev.muster.platform.CudaError;
 import dev.muster.platform.NativeError;
+import dev.muster.platform.internal.Cu;
 import dev.muster.sim.machine.CudaDriver;
 import dev.muster.standin.client.NativeStack;
 import dev.muster.standin.client.Pointer;
@@ -45,6 +46,15 @@ final class LookUpCalls extends Calls {
 
   public void cudaRuntimeGetVersion(IntOut version) {
     version.set(library().version());
+  }
+
+  /** Programs rely on a count of 0 where the driver does not start. */
+  @Like(Cu.cuDeviceGetCount)
+  public void cudaGetDeviceCount(IntOut count) {
+    count.set(0);
+    DeviceCalls devices = caller.group(DeviceCalls.class);
+    devices.enterRuntime();
+    devices.cuDeviceGetCount(count);
   }
 
   public void cuModuleGetLoadingMode(IntOut mode) {

@@ -44,8 +44,8 @@ final class Server implements AutoCloseable {
   private static final int MOST_HUNG_THREADS = 12;
   private static final Map<Integer, String> SIGNALS =
       Map.of(
-          4, "SIGILL", 6, "SIGABRT", 7, "SIGBUS", 8, "SIGFPE", 9, "SIGKILL", 11, "SIGSEGV", 13,
-          "SIGPIPE", 15, "SIGTERM");
+          2, "SIGINT", 4, "SIGILL", 6, "SIGABRT", 7, "SIGBUS", 8, "SIGFPE", 9, "SIGKILL", 11,
+          "SIGSEGV", 13, "SIGPIPE", 15, "SIGTERM");
 
   /** A function's number and its return addresses. */
   private record Origin(long function, LongBuffer frames) {}

@@ -4,11 +4,10 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 
 import dev.muster.platform.Errno;
-import dev.muster.platform.NativeError;
-import dev.muster.platform.PlatformException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** The socket of one simulated machine. Its name is abstract, so nothing is ever left behind. */
@@ -21,6 +20,7 @@ public final class Listener implements AutoCloseable {
   private static final int SOCK_CLOEXEC = 0x80000;
   private static final int SO_PEERCRED = 17;
   private static final int CREDENTIALS_BYTES = 12;
+  private static final long RETRY_NANOS = 10_000_000;
   private static final int BACKLOG = 4096;
 
   private final String name =
@@ -52,7 +52,9 @@ public final class Listener implements AutoCloseable {
         if (accepted == -Errno.EINVAL.code()) {
           return null;
         } else if (accepted < 0) {
-          throw new PlatformException("accept4", NativeError.Source.OS, -accepted, "");
+          // Out of descriptors or memory, until some connection closes.
+          LockSupport.parkNanos(RETRY_NANOS);
+          continue;
         }
         Linux.GETSOCKOPT.call(
             accepted, Channel.SOL_SOCKET, SO_PEERCRED, peer.address(), size.address());
