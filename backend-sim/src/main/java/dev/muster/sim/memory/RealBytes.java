@@ -8,12 +8,14 @@ import java.lang.foreign.ValueLayout;
 
 /** What is behind pages that a real process reads and writes by itself. */
 public final class RealBytes {
-  private static final long POLL_NANOS = 250_000;
+  private static final long LEAST_POLL_NANOS = 100_000;
+  private static final long MOST_POLL_NANOS = 4_000_000;
 
   private final RealProcess.Bytes bytes;
   private final long origin;
   private final Scheduler scheduler;
   private boolean polling;
+  private long lastWriteNanos;
 
   /** The pages begin at offset {@code origin} of {@code bytes}. */
   public RealBytes(RealProcess.Bytes bytes, long origin, Scheduler scheduler) {
@@ -31,6 +33,7 @@ public final class RealBytes {
   }
 
   void write(long offset, MemorySegment source) {
+    lastWriteNanos = scheduler.now();
     require(bytes.write(origin + offset, source), offset);
   }
 
@@ -54,12 +57,15 @@ public final class RealBytes {
     }
   }
 
-  /** The process's writes wake nobody, so those who watch a word look again soon. */
+  /**
+   * The process's writes wake nobody, so those who watch a word look again soon, and soonest while
+   * a device is writing here, since that is when answers come.
+   */
   void wakeSoon(Pages pages) {
     if (!polling) {
       polling = true;
       scheduler.after(
-          POLL_NANOS,
+          Math.clamp((scheduler.now() - lastWriteNanos) / 4, LEAST_POLL_NANOS, MOST_POLL_NANOS),
           () -> {
             polling = false;
             pages.wakeAll();

@@ -6,7 +6,9 @@ import dev.muster.standin.calls.Library;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.net.JarURLConnection;
 import java.net.URISyntaxException;
+import java.net.URL;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -47,12 +49,14 @@ public final class Libraries {
   public static synchronized Path folder() {
     if (folder == null) {
       try {
-        String stamp = new String(resource(STAMP), StandardCharsets.UTF_8);
-        Path code =
-            Path.of(Libraries.class.getProtectionDomain().getCodeSource().getLocation().toURI());
+        // A class that comes from the JVM's start-up cache may not know its jar, but a resource
+        // does.
+        URL stamp = resource(STAMP);
         Path near =
-            Files.isDirectory(code) ? code.resolve(RESOURCES) : code.resolveSibling("standin");
-        folder = (Files.isExecutable(near.resolve(SUPERVISOR)) ? near : unpack(stamp)).toRealPath();
+            stamp.openConnection() instanceof JarURLConnection jar
+                ? Path.of(jar.getJarFileURL().toURI()).resolveSibling("standin")
+                : Path.of(stamp.toURI()).resolveSibling("");
+        folder = (Files.isExecutable(near.resolve(SUPERVISOR)) ? near : unpack()).toRealPath();
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       } catch (URISyntaxException e) {
@@ -88,7 +92,8 @@ public final class Libraries {
     return first.isEmpty() || second.isEmpty() ? first + second : first + ":" + second;
   }
 
-  private static Path unpack(String stamp) throws IOException {
+  private static Path unpack() throws IOException {
+    String stamp = new String(read(STAMP), StandardCharsets.UTF_8);
     String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
     Path cache =
         Path.of(System.getenv().getOrDefault("XDG_CACHE_HOME", home + "/.cache"), "muster");
@@ -100,7 +105,7 @@ public final class Libraries {
     for (String name : names) {
       if (!Files.exists(whole.resolve(name))) {
         Path draft = Files.createTempFile(Files.createDirectories(whole), name, "");
-        Files.write(draft, resource(name));
+        Files.write(draft, read(name));
         Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rwxr-xr-x"));
         Files.move(draft, whole.resolve(name), StandardCopyOption.ATOMIC_MOVE);
       }
@@ -108,19 +113,24 @@ public final class Libraries {
     return whole;
   }
 
-  private static byte[] resource(String name) throws IOException {
-    try (InputStream in = Libraries.class.getResourceAsStream("/" + RESOURCES + "/" + name)) {
-      if (in == null || !System.getProperty("os.name").equals("Linux")) {
-        throw new MusterException(
-            Result.SYSTEM_ERROR,
-            "starting a program",
-            "this build of Muster has no stand-in libraries for "
-                + System.getProperty("os.name")
-                + " on "
-                + System.getProperty("os.arch"),
-            "Build it on Linux, with gcc installed.");
-      }
+  private static byte[] read(String name) throws IOException {
+    try (InputStream in = resource(name).openStream()) {
       return in.readAllBytes();
     }
+  }
+
+  private static URL resource(String name) {
+    URL found = Libraries.class.getResource("/" + RESOURCES + "/" + name);
+    if (found == null || !System.getProperty("os.name").equals("Linux")) {
+      throw new MusterException(
+          Result.SYSTEM_ERROR,
+          "starting a program",
+          "this build of Muster has no stand-in libraries for "
+              + System.getProperty("os.name")
+              + " on "
+              + System.getProperty("os.arch"),
+          "Build it on Linux, with gcc installed.");
+    }
+    return found;
   }
 }
