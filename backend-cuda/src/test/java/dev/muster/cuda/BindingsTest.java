@@ -268,11 +268,11 @@ class BindingsTest {
     assertThat(library.journal()).contains("cuFuncLoad(-128)", "cuFuncLoad(-512)");
     sends(
         () -> platform.kernels().launchSteps(module, COPY, A, 0x77),
-        "cuLaunchKernel(-128, 7 1 1, 512 1 1, 0, a00000000a, 0)\n" + encoded(COPY));
+        "cuLaunchKernel(-128, 7 1 1, 576 1 1, 0, a00000000a, 0)\n" + encoded(COPY));
     var longer = copies(30, 1);
     sends(
         () -> platform.kernels().launchSteps(module, longer, 0, 0x77),
-        "cuLaunchKernel(-512, 1 1 1, 512 1 1, 0, 0, 0)\n" + encoded(longer));
+        "cuLaunchKernel(-512, 1 1 1, 576 1 1, 0, 0, 0)\n" + encoded(longer));
   }
 
   @Test

@@ -123,16 +123,16 @@ class StreamsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"31, true", "32, false"})
+  @CsvSource({"15, true", "16, false"})
   void spinningGridsMustFitTogether(int lastBlocks, boolean hasRoom) {
     check(
         p -> {
           use(p, 0);
-          // The GPU has room for 160 blocks.
+          // The GPU has room for 80 blocks.
           List<Lists> spinning = List.of(new Lists(p), new Lists(p), new Lists(p));
           var last = new Lists(p);
           spinning.forEach(
-              each -> each.launch(each == spinning.getLast() ? lastBlocks : 64, Lists.RECEIVE));
+              each -> each.launch(each == spinning.getLast() ? lastBlocks : 32, Lists.RECEIVE));
           p.tasks().sleep(10 * MILLISECOND);
           last.launch(1, Lists.SEND);
           assertThat(last.ends()).isEqualTo(hasRoom);
