@@ -38,6 +38,7 @@ final class WaitChain {
   private long waitedNanos;
   private long answeredAt;
   private long askedAt;
+  private long progressAt = -Status.NEVER;
   private long nextQuery;
   private boolean isAsking;
   private String lastEnd = "";
@@ -77,7 +78,16 @@ final class WaitChain {
       rest = chain;
       answeredAt = now;
       isAsking = false;
+      chain.forEach(status -> progressAt = Math.max(progressAt, now - status.idleNanos()));
     }
+  }
+
+  /**
+   * The time since the last progress that any answer has told of. That still counts when the next
+   * answer is late, when the chain leads elsewhere, and when the slow call has just ended.
+   */
+  long idleNanos(long now) {
+    return Math.min(Status.NEVER, now - progressAt);
   }
 
   /** Passes a change at the end of the chain back along it. */
@@ -110,7 +120,7 @@ final class WaitChain {
   List<Status> beyond(long now) {
     if (peer >= 0 && (departures.hasClosed(peer) || isSilent(now))) {
       Status.State state = departures.hasClosed(peer) ? Status.State.CLOSED : Status.State.SILENT;
-      return List.of(statusOf(peer, state));
+      return List.of(statusOf(peer, state, idleNanos(now)));
     }
     List<Status> aged = new ArrayList<>();
     rest.forEach(status -> aged.add(status.aged(now - answeredAt, true)));
@@ -119,9 +129,13 @@ final class WaitChain {
 
   /** A status that has nothing to say of calls. */
   Status statusOf(int rank, Status.State state) {
+    return statusOf(rank, state, Status.NEVER);
+  }
+
+  private Status statusOf(int rank, Status.State state, long idleNanos) {
     Identity identity = context.identity();
     return new Status(
-        identity.name(), rank, identity.jobRank(rank), state, -1, "", 0, Status.NEVER, List.of());
+        identity.name(), rank, identity.jobRank(rank), state, -1, "", 0, idleNanos, List.of());
   }
 
   /** A status and then a chain, up to where that comes back to it. */

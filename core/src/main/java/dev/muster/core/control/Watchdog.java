@@ -180,7 +180,7 @@ public final class Watchdog {
   }
 
   private void judge(List<Status> statuses, long now) {
-    long idle = now - stalledSince;
+    long idle = Math.min(now - stalledSince, chain.idleNanos(now));
     for (Status status : statuses) {
       idle = Math.min(idle, status.idleNanos());
     }
