@@ -197,6 +197,32 @@ static void absent_peer(int rank, int ranks) {
   OK(ncclCommAbort(comm));
 
   CHECK(ncclCommInitRank(&comm, ranks + 1, share_id(0), 0) == ncclRemoteError && !comm);
+
+  OK(ncclGroupStart());
+  OK(ncclCommInitRank(&comm, ranks + 1, share_id(0), 0));
+  OK(ncclCommAbort(comm));
+  CHECK(ncclGroupEnd() == ncclInvalidUsage && !comm);
+}
+
+static bool listens(void) {
+  char command[100];
+  sprintf(command, "grep -qx muster-id /proc/%d/task/*/comm 2>/dev/null", getpid());
+  return system(command) == 0;
+}
+
+/* Each process makes an id, and stops listening for it although only the first is needed. */
+static void many_ids(int rank, int ranks) {
+  struct rank self = equip(rank);
+  ncclUniqueId ids[ranks];
+  for (int maker = 0; maker < ranks; maker++) ids[maker] = share_id(rank - maker);
+  CHECK(listens());
+  meet();
+  OK(ncclCommInitRankScalable(&self.comm, ranks, rank, ranks, ids, NULL));
+  OK(add(self, 1));
+  CHECK(total(self) == ranks);
+  alarm(30);
+  while (listens()) usleep(10000);
+  OK(ncclCommDestroy(self.comm));
 }
 
 /* Under NCCL_COMM_ID, each process makes its own id. */
@@ -243,6 +269,6 @@ static void refusals(int rank, int ranks) {
 
 int main(int count, char **arguments) {
   CASE(one_thread, 1); CASE(killed, 3); CASE(early_exit, 2); CASE(slow_peer, 2); CASE(no_host_wait, 2);
-  CASE(tangled_group, 2); CASE(mismatch, 2); CASE(absent_peer, 1); CASE(own_ids, 2); CASE(refusals, 1);
+  CASE(tangled_group, 2); CASE(mismatch, 2); CASE(absent_peer, 1); CASE(many_ids, 2); CASE(own_ids, 2); CASE(refusals, 1);
   return 2;
 }

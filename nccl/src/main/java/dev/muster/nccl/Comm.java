@@ -32,6 +32,7 @@ final class Comm {
   private volatile @Nullable Communicator rank;
   private volatile @Nullable Job job;
   private volatile Stage stage = Stage.OPEN;
+  private volatile boolean aborted;
 
   Comm(Config config) {
     this.config = config;
@@ -82,6 +83,9 @@ final class Comm {
 
   void joined(Communicator joined) {
     rank = joined;
+    if (aborted) {
+      joined.close();
+    }
   }
 
   Config config() {
@@ -153,6 +157,9 @@ final class Comm {
   void run(Job next) {
     job = next;
     next.start();
+    if (aborted) {
+      next.cancel();
+    }
   }
 
   /** Why it has failed. Asking never releases a stream that the failure holds. */
@@ -193,7 +200,9 @@ final class Comm {
     }
   }
 
+  /** From any thread, also before or during the join. */
   void abort() {
+    aborted = true;
     ALL.remove(handle);
     cancelJob();
     Communicator joined = rank;

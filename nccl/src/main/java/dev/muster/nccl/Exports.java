@@ -88,20 +88,15 @@ final class Exports {
   }
 
   static int ncclCommInitRank(long comm, int ranks, long id, int rank) {
-    return Lifecycle.init(comm, ranks, id, rank, 0);
+    return Lifecycle.init(comm, ranks, id, 1, rank, 0);
   }
 
   static int ncclCommInitRankConfig(long comm, int ranks, long id, int rank, long config) {
-    return Lifecycle.init(comm, ranks, id, rank, config);
+    return Lifecycle.init(comm, ranks, id, 1, rank, config);
   }
 
-  /** The ranks of one id form a tree, so the first id is enough at any size. */
-  static int ncclCommInitRankScalable(
-      long comm, int ranks, int rank, int count, long ids, long config) {
-    if (count < 1 || count > ranks) {
-      throw Errors.argument("there are " + count + " ids", "Give from 1 to one for each rank.");
-    }
-    return Lifecycle.init(comm, ranks, Pointers.require(ids, "the list of ids"), rank, config);
+  static int ncclCommInitRankScalable(long comm, int ranks, int rank, int count, long ids, long config) {
+    return Lifecycle.init(comm, ranks, Pointers.require(ids, "the list of ids"), count, rank, config);
   }
 
   static int ncclCommSplit(long comm, int colour, int key, long child, long config) {

@@ -1,5 +1,6 @@
 package dev.muster.nccl;
 
+import java.util.function.Supplier;
 import dev.muster.Communicator;
 import dev.muster.MusterException;
 import dev.muster.Result;
@@ -84,11 +85,11 @@ final class Group {
   }
 
   /** A call that makes a communicator, whose handle goes to a pointer at once. */
-  static int joining(Comm comm, long pointer, Runnable call) {
+  static int joining(Comm comm, long pointer, Supplier<Communicator> join) {
     start();
     comm.publish(pointer);
     current().newcomers.put(comm, pointer);
-    var _ = waiting(comm, comm.config().blocking(), call);
+    var _ = waiting(comm, comm.config().blocking(), () -> comm.joined(join.get()));
     return end();
   }
 

@@ -17,15 +17,31 @@ final class Lifecycle {
 
   private Lifecycle() {}
 
-  static int init(long pointer, int ranks, long id, int rank, long config) {
+  static int init(long pointer, int ranks, long ids, int count, int rank, long config) {
     Pointers.putLong(Pointers.require(pointer, "the communicator's place"), 0);
     if (ranks < 1 || rank < 0 || rank >= ranks) {
       throw Errors.argument(
           "there is no rank " + rank + " among " + ranks,
           "Give 1 or more ranks, and count them from 0.");
+    } else if (count < 1 || count > ranks) {
+      throw Errors.argument("there are " + count + " ids", "Give from 1 to one for each rank.");
     }
-    UniqueId read = UniqueId.fromBytes(Pointers.getBytes(id, UniqueId.BYTES));
-    return join(pointer, read, rank, ranks, Config.at(config), Library.get().options());
+    // The ranks of one id form a tree, so the first id is enough at any size.
+    UniqueId id = idAt(ids, 0);
+    UniqueId spare = rank < count ? idAt(ids, rank) : id;
+    Comm comm = new Comm(Config.at(config));
+    Backend backend = Library.get().backend();
+    Options options = comm.config().applyTo(Library.get().options());
+    return Group.joining(
+        comm,
+        pointer,
+        () -> {
+          if (!spare.equals(id)) {
+            // So that its maker stops listening.
+            backend.abortJoin(spare, 0, 1, Options.defaults(), "the id is not needed");
+          }
+          return backend.join(id, rank, ranks, options);
+        });
   }
 
   /** Its ranks join like any others, since the program closes and shrinks them one by one. */
@@ -42,7 +58,9 @@ final class Lifecycle {
     for (int rank = 0; rank < ranks; rank++) {
       int device = devices == 0 ? rank : Pointers.getInt(devices + (long) rank * Integer.BYTES);
       long pointer = pointers + (long) rank * Long.BYTES;
-      var _ = join(pointer, id, rank, ranks, config, library.devices().numbered(device));
+      Options options = library.devices().numbered(device);
+      int own = rank;
+      var _ = Group.joining(new Comm(config), pointer, () -> library.backend().join(id, own, ranks, options));
     }
     return Group.end();
   }
@@ -112,12 +130,8 @@ final class Lifecycle {
     return Group.waiting(comm, true, comm::destroy);
   }
 
-  private static int join(
-      long pointer, UniqueId id, int rank, int ranks, Config config, Options options) {
-    Backend backend = Library.get().backend();
-    Comm comm = new Comm(config);
-    return Group.joining(
-        comm, pointer, () -> comm.joined(backend.join(id, rank, ranks, config.applyTo(options))));
+  private static UniqueId idAt(long ids, int index) {
+    return UniqueId.fromBytes(Pointers.getBytes(ids + (long) index * UniqueId.BYTES, UniqueId.BYTES));
   }
 
   /** The rank of a communicator that another is to be made from. */
