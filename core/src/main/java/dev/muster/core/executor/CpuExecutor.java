@@ -86,6 +86,14 @@ public final class CpuExecutor extends Executor {
     return Activity.NOBODY;
   }
 
+  /** Only a wait on the network learns which of its sockets can move again. */
+  @Override
+  public void poll() {
+    if (network != null && network.isBusy()) {
+      network.idle(0);
+    }
+  }
+
   @Override
   public void complete() {
     long since = 0;

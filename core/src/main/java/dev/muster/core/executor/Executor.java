@@ -52,6 +52,9 @@ public abstract sealed class Executor implements Progress permits GpuExecutor, C
    */
   public abstract int advance();
 
+  /** For a caller that waits by itself, in place of {@link #complete}: call it between advances. */
+  public void poll() {}
+
   /** Waits until it is enqueued. */
   public abstract void complete();
 

@@ -101,6 +101,9 @@ public final class Group {
             rank.begin(call, streams[next]);
           }
           awaited = rank.executor.advance();
+          if (awaited != Activity.NOBODY) {
+            rank.executor.poll();
+          }
         } catch (RuntimeException | VirtualMachineError | LinkageError e) {
           begun = false;
           throw rank.fail(call, e);
