@@ -131,6 +131,8 @@ static struct call draw(struct member m, int slot) {
   c.in_place = below(2) && c.kind != ALL_TO_ALL && c.kind != SHIFT;
   /* NCCL divides first, so a third would be rounded. */
   if (c.kind > REDUCE_SCATTER || (c.op == ncclAvg && m.size == 3 && types[c.type].exponent)) c.op = ncclSum;
+  /* On one rank, NCCL 2.32 refuses to scale FP8. */
+  if (m.size == 1 && c.type >= ncclFloat8e4m3 && c.op >= ncclAvg) c.op = ncclSum;
   return c;
 }
 

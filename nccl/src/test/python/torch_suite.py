@@ -1,6 +1,6 @@
 """Runs the distributed tests that PyTorch ships, with every rank on GPU 0.
 
-The tests, and the harness that judges them, are PyTorch's own and unchanged. This runner tells them
+The tests are PyTorch's own, and unchanged. This runner tells them
 that there are enough GPUs, turns every device number into 0, and forks the ranks from one process
 that has imported PyTorch, since importing takes longer than most tests.
 
@@ -8,7 +8,6 @@ It prints a line for each test and then the totals. A test's output is kept only
 """
 import argparse
 import collections
-import ctypes
 import importlib.util
 import multiprocessing
 import os
@@ -34,6 +33,7 @@ deadline = time.monotonic() + options.seconds
 # Asking NVML for GPUs leaves the driver unstarted, so that the process can still fork.
 os.environ.update(BACKEND=options.backend, WORLD_SIZE=str(options.ranks), PYTORCH_NVML_BASED_CUDA_CHECK="1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("TORCH_DISABLE_ADDR2LINE", "1")  # or each expected exception takes many seconds
 if not importlib.util.find_spec("expecttest"):
     # PyTorch's base class comes from there, and these tests use nothing of it.
     sys.modules["expecttest"] = types.ModuleType("expecttest")
@@ -86,43 +86,47 @@ for owner, name, position, *keywords in [
 ]:
     setattr(owner, name, remapped(getattr(owner, name), position, *keywords))
 
+from torch.testing._internal.common_distributed import TEST_SKIPS, cleanup_temp_dir, initialize_temp_directories  # noqa: E402
 from torch.testing._internal.distributed.distributed_test import DistributedTest, TestDistBackend  # noqa: E402
 
-torch.backends.cuda.matmul.allow_tf32 = False
+torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
 forking = multiprocessing.get_context("fork")
 
 
-def driver_has_started():
-    return torch.cuda.is_available() and ctypes.CDLL("libcuda.so.1").cuDeviceGetCount(ctypes.byref(ctypes.c_int())) == 0
-
-
 class Suite(TestDistBackend, DistributedTest._DistTestBase):
-    def setUp(self):
-        super().setUp()
-        self._start_processes(multiprocessing.get_context("spawn" if driver_has_started() else "fork").Process)
-
-    @classmethod
-    def _run(cls, *args, **kwargs):
-        with TensorsOnGpu0():
-            super()._run(*args, **kwargs)
+    pass
 
 
-def run_one(name, verdict):
+def run_rank(*args):
+    with TensorsOnGpu0():
+        Suite._run(*args)
+
+
+def run_test(name, verdict):
+    """Starts and judges the ranks as PyTorch's harness does. That starts the driver, and so cannot fork."""
     os.setsid()
     log = os.open(options.logs / f"{name}.log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     os.dup2(log, 1), os.dup2(log, 2)
-    case, result = Suite(name), unittest.TestResult()
-    Suite.setUpClass()
-    unittest.TestCase.run(case, result)
-    for _, trace in result.errors + result.failures:
-        print(trace, flush=True)
-    skipped = result.skipped and ("skipped", result.skipped[0][1])
-    verdict.send(("failed", "") if not result.wasSuccessful() else skipped or ("passed", ""))
+    initialize_temp_directories()
+    os.environ["MASTER_ADDR"] = "127.0.0.1"
+    store = os.path.join(os.environ["TEMP_DIR"], "store")
+    pipes = [forking.Pipe() for _ in range(options.ranks)]
+    ranks = [forking.Process(target=run_rank, args=(rank, name, store, pipe[1])) for rank, pipe in enumerate(pipes)]
+    for each in ranks:
+        each.start()
+    while None in (codes := [each.exitcode for each in ranks]) and Suite.TEST_ERROR_EXIT_CODE not in codes:
+        time.sleep(0.02)
+    cleanup_temp_dir()
+    skips = {skip.exit_code: skip.message for skip in TEST_SKIPS.values()}
+    # PyTorch expects the ranks of that one test to be taken down.
+    ended_well = not any(codes) or name == "test_ddp_has_finalized"
+    if Suite.TEST_ERROR_EXIT_CODE not in codes and ended_well:
+        verdict.send(("passed", ""))
+    else:
+        verdict.send(("skipped", skips[codes[0]]) if set(codes) <= set(skips) else ("failed", f"exit codes {codes}"))
 
 
 def main():
-    if driver_has_started():
-        print("Importing has started the driver, so ranks cannot be forked, and tests will be slow.")
     options.logs.mkdir(parents=True, exist_ok=True)
     waiting = [name for name in unittest.TestLoader().getTestCaseNames(Suite) if re.search(options.only, name)]
     running, totals = {}, collections.Counter()
@@ -142,7 +146,7 @@ def main():
                 note(name, "unfinished", "")
             else:
                 ours, theirs = forking.Pipe()
-                process = forking.Process(target=run_one, args=(name, theirs))
+                process = forking.Process(target=run_test, args=(name, theirs))
                 process.start()
                 running[name] = process, ours, time.monotonic()
         time.sleep(0.02)
@@ -166,5 +170,4 @@ def main():
     return 0 if totals["passed"] and not totals["failed"] and not totals["unfinished"] else 1
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+sys.exit(main())

@@ -95,8 +95,10 @@ final class Exports {
     return Lifecycle.init(comm, ranks, id, 1, rank, config);
   }
 
-  static int ncclCommInitRankScalable(long comm, int ranks, int rank, int count, long ids, long config) {
-    return Lifecycle.init(comm, ranks, Pointers.require(ids, "the list of ids"), count, rank, config);
+  static int ncclCommInitRankScalable(
+      long comm, int ranks, int rank, int count, long ids, long config) {
+    return Lifecycle.init(
+        comm, ranks, Pointers.require(ids, "the list of ids"), count, rank, config);
   }
 
   static int ncclCommSplit(long comm, int colour, int key, long child, long config) {

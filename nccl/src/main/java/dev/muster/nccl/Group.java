@@ -1,6 +1,5 @@
 package dev.muster.nccl;
 
-import java.util.function.Supplier;
 import dev.muster.Communicator;
 import dev.muster.MusterException;
 import dev.muster.Result;
@@ -11,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that a thread makes between its outermost {@code ncclGroupStart} and the end. */

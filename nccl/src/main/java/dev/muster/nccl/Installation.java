@@ -9,7 +9,7 @@ import dev.muster.cuda.CudaBackend;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.URISyntaxException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -58,12 +58,14 @@ public final class Installation {
         .collect(Collectors.joining(File.pathSeparator));
   }
 
-  static Path placeOf(Class<?> member) {
-    try {
-      return Path.of(member.getProtectionDomain().getCodeSource().getLocation().toURI());
-    } catch (URISyntaxException e) {
-      throw new IllegalStateException(e);
-    }
+  /**
+   * A class's jar or folder. Its code source will not do: a start-up cache that has moved has none.
+   */
+  public static Path placeOf(Class<?> member) {
+    String name = member.getName().replace('.', '/') + ".class";
+    String url = String.valueOf(member.getResource("/" + name));
+    return Path.of(
+        URI.create(url.substring(0, url.length() - name.length()).replaceAll("^jar:|!/$", "")));
   }
 
   static MusterException failure(String detail, String remedy) {

@@ -60,7 +60,9 @@ final class Lifecycle {
       long pointer = pointers + (long) rank * Long.BYTES;
       Options options = library.devices().numbered(device);
       int own = rank;
-      var _ = Group.joining(new Comm(config), pointer, () -> library.backend().join(id, own, ranks, options));
+      var _ =
+          Group.joining(
+              new Comm(config), pointer, () -> library.backend().join(id, own, ranks, options));
     }
     return Group.end();
   }
@@ -131,7 +133,8 @@ final class Lifecycle {
   }
 
   private static UniqueId idAt(long ids, int index) {
-    return UniqueId.fromBytes(Pointers.getBytes(ids + (long) index * UniqueId.BYTES, UniqueId.BYTES));
+    return UniqueId.fromBytes(
+        Pointers.getBytes(ids + (long) index * UniqueId.BYTES, UniqueId.BYTES));
   }
 
   /** The rank of a communicator that another is to be made from. */

@@ -21,7 +21,15 @@ class RanksTest {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"one_thread", "killed", "early_exit", "tangled_group", "many_ids", "mismatch", "absent_peer"})
+      strings = {
+        "one_thread",
+        "killed",
+        "early_exit",
+        "tangled_group",
+        "many_ids",
+        "mismatch",
+        "absent_peer"
+      })
   void aCaseHolds(String name) {
     ranks(name).run().success();
   }
