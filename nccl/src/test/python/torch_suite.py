@@ -89,7 +89,7 @@ for owner, name, position, *keywords in [
 from torch.testing._internal.common_distributed import TEST_SKIPS, cleanup_temp_dir, initialize_temp_directories  # noqa: E402
 from torch.testing._internal.distributed.distributed_test import DistributedTest, TestDistBackend  # noqa: E402
 
-torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+torch.backends.cuda.matmul.allow_tf32 = False
 forking = multiprocessing.get_context("fork")
 
 

@@ -84,6 +84,14 @@ class MusterAsNcclTest {
     assertThat(run.unsupported()).isEmpty();
   }
 
+  @Test
+  void aSequenceOfCallsGivesWhatItGaveOnNccl() {
+    Execution run = built("sequences", "2", "2", "80").run().requireOk();
+
+    assertThat(SOURCES.resolve("resources/recordings/nccl-2.32.3-2-ranks.txt")).hasContent(run.output());
+    assertThat(run.races()).isEmpty();
+  }
+
   private static Program built(String name, String... arguments) {
     List<String> command =
         List.of(
