@@ -145,6 +145,14 @@ class IbTest {
   }
 
   @Test
+  void aRankThatCanNeverDialIsTheOneNamed() {
+    assertThatRun(TWO_HOSTS.cpuRanks().run("1:connect:2+=EAGAIN"))
+        .keptEveryPromise()
+        .blamed(1)
+        .said("EAGAIN");
+  }
+
+  @Test
   void aRankWhoseTrialFailsStagesItsDataInHostMemory() {
     Run run = TWO_HOSTS.run("1:cuMemGetHandleForAddressRange:1+=NOT_SUPPORTED");
     assertThatRun(run).succeeded().keptEveryPromise();

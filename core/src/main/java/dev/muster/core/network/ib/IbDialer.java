@@ -21,12 +21,16 @@ final class IbDialer {
           Errno.EHOSTUNREACH,
           Errno.ENETUNREACH);
 
+  /** A host that is short of ports may soon have one, but its peer must not wait for ever. */
+  private static final int DIAL_ATTEMPTS = 16;
+
   private final Sockets sockets;
   private final IbConnection connection;
   private final IbHandle handle;
   private final Owner owner;
   private final int socket;
   private final ByteBuffer greeting;
+  private int attempts;
   private boolean dialed;
   private boolean connected;
 
@@ -90,7 +94,7 @@ final class IbDialer {
       sockets.connect(socket, handle.endpoint());
       return true;
     } catch (PlatformException e) {
-      if (e.is(Errno.EAGAIN)) {
+      if (e.is(Errno.EAGAIN) && ++attempts < DIAL_ATTEMPTS) {
         return false;
       }
       throw e;
