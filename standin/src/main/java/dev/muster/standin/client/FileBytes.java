@@ -14,7 +14,7 @@ import java.util.function.IntConsumer;
  * Bytes behind a descriptor: a process's /proc/self/mem, or a file in memory. Once the process has
  * gone or the file is closed, writes are dropped and reads change nothing.
  */
-final class FileBytes implements RealProcess.Bytes {
+public final class FileBytes implements RealProcess.Bytes {
   private static final int MFD_CLOEXEC = 1;
   private static final int CHUNK_BYTES = 64 * 1024;
   private static final ThreadLocal<MemorySegment> BUFFER =
@@ -23,6 +23,7 @@ final class FileBytes implements RealProcess.Bytes {
   // A descriptor's number is used again once it is closed.
   private final ReadWriteLock inUse = new ReentrantReadWriteLock();
   private int descriptor;
+  private volatile boolean gone;
 
   FileBytes(int descriptor) {
     this.descriptor = descriptor;
@@ -60,6 +61,7 @@ final class FileBytes implements RealProcess.Bytes {
         }
         moved = function.attempt(descriptor, buffer.address(), count, offset + done);
         if (moved <= 0) {
+          gone |= moved == 0;
           return moved == 0;
         } else if (function == Linux.PREAD) {
           MemorySegment.copy(buffer, 0, bytes, done, moved);
@@ -69,6 +71,11 @@ final class FileBytes implements RealProcess.Bytes {
     } finally {
       lock.unlock();
     }
+  }
+
+  /** Whether what was read so far may be nothing, since the process has gone. */
+  boolean isGone() {
+    return gone;
   }
 
   /** Lends a copy of the descriptor, unless it is closed. */
@@ -99,6 +106,7 @@ final class FileBytes implements RealProcess.Bytes {
       if (descriptor != Channel.NONE) {
         Linux.CLOSE.attempt(descriptor);
         descriptor = Channel.NONE;
+        gone = true;
       }
     } finally {
       lock.unlock();

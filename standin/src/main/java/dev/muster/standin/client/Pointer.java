@@ -1,6 +1,6 @@
 package dev.muster.standin.client;
 
-import dev.muster.sim.RealProcess;
+import dev.muster.standin.wire.Channel;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -9,7 +9,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 
 /** An address in a program. Following one that leads nowhere throws {@link Wild}. */
-public record Pointer(RealProcess.Bytes memory, long address) {
+public record Pointer(FileBytes memory, long address) {
   private static final int PAGE = 4096;
 
   /** A pointer that is null, or through which the real library would have crashed. */
@@ -48,6 +48,8 @@ public record Pointer(RealProcess.Bytes memory, long address) {
     byte[] bytes = new byte[count];
     if (!memory.read(address, MemorySegment.ofArray(bytes))) {
       throw new Wild(address);
+    } else if (memory.isGone()) {
+      throw new Channel.Closed();
     }
     return bytes;
   }
