@@ -58,7 +58,9 @@ static void copies(void) {
   memcpy(sent + 14, "\2\1\2\1\2\1\2\1", 8);
   OK(memcmp(sent, back, bytes));
   GIVES(CUDA_ERROR_INVALID_VALUE, cuMemAlloc(NULL, 1));
-  GIVES(CUDA_ERROR_OUT_OF_MEMORY, cuMemAlloc(&one, 1000 * GIB));
+  CUdeviceptr none = one;
+  GIVES(CUDA_ERROR_OUT_OF_MEMORY, cuMemAlloc(&none, 1000 * GIB));
+  GIVES(0, none);
   OK(cuMemFree(one));
   GIVES(CUDA_ERROR_INVALID_VALUE, cuMemFree(one));
   OK(cuMemFree(two));

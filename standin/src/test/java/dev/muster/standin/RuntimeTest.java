@@ -65,6 +65,13 @@ class RuntimeTest {
         .contains("violation", "is past the 12 bytes");
   }
 
+  /** The file is what the same program printed on an H200, with CUDA 13.0 and driver 580. */
+  @Test
+  void theRuntimeAnswersAsNvidiasDid() {
+    assertThat(Programs.SOURCES.resolve("runtime-h200.txt"))
+        .hasContent(runtime("shared", "answers").run().requireOk().output());
+  }
+
   @Test
   void aStaticRuntimeIsToldToRelink() {
     Execution run = runtime("static", "launch").run();

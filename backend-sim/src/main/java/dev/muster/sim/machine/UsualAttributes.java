@@ -5,7 +5,7 @@ import java.util.OptionalInt;
 
 /**
  * The device attributes that no machine file states. Limits follow the table of compute
- * capabilities in NVIDIA's programming guide. Clocks and caches are those of an H100, and a feature
+ * capabilities in NVIDIA's programming guide. Clocks and caches are those of an H200, and a feature
  * that the simulator lacks, such as textures, is 0.
  */
 @Internal
@@ -50,9 +50,9 @@ public final class UsualAttributes {
       case 33 -> busIdPart(gpu, 1);
       case 34 -> busIdPart(gpu, 2);
       case 50 -> busIdPart(gpu, 0);
-      case 36 -> 2_619_000; // The memory's clock, in kHz.
-      case 37 -> 5120; // Its bus, in bits.
-      case 38 -> 50 * KIB * KIB; // The L2 cache.
+      case 36 -> 3_201_000; // The memory's clock, in kHz.
+      case 37 -> 6016; // Its bus, in bits.
+      case 38 -> 60 * KIB * KIB; // The L2 cache.
       case 39 -> threadsPerMultiprocessor(gpu);
       case 40 -> 3; // Copy engines.
       case 81 -> mostSharedBytes(gpu) + reservedShared;

@@ -5,10 +5,12 @@ import dev.muster.platform.IpcHandle;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.NvmlError;
 import dev.muster.platform.PlatformException;
+import dev.muster.platform.internal.Cu;
 import dev.muster.sim.Violation;
 import dev.muster.standin.client.Pointer;
 import dev.muster.standin.wire.Channel;
 import dev.muster.standin.wire.Message;
+import java.lang.foreign.MemorySegment;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.ArrayDeque;
@@ -56,7 +58,7 @@ public final class Caller {
     } catch (Refused e) {
       result = fail(entry, e.code);
     } catch (PlatformException e) {
-      result = fail(entry, codeOf(e));
+      result = fail(entry, message, codeOf(e));
     } catch (Pointer.Wild e) {
       if (!e.isNull()) {
         violate(Violation.Kind.UNMAPPED_MEMORY, entry.call() + " was given " + e.getMessage());
@@ -70,6 +72,14 @@ public final class Caller {
     }
     process.client.memory().applyChanges(channel);
     return result;
+  }
+
+  /** As {@link #fail(Entry, int)}. Like the driver, an allocation that finds no room gives null. */
+  public int fail(Entry entry, Message message, int code) {
+    if (code == CudaError.OUT_OF_MEMORY.code() && entry.like().equals(Cu.cuMemAlloc.name())) {
+      process.client.memory().memory().write(message.word(0), MemorySegment.ofArray(new long[1]));
+    }
+    return fail(entry, code);
   }
 
   /** Ends a call with an error, which the runtime also keeps as the thread's last. */

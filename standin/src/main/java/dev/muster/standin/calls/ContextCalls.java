@@ -214,7 +214,7 @@ final class ContextCalls extends Calls {
 
   @Like(Cu.cuCtxEnablePeerAccess)
   public void cudaDeviceEnablePeerAccess(int peer, int flags) {
-    require(bindRuntime() != peer, CudaError.INVALID_DEVICE);
+    bindRuntime();
     cuCtxEnablePeerAccess(runtimeContext(peer), flags);
   }
 

@@ -132,9 +132,12 @@ final class RuntimeKernelCalls extends Calls {
     try {
       kernels.launch(function, config, stream, arguments, process.client.memory().at(0));
     } catch (PlatformException e) {
+      // From CUDA 13 on, the runtime passes the driver's error on.
       boolean ofShape =
           e.is(CudaError.INVALID_VALUE) && config.sharedBytes() <= KernelCalls.USUAL_SHARED_BYTES;
-      throw ofShape ? new Refused(RuntimeErrors.INVALID_CONFIGURATION) : e;
+      throw ofShape && library().major() < 13
+          ? new Refused(RuntimeErrors.INVALID_CONFIGURATION)
+          : e;
     }
   }
 

@@ -88,7 +88,7 @@ final class Injector {
         return caller.call(site, message);
       }
       caller.process().ledger().excuse(site.entry(), message.word(0));
-      return caller.fail(site.entry(), error.code());
+      return caller.fail(site.entry(), message, error.code());
     };
   }
 
