@@ -60,9 +60,11 @@ public final class FileBytes implements RealProcess.Bytes {
           MemorySegment.copy(bytes, done, buffer, 0, count);
         }
         moved = function.attempt(descriptor, buffer.address(), count, offset + done);
-        if (moved <= 0) {
-          gone |= moved == 0;
-          return moved == 0;
+        if (moved < 0) {
+          return false;
+        } else if (moved == 0) {
+          gone = true;
+          return true;
         } else if (function == Linux.PREAD) {
           MemorySegment.copy(buffer, 0, bytes, done, moved);
         }
