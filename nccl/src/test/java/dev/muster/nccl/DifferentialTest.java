@@ -6,7 +6,10 @@ import java.nio.file.Path;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Holds Muster to what sequences.c printed with NVIDIA's library, on an H200. ci/nccl-check records. */
+/**
+ * Holds Muster to what sequences.c printed with NVIDIA's library, on an H200. ci/nccl-check
+ * records.
+ */
 class DifferentialTest {
   @ParameterizedTest
   @CsvSource({"2, false", "4, true"})
@@ -17,6 +20,7 @@ class DifferentialTest {
             .run()
             .success();
 
-    assertThat(Path.of("src/test/resources/recordings/nccl-2.32.3-" + ranks + "-ranks.txt")).hasContent(seen);
+    assertThat(Path.of("src/test/resources/recordings/nccl-2.32.3-" + ranks + "-ranks.txt"))
+        .hasContent(seen);
   }
 }

@@ -88,7 +88,8 @@ class MusterAsNcclTest {
   void aSequenceOfCallsGivesWhatItGaveOnNccl() {
     Execution run = built("sequences", "2", "2", "80").run().requireOk();
 
-    assertThat(SOURCES.resolve("resources/recordings/nccl-2.32.3-2-ranks.txt")).hasContent(run.output());
+    assertThat(SOURCES.resolve("resources/recordings/nccl-2.32.3-2-ranks.txt"))
+        .hasContent(run.output());
     assertThat(run.races()).isEmpty();
   }
 
