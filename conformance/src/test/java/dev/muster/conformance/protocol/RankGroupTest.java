@@ -15,8 +15,10 @@ import static dev.muster.conformance.protocol.SimulatedJob.numbers;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.muster.Backend;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
+import dev.muster.DataType;
 import dev.muster.LocalRanks;
 import dev.muster.MusterException;
 import dev.muster.Options;
@@ -241,5 +243,38 @@ class RankGroupTest {
   @SuppressWarnings("unchecked")
   private static <E extends Exception> Object sneak(Exception e) throws E {
     throw (E) e;
+  }
+
+  @Test
+  void aGroupThatFailsInOneCommunicatorBlamesNoBystanderInTheOther() {
+    new SimulatedJob("dgx-a100", 1)
+        .process(backend -> failInAGroup(backend, 0))
+        .process(backend -> failInAGroup(backend, 1))
+        .process(backend -> failInAGroup(backend, 2))
+        .succeed();
+  }
+
+  /** Rank 2 waits in both for rank 0, which aborts the part, where it is rank 1. */
+  private static void failInAGroup(Backend backend, int rank) throws InterruptedException {
+    try (Communicator comm =
+            backend.join(SimulatedJob.ID, rank, 3, SimulatedJob.OPTIONS.cpu(true));
+        Communicator part = comm.split(0, (rank + 1) % 3)) {
+      Runnable body =
+          () -> {
+            comm.receive(0, 0, DataType.INT8, 0, 0);
+            part.receive(0, 0, DataType.INT8, 1, 0);
+          };
+      if (rank == 2) {
+        assertThatThrownBy(() -> backend.group(List.of(comm, part), body))
+            .hasMessageContaining("no more data");
+      } else if (rank == 0) {
+        backend.platform().tasks().sleep(100_000_000);
+        part.abort("no more data");
+      }
+      backend.platform().tasks().sleep(200_000_000);
+      assertThat(comm.failure().orElseThrow().culprit()).hasValue(2);
+      assertThat(comm.failure().orElseThrow().detail())
+          .contains("stopped in a group", "in communicator world/1.0", "no more data");
+    }
   }
 }

@@ -1,10 +1,12 @@
 package dev.muster.core.rank;
 
 import dev.muster.Communicator;
+import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.StreamOperations;
 import dev.muster.Transfer;
+import dev.muster.UniqueId;
 import dev.muster.core.context.FailureState;
 import dev.muster.core.control.Activity;
 import dev.muster.platform.PlatformException;
@@ -12,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.IntSupplier;
 
 /**
@@ -78,6 +81,15 @@ public final class Group {
       }
     }
 
+    private FailureState failure() {
+      return rank.session.context().failure();
+    }
+
+    /** Ranks of an init-all have none. */
+    private Optional<UniqueId> jobId() {
+      return rank.session.request().map(JoinRequest::id);
+    }
+
     private void clear() {
       calls.clear();
       exchange.clear();
@@ -87,7 +99,7 @@ public final class Group {
     /** Says whether an operation has been enqueued. */
     private boolean advance() {
       int before = next;
-      FailureState failure = rank.session.context().failure();
+      FailureState failure = failure();
       for (; next < calls.size(); next++) {
         CheckedCall call = calls.get(next);
         try {
@@ -120,9 +132,15 @@ public final class Group {
     }
 
     /** A rank whose operation is half done cannot go on. */
-    private void abandon(RuntimeException cause) {
+    private void abandon(RuntimeException cause, Queue failed) {
       if (begun) {
         begun = false;
+        if (!jobId().equals(failed.jobId())) {
+          // The cause counts ranks in another communicator, so its culprit means nothing here.
+          String summary =
+              failed.failure().failure().map(Failure::summary).orElse(cause.toString());
+          failure().cancel("stopped in a group, after " + summary);
+        }
         var _ = rank.fail(calls.get(next), cause);
       }
     }
@@ -201,7 +219,9 @@ public final class Group {
     } catch (RuntimeException e) {
       RuntimeException cause =
           e instanceof MusterException ? e : watched.rank.session.calls().fail(e);
-      queues.forEach(queue -> queue.abandon(cause));
+      Queue failed =
+          queues.stream().filter(queue -> queue.failure().hasFailed()).findFirst().orElse(watched);
+      queues.forEach(queue -> queue.abandon(cause, failed));
       throw cause;
     }
   }
