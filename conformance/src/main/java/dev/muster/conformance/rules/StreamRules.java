@@ -9,6 +9,7 @@ import dev.muster.Result;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.Seat;
 import dev.muster.conformance.lab.Surroundings;
 import dev.muster.harness.Run;
 import dev.muster.harness.jobs.StandardJob;
@@ -38,6 +39,13 @@ final class StreamRules {
     NEXT_OPERATION
   }
 
+  private enum Spread {
+    AS_GENERATED,
+    OVER_THE_NETWORK,
+    /** These drive their sockets on the calling thread. */
+    CPUS_OVER_SOCKETS
+  }
+
   private StreamRules() {}
 
   static List<Rule> all() {
@@ -57,7 +65,8 @@ final class StreamRules {
             "18.4", Jobs.SEVERAL_ON_GPUS, List.of(false, true), StreamRules::forkedCapturesReplay),
         Rule.of("18.5", Jobs.SEVERAL_ON_GPUS, StreamRules::aGlobalCaptureIsNotSpoilt),
         Rule.of("18.6", Jobs.SEVERAL_ON_GPUS, StreamRules::aFreeHoldsUpNoOperation),
-        Rule.of("18.7", Jobs.SEVERAL, List.of(false, true), StreamRules::groupsSpanCommunicators),
+        Rule.of(
+            "18.7", Jobs.SEVERAL, List.of(Spread.values()), StreamRules::groupsSpanCommunicators),
         Rule.of("18.8", Jobs.ANY, Jobs.choice(), StreamRules::sendsMeetReceivesInOrder));
   }
 
@@ -254,12 +263,17 @@ final class StreamRules {
   }
 
   /** Odd ranks take the two communicators in the other order, which only a group allows. */
-  private static void groupsSpanCommunicators(Lab lab, Job job, boolean overNetwork) {
+  private static void groupsSpanCommunicators(Lab lab, Job job, Spread spread) {
+    boolean overNetwork = spread != Spread.AS_GENERATED;
+    Job placed = spread == Spread.CPUS_OVER_SOCKETS ? job.onDevices(_ -> Seat.CPU) : job;
     Workout workout =
         Workout.of(DataType.INT64, List.of(ReduceOp.MIN), job.ranks(), 0, 3000, job.seed());
     lab.pass(
-        overNetwork ? job.asProcesses() : job,
+        overNetwork ? placed.asProcesses() : placed,
         rank -> {
+          if (spread == Spread.CPUS_OVER_SOCKETS) {
+            Surroundings.of(rank).set("NCCL_NET", "Socket");
+          }
           try (Communicator comm = rank.join(rank.options().forceNetwork(overNetwork));
               Communicator part = comm.split(0, -comm.rank())) {
             Map<Communicator, Buffer> buffers =

@@ -11,10 +11,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.core.support.Interrupts;
+import dev.muster.harness.jobs.StandardJob;
 import dev.muster.platform.Tasks;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -68,5 +71,23 @@ class ReleaseBesideLaunchTest {
             })
         .succeed();
     assertThat(callsAtClose).hasSize(2).allMatch(done -> done < CALLS - 1);
+  }
+
+  /** A free waits for the peer's GPU too, whose kernel may be waiting for this rank's. */
+  @Test
+  void closingAPartNeitherHangsNorWaitsForThePeersNextKernel() {
+    for (int seed = 0; seed < 200; seed++) {
+      SimulatedJob job =
+          new SimulatedJob("dgx-a100", seed)
+              .ranks(
+                  List.of(0, 1),
+                  2,
+                  (comm, _) -> {
+                    Buffer buffer = comm.allocate(64);
+                    comm.split(0, 0).close();
+                    StandardJob.allReduce(comm, buffer, 0);
+                  });
+      assertThat(job.succeed().time()).as("seed %d", seed).isLessThan(Duration.ofSeconds(1));
+    }
   }
 }
