@@ -18,7 +18,8 @@ final class Rings {
   private static final int SAME_GPU = 1000;
 
   private final int[][] speed;
-  private final int[] path;
+  private final int[] fastestOut;
+private final int[] path;
   private final BitSet used = new BitSet();
   private int[] best;
   private int bestSlowest = -1;
@@ -27,7 +28,13 @@ final class Rings {
 
   private Rings(int[][] speed) {
     this.speed = speed;
-    this.path = new int[speed.length];
+    this.fastestOut = new int[speed.length];
+for (int from = 0; from < speed.length; from++) {
+  for (int to = 0; to < speed.length; to++) {
+    fastestOut[from] = Math.max(fastestOut[from], from == to ? 0 : speed[from][to]);
+  }
+}
+this.path = new int[speed.length];
     this.best = IntStream.range(0, path.length).toArray();
   }
 
@@ -103,19 +110,23 @@ final class Rings {
             .boxed()
             .sorted(Comparator.comparingInt(place -> -speed[last][place]))
             .toList();
-    for (int next : fastestFirst) {
-      if (speed[last][next] < bestSlowest || steps++ > SEARCH_STEPS / path.length + path.length) {
+    int mostToCome = 0;
+for (int place : fastestFirst) { mostToCome += fastestOut[place]; }
+for (int next : fastestFirst) {
+  int step = speed[last][next];
+  if (!isBetter(Math.min(slowest, step), total + step + mostToCome) || steps++ > SEARCH_STEPS / path.length + path.length) {
         return;
       }
       path[length] = next;
       used.set(next);
-      extend(length + 1, Math.min(slowest, speed[last][next]), total + speed[last][next]);
+      extend(length + 1, Math.min(slowest, step), total + step);
       used.clear(next);
     }
   }
 
-  private void keepIfBest(int slowest, int total) {
-    if (slowest > bestSlowest || (slowest == bestSlowest && total > bestTotal)) {
+  private boolean isBetter(int slowest, int total) { return slowest > bestSlowest || (slowest == bestSlowest && total > bestTotal); }
+
+private void keepIfBest(int slowest, int total) { if (isBetter(slowest, total)) {
       best = path.clone();
       bestSlowest = slowest;
       bestTotal = total;
