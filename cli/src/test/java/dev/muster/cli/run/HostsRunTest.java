@@ -13,7 +13,8 @@ import org.junit.jupiter.api.condition.OS;
 class HostsRunTest {
   @Test
   void everyRankUsesTheNetwork() {
-    JsonObject json = muster("run", "--nodes", "2", "--ranks", "4", "--json").json();
+    JsonObject json =
+        muster("run", "--nodes", "2", "--ranks", "4", "--bytes", "1M", "--json").json();
     assertThat(json.get("network").getAsString()).isEqualTo("IB");
     assertThat(networkLinks(json)).containsExactly("0>2", "1>3", "2>0", "3>1");
     assertThat(muster("run", "--ranks", "2", "--json").json().get("network").isJsonNull()).isTrue();

@@ -85,7 +85,7 @@ class SimulatedRunTest {
             .orElseThrow();
     assertThat(muster("run", "--topology", "dgx1-v100").out())
         .contains(
-            "0 > 3 > 2 > 1 > 5 > 6 > 7 > 4 (ring-direct)",
+            "0 > 3 > 2 > 1 > 5 > 6 > 7 > 4   (ring-direct)",
             "direct device: 16 pairs",
             "zero-copy host: 12 pairs",
             reason)

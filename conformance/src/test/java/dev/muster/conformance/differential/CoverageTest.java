@@ -33,6 +33,7 @@ class CoverageTest {
           "RobustMutexes.create",
           "RobustMutexes.isAbandoned",
           "RobustMutexes.tryLock",
+          "Memory.isAccessible",
           "Memory.isMapped",
           "Nvml.init",
           "Plugins.unload",
@@ -87,8 +88,8 @@ class CoverageTest {
         Stream.of(Violation.Kind.values()).map(Object::toString).collect(Collectors.joining("|"));
     Pattern trouble = Pattern.compile("\\b(" + kinds + "|leak|hang|uncaught)\\b");
     assertThat(ANSWERS.stream().filter(trouble.asPredicate()))
-        .as("only the copies that are meant to crash the driver")
-        .allMatch(answer -> answer.endsWith("INVALID_VALUE UNDEFINED_USE"));
+        .as("only the copies and the null devices that are meant to crash the driver or NVML")
+        .allMatch(answer -> answer.matches(".*INVALID_(VALUE|ARGUMENT) UNDEFINED_USE"));
   }
 
   private static boolean isCovered() {

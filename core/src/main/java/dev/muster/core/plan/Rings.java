@@ -19,7 +19,7 @@ final class Rings {
 
   private final int[][] speed;
   private final int[] fastestOut;
-private final int[] path;
+  private final int[] path;
   private final BitSet used = new BitSet();
   private int[] best;
   private int bestSlowest = -1;
@@ -29,12 +29,12 @@ private final int[] path;
   private Rings(int[][] speed) {
     this.speed = speed;
     this.fastestOut = new int[speed.length];
-for (int from = 0; from < speed.length; from++) {
-  for (int to = 0; to < speed.length; to++) {
-    fastestOut[from] = Math.max(fastestOut[from], from == to ? 0 : speed[from][to]);
-  }
-}
-this.path = new int[speed.length];
+    for (int from = 0; from < speed.length; from++) {
+      for (int to = 0; to < speed.length; to++) {
+        fastestOut[from] = Math.max(fastestOut[from], from == to ? 0 : speed[from][to]);
+      }
+    }
+    this.path = new int[speed.length];
     this.best = IntStream.range(0, path.length).toArray();
   }
 
@@ -111,10 +111,13 @@ this.path = new int[speed.length];
             .sorted(Comparator.comparingInt(place -> -speed[last][place]))
             .toList();
     int mostToCome = 0;
-for (int place : fastestFirst) { mostToCome += fastestOut[place]; }
-for (int next : fastestFirst) {
-  int step = speed[last][next];
-  if (!isBetter(Math.min(slowest, step), total + step + mostToCome) || steps++ > SEARCH_STEPS / path.length + path.length) {
+    for (int place : fastestFirst) {
+      mostToCome += fastestOut[place];
+    }
+    for (int next : fastestFirst) {
+      int step = speed[last][next];
+      if (!isBetter(Math.min(slowest, step), total + step + mostToCome)
+          || steps++ > SEARCH_STEPS / path.length + path.length) {
         return;
       }
       path[length] = next;
@@ -124,9 +127,12 @@ for (int next : fastestFirst) {
     }
   }
 
-  private boolean isBetter(int slowest, int total) { return slowest > bestSlowest || (slowest == bestSlowest && total > bestTotal); }
+  private boolean isBetter(int slowest, int total) {
+    return slowest > bestSlowest || (slowest == bestSlowest && total > bestTotal);
+  }
 
-private void keepIfBest(int slowest, int total) { if (isBetter(slowest, total)) {
+  private void keepIfBest(int slowest, int total) {
+    if (isBetter(slowest, total)) {
       best = path.clone();
       bestSlowest = slowest;
       bestTotal = total;
