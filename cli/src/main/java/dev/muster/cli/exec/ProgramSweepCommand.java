@@ -157,6 +157,7 @@ public final class ProgramSweepCommand extends Subcommand {
             .with("hangs", report.hangs())
             .with("leaks", report.leaks())
             .with("crashes", report.crashes())
+            .with("excuses", List.of()) // Nothing is blamed here, so nothing is excused.
             .with("seconds", report.time().toMillis() / 1e3)
             .with(
                 "failures",
