@@ -153,6 +153,13 @@ class IbTest {
   }
 
   @Test
+  void aThreadThatIsGivenUpKeepsTheGpusMemoryThatItsCardMayRead() {
+    assertThatRun(TWO_HOSTS.replay("--seed 1 --fault 0:ibv_modify_qp:8=delay:8s"))
+        .keptEveryPromise()
+        .blamed(0);
+  }
+
+  @Test
   void aRankWhoseTrialFailsStagesItsDataInHostMemory() {
     Run run = TWO_HOSTS.run("1:cuMemGetHandleForAddressRange:1+=NOT_SUPPORTED");
     assertThatRun(run).succeeded().keptEveryPromise();

@@ -15,6 +15,7 @@ import dev.muster.core.support.Guard;
 import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
 import dev.muster.core.support.WaitStrategy;
+import dev.muster.platform.Driver;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Tasks;
 import java.time.Duration;
@@ -40,6 +41,9 @@ final class ProxyThread {
 
   /** Owns memory that the network is given, which must outlast every call of it. */
   final Owner memory = new Owner();
+
+  /** Keeps the GPU's context, and so that memory, for a thread that has been given up. */
+  private final Owner retained = new Owner();
 
   private final JoinContext context;
   private final Processor processor;
@@ -143,6 +147,7 @@ final class ProxyThread {
     guard.change(() -> ended = true);
     if (guard.get(() -> givenUp)) {
       memory.unwind(context.log()::warn);
+      retained.unwind(context.log()::warn);
     }
   }
 
@@ -184,6 +189,9 @@ final class ProxyThread {
     guard.change(() -> closing = true);
     Deadline deadline = Deadline.after(context.platform().tasks(), PARTING_TIME);
     var _ = Interrupts.deferred(() -> task.join(deadline.remainingNanos()));
+    if (!guard.get(() -> ended) && processor instanceof Gpu gpu) {
+      retainContext(gpu);
+    }
     guard.change(() -> givenUp = !ended);
     if (givenUp) {
       throw new MusterException(
@@ -194,8 +202,20 @@ final class ProxyThread {
               + " was given up, with what it holds",
           "jstack shows the call. If it ever returns, the plugin's connections are closed.");
     }
+    retained.unwind(context.log()::warn);
     memory.unwind();
     refusals.addAll(memory.takeRefusals());
     Failures.report(refusals, OptionalInt.of(context.rank()));
+  }
+
+  private void retainContext(Gpu gpu) {
+    Driver driver = context.platform().driver();
+    try {
+      int device = driver.device(gpu.identity().ordinal());
+      var _ = driver.retainPrimaryContext(device);
+      retained.push(() -> driver.releasePrimaryContext(device));
+    } catch (PlatformException e) {
+      context.log().warn("the GPU's context cannot be kept for " + name + ": " + e.getMessage());
+    }
   }
 }
