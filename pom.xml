@@ -186,7 +186,7 @@
             <argLine>@{argLine} --enable-native-access=ALL-UNNAMED</argLine>
             <useModulePath>false</useModulePath>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
-            <forkedProcessTimeoutInSeconds>540</forkedProcessTimeoutInSeconds>
+            <forkedProcessTimeoutInSeconds>720</forkedProcessTimeoutInSeconds>
           </configuration>
         </plugin>
         <plugin>

@@ -144,7 +144,7 @@ public interface Communicator extends StreamOperations, AutoCloseable {
 
   /**
    * After a failure, makes a communicator of the ranks that call this, in their old order. It waits
-   * up to {@code patience} for ranks that are not known to have failed, and as long again for each
+   * up to {@code limit} for ranks that are not known to have failed, and as long again for each
    * lost node. This communicator must still be closed, before or after.
    *
    * <p>At most one side of a partition goes on. So the survivors must be more than half of the
@@ -154,13 +154,13 @@ public interface Communicator extends StreamOperations, AutoCloseable {
    *     {@code INVALID_USAGE} before a failure and for ranks of an init-all; {@code
    *     INVALID_ARGUMENT} for a negative time; or as a join does
    */
-  Communicator shrink(Duration patience);
+  Communicator shrink(Duration limit);
 
   /**
    * As {@link #shrink(Duration)}, but goes on with any {@code leastRanks} or more. With half of the
    * ranks or fewer, both sides of a partition may go on, each as if it were alone.
    */
-  Communicator shrink(Duration patience, int leastRanks);
+  Communicator shrink(Duration limit, int leastRanks);
 
   /**
    * Makes a communicator of all ranks but these, in their old order. All the others call this, with

@@ -5,10 +5,10 @@ import dev.muster.LinkKind;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
+import dev.muster.conformance.lab.ProcessSettings;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.conformance.lab.Route;
-import dev.muster.conformance.lab.Seat;
 import dev.muster.conformance.lab.SimLab;
-import dev.muster.conformance.lab.Surroundings;
 import dev.muster.conformance.rules.Rule;
 import dev.muster.harness.Run;
 import dev.muster.harness.jobs.StandardJob;
@@ -78,7 +78,7 @@ public final class Gate {
                             .formatted(machine.name(), expected, found))));
     for (int first = 0; first < Math.min(found, expected); first++) {
       for (int second = first; second < Math.min(found, expected); second++) {
-        List<Seat> seats = List.of(new Seat(0, first, 0), new Seat(0, second, 0));
+        List<RankSpec> specs = List.of(new RankSpec(0, first, 0), new RankSpec(0, second, 0));
         listener.accept(
             check(
                 "expect." + first + "-" + second,
@@ -87,7 +87,7 @@ public final class Gate {
                     : "GPUs " + first + " and " + second + " link as the file says",
                 () ->
                     Stream.of(false, true)
-                        .flatMap(apart -> fallback(seats, apart).stream())
+                        .flatMap(apart -> fallback(specs, apart).stream())
                         .toList()));
       }
     }
@@ -118,14 +118,14 @@ public final class Gate {
     };
   }
 
-  private Optional<String> fallback(List<Seat> seats, boolean apart) {
+  private Optional<String> fallback(List<RankSpec> specs, boolean apart) {
     String between = apart ? "between processes" : "between threads";
-    Run promised = pair(model, seats, apart);
+    Run promised = pair(model, specs, apart);
     if (!promised.succeeded()) {
       // Two processes cannot share an exclusive GPU, say.
       return Optional.empty();
     }
-    Run found = pair(lab, seats, apart);
+    Run found = pair(lab, specs, apart);
     if (!found.succeeded() || !found.breaches().isEmpty()) {
       return Optional.of(between + ":\n" + found);
     }
@@ -137,12 +137,12 @@ public final class Gate {
             "%s the link is %s, not %s: %s".formatted(between, link.kind(), kind, link.reason()));
   }
 
-  private static Run pair(Lab lab, List<Seat> seats, boolean apart) {
-    Job job = Job.of(lab.sites().getFirst(), seats, Route.BEST, 0);
+  private static Run pair(Lab lab, List<RankSpec> specs, boolean apart) {
+    Job job = Job.of(lab.sites().getFirst(), specs, Route.BEST, 0);
     return lab.run(
         apart ? job.asProcesses() : job,
         rank -> {
-          Surroundings.of(rank).inherit();
+          ProcessSettings.of(rank).inherit();
           new StandardJob(BYTES).run(rank);
         });
   }

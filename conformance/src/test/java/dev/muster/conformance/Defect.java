@@ -10,9 +10,9 @@ import dev.muster.Options;
 import dev.muster.Result;
 import dev.muster.Ring;
 import dev.muster.UniqueId;
+import dev.muster.conformance.lab.BackendFactory;
 import dev.muster.conformance.lab.Overlay;
 import dev.muster.conformance.lab.Overlay.Replacement;
-import dev.muster.conformance.lab.Subject;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Memory;
 import dev.muster.platform.Nvml;
@@ -95,25 +95,28 @@ enum Defect {
   final String complaint;
 
   @SuppressWarnings("ImmutableEnumChecker") // Each keeps its state in the backend that it opens.
-  final Subject subject;
+  final BackendFactory subject;
 
-  Defect(String rule, String complaint, Subject subject) {
+  Defect(String rule, String complaint, BackendFactory subject) {
     this.rule = rule;
     this.complaint = complaint;
     this.subject = subject;
   }
 
-  private static Subject beneath(UnaryOperator<Platform> wrap) {
-    return (platform, onGpus) -> Subject.MUSTER.open(wrap.apply(platform), onGpus);
+  private static BackendFactory beneath(UnaryOperator<Platform> wrap) {
+    return (platform, onGpus) -> BackendFactory.MUSTER.open(wrap.apply(platform), onGpus);
   }
 
-  private static Subject aroundBackend(String method, Replacement replacement) {
+  private static BackendFactory aroundBackend(String method, Replacement replacement) {
     return (platform, onGpus) ->
         Overlay.of(
-            Backend.class, Subject.MUSTER.open(platform, onGpus), Map.of(method, replacement));
+            Backend.class,
+            BackendFactory.MUSTER.open(platform, onGpus),
+            Map.of(method, replacement));
   }
 
-  private static Subject aroundCommunicator(String method, Function<Communicator, Object> answer) {
+  private static BackendFactory aroundCommunicator(
+      String method, Function<Communicator, Object> answer) {
     return aroundBackend(
         "join",
         (join, given) -> {

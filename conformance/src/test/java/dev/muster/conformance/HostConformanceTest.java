@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.conformance.lab.Route;
-import dev.muster.conformance.lab.Seat;
 import dev.muster.conformance.real.RealLab;
 import dev.muster.conformance.rules.Rules;
 import dev.muster.cuda.HostBackend;
@@ -36,7 +36,8 @@ class HostConformanceTest extends EveryRule {
 
   @Test
   void linuxShowsALeakThatTheLedgerCannotSee() {
-    Job job = Job.of(lab().sites().getFirst(), List.of(new Seat(0, Seat.CPU, 0)), Route.BEST, 0);
+    Job job =
+        Job.of(lab().sites().getFirst(), List.of(new RankSpec(0, RankSpec.CPU, 0)), Route.BEST, 0);
 
     Run run = lab().run(job, _ -> HostBackend.platform().descriptors().createEventFd());
 

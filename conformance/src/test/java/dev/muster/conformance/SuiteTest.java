@@ -3,10 +3,10 @@ package dev.muster.conformance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.Backend;
+import dev.muster.conformance.lab.BackendFactory;
 import dev.muster.conformance.lab.Need;
 import dev.muster.conformance.lab.Overlay;
 import dev.muster.conformance.lab.SimLab;
-import dev.muster.conformance.lab.Subject;
 import dev.muster.conformance.rules.Rule;
 import dev.muster.conformance.rules.Rules;
 import dev.muster.sim.machine.Machine;
@@ -19,11 +19,11 @@ class SuiteTest {
       Rules.all().stream().filter(rule -> rule.id().equals("5.1")).findAny().orElseThrow();
 
   /** Breaks in jobs of three ranks or more. */
-  private static final Subject FRAIL =
+  private static final BackendFactory FRAIL =
       (platform, onGpus) ->
           Overlay.of(
               Backend.class,
-              Subject.MUSTER.open(platform, onGpus),
+              BackendFactory.MUSTER.open(platform, onGpus),
               Map.of(
                   "join",
                   (join, arguments) -> {

@@ -47,17 +47,18 @@ public final class Halo implements AutoCloseable {
   private final Window window;
   private final Slots slots;
   private final Routes routes;
-  private final Porter porter;
+  private final TransferThread transferThread;
   private State state = State.IDLE;
   private long exchanges;
 
-  private Halo(Grid grid, Window window, Slots slots, Routes routes, Porter porter) {
+  private Halo(
+      Grid grid, Window window, Slots slots, Routes routes, TransferThread transferThread) {
     this.grid = grid;
     this.rank = grid.communicator().rank();
     this.window = window;
     this.slots = slots;
     this.routes = routes;
-    this.porter = porter;
+    this.transferThread = transferThread;
   }
 
   static Halo open(Grid grid, Tasks tasks, WindowOptions options, long[] faceBytes) {
@@ -67,7 +68,7 @@ public final class Halo implements AutoCloseable {
     Window window = createWindow(comm, slots.windowBytes(), options);
     try {
       return new Halo(
-          grid, window, slots, Routes.agree(grid, window, slots), new Porter(comm, tasks));
+          grid, window, slots, Routes.agree(grid, window, slots), new TransferThread(comm, tasks));
     } catch (MusterException e) {
       try (window) {
         throw e;
@@ -141,10 +142,10 @@ public final class Halo implements AutoCloseable {
     try {
       putFaces();
     } catch (MusterException e) {
-      throw porter.endJob(e);
+      throw transferThread.endJob(e);
     }
     if (routes.needsTransfers()) {
-      porter.carry(routes.transfers().get((int) (exchanges % 2)));
+      transferThread.carry(routes.transfers().get((int) (exchanges % 2)));
     }
     state = State.STARTED;
   }
@@ -154,14 +155,14 @@ public final class Halo implements AutoCloseable {
     require(State.STARTED);
     state = State.IDLE;
     if (routes.needsTransfers()) {
-      porter.await();
+      transferThread.await();
     }
     try {
       for (int signaller : routes.signallers()) {
         window.awaitSignal(signaller);
       }
     } catch (MusterException e) {
-      throw porter.endJob(e);
+      throw transferThread.endJob(e);
     }
   }
 
@@ -172,7 +173,7 @@ public final class Halo implements AutoCloseable {
   @Override
   public void close() {
     state = State.CLOSED;
-    porter.dismiss();
+    transferThread.dismiss();
     window.close();
   }
 

@@ -1,7 +1,7 @@
 package dev.muster.conformance.differential;
 
 import dev.muster.conformance.differential.play.ImageMoves;
-import dev.muster.conformance.differential.play.Player;
+import dev.muster.conformance.differential.play.MoveRunner;
 import dev.muster.conformance.differential.play.Sequence;
 import dev.muster.conformance.differential.play.StreamMoves;
 import dev.muster.conformance.differential.play.Theme;
@@ -73,7 +73,7 @@ public final class Differential {
     Map<Integer, List<String>> answers = new TreeMap<>();
     Callable<Boolean> recorder =
         () -> {
-          try (RealTable real = new RealTable(described)) {
+          try (RealRunner real = new RealRunner(described)) {
             while (Duration.ofNanos(System.nanoTime() - start).compareTo(limit) < 0) {
               int number = next.getAndIncrement();
               if (number >= sequences) {
@@ -108,7 +108,7 @@ public final class Differential {
 
   /** As {@link #against(Recording)}, for no more than the first few sequences. */
   public static Comparison against(Recording recording, int sequences) {
-    Tally tally = new Tally(new SimulatedTable(recording.machine()));
+    Tally tally = new Tally(new SimulatedRunner(recording.machine()));
     for (int number = 0; number < Math.min(sequences, recording.sequences()); number++) {
       tally.add(number, recording.sequence(number), recording.answers(number));
     }
@@ -121,15 +121,15 @@ public final class Differential {
    * lived.
    */
   public static Comparison replay(Recording recording, int stride) throws InterruptedException {
-    Tally tally = new Tally(new SimulatedTable(recording.machine()));
-    try (RealTable real = new RealTable(recording.machine())) {
+    Tally tally = new Tally(new SimulatedRunner(recording.machine()));
+    try (RealRunner real = new RealRunner(recording.machine())) {
       for (int number = 0; number < recording.sequences(); number += stride) {
         Sequence sequence = recording.sequence(number);
         List<String> recorded = recording.answers(number);
         int lived = 0;
         while (lived < recorded.size()
             && (sequence.moves().get(lived).isFatal()
-                || !recorded.get(lived).equals(Player.DEAD))) {
+                || !recorded.get(lived).equals(MoveRunner.DEAD))) {
           lived++;
         }
         tally.add(number, sequence, real.play(sequence).subList(0, lived));
@@ -148,8 +148,8 @@ public final class Differential {
 
   private static Comparison live(Machine machine, List<Theme> themes, long seed, int sequences)
       throws InterruptedException {
-    Tally tally = new Tally(new SimulatedTable(machine));
-    try (RealTable real = new RealTable(machine)) {
+    Tally tally = new Tally(new SimulatedRunner(machine));
+    try (RealRunner real = new RealRunner(machine)) {
       for (int number = 0; number < sequences; number++) {
         Sequence sequence = Sequence.generate(themes, seed, number);
         tally.add(number, sequence, real.play(sequence));
@@ -160,7 +160,7 @@ public final class Differential {
   }
 
   private static Machine withGpus(Machine machine) {
-    if (SimulatedTable.busIds(machine).isEmpty()) {
+    if (SimulatedRunner.busIds(machine).isEmpty()) {
       throw new IllegalArgumentException(
           machine.name() + " has no GPU to ask. Run this where nvidia-smi lists one.");
     }

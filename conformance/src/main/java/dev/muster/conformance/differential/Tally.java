@@ -1,7 +1,7 @@
 package dev.muster.conformance.differential;
 
 import dev.muster.conformance.differential.play.Move;
-import dev.muster.conformance.differential.play.Player;
+import dev.muster.conformance.differential.play.MoveRunner;
 import dev.muster.conformance.differential.play.Sequence;
 import dev.muster.sim.Violation;
 import java.util.Comparator;
@@ -26,13 +26,13 @@ final class Tally {
   /** Shrinking replays on the real machine, which takes its time. */
   private static final int MOST_KINDS_TO_SHRINK = 5;
 
-  private final SimulatedTable simulator;
+  private final SimulatedRunner simulator;
   private final Map<Kind, Case> shortest = new LinkedHashMap<>();
   private final Map<Kind, Integer> counts = new HashMap<>();
   private int sequences;
   private long moves;
 
-  Tally(SimulatedTable simulator) {
+  Tally(SimulatedRunner simulator) {
     this.simulator = simulator;
   }
 
@@ -104,7 +104,7 @@ final class Tally {
   private static boolean isForetoldCrash(
       List<Move> moves, List<String> simulated, List<String> real, int first) {
     int process = moves.get(first).process();
-    return real.get(first).equals(Player.DEAD)
+    return real.get(first).equals(MoveRunner.DEAD)
         && IntStream.range(first, moves.size())
             .takeWhile(i -> moves.get(i).process() == process)
             .anyMatch(i -> simulated.get(i).contains(Violation.Kind.UNDEFINED_USE.name()));

@@ -19,14 +19,14 @@ import java.util.stream.Stream;
 /**
  * Where a job's ranks run, and what happens to them.
  *
- * @param seats by rank
+ * @param specs by rank
  * @param faults as {@link dev.muster.harness.fault.Fault#parse} reads them
  * @param variables by process, those that the driver reads as it starts
  * @param seed picks the schedule, where the lab has one to pick
  */
 public record Job(
     Site site,
-    List<Seat> seats,
+    List<RankSpec> specs,
     Route route,
     Duration timeout,
     List<String> faults,
@@ -51,29 +51,29 @@ public record Job(
 
   /** Numbers the processes from 0, in the order of their first ranks. */
   public Job {
-    List<Integer> processes = seats.stream().map(Seat::process).distinct().toList();
-    seats =
-        seats.stream()
+    List<Integer> processes = specs.stream().map(RankSpec::process).distinct().toList();
+    specs =
+        specs.stream()
             .map(
-                seat ->
-                    new Seat(
-                        processes.indexOf(seat.process()), seat.device(), seat.arrivalMillis()))
+                spec ->
+                    new RankSpec(
+                        processes.indexOf(spec.process()), spec.device(), spec.arrivalMillis()))
             .toList();
   }
 
   /** A job without faults. */
-  public static Job of(Site site, List<Seat> seats, Route route, long seed) {
-    return new Job(site, seats, route, TIMEOUT, List.of(), Set.of(), Map.of(), seed);
+  public static Job of(Site site, List<RankSpec> specs, Route route, long seed) {
+    return new Job(site, specs, route, TIMEOUT, List.of(), Set.of(), Map.of(), seed);
   }
 
   /** The number of ranks. */
   public int ranks() {
-    return seats.size();
+    return specs.size();
   }
 
   /** Which ranks share a process. */
   public Layout layout() {
-    List<Integer> processes = seats.stream().map(Seat::process).toList();
+    List<Integer> processes = specs.stream().map(RankSpec::process).toList();
     return is(Trait.ACROSS_HOSTS)
         ? new Layout(processes, processes.stream().distinct().map(process -> process % 2).toList())
         : new Layout(processes);
@@ -81,7 +81,7 @@ public record Job(
 
   /** Each rank's ordinal. */
   public List<Integer> devices() {
-    return seats.stream().map(Seat::device).toList();
+    return specs.stream().map(RankSpec::device).toList();
   }
 
   /** Whether the job's backend is one for GPUs. */
@@ -100,59 +100,59 @@ public record Job(
   }
 
   /** The same with these ranks. */
-  public Job seating(List<Seat> others) {
+  public Job withRanks(List<RankSpec> others) {
     return new Job(site, others, route, timeout, faults, traits, variables, seed);
   }
 
   /** The same with only rank 0. */
   public Job alone() {
-    return seating(seats.subList(0, 1));
+    return withRanks(specs.subList(0, 1));
   }
 
   /** The same with a process for each rank. */
   public Job asProcesses() {
-    return reseated((rank, seat) -> new Seat(rank, seat.device(), seat.arrivalMillis()));
+    return withEachRank((rank, spec) -> new RankSpec(rank, spec.device(), spec.arrivalMillis()));
   }
 
   /** The same with four processes on two hosts. Ranks 0 and 2 share the first. */
   public Job onTwoHosts() {
-    return seating(IntStream.range(0, 4).mapToObj(rank -> seats.get(rank % ranks())).toList())
+    return withRanks(IntStream.range(0, 4).mapToObj(rank -> specs.get(rank % ranks())).toList())
         .asProcesses()
         .with(Trait.ACROSS_HOSTS);
   }
 
   /** The same with all ranks in one process. */
   public Job asThreads() {
-    return reseated((_, seat) -> new Seat(0, seat.device(), seat.arrivalMillis()));
+    return withEachRank((_, spec) -> new RankSpec(0, spec.device(), spec.arrivalMillis()));
   }
 
   /** The same with the ordinal that this gives for each rank. */
   public Job onDevices(IntFunction<Integer> device) {
-    return reseated(
-        (rank, seat) -> new Seat(seat.process(), device.apply(rank), seat.arrivalMillis()));
+    return withEachRank(
+        (rank, spec) -> new RankSpec(spec.process(), device.apply(rank), spec.arrivalMillis()));
   }
 
   /** The same on a machine that is {@linkplain Need#MADE_TO_ORDER made to order}. */
   public Job on(Machine machine) {
     Site other = Site.of(machine);
-    return new Job(other, seats, route, timeout, faults, traits, variables, seed)
+    return new Job(other, specs, route, timeout, faults, traits, variables, seed)
         .onDevices(rank -> rank % Math.max(1, other.gpus().size()));
   }
 
   /** The same by this route. */
   public Job by(Route other) {
-    return new Job(site, seats, other, timeout, faults, traits, variables, seed);
+    return new Job(site, specs, other, timeout, faults, traits, variables, seed);
   }
 
   /** The same with this time-out. */
   public Job within(Duration other) {
-    return new Job(site, seats, route, other, faults, traits, variables, seed);
+    return new Job(site, specs, route, other, faults, traits, variables, seed);
   }
 
   /** The same with one more fault, such as {@code mmap:2=ENOMEM}. */
   public Job faulting(int rank, String fault) {
     List<String> more = Stream.concat(faults.stream(), Stream.of(rank + ":" + fault)).toList();
-    return new Job(site, seats, route, timeout, more, traits, variables, seed);
+    return new Job(site, specs, route, timeout, more, traits, variables, seed);
   }
 
   /** The same with this fault on every rank. */
@@ -168,14 +168,14 @@ public record Job(
   public Job with(Trait trait) {
     Set<Trait> more = EnumSet.of(trait);
     more.addAll(traits);
-    return new Job(site, seats, route, timeout, faults, more, variables, seed);
+    return new Job(site, specs, route, timeout, faults, more, variables, seed);
   }
 
   /** The same with one variable, whose value this gives for each process. */
   public Job startedWith(String name, IntFunction<String> value) {
     Map<Integer, Map<String, String>> each = new TreeMap<>();
-    seats.forEach(seat -> each.put(seat.process(), Map.of(name, value.apply(seat.process()))));
-    return new Job(site, seats, route, timeout, faults, traits, each, seed);
+    specs.forEach(spec -> each.put(spec.process(), Map.of(name, value.apply(spec.process()))));
+    return new Job(site, specs, route, timeout, faults, traits, each, seed);
   }
 
   /** The seed, the faults and what to record. */
@@ -188,13 +188,13 @@ public record Job(
 
   @Override
   public String toString() {
-    return "ranks %s on %s, route %s, schedule %d".formatted(seats, site, route, seed)
+    return "ranks %s on %s, route %s, schedule %d".formatted(specs, site, route, seed)
         + (faults.isEmpty() ? "" : ", faults " + faults)
         + (variables.isEmpty() ? "" : ", variables " + variables);
   }
 
-  private Job reseated(BiFunction<Integer, Seat, Seat> change) {
-    return seating(
-        IntStream.range(0, ranks()).mapToObj(rank -> change.apply(rank, seats.get(rank))).toList());
+  private Job withEachRank(BiFunction<Integer, RankSpec, RankSpec> change) {
+    return withRanks(
+        IntStream.range(0, ranks()).mapToObj(rank -> change.apply(rank, specs.get(rank))).toList());
   }
 }

@@ -22,7 +22,7 @@ public interface Lab extends AutoCloseable {
   boolean isSimulated();
 
   /** Runs a job, and returns even if it hangs. Nothing is judged yet. */
-  <T> Played<T> play(Job job, Question<T> question);
+  <T> JobResult<T> play(Job job, Question<T> question);
 
   /** Runs a job. Nothing is judged yet. */
   default Run run(Job job, Script script) {
@@ -36,8 +36,8 @@ public interface Lab extends AutoCloseable {
   }
 
   /** Runs a job in which every rank must answer and every promise be kept. */
-  default <T> Played<T> ask(Job job, Question<T> question) {
-    Played<T> played = play(job, question);
+  default <T> JobResult<T> ask(Job job, Question<T> question) {
+    JobResult<T> played = play(job, question);
     var _ = requireSuccess(played.run());
     return played;
   }

@@ -13,7 +13,7 @@ import java.util.List;
  * @param rooted whether they meet at {@link #ROOT}
  */
 public record Order<T>(
-    List<Seat> seats,
+    List<RankSpec> specs,
     Route route,
     Duration timeout,
     String directory,
@@ -27,7 +27,7 @@ public record Order<T>(
   /** The order for a job. */
   public static <T> Order<T> of(Job job, String directory, Question<T> question) {
     return new Order<>(
-        job.seats(),
+        job.specs(),
         job.route(),
         job.timeout(),
         directory,
@@ -37,16 +37,16 @@ public record Order<T>(
 
   /** A rank's options. */
   public Options optionsOf(int rank) {
-    int device = seats.get(rank).device();
+    int device = specs.get(rank).device();
     Options options = route.applyTo(Options.defaults().timeout(timeout));
-    options = device == Seat.CPU ? options.cpu(true) : options.device(device);
+    options = device == RankSpec.CPU ? options.cpu(true) : options.device(device);
     options = rooted ? options.root(ROOT) : options;
     return directory.isEmpty() ? options : options.socketDirectory(directory);
   }
 
   /** Runs one rank, and gives its answer. */
   public T ask(Rank rank) throws Exception {
-    rank.sleep(Duration.ofMillis(seats.get(rank.index()).arrivalMillis()));
+    rank.sleep(Duration.ofMillis(specs.get(rank.index()).arrivalMillis()));
     return question.ask(rank);
   }
 }

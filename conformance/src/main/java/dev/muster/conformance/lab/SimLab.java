@@ -18,9 +18,9 @@ public final class SimLab implements Lab {
 
   private final List<Site> sites;
   private final Equipment equipment;
-  private final Subject subject;
+  private final BackendFactory subject;
 
-  private SimLab(List<Site> sites, Equipment equipment, Subject subject) {
+  private SimLab(List<Site> sites, Equipment equipment, BackendFactory subject) {
     this.sites = sites;
     this.equipment = equipment;
     this.subject = subject;
@@ -28,10 +28,12 @@ public final class SimLab implements Lab {
 
   /** A lab with many kinds of machine, on which every rule applies. */
   public static SimLab varied() {
-    List<Site> sites = Fleet.machines().stream().map(Site::of).toList();
+    List<Site> sites = HealthyMachines.machines().stream().map(Site::of).toList();
     String system = sites.size() + " simulated machines";
     return new SimLab(
-        sites, new Equipment("sim", system, "CUDA 11.3 to 13.0", List.of(), true), Subject.MUSTER);
+        sites,
+        new Equipment("sim", system, "CUDA 11.3 to 13.0", List.of(), true),
+        BackendFactory.MUSTER);
   }
 
   /**
@@ -51,11 +53,13 @@ public final class SimLab implements Lab {
                 machine.nvml() == NvmlState.WORKING)
             .using(ordinals);
     return new SimLab(
-        List.of(new Site(Optional.of(machine), equipment.gpus())), equipment, Subject.MUSTER);
+        List.of(new Site(Optional.of(machine), equipment.gpus())),
+        equipment,
+        BackendFactory.MUSTER);
   }
 
   /** The same lab for another backend. */
-  public SimLab testing(Subject other) {
+  public SimLab testing(BackendFactory other) {
     return new SimLab(sites, equipment, other);
   }
 
@@ -85,7 +89,7 @@ public final class SimLab implements Lab {
   }
 
   @Override
-  public <T> Played<T> play(Job job, Question<T> question) {
+  public <T> JobResult<T> play(Job job, Question<T> question) {
     String directory = job.is(Job.Trait.CONTAINED) ? DIRECTORY : "/tmp";
     Order<T> order = Order.of(job, job.is(Job.Trait.IN_DIRECTORY) ? directory : "", question);
     Map<Integer, T> answers = new ConcurrentSkipListMap<>();
@@ -95,12 +99,12 @@ public final class SimLab implements Lab {
             .layout(job.layout())
             .timeLimit(job.timeout().multipliedBy(2).plusSeconds(20))
             .optionsByRank(order::optionsOf)
-            .backend(probed -> subject.open(Surroundings.around(probed), job.onGpus()))
+            .backend(probed -> subject.open(ProcessSettings.around(probed), job.onGpus()))
             .run(job.trial());
     List<T> given = List.copyOf(answers.values());
     // What could not travel to a real process must not pass here, where most rules first run.
     var _ = Serialization.write(List.of(order, given));
-    return new Played<>(run, given);
+    return new JobResult<>(run, given);
   }
 
   @Override

@@ -37,7 +37,7 @@ public record TwoHosts(Lab beneath) implements Lab {
   }
 
   @Override
-  public <T> Played<T> play(Job job, Question<T> question) {
+  public <T> JobResult<T> play(Job job, Question<T> question) {
     return beneath.play(job.with(Job.Trait.ACROSS_HOSTS), question);
   }
 

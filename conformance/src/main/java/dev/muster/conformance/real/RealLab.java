@@ -3,13 +3,13 @@ package dev.muster.conformance.real;
 import dev.muster.MusterException;
 import dev.muster.conformance.lab.Equipment;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.JobResult;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
 import dev.muster.conformance.lab.Order;
-import dev.muster.conformance.lab.Played;
+import dev.muster.conformance.lab.ProcessSettings;
 import dev.muster.conformance.lab.Question;
 import dev.muster.conformance.lab.Site;
-import dev.muster.conformance.lab.Surroundings;
 import dev.muster.cuda.HostBackend;
 import dev.muster.harness.real.RankProcess;
 import dev.muster.harness.real.RankProcesses;
@@ -112,7 +112,7 @@ public final class RealLab implements Lab {
   }
 
   @Override
-  public <T> Played<T> play(Job job, Question<T> question) {
+  public <T> JobResult<T> play(Job job, Question<T> question) {
     if (!job.is(Job.Trait.IN_DIRECTORY)) {
       return play(job, Order.of(job, "", question));
     }
@@ -139,7 +139,7 @@ public final class RealLab implements Lab {
   }
 
   @SuppressWarnings("unchecked") // The answers are the question's.
-  private <T> Played<T> play(Job job, Order<T> order) {
+  private <T> JobResult<T> play(Job job, Order<T> order) {
     RealJob real =
         new RealJob(
             job.layout(),
@@ -151,13 +151,13 @@ public final class RealLab implements Lab {
             new RealJob.Program(
                 IntStream.range(0, job.ranks()).mapToObj(order::optionsOf).toList(),
                 rank -> RankProcess.answer(rank, order.ask(rank)),
-                Surroundings::around),
+                ProcessSettings::around),
             job.timeout(),
             RealJob.usualTimeLimit(job.timeout()),
             false,
             this::cutOff);
     RankProcesses.Finished finished = processes.run(real, job.trial(), this::repair);
-    return new Played<>(finished.run(), (List<T>) finished.answers());
+    return new JobResult<>(finished.run(), (List<T>) finished.answers());
   }
 
   private List<String> prefix(Job job, int process) {

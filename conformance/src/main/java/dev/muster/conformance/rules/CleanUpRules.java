@@ -181,7 +181,7 @@ final class CleanUpRules {
   }
 
   private static void theNextJobSweeps(Lab lab, Job job) {
-    Job pair = job.seating(job.seats().subList(0, 2)).asProcesses().with(Job.Trait.IN_DIRECTORY);
+    Job pair = job.withRanks(job.specs().subList(0, 2)).asProcesses().with(Job.Trait.IN_DIRECTORY);
     Run run =
         lab.run(
             pair.faulting(1, "@joined=kill"),

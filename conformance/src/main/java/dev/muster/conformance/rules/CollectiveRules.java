@@ -74,7 +74,7 @@ final class CollectiveRules {
         rank -> {
           try (Communicator comm = rank.join(rank.options().bufferSize(bufferSize))) {
             for (int i = 0; i < types.size(); i++) {
-              Workout.of(types.get(i), ops, comm.size(), least, most, seed)
+              OperationBatch.of(types.get(i), ops, comm.size(), least, most, seed)
                   .run(rank, comm, (i + turn + seed) % 2 == 0);
               // Freeing memory waits for the kernels of all ranks in a context.
               comm.barrier();
@@ -105,7 +105,7 @@ final class CollectiveRules {
           return Arrays.hashCode(values);
         };
     Set<Integer> results = new HashSet<>(lab.ask(job, question).answers());
-    Job again = Job.of(job.site(), job.seats(), job.route(), job.seed() + 1);
+    Job again = Job.of(job.site(), job.specs(), job.route(), job.seed() + 1);
     results.addAll(lab.ask(again, question).answers());
     Expect.equal("the number of different results", results.size(), 1);
   }
@@ -189,43 +189,45 @@ final class CollectiveRules {
   private static void oneThreadDrivesAll(Lab lab, Job job, DataType type) {
     List<Integer> devices = job.devices();
     int ranks = devices.size();
-    Workout workout = Workout.of(type, List.of(ReduceOp.AVERAGE), ranks, 0, 20_000, job.seed());
+    OperationBatch batch =
+        OperationBatch.of(type, List.of(ReduceOp.AVERAGE), ranks, 0, 20_000, job.seed());
     lab.pass(
         job.alone(),
         rank -> {
           try (LocalRanks local = Scripts.initAll(rank, devices)) {
-            List<Buffer> buffers = local.each(comm -> workout.allocate(comm));
+            List<Buffer> buffers = local.each(comm -> batch.allocate(comm));
             local.group(
-                comm -> workout.enqueue(comm, buffers.get(comm.rank()).address(), comm.stream()));
+                comm -> batch.enqueue(comm, buffers.get(comm.rank()).address(), comm.stream()));
             Expect.fails(Result.INVALID_USAGE, () -> local.group(Communicator::barrier));
-            local.communicators().forEach(comm -> workout.check(comm, buffers.get(comm.rank())));
+            local.communicators().forEach(comm -> batch.check(comm, buffers.get(comm.rank())));
           }
         });
   }
 
   /** An operation between replays leaves the barriers in their other phase. */
   private static void graphsReplay(Lab lab, Job job, int bytes) {
-    Workout workout =
-        Workout.of(DataType.BFLOAT16, List.of(ReduceOp.SUM), job.ranks(), bytes, bytes, job.seed());
+    OperationBatch batch =
+        OperationBatch.of(
+            DataType.BFLOAT16, List.of(ReduceOp.SUM), job.ranks(), bytes, bytes, job.seed());
     lab.pass(
         job,
         rank -> {
           try (Communicator comm = rank.join();
-              Buffer buffer = workout.allocate(comm)) {
-            Runnable captured = () -> workout.enqueue(comm, buffer.address(), comm.stream());
+              Buffer buffer = batch.allocate(comm)) {
+            Runnable captured = () -> batch.enqueue(comm, buffer.address(), comm.stream());
             withGraph(
                 rank,
                 comm,
                 captured,
                 replay -> {
                   for (int round = 0; round < 3; round++) {
-                    buffer.write(0, MemorySegment.ofArray(workout.input(comm.rank(), comm.size())));
+                    buffer.write(0, MemorySegment.ofArray(batch.input(comm.rank(), comm.size())));
                     comm.barrier();
                     Scripts.sum(comm, 0, 0, 0, comm.stream());
                     replay.run();
                     comm.await(comm.stream());
                     comm.barrier();
-                    workout.check(comm, buffer);
+                    batch.check(comm, buffer);
                   }
                 });
           }

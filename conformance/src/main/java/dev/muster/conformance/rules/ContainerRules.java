@@ -7,9 +7,9 @@ import dev.muster.Link;
 import dev.muster.LinkKind;
 import dev.muster.Result;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.JobResult;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
-import dev.muster.conformance.lab.Played;
 import dev.muster.conformance.lab.Route;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
@@ -41,13 +41,13 @@ final class ContainerRules {
   }
 
   private static Job pairThroughHostMemory(Job job) {
-    return contained(job.seating(job.seats().subList(0, 2)))
+    return contained(job.withRanks(job.specs().subList(0, 2)))
         .with(Job.Trait.IN_DIRECTORY)
         .by(Route.PLAIN_HOST);
   }
 
   private static void meetInASharedDirectory(Lab lab, Job job) {
-    Played<String> played =
+    JobResult<String> played =
         lab.ask(
             contained(job).with(Job.Trait.IN_DIRECTORY),
             rank -> {

@@ -3,9 +3,9 @@ package dev.muster.conformance.rules;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.JobResult;
 import dev.muster.conformance.lab.Lab;
-import dev.muster.conformance.lab.Played;
-import dev.muster.conformance.lab.Seat;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.harness.Rank;
 import dev.muster.platform.Platform;
 import dev.muster.platform.Streams;
@@ -185,7 +185,7 @@ final class DataRules {
               .self()
               .once(SharedStreams.class, () -> new SharedStreams(new ConcurrentHashMap<>()))
               .byDevice()
-              .computeIfAbsent(comm.device().orElse(Seat.CPU), _ -> own);
+              .computeIfAbsent(comm.device().orElse(RankSpec.CPU), _ -> own);
       buffer.write(values(rank.index(), count));
       long stream = own;
       for (int call = 0; call < calls; call++) {
@@ -220,7 +220,7 @@ final class DataRules {
   }
 
   private static void gathersByRank(Lab lab, Job job, int most) {
-    Played<List<Long>> played =
+    JobResult<List<Long>> played =
         lab.ask(
             job,
             rank -> {

@@ -106,7 +106,7 @@ final class DiagnosisRules {
 
   /** Ranks are in rows of two and in two columns, and reduce in the one and then the other. */
   private static void aStallInAMeshIsTraced(Lab lab, Job job) {
-    Job mesh = job.seating(job.seats().subList(0, job.ranks() / 2 * 2)).within(TIMEOUT);
+    Job mesh = job.withRanks(job.specs().subList(0, job.ranks() / 2 * 2)).within(TIMEOUT);
     int victim = FailureRules.victimOf(mesh);
     lab.pass(
         mesh,

@@ -8,11 +8,11 @@ import dev.muster.MusterException;
 import dev.muster.Options;
 import dev.muster.Result;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.JobResult;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
-import dev.muster.conformance.lab.Played;
+import dev.muster.conformance.lab.ProcessSettings;
 import dev.muster.conformance.lab.Question;
-import dev.muster.conformance.lab.Surroundings;
 import dev.muster.core.DriverReport;
 import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Rank;
@@ -157,7 +157,7 @@ final class DriverRules {
     lab.pass(
         job.alone(),
         rank -> {
-          Surroundings.of(rank).set("CUDA_LAUNCH_BLOCKING", valueOf(value));
+          ProcessSettings.of(rank).set("CUDA_LAUNCH_BLOCKING", valueOf(value));
           Expect.equal(
               "launch blocking", report(rank).launchBlocking(), List.of("1", "00").contains(value));
         });
@@ -182,7 +182,7 @@ final class DriverRules {
           List.of("0", "-1", "off").forEach(value -> table.put(value, false));
           table.forEach(
               (value, on) -> {
-                Surroundings.of(rank).set("NCCL_CUMEM_ENABLE", valueOf(value));
+                ProcessSettings.of(rank).set("NCCL_CUMEM_ENABLE", valueOf(value));
                 DriverReport report = report(rank);
                 Expect.equal("support for cuMem", report.cuMemSupported(), supported);
                 Expect.equal("cuMem with '" + value + "'", report.cuMem(), on);
@@ -201,7 +201,7 @@ final class DriverRules {
               boolean works = version >= 12020 && fault.isEmpty() && hostMemoryWorks(rank);
               rank.point("asking");
               for (String value : List.of(UNSET, "", "-1", "0", "1", "-5")) {
-                Surroundings.of(rank).set("NCCL_CUMEM_HOST_ENABLE", valueOf(value));
+                ProcessSettings.of(rank).set("NCCL_CUMEM_HOST_ENABLE", valueOf(value));
                 boolean wanted =
                     List.of("1", "-5").contains(value) || (!value.equals("0") && version >= 12060);
                 Expect.equal(
@@ -282,7 +282,7 @@ final class DriverRules {
           Scripts.initAll(rank, devices).close();
           return Measured.of(rank);
         };
-    Played<Measured> played = lab.ask(alone, initAll);
+    JobResult<Measured> played = lab.ask(alone, initAll);
     List<String> calls = Scripts.calls(played.run());
     int bound = calls.indexOf("sched_setaffinity");
     int restored = calls.lastIndexOf("sched_setaffinity");
@@ -296,12 +296,12 @@ final class DriverRules {
   }
 
   private static void doesWithoutNvml(Lab lab, Job job, String fault) {
-    Played<Measured> played =
+    JobResult<Measured> played =
         lab.ask(
             job.asProcesses().faultingAll(fault),
             rank -> {
               try (Communicator comm = rank.join(rank.options().debug(DebugLevel.WARN))) {
-                Expect.says(Surroundings.of(rank).takeLog(), "without NVML");
+                Expect.says(ProcessSettings.of(rank).takeLog(), "without NVML");
                 Expect.equal("NVML sessions", Scripts.count(rank, Resource.NVML_SESSION), 0L);
                 Scripts.reduce(comm);
               }

@@ -1,6 +1,6 @@
 package dev.muster.conformance.rules;
 
-import dev.muster.conformance.lab.Seat;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.harness.Rank;
 import dev.muster.platform.CuMem;
 import dev.muster.platform.DeviceAttribute;
@@ -30,8 +30,8 @@ final class Foreign implements AutoCloseable {
 
   Foreign(Rank rank) {
     this.platform = rank.platform();
-    this.device = rank.options().device().orElse(Seat.CPU);
-    if (device != Seat.CPU) {
+    this.device = rank.options().device().orElse(RankSpec.CPU);
+    if (device != RankSpec.CPU) {
       Driver driver = platform.driver();
       driver.init(0);
       driver.setCurrentContext(driver.retainPrimaryContext(device));
@@ -63,7 +63,7 @@ final class Foreign implements AutoCloseable {
 
   /** Allocates in this way if the device can, and else in the ordinary one. */
   long allocate(Allocator allocator, long bytes) {
-    if (device == Seat.CPU) {
+    if (device == RankSpec.CPU) {
       long address = platform.memory().mapAnonymous(bytes);
       releases.push(() -> platform.memory().unmap(address, bytes));
       return address;
@@ -78,7 +78,7 @@ final class Foreign implements AutoCloseable {
   }
 
   void write(long address, MemorySegment source) {
-    if (device == Seat.CPU) {
+    if (device == RankSpec.CPU) {
       platform.memory().write(address, source);
     } else {
       platform.deviceMemory().write(address, source);
@@ -87,7 +87,7 @@ final class Foreign implements AutoCloseable {
   }
 
   void read(long address, MemorySegment target) {
-    if (device == Seat.CPU) {
+    if (device == RankSpec.CPU) {
       platform.memory().read(address, target);
     } else {
       platform.deviceMemory().read(address, target);

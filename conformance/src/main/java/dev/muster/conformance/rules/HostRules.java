@@ -14,7 +14,7 @@ import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
 import dev.muster.conformance.lab.Order;
-import dev.muster.conformance.lab.Seat;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
 import dev.muster.harness.jobs.StandardJob;
@@ -99,12 +99,12 @@ final class HostRules {
   }
 
   private static void ranksMeetInATree(Lab lab, Job job) {
-    List<Seat> seats =
+    List<RankSpec> specs =
         IntStream.range(0, MANY_RANKS)
-            .mapToObj(rank -> new Seat(rank, Seat.CPU, rank % 3))
+            .mapToObj(rank -> new RankSpec(rank, RankSpec.CPU, rank % 3))
             .toList();
     lab.pass(
-        job.seating(seats).with(Job.Trait.ACROSS_HOSTS),
+        job.withRanks(specs).with(Job.Trait.ACROSS_HOSTS),
         rank -> {
           try (Communicator comm = rank.join(rank.options().forceNetwork(true))) {
             comm.barrier();

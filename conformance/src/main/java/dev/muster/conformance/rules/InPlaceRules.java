@@ -6,14 +6,14 @@ import dev.muster.Communicator;
 import dev.muster.Link;
 import dev.muster.LinkKind;
 import dev.muster.Registration;
+import dev.muster.conformance.lab.BackendFactory;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
 import dev.muster.conformance.lab.Overlay;
+import dev.muster.conformance.lab.ProcessSettings;
 import dev.muster.conformance.lab.Question;
 import dev.muster.conformance.lab.Route;
-import dev.muster.conformance.lab.Subject;
-import dev.muster.conformance.lab.Surroundings;
 import dev.muster.harness.Rank;
 import dev.muster.platform.Kernels;
 import dev.muster.platform.Loop;
@@ -129,10 +129,10 @@ final class InPlaceRules {
     boolean onGpus = job.onGpus();
     Question<Seen> question =
         rank -> {
-          Surroundings.of(rank).set(variable, value);
+          ProcessSettings.of(rank).set(variable, value);
           List<StepList> launched = new CopyOnWriteArrayList<>();
           try (Foreign foreign = new Foreign(rank);
-              Backend backend = Subject.MUSTER.open(noting(rank, launched), onGpus);
+              Backend backend = BackendFactory.MUSTER.open(noting(rank, launched), onGpus);
               Communicator comm =
                   backend.join(rank.id(), rank.index(), rank.count(), rank.options())) {
             return reduce(comm, foreign, Jobs.pick(kinds, rank.index()), launched);
@@ -188,7 +188,7 @@ final class InPlaceRules {
 
   /** The rank's platform, which notes each list that it launches. */
   private static Platform noting(Rank rank, List<StepList> launched) {
-    Platform platform = Surroundings.around(rank.platform());
+    Platform platform = ProcessSettings.around(rank.platform());
     Overlay.Replacement launch =
         (original, arguments) -> {
           launched.add((StepList) arguments[1]);

@@ -4,8 +4,8 @@ import dev.muster.conformance.lab.Device;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.conformance.lab.Route;
-import dev.muster.conformance.lab.Seat;
 import dev.muster.conformance.lab.Site;
 import dev.muster.conformance.lab.TwoHosts;
 import dev.muster.sim.machine.Machine;
@@ -62,20 +62,20 @@ record Jobs(int leastRanks, int leastGpus) {
   Arbitrary<Job> in(Lab lab) {
     List<Site> sites =
         lab.sites().stream().filter(site -> site.gpus().size() >= leastGpus).toList();
-    Arbitrary<Seat> seat =
+    Arbitrary<RankSpec> spec =
         Combinators.combine(upTo(lab.maxRanks() - 1), choice(), Arbitraries.of(0, 0, 1, 5, 20))
-            .as(Seat::new);
-    Arbitrary<List<Seat>> seats =
-        seat.list()
+            .as(RankSpec::new);
+    Arbitrary<List<RankSpec>> specs =
+        spec.list()
             .ofMinSize(leastRanks)
             .ofMaxSize(lab.maxRanks())
             .withSizeDistribution(RandomDistribution.uniform());
-    return Combinators.combine(Arbitraries.of(sites), seats, Arbitraries.of(Route.class), choice())
+    return Combinators.combine(Arbitraries.of(sites), specs, Arbitraries.of(Route.class), choice())
         .as((site, drawn, route, seed) -> Job.of(site, drawn, route, seed))
         .map(job -> placed(lab instanceof TwoHosts ? job.onTwoHosts() : job));
   }
 
-  /** Turns each seat's choice into one of the machine's devices. */
+  /** Turns each spec's choice into one of the machine's devices. */
   private Job placed(Job job) {
     List<Device> gpus = job.site().gpus();
     List<Integer> choices = new ArrayList<>(job.devices());
@@ -83,6 +83,6 @@ record Jobs(int leastRanks, int leastGpus) {
       choices.set(1, choices.get(1) + 1);
     }
     return job.onDevices(
-        rank -> gpus.isEmpty() ? Seat.CPU : pick(gpus, choices.get(rank)).ordinal());
+        rank -> gpus.isEmpty() ? RankSpec.CPU : pick(gpus, choices.get(rank)).ordinal());
   }
 }

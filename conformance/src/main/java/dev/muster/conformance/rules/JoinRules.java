@@ -10,10 +10,10 @@ import dev.muster.Phase;
 import dev.muster.Result;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.JobResult;
 import dev.muster.conformance.lab.Lab;
-import dev.muster.conformance.lab.Played;
 import dev.muster.conformance.lab.Question;
-import dev.muster.conformance.lab.Seat;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.harness.Run;
 import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
@@ -65,7 +65,7 @@ final class JoinRules {
           return List.of(id.text(), rank.backend().newId().text());
         };
     // A second job stands for processes that got the same pids.
-    Job later = Job.of(job.site(), job.seats(), job.route(), job.seed() + 1);
+    Job later = Job.of(job.site(), job.specs(), job.route(), job.seed() + 1);
     List<String> ids =
         Stream.of(job, later)
             .flatMap(each -> lab.ask(each, twoIds).answers().stream())
@@ -76,7 +76,7 @@ final class JoinRules {
 
   private static void waitsForAll(Lab lab, Job job) {
     List<Integer> devices = job.devices();
-    Played<Times> played =
+    JobResult<Times> played =
         lab.ask(
             job,
             rank -> {
@@ -106,7 +106,7 @@ final class JoinRules {
   private static void expectIdentity(Communicator comm, int rank, List<Integer> devices) {
     Expect.equal("the rank", comm.rank(), rank);
     Expect.equal("the size", comm.size(), devices.size());
-    Expect.equal("the device", comm.device().orElse(Seat.CPU), devices.get(rank));
+    Expect.equal("the device", comm.device().orElse(RankSpec.CPU), devices.get(rank));
   }
 
   @SuppressWarnings("NullAway") // Nulls are among the wrong arguments.

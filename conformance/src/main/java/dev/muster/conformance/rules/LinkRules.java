@@ -6,13 +6,13 @@ import dev.muster.Link;
 import dev.muster.LinkKind;
 import dev.muster.Options;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.JobResult;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
-import dev.muster.conformance.lab.Played;
+import dev.muster.conformance.lab.ProcessSettings;
 import dev.muster.conformance.lab.Question;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.conformance.lab.Route;
-import dev.muster.conformance.lab.Seat;
-import dev.muster.conformance.lab.Surroundings;
 import dev.muster.core.DriverReport;
 import dev.muster.harness.Run;
 import dev.muster.platform.Resource;
@@ -57,7 +57,7 @@ final class LinkRules {
   /**
    * Each link is of the kind that the driver's answers call for, unless its test pattern failed.
    */
-  static void expectKinds(Job job, Played<Measured> played) {
+  static void expectKinds(Job job, JobResult<Measured> played) {
     List<Measured> gpus = played.answers();
     for (Link link : links(played.run())) {
       Measured from = gpus.get(link.from());
@@ -151,7 +151,7 @@ final class LinkRules {
 
   private static void usesCuMemOnlyWhereBothDo(Lab lab, Job job, int choice) {
     int odd = choice % (job.ranks() + 1);
-    Played<List<Boolean>> played =
+    JobResult<List<Boolean>> played =
         lab.ask(
             job.asProcesses(),
             rank -> {
@@ -214,9 +214,9 @@ final class LinkRules {
     Question<String> log =
         rank -> {
           rank.join(rank.options().debug(DebugLevel.WARN)).close();
-          return Surroundings.of(rank).takeLog();
+          return ProcessSettings.of(rank).takeLog();
         };
-    Job pair = job.seating(job.seats().subList(0, 2)).asProcesses();
+    Job pair = job.withRanks(job.specs().subList(0, 2)).asProcesses();
     List<String> crowded = lab.ask(pair.onDevices(_ -> job.devices().getFirst()), log).answers();
     Expect.says(String.join("\n", crowded), "ranks 0 and 1 share a GPU");
     Expect.that(
@@ -251,15 +251,18 @@ final class LinkRules {
   private static void keepsToTheP2pLevel(Lab lab, Job job, String level) {
     List<Integer> devices = List.of(0, 0, 1, 7);
     int reached = List.of("LOC", "PXB", "SYS").indexOf(level) + 1;
-    List<Seat> seats =
+    List<RankSpec> specs =
         Scripts.ranksBelow(devices.size()).stream()
-            .map(rank -> Jobs.pick(job.seats(), rank))
+            .map(rank -> Jobs.pick(job.specs(), rank))
             .toList();
     Run run =
         lab.pass(
-            job.seating(seats).on(Machine.preset("pcie-8")).onDevices(devices::get).by(Route.BEST),
+            job.withRanks(specs)
+                .on(Machine.preset("pcie-8"))
+                .onDevices(devices::get)
+                .by(Route.BEST),
             rank -> {
-              Surroundings.of(rank).set("NCCL_P2P_LEVEL", level);
+              ProcessSettings.of(rank).set("NCCL_P2P_LEVEL", level);
               Scripts.joinAndReduce(rank, rank.options());
             });
     for (Link link : links(run)) {

@@ -5,11 +5,11 @@ import dev.muster.Communicator;
 import dev.muster.Result;
 import dev.muster.Window;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.JobResult;
 import dev.muster.conformance.lab.Lab;
-import dev.muster.conformance.lab.Played;
+import dev.muster.conformance.lab.ProcessSettings;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.conformance.lab.Script;
-import dev.muster.conformance.lab.Seat;
-import dev.muster.conformance.lab.Surroundings;
 import dev.muster.harness.Rank;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.platform.Resource;
@@ -224,12 +224,12 @@ final class MemoryRules {
   }
 
   private static void cpuRanksCheckWhatIsAvailable(Lab lab, Job job) {
-    Played<String> played =
+    JobResult<String> played =
         lab.ask(
-            job.onDevices(_ -> Seat.CPU),
+            job.onDevices(_ -> RankSpec.CPU),
             rank -> {
               try (Communicator comm = rank.join()) {
-                Surroundings.of(rank).write("/proc/meminfo", "MemAvailable: 1024 kB\n");
+                ProcessSettings.of(rank).write("/proc/meminfo", "MemAvailable: 1024 kB\n");
                 return Expect.fails(Result.SYSTEM_ERROR, () -> comm.allocate(2 * MIB)).message();
               }
             });

@@ -5,7 +5,7 @@ import dev.muster.Communicator;
 import dev.muster.MusterException;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
-import dev.muster.conformance.lab.Surroundings;
+import dev.muster.conformance.lab.ProcessSettings;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
 import dev.muster.harness.jobs.StandardJob;
@@ -177,7 +177,7 @@ final class NetworkRules {
   }
 
   private static Rank set(Rank rank, String variable, String value) {
-    Surroundings.of(rank).set(variable, value);
+    ProcessSettings.of(rank).set(variable, value);
     return rank;
   }
 }

@@ -3,10 +3,10 @@ package dev.muster.conformance.rules;
 import dev.muster.Communicator;
 import dev.muster.Ring;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.JobResult;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
-import dev.muster.conformance.lab.Played;
-import dev.muster.conformance.lab.Seat;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
 import dev.muster.sim.machine.Machine;
@@ -40,7 +40,7 @@ final class OrderRules {
   }
 
   /** Every rank has the ring that this order gives, with ties broken by rank. */
-  static void expectRing(Played<Measured> played, Comparator<Measured> order) {
+  static void expectRing(JobResult<Measured> played, Comparator<Measured> order) {
     List<Integer> expected =
         Scripts.ranksBelow(played.answers().size()).stream()
             .sorted(Comparator.comparing(played.answers()::get, order))
@@ -75,8 +75,9 @@ final class OrderRules {
 
   private static void cpuRanksComeLast(Lab lab, Job job, int choice) {
     Job mixed =
-        job.onDevices(rank -> rank == choice % job.ranks() ? Seat.CPU : job.devices().get(rank));
-    Played<Measured> played = lab.ask(mixed, Measured::afterJob);
+        job.onDevices(
+            rank -> rank == choice % job.ranks() ? RankSpec.CPU : job.devices().get(rank));
+    JobResult<Measured> played = lab.ask(mixed, Measured::afterJob);
     expectRing(played, BY_NVML);
     LinkRules.expectKinds(mixed, played);
   }

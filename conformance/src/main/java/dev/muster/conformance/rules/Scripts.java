@@ -11,7 +11,7 @@ import dev.muster.Options;
 import dev.muster.ReduceOp;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Job;
-import dev.muster.conformance.lab.Seat;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
@@ -81,9 +81,9 @@ final class Scripts {
     }
   }
 
-  /** Makes ranks on these devices, which may all be {@link Seat#CPU}, from this one thread. */
+  /** Makes ranks on these devices, which may all be {@link RankSpec#CPU}, from this one thread. */
   static LocalRanks initAll(Rank rank, List<Integer> devices) {
-    return devices.contains(Seat.CPU)
+    return devices.contains(RankSpec.CPU)
         ? rank.backend().initAll(devices.size(), rank.options())
         : rank.backend().initAll(devices, rank.options());
   }

@@ -7,7 +7,7 @@ import dev.muster.Options;
 import dev.muster.Result;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
-import dev.muster.conformance.lab.Surroundings;
+import dev.muster.conformance.lab.ProcessSettings;
 import dev.muster.core.settings.Settings;
 import dev.muster.cuda.Launcher;
 import dev.muster.harness.Rank;
@@ -48,7 +48,7 @@ final class SettingsRules {
     lab.pass(
         job.alone(),
         rank -> {
-          Surroundings surroundings = Surroundings.of(rank);
+          ProcessSettings surroundings = ProcessSettings.of(rank);
           Options options = rank.options();
           expectBufferSize(rank, options, DEFAULT_BUFFER_SIZE);
           surroundings.set("NCCL_BUFFSIZE", Long.toString(size));
@@ -67,7 +67,7 @@ final class SettingsRules {
     lab.pass(
         job.alone(),
         rank -> {
-          Surroundings surroundings = Surroundings.of(rank);
+          ProcessSettings surroundings = ProcessSettings.of(rank);
           Options options = rank.options();
           surroundings.write("/etc/nccl.conf", "# For all users.\nNCCL_BUFFSIZE=1000\n");
           expectBufferSize(rank, options, 1000);
@@ -108,7 +108,7 @@ final class SettingsRules {
   }
 
   private static void expectLevel(Rank rank, Optional<String> value, DebugLevel level) {
-    Surroundings surroundings = Surroundings.of(rank);
+    ProcessSettings surroundings = ProcessSettings.of(rank);
     surroundings.set("NCCL_DEBUG", value);
     List<String> facts = new ArrayList<>();
     try (Communicator comm = rank.join()) {
@@ -125,7 +125,8 @@ final class SettingsRules {
         "a warning" + what,
         log.contains("WARNING rank 0: INVALID_USAGE"),
         level != DebugLevel.NONE);
-    Expect.equal("an abort" + what, log.contains(Surroundings.ABORTED), level == DebugLevel.ABORT);
+    Expect.equal(
+        "an abort" + what, log.contains(ProcessSettings.ABORTED), level == DebugLevel.ABORT);
     for (String fact : facts) {
       Expect.equal(fact + what, log.contains(fact), level.compareTo(DebugLevel.INFO) >= 0);
     }
@@ -136,7 +137,7 @@ final class SettingsRules {
     lab.pass(
         job.alone(),
         rank -> {
-          Surroundings surroundings = Surroundings.of(rank);
+          ProcessSettings surroundings = ProcessSettings.of(rank);
           Options plain =
               onGpus
                   ? Options.defaults().device(rank.options().device().orElseThrow())
@@ -168,7 +169,7 @@ final class SettingsRules {
         job.alone(),
         rank -> {
           for (String word : List.of("1", "true", "ON", "yes", "0", "False", "off", "no")) {
-            Surroundings.of(rank).set("MUSTER_FORCE_NETWORK", word);
+            ProcessSettings.of(rank).set("MUSTER_FORCE_NETWORK", word);
             Expect.equal(
                 "MUSTER_FORCE_NETWORK=" + word,
                 Settings.read(rank.backend().platform(), Options.defaults(), true).forceNetwork(),
@@ -181,7 +182,7 @@ final class SettingsRules {
     lab.pass(
         job.alone(),
         rank -> {
-          Surroundings surroundings = Surroundings.of(rank);
+          ProcessSettings surroundings = ProcessSettings.of(rank);
           surroundings.set("NCCL_ALGO", "Tree");
           surroundings.set("NCCL_VERSION", "2.28.9");
           surroundings.set("NCCL_BUFFSIZE", "4096");

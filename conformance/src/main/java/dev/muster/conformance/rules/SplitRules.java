@@ -5,7 +5,7 @@ import dev.muster.Result;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
-import dev.muster.conformance.lab.Seat;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
@@ -193,13 +193,13 @@ final class SplitRules {
   /** All ranks but the last are one process, which dies. */
   private static void theDeadCountForNeitherSide(Lab lab, Job job) {
     int last = job.ranks() - 1;
-    List<Seat> seats =
+    List<RankSpec> specs =
         Scripts.ranksBelow(job.ranks()).stream()
-            .map(rank -> new Seat(rank / last, job.devices().get(rank), 0))
+            .map(rank -> new RankSpec(rank / last, job.devices().get(rank), 0))
             .toList();
     Run run =
         lab.run(
-            job.seating(seats).faulting(0, "@working=kill"),
+            job.withRanks(specs).faulting(0, "@working=kill"),
             rank -> {
               try (Communicator comm = rank.join()) {
                 FailureRules.barrierUnlessFailed(comm);

@@ -9,8 +9,8 @@ import dev.muster.Result;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Job;
 import dev.muster.conformance.lab.Lab;
-import dev.muster.conformance.lab.Seat;
-import dev.muster.conformance.lab.Surroundings;
+import dev.muster.conformance.lab.ProcessSettings;
+import dev.muster.conformance.lab.RankSpec;
 import dev.muster.harness.Run;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.platform.CudaError;
@@ -99,7 +99,7 @@ final class StreamRules {
                       && !streams.isIdle(stream),
                   "the operation to stay unfinished, whatever is asked");
             }
-            Expect.says(Surroundings.of(rank).takeLog(), "rank " + victim, "The stream is held");
+            Expect.says(ProcessSettings.of(rank).takeLog(), "rank " + victim, "The stream is held");
             side.barrier();
             react(comm, reaction, at, stream);
             Scripts.await(rank, "the stream to be released", () -> streams.isIdle(stream));
@@ -121,7 +121,7 @@ final class StreamRules {
   /** A real process that has lost its context is of no use to the next job, and so is killed. */
   private static void aHeldStreamFailsInTheEnd(Lab lab, Job job) {
     Duration timeout = Duration.ofSeconds(2);
-    Job pair = Jobs.neverWaitingInCalls(job.seating(job.seats().subList(0, 2)));
+    Job pair = Jobs.neverWaitingInCalls(job.withRanks(job.specs().subList(0, 2)));
     Run run =
         lab.run(
             pair.faulting(0, "@lost=kill"),
@@ -158,8 +158,9 @@ final class StreamRules {
 
   /** Each rank enqueues all, a graph among it, before the next one begins. */
   private static void operationsReturnAtOnce(Lab lab, Job job, boolean overNetwork) {
-    Workout workout =
-        Workout.of(DataType.INT32, List.of(ReduceOp.MAX), job.ranks(), 100, 9000, job.seed());
+    OperationBatch batch =
+        OperationBatch.of(
+            DataType.INT32, List.of(ReduceOp.MAX), job.ranks(), 100, 9000, job.seed());
     lab.pass(
         Jobs.neverWaitingInCalls(job),
         rank -> {
@@ -167,21 +168,21 @@ final class StreamRules {
           try (Foreign foreign = new Foreign(rank);
               Communicator comm = rank.join(rank.options().forceNetwork(overNetwork));
               Communicator side = comm.split(0, 0);
-              Buffer plain = workout.allocate(comm);
-              Buffer replayed = workout.allocate(comm)) {
+              Buffer plain = batch.allocate(comm);
+              Buffer replayed = batch.allocate(comm)) {
             long stream = comm.stream();
             for (int turn = 0; turn < comm.size(); turn++) {
               if (turn == comm.rank()) {
                 streams.beginCapture(stream);
-                workout.enqueue(comm, replayed.address(), stream);
+                batch.enqueue(comm, replayed.address(), stream);
                 streams.replay(foreign.endCapture(stream), stream);
                 rank.backend()
-                    .group(List.of(comm), () -> workout.enqueue(comm, plain.address(), stream));
+                    .group(List.of(comm), () -> batch.enqueue(comm, plain.address(), stream));
               }
               side.barrier();
             }
-            workout.check(comm, plain);
-            workout.check(comm, replayed);
+            batch.check(comm, plain);
+            batch.check(comm, replayed);
           }
         });
   }
@@ -265,19 +266,19 @@ final class StreamRules {
   /** Odd ranks take the two communicators in the other order, which only a group allows. */
   private static void groupsSpanCommunicators(Lab lab, Job job, Spread spread) {
     boolean overNetwork = spread != Spread.AS_GENERATED;
-    Job placed = spread == Spread.CPUS_OVER_SOCKETS ? job.onDevices(_ -> Seat.CPU) : job;
-    Workout workout =
-        Workout.of(DataType.INT64, List.of(ReduceOp.MIN), job.ranks(), 0, 3000, job.seed());
+    Job placed = spread == Spread.CPUS_OVER_SOCKETS ? job.onDevices(_ -> RankSpec.CPU) : job;
+    OperationBatch batch =
+        OperationBatch.of(DataType.INT64, List.of(ReduceOp.MIN), job.ranks(), 0, 3000, job.seed());
     lab.pass(
         overNetwork ? placed.asProcesses() : placed,
         rank -> {
           if (spread == Spread.CPUS_OVER_SOCKETS) {
-            Surroundings.of(rank).set("NCCL_NET", "Socket");
+            ProcessSettings.of(rank).set("NCCL_NET", "Socket");
           }
           try (Communicator comm = rank.join(rank.options().forceNetwork(overNetwork));
               Communicator part = comm.split(0, -comm.rank())) {
             Map<Communicator, Buffer> buffers =
-                Map.of(comm, workout.allocate(comm), part, workout.allocate(part));
+                Map.of(comm, batch.allocate(comm), part, batch.allocate(part));
             List<Communicator> both =
                 comm.rank() % 2 == 0 ? List.of(comm, part) : List.of(part, comm);
             rank.backend()
@@ -286,12 +287,12 @@ final class StreamRules {
                     () ->
                         both.forEach(
                             each ->
-                                workout.enqueue(
+                                batch.enqueue(
                                     each,
                                     Objects.requireNonNull(buffers.get(each)).address(),
                                     each.stream())));
             both.forEach(each -> each.await(each.stream()));
-            both.forEach(each -> workout.check(each, Objects.requireNonNull(buffers.get(each))));
+            both.forEach(each -> batch.check(each, Objects.requireNonNull(buffers.get(each))));
           }
         });
   }

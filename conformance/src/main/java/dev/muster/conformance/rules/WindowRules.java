@@ -116,7 +116,7 @@ final class WindowRules {
                           Expect.that(
                               window.segment(member).isPresent(), "a segment of rank " + member));
               own = window.segment(comm.rank()).orElseThrow();
-              exercise(comm, window);
+              operation(comm, window);
             }
             Expect.that(!own.scope().isAlive(), "a segment to be unusable after close");
           }
@@ -124,7 +124,7 @@ final class WindowRules {
   }
 
   /** Each rank puts to every rank that it reaches, in a slot of its own, and checks what came. */
-  private static void exercise(Communicator comm, Window window) {
+  private static void operation(Communicator comm, Window window) {
     Node node = comm.node();
     int slot = 101;
     byte[] all = new byte[(int) SMALL];
@@ -175,7 +175,7 @@ final class WindowRules {
                   window.address(link.to()).isPresent(),
                   onDevice || link.to() == comm.rank());
             }
-            exercise(comm, window);
+            operation(comm, window);
             Window staging = window.staging().orElseThrow();
             Expect.equal("the staging heap", staging.available(), SMALL);
             window.get(comm.rank(), 0, staging.segment(comm.rank()).orElseThrow());
@@ -207,7 +207,7 @@ final class WindowRules {
                   comm.node()
                       .createWindow(SMALL, of(kind).hugePages(WindowOptions.HugePages.REQUIRE))) {
             Expect.that(window.pageSize() > rank.platform().memory().pageSize(), "huge pages");
-            exercise(comm, window);
+            operation(comm, window);
           }
         });
   }
@@ -219,7 +219,7 @@ final class WindowRules {
         Window window = comm.node().createWindow(SMALL, options)) {
       Expect.equal("the kind", window.kind(), Window.Kind.MEMFD);
       Expect.equal("the page size", window.pageSize(), rank.platform().memory().pageSize());
-      exercise(comm, window);
+      operation(comm, window);
     }
   }
 
@@ -234,7 +234,7 @@ final class WindowRules {
                       comm.node()
                           .createWindow(
                               SMALL, of(Window.Kind.MEMFD).passing(Window.Passing.PIDFD_GETFD))) {
-                exercise(comm, window);
+                operation(comm, window);
                 return window.passing().orElseThrow();
               }
             });
@@ -283,7 +283,7 @@ final class WindowRules {
           window.translate(window.address(comm.rank()).orElseThrow(), other),
           OptionalLong.empty());
       Expect.fails(Result.INVALID_ARGUMENT, () -> window.put(other, 0, 0, 1));
-      exercise(comm, window);
+      operation(comm, window);
     }
   }
 

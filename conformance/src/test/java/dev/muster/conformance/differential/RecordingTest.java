@@ -32,7 +32,7 @@ class RecordingTest {
 
   @BeforeEach
   void write(@TempDir Path folder) throws IOException {
-    SimulatedTable table = new SimulatedTable(machine);
+    SimulatedRunner table = new SimulatedRunner(machine);
     List<List<String>> answers =
         IntStream.range(0, SEQUENCES)
             .mapToObj(number -> table.play(Sequence.generate(Theme.GPU, 7, number)))

@@ -14,8 +14,8 @@ class TallyTest {
 
   @Test
   void aDifferenceIsFoundAndShrunkToItsOneMove() throws Exception {
-    SimulatedTable other = new SimulatedTable(machine.withEveryGpu(gpu -> gpu.withName("Other")));
-    Tally tally = new Tally(new SimulatedTable(machine));
+    SimulatedRunner other = new SimulatedRunner(machine.withEveryGpu(gpu -> gpu.withName("Other")));
+    Tally tally = new Tally(new SimulatedRunner(machine));
     for (int number = 0; number < 20; number++) {
       Sequence sequence = Sequence.generate(List.of(Theme.DEVICES), 1, number);
       tally.add(number, sequence, other.play(sequence));

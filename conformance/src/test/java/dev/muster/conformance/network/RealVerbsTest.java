@@ -11,7 +11,7 @@ import dev.muster.ReduceOp;
 import dev.muster.UniqueId;
 import dev.muster.conformance.differential.Comparison;
 import dev.muster.conformance.differential.Differential;
-import dev.muster.conformance.rules.Workout;
+import dev.muster.conformance.rules.OperationBatch;
 import dev.muster.cuda.HostBackend;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -46,7 +46,7 @@ class RealVerbsTest {
       UniqueId id = backend.newId();
       List<Callable<String>> ranks =
           IntStream.range(0, RANKS)
-              .<Callable<String>>mapToObj(rank -> () -> exercise(backend, id, rank))
+              .<Callable<String>>mapToObj(rank -> () -> operation(backend, id, rank))
               .toList();
       for (Future<String> rank : threads.invokeAll(ranks)) {
         assertThat(rank.get()).isEqualTo("IB");
@@ -54,13 +54,14 @@ class RealVerbsTest {
     }
   }
 
-  private static String exercise(Backend backend, UniqueId id, int rank) {
+  private static String operation(Backend backend, UniqueId id, int rank) {
     try (Communicator comm = backend.join(id, rank, RANKS, Options.defaults().forceNetwork(true))) {
       for (int bytes : new int[] {8, 5000, 600_000}) {
-        Workout workout = Workout.of(DataType.INT32, List.of(ReduceOp.SUM), RANKS, bytes, bytes, 1);
-        try (Buffer buffer = workout.allocate(comm)) {
-          workout.enqueue(comm, buffer.address(), comm.stream());
-          workout.check(comm, buffer);
+        OperationBatch batch =
+            OperationBatch.of(DataType.INT32, List.of(ReduceOp.SUM), RANKS, bytes, bytes, 1);
+        try (Buffer buffer = batch.allocate(comm)) {
+          batch.enqueue(comm, buffer.address(), comm.stream());
+          batch.check(comm, buffer);
         }
       }
       return comm.network().orElse("");

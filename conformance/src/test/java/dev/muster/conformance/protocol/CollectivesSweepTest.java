@@ -6,7 +6,7 @@ import dev.muster.Buffer;
 import dev.muster.Communicator;
 import dev.muster.DataType;
 import dev.muster.ReduceOp;
-import dev.muster.conformance.rules.Workout;
+import dev.muster.conformance.rules.OperationBatch;
 import dev.muster.harness.Layout;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
@@ -31,8 +31,8 @@ class CollectivesSweepTest {
   /** With {@code -Dstride=1}, faults go at every call. */
   private static final int STRIDE = Integer.getInteger("stride", 61);
 
-  private static final Workout WORKOUT =
-      Workout.of(DataType.FLOAT16, List.of(ReduceOp.SUM), 3, 150, 250, 1);
+  private static final OperationBatch WORKOUT =
+      OperationBatch.of(DataType.FLOAT16, List.of(ReduceOp.SUM), 3, 150, 250, 1);
 
   @ParameterizedTest
   @CsvSource({

@@ -16,7 +16,7 @@ import dev.muster.Options;
 import dev.muster.ReduceOp;
 import dev.muster.Result;
 import dev.muster.Transfer;
-import dev.muster.conformance.rules.Workout;
+import dev.muster.conformance.rules.OperationBatch;
 import dev.muster.platform.Loop;
 import dev.muster.platform.Platform;
 import dev.muster.platform.StepList;
@@ -43,9 +43,9 @@ class CollectivesTest {
   @EnumSource
   void everyReductionOfATypeIsRightInOneRoundAndInSeveral(DataType type) {
     List<ReduceOp> ops = List.of(ReduceOp.values());
-    passes("dgx-a100", "0 1 2", 3, 2 << 20, Workout.of(type, ops, 3, 0, 100, 1));
-    passes("dgx-a100", "-1 -1 -1", 3, 600, Workout.of(type, ops, 3, 200, 300, 2));
-    passes("rtx4090-2", "0 1 0", 3, 1200, Workout.of(type, ops, 3, 250, 300, 3));
+    passes("dgx-a100", "0 1 2", 3, 2 << 20, OperationBatch.of(type, ops, 3, 0, 100, 1));
+    passes("dgx-a100", "-1 -1 -1", 3, 600, OperationBatch.of(type, ops, 3, 200, 300, 2));
+    passes("rtx4090-2", "0 1 0", 3, 1200, OperationBatch.of(type, ops, 3, 250, 300, 3));
   }
 
   @ParameterizedTest
@@ -65,15 +65,15 @@ class CollectivesTest {
       String machine, String devices, int perProcess, long bufferSize) {
     int ranks = numbers(devices).size();
     for (int seed = 0; seed < 2; seed++) {
-      Workout workout = Workout.of(DataType.FLOAT16, AVERAGE, ranks, 300, 500, seed);
-      passes(machine, devices, perProcess, bufferSize, workout);
+      OperationBatch batch = OperationBatch.of(DataType.FLOAT16, AVERAGE, ranks, 300, 500, seed);
+      passes(machine, devices, perProcess, bufferSize, batch);
       new SimulatedJob(machine, seed)
           .ranks(
               numbers(devices),
               perProcess,
               OPTIONS.bufferSize(bufferSize),
               Map.of(),
-              (comm, platform) -> inHostMemory(comm, platform, workout))
+              (comm, platform) -> inHostMemory(comm, platform, batch))
           .succeed();
     }
   }
@@ -153,7 +153,7 @@ class CollectivesTest {
   @ParameterizedTest
   @ValueSource(strings = {"0 0 0", "0 1 2", "-1 -1 -1"})
   void aGroupEnqueuesAllOrNothing(String devices) {
-    Workout workout = Workout.of(DataType.INT8, AVERAGE, 3, 0, 900, 1);
+    OperationBatch batch = OperationBatch.of(DataType.INT8, AVERAGE, 3, 0, 900, 1);
     new SimulatedJob("dgx-a100", 1)
         .process(
             backend -> {
@@ -162,18 +162,15 @@ class CollectivesTest {
                   devices.contains("-")
                       ? backend.initAll(3, options.cpu(true))
                       : backend.initAll(numbers(devices), options)) {
-                List<Buffer> buffers = ranks.each(comm -> workout.allocate(comm));
+                List<Buffer> buffers = ranks.each(comm -> batch.allocate(comm));
                 Consumer<Communicator> body =
-                    comm ->
-                        workout.enqueue(comm, buffers.get(comm.rank()).address(), comm.stream());
+                    comm -> batch.enqueue(comm, buffers.get(comm.rank()).address(), comm.stream());
                 assertThat(codeOf(() -> ranks.group(body.andThen(comm -> comm.await(0)))))
                     .isEqualTo(Result.INVALID_USAGE);
                 assertThat(codeOf(() -> ranks.group(_ -> ranks.group(body))))
                     .isEqualTo(Result.INVALID_USAGE);
                 ranks.group(body);
-                ranks
-                    .communicators()
-                    .forEach(comm -> workout.check(comm, buffers.get(comm.rank())));
+                ranks.communicators().forEach(comm -> batch.check(comm, buffers.get(comm.rank())));
                 Runnable disagree =
                     () -> {
                       ranks.group(
@@ -195,7 +192,7 @@ class CollectivesTest {
   })
   void aGraphReplaysInEitherPhaseOrIsRefused(
       String devices, int perProcess, String queues, Result code) {
-    Workout workout = Workout.of(DataType.INT32, AVERAGE, 3, 0, 900, 2);
+    OperationBatch batch = OperationBatch.of(DataType.INT32, AVERAGE, 3, 0, 900, 2);
     SimulatedJob job =
         new SimulatedJob("dgx-a100", 1)
             .ranks(
@@ -204,18 +201,18 @@ class CollectivesTest {
                 OPTIONS.bufferSize(2000),
                 Map.of("CUDA_DEVICE_MAX_CONNECTIONS", queues),
                 (comm, platform) -> {
-                  Buffer buffer = workout.allocate(comm);
+                  Buffer buffer = batch.allocate(comm);
                   platform.streams().beginCapture(comm.stream());
-                  workout.enqueue(comm, buffer.address(), comm.stream());
+                  batch.enqueue(comm, buffer.address(), comm.stream());
                   long graph = platform.streams().endCapture(comm.stream());
                   for (int round = 0; round < 2; round++) {
-                    buffer.write(0, MemorySegment.ofArray(workout.input(comm.rank(), 3)));
+                    buffer.write(0, MemorySegment.ofArray(batch.input(comm.rank(), 3)));
                     comm.barrier();
                     comm.allReduce(0, 0, 0, FLOAT32, SUM, comm.stream());
                     platform.streams().replay(graph, comm.stream());
                     comm.await(comm.stream());
                     comm.barrier();
-                    workout.check(comm, buffer);
+                    batch.check(comm, buffer);
                   }
                   // No peer joins this replay, so close must release it before freeing memory.
                   comm.barrier();
@@ -257,7 +254,7 @@ class CollectivesTest {
   }
 
   private static void passes(
-      String machine, String devices, int perProcess, long bufferSize, Workout workout) {
+      String machine, String devices, int perProcess, long bufferSize, OperationBatch batch) {
     new SimulatedJob(machine, bufferSize)
         .ranks(
             numbers(devices),
@@ -265,15 +262,15 @@ class CollectivesTest {
             OPTIONS.bufferSize(bufferSize),
             Map.of(),
             (comm, _) -> {
-              Buffer buffer = workout.allocate(comm);
-              workout.enqueue(comm, buffer.address(), comm.stream());
-              workout.check(comm, buffer);
+              Buffer buffer = batch.allocate(comm);
+              batch.enqueue(comm, buffer.address(), comm.stream());
+              batch.check(comm, buffer);
             })
         .succeed();
   }
 
-  private static void inHostMemory(Communicator comm, Platform platform, Workout workout) {
-    byte[] image = workout.input(comm.rank(), comm.size());
+  private static void inHostMemory(Communicator comm, Platform platform, OperationBatch batch) {
+    byte[] image = batch.input(comm.rank(), comm.size());
     withHostMemory(
         comm,
         platform,
@@ -281,9 +278,9 @@ class CollectivesTest {
         address -> {
           MemorySegment memory = platform.memory().view(address, image.length);
           memory.copyFrom(MemorySegment.ofArray(image));
-          workout.enqueue(comm, address, comm.stream());
+          batch.enqueue(comm, address, comm.stream());
           comm.await(comm.stream());
-          workout.check(memory.toArray(ValueLayout.JAVA_BYTE), comm.rank(), comm.size());
+          batch.check(memory.toArray(ValueLayout.JAVA_BYTE), comm.rank(), comm.size());
         });
   }
 

@@ -65,7 +65,7 @@ public final class Survivors {
   private final Secret secret;
   private final RankTable table;
   private final Optional<Hosts> hosts;
-  private final Duration patience;
+  private final Duration limit;
   private final Origin known;
   private final Supplier<BitSet> departed;
   private final Owner owner = new Owner();
@@ -81,14 +81,14 @@ public final class Survivors {
       Supplier<BitSet> departed,
       UniqueId id,
       Optional<Hosts> hosts,
-      Duration patience) {
+      Duration limit) {
     JoinContext old = failed.join();
     this.context =
         JoinContext.of(old.platform(), old.settings(), old.identity(), old.rank(), old.size());
     this.secret = new Secret(id);
     this.table = failed.table();
     this.hosts = hosts;
-    this.patience = Collections.min(List.of(patience, Options.MAX_TIMEOUT));
+    this.limit = Collections.min(List.of(limit, Options.MAX_TIMEOUT));
     this.known = failed.failure().origin().orElseThrow();
     this.departed = departed;
   }
@@ -158,7 +158,7 @@ public final class Survivors {
             "too few of the "
                 + context.size()
                 + " ranks came within "
-                + Phrases.of(patience)
+                + Phrases.of(limit)
                 + " to be sure that no others go on without them: "
                 + Phrases.ranks(missing)
                 + " did not",
@@ -170,7 +170,7 @@ public final class Survivors {
   /** Nothing if nobody in the node answers. */
   private Optional<Count> meetAt(int node, Poller poller, OptionalInt leastRanks) {
     boolean home = table.nodeOf(context.rank()) == node;
-    Deadline deadline = context.after(patience);
+    Deadline deadline = context.after(limit);
     do {
       try (Owner.Part listening = owner.part();
           Owner.Part channels = owner.part()) {
@@ -202,7 +202,7 @@ public final class Survivors {
           gone.or(losses.gone());
         };
     note.accept(losses());
-    for (Deadline deadline = context.after(patience);
+    for (Deadline deadline = context.after(limit);
         accounted.cardinality() < context.size() && !deadline.hasPassed(); ) {
       listener.listen(
           clients.values(),
@@ -246,7 +246,7 @@ public final class Survivors {
     handshake.claim(
         challenge.get(), context.rank(), context.size(), Optional.empty(), Optional.empty());
     channel.send(losses());
-    Deadline answerDue = context.after(patience.plus(JoinContext.ANSWER_TIME));
+    Deadline answerDue = context.after(limit.plus(JoinContext.ANSWER_TIME));
     if (Slices.next(context, channel, answerDue, poller, STEP).orElse(null)
         instanceof Message.Complete complete) {
       WireReader in = new WireReader(complete.outcome());
@@ -292,7 +292,7 @@ public final class Survivors {
         context.platform(),
         context.settings().socketDirectory(),
         secret.publicName(0),
-        WaitStrategy.upTo(context.platform().tasks(), patience));
+        WaitStrategy.upTo(context.platform().tasks(), limit));
   }
 
   private Endpoint.Inet endpoint(int node) {

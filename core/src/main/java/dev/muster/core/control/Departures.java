@@ -50,14 +50,14 @@ public final class Departures {
     String reason = Objects.requireNonNull(closed.get(peer)).reason();
     String detail = "rank " + peer + " closed its communicator without " + without;
     FailureState failure = context.failure();
-    Failure story =
+    Failure cause =
         Failures.by(
             peer,
             Result.REMOTE_ERROR,
             failure.step(),
             reason.isEmpty() ? detail : detail + ", after " + reason,
             reason.isEmpty() ? remedy : "That earlier failure is the one to look into.");
-    failure.fail(new Origin(story, Origin.Loss.RANK));
+    failure.fail(new Origin(cause, Origin.Loss.RANK));
     return failure.exception();
   }
 

@@ -273,13 +273,13 @@ final class RankCommunicator extends StreamCalls implements Communicator {
   }
 
   @Override
-  public Communicator shrink(Duration patience) {
-    return shrinker.shrink(patience, OptionalInt.empty(), ownOptions());
+  public Communicator shrink(Duration limit) {
+    return shrinker.shrink(limit, OptionalInt.empty(), ownOptions());
   }
 
   @Override
-  public Communicator shrink(Duration patience, int leastRanks) {
-    return shrinker.shrink(patience, OptionalInt.of(leastRanks), ownOptions());
+  public Communicator shrink(Duration limit, int leastRanks) {
+    return shrinker.shrink(limit, OptionalInt.of(leastRanks), ownOptions());
   }
 
   @Override

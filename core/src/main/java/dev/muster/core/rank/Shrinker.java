@@ -67,12 +67,12 @@ final class Shrinker {
     return join(old, ranks, " in round " + rounds.merge(ranks, 1, Integer::sum), options);
   }
 
-  Communicator shrink(Duration patience, OptionalInt leastRanks, Options options) {
-    if (patience.isNegative()) {
+  Communicator shrink(Duration limit, OptionalInt leastRanks, Options options) {
+    if (limit.isNegative()) {
       throw new MusterException(
           Result.INVALID_ARGUMENT,
           STEP,
-          "the patience is " + patience,
+          "the time to wait is " + limit,
           "Pass a time of 0 or more.");
     } else if (leastRanks.orElse(1) < 1) {
       throw new MusterException(
@@ -97,8 +97,7 @@ final class Shrinker {
     }
     Supplier<BitSet> gone = session.loop().departures()::gone;
     List<Integer> survivors =
-        new Survivors(context, gone, derive(old, "survivors"), hosts(old), patience)
-            .count(leastRanks);
+        new Survivors(context, gone, derive(old, "survivors"), hosts(old), limit).count(leastRanks);
     return join(old, survivors, "", options);
   }
 

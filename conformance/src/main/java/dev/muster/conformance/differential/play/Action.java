@@ -28,6 +28,6 @@ record Action(String name, int weight, int since, int until, Body body) {
 
   /** Makes the calls. One that fails ends the move, and its error ends the answer. */
   interface Body {
-    void play(Hand hand) throws InterruptedException;
+    void play(MoveEnvironment env) throws InterruptedException;
   }
 }

@@ -11,46 +11,46 @@ final class CaptureMoves {
   static final List<Action> ALL =
       Action.since(
           3,
-          new Action("fork and join", 5, hand -> new CaptureScript(hand).play()),
+          new Action("fork and join", 5, env -> new CaptureScript(env).play()),
           new Action("call beside a capture", 6, CaptureMoves::callBeside),
-          new Action("prepare", 2, hand -> other(hand).body().play(hand)));
+          new Action("prepare", 2, env -> other(env).body().play(env)));
 
   private CaptureMoves() {}
 
   /** Any move that works in one process and needs no bench. */
-  private static Action other(Hand hand) {
+  private static Action other(MoveEnvironment env) {
     List<Action> all = new ArrayList<>(Theme.COPIES.actions());
     Stream.of(EventMoves.ALL, StreamMoves.ALL, CuMemMoves.ALL, IpcMoves.ALL, ImageMoves.ALL)
         .forEach(all::addAll);
-    Action action = hand.pick(all);
-    hand.say(action.name());
+    Action action = env.pick(all);
+    env.say(action.name());
     return action;
   }
 
   /** Plays another move during a capture, on either thread, with every pair of modes. */
-  private static void callBeside(Hand hand) throws InterruptedException {
-    Streams streams = hand.platform.streams();
-    Action action = other(hand);
-    boolean endsElsewhere = hand.oneIn(12);
-    long stream = streams.create(hand.oneIn(5));
-    streams.beginCapture(stream, mode(hand));
+  private static void callBeside(MoveEnvironment env) throws InterruptedException {
+    Streams streams = env.platform.streams();
+    Action action = other(env);
+    boolean endsElsewhere = env.oneIn(12);
+    long stream = streams.create(env.oneIn(5));
+    streams.beginCapture(stream, mode(env));
     try {
       onEitherThread(
-          hand,
-          hand.oneIn(2),
+          env,
+          env.oneIn(2),
           () -> {
-            Streams.CaptureMode old = streams.exchangeCaptureMode(mode(hand));
+            Streams.CaptureMode old = streams.exchangeCaptureMode(mode(env));
             try {
-              action.body().play(hand);
+              action.body().play(env);
             } finally {
               streams.exchangeCaptureMode(old);
             }
           });
-      hand.say(streams.captureInfo(stream).status());
-      onEitherThread(hand, endsElsewhere, () -> streams.destroyGraph(streams.endCapture(stream)));
+      env.say(streams.captureInfo(stream).status());
+      onEitherThread(env, endsElsewhere, () -> streams.destroyGraph(streams.endCapture(stream)));
       if (streams.isCapturing(stream)) {
-        hand.say("still");
-        hand.attempt(() -> streams.destroyGraph(streams.endCapture(stream)));
+        env.say("still");
+        env.attempt(() -> streams.destroyGraph(streams.endCapture(stream)));
       }
     } finally {
       streams.destroy(stream);
@@ -58,31 +58,31 @@ final class CaptureMoves {
     }
   }
 
-  private static Streams.CaptureMode mode(Hand hand) {
-    return hand.oneIn(2)
+  private static Streams.CaptureMode mode(MoveEnvironment env) {
+    return env.oneIn(2)
         ? Streams.CaptureMode.GLOBAL
-        : hand.pick(List.of(Streams.CaptureMode.values()));
+        : env.pick(List.of(Streams.CaptureMode.values()));
   }
 
-  private static void onEitherThread(Hand hand, boolean other, Part part)
+  private static void onEitherThread(MoveEnvironment env, boolean other, Part part)
       throws InterruptedException {
     Runnable guarded =
         () -> {
           try {
             part.play();
           } catch (PlatformException e) {
-            hand.sayError(e);
-          } catch (Hand.Pass | InterruptedException _) {
-            hand.say("-");
+            env.sayError(e);
+          } catch (MoveEnvironment.Pass | InterruptedException _) {
+            env.say("-");
           }
         };
     if (other) {
-      hand.platform
+      env.platform
           .tasks()
           .start(
               "other",
               () -> {
-                DeviceMoves.makeCurrent(hand, hand.held.currentDevice);
+                DeviceMoves.makeCurrent(env, env.held.currentDevice);
                 guarded.run();
               })
           .join(Long.MAX_VALUE);

@@ -17,7 +17,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class CaptureScript {
   private static final int MOST_FILLS = 16;
 
-  private final Hand hand;
+  private final MoveEnvironment env;
   private final Streams streams;
   private final Events events;
   private final Fixtures.Bench bench;
@@ -28,22 +28,22 @@ final class CaptureScript {
   private int fills;
   private int steps = 1;
 
-  CaptureScript(Hand hand) {
-    this.hand = hand;
-    this.streams = hand.platform.streams();
-    this.events = hand.platform.events();
-    this.bench = StepMoves.clearBench(hand);
-    Arrays.setAll(own, _ -> streams.create(hand.oneIn(4)));
-    Arrays.setAll(marks, _ -> events.create(hand.oneIn(2)));
+  CaptureScript(MoveEnvironment env) {
+    this.env = env;
+    this.streams = env.platform.streams();
+    this.events = env.platform.events();
+    this.bench = StepMoves.clearBench(env);
+    Arrays.setAll(own, _ -> streams.create(env.oneIn(4)));
+    Arrays.setAll(marks, _ -> events.create(env.oneIn(2)));
   }
 
   void play() {
     try {
-      if (hand.oneIn(2)) {
+      if (env.oneIn(2)) {
         step("record", own[2], () -> events.record(marks[1], own[2]));
       }
       capture();
-      for (int i = hand.below(3); i > 0; i--) {
+      for (int i = env.below(3); i > 0; i--) {
         anyStep();
       }
       for (long stream : own) {
@@ -61,34 +61,34 @@ final class CaptureScript {
 
   private void capture() {
     streams.beginCapture(own[0]);
-    if (hand.oneIn(2)) {
+    if (env.oneIn(2)) {
       fill(own[0]);
     }
-    boolean forks = !hand.oneIn(4);
+    boolean forks = !env.oneIn(4);
     if (forks) {
       follow(own[1], own[0]);
     }
-    if (forks && !hand.oneIn(3)) {
+    if (forks && !env.oneIn(3)) {
       fill(own[1]);
     }
-    for (int i = hand.below(4); i > 0; i--) {
+    for (int i = env.below(4); i > 0; i--) {
       anyStep();
     }
-    if (forks && !hand.oneIn(5)) {
+    if (forks && !env.oneIn(5)) {
       follow(own[0], own[1]);
     }
     end(own[0]);
   }
 
   private void anyStep() {
-    long stream = hand.oneIn(10) ? Streams.DEFAULT : own[hand.oneOf(0, 0, 1, 1, 2)];
-    long event = marks[hand.below(2)];
-    switch (hand.below(24)) {
+    long stream = env.oneIn(10) ? Streams.DEFAULT : own[env.oneOf(0, 0, 1, 1, 2)];
+    long event = marks[env.below(2)];
+    switch (env.below(24)) {
       case 0, 1, 2 -> step("record", stream, () -> events.record(event, stream));
       case 3, 4, 5, 6 -> step("wait", stream, () -> streams.waitEvent(stream, event));
       case 7 -> step("recordx", stream, () -> events.recordExternal(event, stream));
       case 8 -> step("waitx", stream, () -> streams.waitEventExternal(stream, event));
-      case 9 -> step("query", stream, () -> hand.say(events.isDone(event)));
+      case 9 -> step("query", stream, () -> env.say(events.isDone(event)));
       case 10 -> step("sync", stream, () -> events.synchronize(event));
       case 11 -> step("info", stream, () -> describe(stream));
       case 12, 13 -> step("begin", stream, () -> streams.beginCapture(stream));
@@ -99,22 +99,21 @@ final class CaptureScript {
           step(
               "pool",
               stream,
-              () ->
-                  hand.platform.pools().free(hand.platform.pools().allocate(104, stream), stream));
-      case 17 -> step("idle", stream, () -> hand.say(streams.isIdle(stream)));
+              () -> env.platform.pools().free(env.platform.pools().allocate(104, stream), stream));
+      case 17 -> step("idle", stream, () -> env.say(streams.isIdle(stream)));
       case 18, 19, 20 -> rareStep(stream);
       default -> fill(stream);
     }
   }
 
   private void rareStep(long stream) {
-    DeviceMemory memory = hand.platform.deviceMemory();
-    long context = DeviceMoves.context(hand, 0);
+    DeviceMemory memory = env.platform.deviceMemory();
+    long context = DeviceMoves.context(env, 0);
     long scratch = bench.scratch();
     long spare = bench.pageOnDevice() + (long) Long.BYTES * (MOST_FILLS + steps);
-    switch (hand.below(8)) {
+    switch (env.below(8)) {
       case 0 -> step("bad fill", stream, () -> memory.fillAsync(0, 1, 1, stream));
-      case 1 -> step("bad launch", stream, () -> hand.platform.kernels().launch(0, 1, 1, stream));
+      case 1 -> step("bad launch", stream, () -> env.platform.kernels().launch(0, 1, 1, stream));
       case 2 -> step("bad wait", stream, () -> streams.waitEvent(stream, 0));
       case 3 -> step("copy", stream, () -> memory.copyAsync(spare, scratch, 8, stream));
       case 4 ->
@@ -133,21 +132,21 @@ final class CaptureScript {
               "nest",
               stream,
               () -> streams.replay(graphs.isEmpty() ? 0 : graphs.getFirst(), stream));
-      default -> replace(hand.below(3));
+      default -> replace(env.below(3));
     }
   }
 
   private void replace(int index) {
-    hand.say("destroy");
-    if (hand.attempt(() -> streams.destroy(own[index]))) {
+    env.say("destroy");
+    if (env.attempt(() -> streams.destroy(own[index]))) {
       own[index] = streams.create(false);
     }
   }
 
   private void describe(long stream) {
     Streams.CaptureInfo info = streams.captureInfo(stream);
-    hand.say(info.status());
-    hand.say(info.id() == streams.captureInfo(own[0]).id());
+    env.say(info.status());
+    env.say(info.id() == streams.captureInfo(own[0]).id());
   }
 
   private void follow(long stream, long ahead) {
@@ -157,7 +156,7 @@ final class CaptureScript {
 
   private void fill(long stream) {
     long word = bench.pageOnDevice() + (long) Long.BYTES * fills++;
-    step("fill", stream, () -> hand.platform.deviceMemory().fillAsync(word, 1, 1, stream));
+    step("fill", stream, () -> env.platform.deviceMemory().fillAsync(word, 1, 1, stream));
   }
 
   private void end(long stream) {
@@ -166,9 +165,9 @@ final class CaptureScript {
 
   /** Work that was not captured is awaited, so that nothing later depends on timing. */
   private void step(String name, long stream, Runnable call) {
-    hand.say(name);
+    env.say(name);
     steps++;
-    if (hand.attempt(call)) {
+    if (env.attempt(call)) {
       try {
         if (!streams.isCapturing(stream)) {
           streams.synchronize(stream);
@@ -182,20 +181,20 @@ final class CaptureScript {
   private void replay() {
     sayEffects();
     for (long graph : graphs) {
-      for (int i = 1 + hand.below(2); i > 0; i--) {
-        long stream = own[hand.below(3)];
+      for (int i = 1 + env.below(2); i > 0; i--) {
+        long stream = own[env.below(3)];
         step("replay", stream, () -> streams.replay(graph, stream));
       }
     }
     sayEffects();
-    hand.attempt(() -> hand.say(events.isDone(marks[hand.below(2)])));
+    env.attempt(() -> env.say(events.isDone(marks[env.below(2)])));
   }
 
   private void sayEffects() {
     long filled = 0;
     for (int i = 0; i < MOST_FILLS; i++) {
-      filled |= hand.platform.words().load(bench.page() + (long) Long.BYTES * i) << i;
+      filled |= env.platform.words().load(bench.page() + (long) Long.BYTES * i) << i;
     }
-    hand.say(filled + "/" + calls.get());
+    env.say(filled + "/" + calls.get());
   }
 }

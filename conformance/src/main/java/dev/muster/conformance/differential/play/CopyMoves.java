@@ -33,130 +33,130 @@ final class CopyMoves {
 
   private CopyMoves() {}
 
-  private static DeviceMemory memory(Hand hand) {
-    return hand.platform.deviceMemory();
+  private static DeviceMemory memory(MoveEnvironment env) {
+    return env.platform.deviceMemory();
   }
 
-  private static long inside(Hand hand, Place place) {
-    return place.address() + (place.address() == 0 ? 0 : hand.oneOf(0, 0, 4));
+  private static long inside(MoveEnvironment env, Place place) {
+    return place.address() + (place.address() == 0 ? 0 : env.oneOf(0, 0, 4));
   }
 
-  private static void attributes(Hand hand) {
-    Place place = DeviceMemoryMoves.anyPlace(hand);
-    DeviceMemory.Attributes found = memory(hand).attributes(inside(hand, place));
-    hand.say(found.kind());
-    hand.say(found.device());
-    hand.say(found.range().address() == 0 ? "null" : found.range().address() - place.address());
-    hand.say(found.range().bytes());
-    hand.say(found.bufferId() != 0);
-    hand.say(found.ipcCapable());
-    hand.say(found.pool() != 0);
-    hand.say(found.bufferId() == memory(hand).attributes(place.address()).bufferId());
+  private static void attributes(MoveEnvironment env) {
+    Place place = DeviceMemoryMoves.anyPlace(env);
+    DeviceMemory.Attributes found = memory(env).attributes(inside(env, place));
+    env.say(found.kind());
+    env.say(found.device());
+    env.say(found.range().address() == 0 ? "null" : found.range().address() - place.address());
+    env.say(found.range().bytes());
+    env.say(found.bufferId() != 0);
+    env.say(found.ipcCapable());
+    env.say(found.pool() != 0);
+    env.say(found.bufferId() == memory(env).attributes(place.address()).bufferId());
   }
 
-  private static void devicePointer(Hand hand) {
-    long address = inside(hand, DeviceMemoryMoves.anyPlace(hand));
-    hand.say(memory(hand).devicePointer(address) == address);
+  private static void devicePointer(MoveEnvironment env) {
+    long address = inside(env, DeviceMemoryMoves.anyPlace(env));
+    env.say(memory(env).devicePointer(address) == address);
   }
 
-  private static void allocateHost(Hand hand) {
-    long bytes = hand.oneIn(12) ? 0 : hand.oneOf(104, 4104);
-    long address = memory(hand).allocateHost(bytes);
-    hand.say(address == 0);
-    hand.passIf(address == 0);
-    String content = hand.held.newContent(hand.process);
-    hand.held.places.add(
-        new Place(PlaceKind.HOST_ALLOCATED, address, bytes, content, hand.held.currentDevice));
+  private static void allocateHost(MoveEnvironment env) {
+    long bytes = env.oneIn(12) ? 0 : env.oneOf(104, 4104);
+    long address = memory(env).allocateHost(bytes);
+    env.say(address == 0);
+    env.passIf(address == 0);
+    String content = env.held.newContent(env.process);
+    env.held.places.add(
+        new Place(PlaceKind.HOST_ALLOCATED, address, bytes, content, env.held.currentDevice));
   }
 
-  private static void freeHost(Hand hand) {
-    Place place = DeviceMemoryMoves.place(hand, PlaceKind.HOST_ALLOCATED, CopyMoves::allocateHost);
-    memory(hand).freeHost(place.address() + (place.address() != 0 && hand.oneIn(8) ? 8 : 0));
+  private static void freeHost(MoveEnvironment env) {
+    Place place = DeviceMemoryMoves.place(env, PlaceKind.HOST_ALLOCATED, CopyMoves::allocateHost);
+    memory(env).freeHost(place.address() + (place.address() != 0 && env.oneIn(8) ? 8 : 0));
     if (place.kind() == PlaceKind.HOST_ALLOCATED) {
-      hand.held.places.remove(place);
-      if (hand.oneIn(4)) {
-        memory(hand).freeHost(place.address());
+      env.held.places.remove(place);
+      if (env.oneIn(4)) {
+        memory(env).freeHost(place.address());
       }
     }
   }
 
   /** The driver takes an address that it does not know for pageable memory, and would crash. */
-  private static Place copyable(Hand hand) {
-    if (hand.oneIn(6)) {
-      return hand.pickOrMake(
-              hand.held.places,
+  private static Place copyable(MoveEnvironment env) {
+    if (env.oneIn(6)) {
+      return env.pickOrMake(
+              env.held.places,
               place -> place.kind() == PlaceKind.PAGEABLE,
               DeviceMemoryMoves::mapPageable)
           .orElseThrow();
     }
-    Optional<Place> place = StreamMoves.reachable(hand, Math.max(0, hand.held.currentDevice));
-    hand.passIf(place.isEmpty());
+    Optional<Place> place = StreamMoves.reachable(env, Math.max(0, env.held.currentDevice));
+    env.passIf(place.isEmpty());
     return place.orElseThrow();
   }
 
-  private static void copy(Hand hand) {
-    Place to = copyable(hand);
-    Place from = copyable(hand);
-    long stream = StreamMoves.stream(hand).handle();
-    boolean overruns = from.kind() == PlaceKind.ALLOCATED && from.bytes() == 104 && hand.oneIn(6);
+  private static void copy(MoveEnvironment env) {
+    Place to = copyable(env);
+    Place from = copyable(env);
+    long stream = StreamMoves.stream(env).handle();
+    boolean overruns = from.kind() == PlaceKind.ALLOCATED && from.bytes() == 104 && env.oneIn(6);
     long source = from.address() + (overruns ? 100 : 0);
-    long bytes = hand.oneIn(12) ? 0 : 8;
-    hand.passIf(to.content().equals(from.content()));
-    if (!hand.board.written().contains(from.content())) {
-      memory(hand).fill(from.address(), 9, 2);
-      hand.board.written().add(from.content());
-      hand.platform.streams().synchronize(Streams.DEFAULT);
+    long bytes = env.oneIn(12) ? 0 : 8;
+    env.passIf(to.content().equals(from.content()));
+    if (!env.mailbox.written().contains(from.content())) {
+      memory(env).fill(from.address(), 9, 2);
+      env.mailbox.written().add(from.content());
+      env.platform.streams().synchronize(Streams.DEFAULT);
     }
-    switch (hand.below(5)) {
+    switch (env.below(5)) {
       case 0 -> {
-        memory(hand).copy(to.address(), source, bytes);
+        memory(env).copy(to.address(), source, bytes);
         stream = Streams.DEFAULT;
       }
       case 1 -> {
-        hand.passIf(to.kind() != PlaceKind.ALLOCATED || from.kind() != PlaceKind.ALLOCATED);
-        long target = hand.oneIn(10) ? 0 : DeviceMoves.context(hand, to.device());
-        memory(hand)
+        env.passIf(to.kind() != PlaceKind.ALLOCATED || from.kind() != PlaceKind.ALLOCATED);
+        long target = env.oneIn(10) ? 0 : DeviceMoves.context(env, to.device());
+        memory(env)
             .copyPeerAsync(
                 to.address(),
                 target,
                 source,
-                DeviceMoves.context(hand, from.device()),
+                DeviceMoves.context(env, from.device()),
                 bytes,
                 stream);
       }
-      default -> memory(hand).copyAsync(to.address(), source, bytes, stream);
+      default -> memory(env).copyAsync(to.address(), source, bytes, stream);
     }
     if (bytes > 0) {
-      hand.board.written().add(to.content());
+      env.mailbox.written().add(to.content());
     }
-    hand.platform.streams().synchronize(stream);
-    if (to.kind() == PlaceKind.HOST_ALLOCATED && hand.board.written().contains(to.content())) {
-      hand.say(hand.platform.words().load(to.address()));
+    env.platform.streams().synchronize(stream);
+    if (to.kind() == PlaceKind.HOST_ALLOCATED && env.mailbox.written().contains(to.content())) {
+      env.say(env.platform.words().load(to.address()));
     }
   }
 
-  private static void fill(Hand hand) {
-    Place place = hand.oneIn(20) ? Place.NOWHERE : copyable(hand);
-    long stream = StreamMoves.stream(hand).handle();
-    long offset = hand.oneIn(8) ? 1 : 0;
-    int count = hand.oneIn(12) ? 0 : 2;
-    memory(hand).fillAsync(place.address() + offset, 1 + hand.below(3), count, stream);
+  private static void fill(MoveEnvironment env) {
+    Place place = env.oneIn(20) ? Place.NOWHERE : copyable(env);
+    long stream = StreamMoves.stream(env).handle();
+    long offset = env.oneIn(8) ? 1 : 0;
+    int count = env.oneIn(12) ? 0 : 2;
+    memory(env).fillAsync(place.address() + offset, 1 + env.below(3), count, stream);
     if (count > 0) {
-      hand.board.written().add(place.content());
+      env.mailbox.written().add(place.content());
     }
-    hand.platform.streams().synchronize(stream);
+    env.platform.streams().synchronize(stream);
   }
 
-  private static void transfer(Hand hand) {
-    Place place = hand.oneIn(20) ? Place.NOWHERE : copyable(hand);
-    long stream = StreamMoves.stream(hand).handle();
-    long[] word = {1 + hand.below(3)};
-    if (hand.attempt(
-        () -> memory(hand).writeAsync(place.address(), MemorySegment.ofArray(word), stream))) {
-      hand.board.written().add(place.content());
+  private static void transfer(MoveEnvironment env) {
+    Place place = env.oneIn(20) ? Place.NOWHERE : copyable(env);
+    long stream = StreamMoves.stream(env).handle();
+    long[] word = {1 + env.below(3)};
+    if (env.attempt(
+        () -> memory(env).writeAsync(place.address(), MemorySegment.ofArray(word), stream))) {
+      env.mailbox.written().add(place.content());
     }
     word[0] = 0;
-    memory(hand).read(place.address(), MemorySegment.ofArray(word), stream);
-    hand.say(word[0]);
+    memory(env).read(place.address(), MemorySegment.ofArray(word), stream);
+    env.say(word[0]);
   }
 }

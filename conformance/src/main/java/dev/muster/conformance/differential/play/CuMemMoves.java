@@ -18,7 +18,7 @@ import java.util.TreeSet;
 final class CuMemMoves {
   static final List<Action> ALL =
       List.of(
-          inContext("granularity", 1, hand -> hand.say(cuMem(hand).granularity(location(hand)))),
+          inContext("granularity", 1, env -> env.say(cuMem(env).granularity(location(env)))),
           inContext("create", 2, CuMemMoves::create),
           inContext("release handle", 2, CuMemMoves::release),
           inContext("export", 2, CuMemMoves::export),
@@ -42,161 +42,160 @@ final class CuMemMoves {
   private CuMemMoves() {}
 
   /** Unmaps whatever a move could have mapped in a reserved range, and gives the range back. */
-  static void releaseRange(Hand hand, Place range) {
+  static void releaseRange(MoveEnvironment env, Place range) {
     for (long offset : List.of(0L, GRANULE)) {
       for (long bytes : List.of(GRANULE, 2 * GRANULE)) {
         try {
-          cuMem(hand).unmap(range.address() + offset, bytes);
+          cuMem(env).unmap(range.address() + offset, bytes);
         } catch (PlatformException _) {
           // No such mapping. One that is left over fails the call below.
         }
       }
     }
-    cuMem(hand).unreserve(range.address(), RANGE);
+    cuMem(env).unreserve(range.address(), RANGE);
   }
 
   /** Whether some of a word lies in cuMem host memory to which no device has access. */
-  static boolean isBarredHostMemory(Hand hand, long word) {
-    return hand.held.places.stream()
+  static boolean isBarredHostMemory(MoveEnvironment env, long word) {
+    return env.held.places.stream()
         .filter(place -> place.kind() == PlaceKind.MAPPED && place.content().endsWith(ON_HOST))
         .filter(place -> word + 8 > place.address() && word < place.address() + place.bytes())
-        .anyMatch(place -> hand.held.access.getOrDefault(place.address(), Set.of()).isEmpty());
+        .anyMatch(place -> env.held.access.getOrDefault(place.address(), Set.of()).isEmpty());
   }
 
-  private static CuMem cuMem(Hand hand) {
-    return hand.platform.cuMem();
+  private static CuMem cuMem(MoveEnvironment env) {
+    return env.platform.cuMem();
   }
 
-  private static CuMem.Location location(Hand hand) {
-    return hand.oneIn(4)
-        ? new CuMem.OnHost(hand.oneIn(8) ? hand.oneOf(-1, 999) : 0)
-        : new CuMem.OnDevice(DeviceMoves.anyDevice(hand));
+  private static CuMem.Location location(MoveEnvironment env) {
+    return env.oneIn(4)
+        ? new CuMem.OnHost(env.oneIn(8) ? env.oneOf(-1, 999) : 0)
+        : new CuMem.OnDevice(DeviceMoves.anyDevice(env));
   }
 
-  private static CuMemHandle handle(Hand hand) {
-    return hand.oneIn(25)
+  private static CuMemHandle handle(MoveEnvironment env) {
+    return env.oneIn(25)
         ? NO_HANDLE
-        : hand.pickOrMake(hand.held.handles, _ -> true, CuMemMoves::create).orElse(NO_HANDLE);
+        : env.pickOrMake(env.held.handles, _ -> true, CuMemMoves::create).orElse(NO_HANDLE);
   }
 
-  private static Place reserved(Hand hand) {
-    return hand.pickOrMake(
-            hand.held.places, p -> p.kind() == PlaceKind.RESERVED, CuMemMoves::reserve)
+  private static Place reserved(MoveEnvironment env) {
+    return env.pickOrMake(env.held.places, p -> p.kind() == PlaceKind.RESERVED, CuMemMoves::reserve)
         .orElse(Place.NOWHERE);
   }
 
   /** Mostly a whole mapping; else part of one, several, a gap, or memory of another kind. */
-  private static Place span(Hand hand) {
-    if (hand.oneIn(20)) {
-      return DeviceMemoryMoves.anyPlace(hand);
-    } else if (hand.oneIn(4)) {
-      long address = reserved(hand).address() + GRANULE * hand.below(2);
-      return new Place(PlaceKind.RESERVED, address, GRANULE * hand.oneOf(0, 1, 1, 2, 2, 3), "", -1);
+  private static Place span(MoveEnvironment env) {
+    if (env.oneIn(20)) {
+      return DeviceMemoryMoves.anyPlace(env);
+    } else if (env.oneIn(4)) {
+      long address = reserved(env).address() + GRANULE * env.below(2);
+      return new Place(PlaceKind.RESERVED, address, GRANULE * env.oneOf(0, 1, 1, 2, 2, 3), "", -1);
     }
-    return hand.pickOrMake(hand.held.places, p -> p.kind() == PlaceKind.MAPPED, CuMemMoves::map)
+    return env.pickOrMake(env.held.places, p -> p.kind() == PlaceKind.MAPPED, CuMemMoves::map)
         .orElse(Place.NOWHERE);
   }
 
-  private static void create(Hand hand) {
-    CuMem.Location location = location(hand);
-    long bytes = GRANULE * hand.oneOf(1, 1, 1, 2);
-    if (hand.oneIn(12)) {
+  private static void create(MoveEnvironment env) {
+    CuMem.Location location = location(env);
+    long bytes = GRANULE * env.oneOf(1, 1, 1, 2);
+    if (env.oneIn(12)) {
       // Far too much is asked only of a device: a host would try to provide it.
-      bytes = location instanceof CuMem.OnDevice && hand.oneIn(3) ? 1L << 40 : hand.oneOf(0, 4096);
+      bytes = location instanceof CuMem.OnDevice && env.oneIn(3) ? 1L << 40 : env.oneOf(0, 4096);
     }
-    long handle = cuMem(hand).create(bytes, location);
+    long handle = cuMem(env).create(bytes, location);
     String content =
-        hand.held.newContent(hand.process) + (location instanceof CuMem.OnHost ? ON_HOST : "");
-    hand.held.handles.add(new CuMemHandle(handle, content, bytes));
+        env.held.newContent(env.process) + (location instanceof CuMem.OnHost ? ON_HOST : "");
+    env.held.handles.add(new CuMemHandle(handle, content, bytes));
   }
 
-  private static void release(Hand hand) {
-    CuMemHandle handle = handle(hand);
-    cuMem(hand).release(handle.handle());
-    hand.held.handles.remove(handle);
+  private static void release(MoveEnvironment env) {
+    CuMemHandle handle = handle(env);
+    cuMem(env).release(handle.handle());
+    env.held.handles.remove(handle);
   }
 
-  private static void export(Hand hand) {
-    CuMemHandle handle = handle(hand);
-    int number = cuMem(hand).exportDescriptor(handle.handle());
+  private static void export(MoveEnvironment env) {
+    CuMemHandle handle = handle(env);
+    int number = cuMem(env).exportDescriptor(handle.handle());
     Descriptor descriptor =
         new Descriptor(number, FileKind.CUMEM, handle.content(), handle.bytes());
-    hand.held.descriptors.add(descriptor);
-    DescriptorMoves.handOver(hand, descriptor);
+    env.held.descriptors.add(descriptor);
+    DescriptorMoves.handOver(env, descriptor);
   }
 
-  private static void importDescriptor(Hand hand) {
-    if (hand.held.wire != Sockets.NONE) {
-      DescriptorMoves.takeOver(hand);
+  private static void importDescriptor(MoveEnvironment env) {
+    if (env.held.wire != Sockets.NONE) {
+      DescriptorMoves.takeOver(env);
     }
-    if (hand.oneIn(20)) {
-      int file = hand.held.add(hand.platform.storage().createAnonymous("d"), FileKind.FILE);
-      cuMem(hand).importDescriptor(hand.oneOf(file, -1, DescriptorMoves.NOT_OPEN.number()));
+    if (env.oneIn(20)) {
+      int file = env.held.add(env.platform.storage().createAnonymous("d"), FileKind.FILE);
+      cuMem(env).importDescriptor(env.oneOf(file, -1, DescriptorMoves.NOT_OPEN.number()));
       return;
     }
     Descriptor descriptor =
-        hand.pick(hand.held.descriptors.stream().filter(d -> d.kind() == FileKind.CUMEM).toList());
-    long handle = cuMem(hand).importDescriptor(descriptor.number());
-    hand.held.handles.add(new CuMemHandle(handle, descriptor.content(), descriptor.bytes()));
+        env.pick(env.held.descriptors.stream().filter(d -> d.kind() == FileKind.CUMEM).toList());
+    long handle = cuMem(env).importDescriptor(descriptor.number());
+    env.held.handles.add(new CuMemHandle(handle, descriptor.content(), descriptor.bytes()));
   }
 
-  private static void reserve(Hand hand) {
-    long bytes = hand.oneIn(12) ? hand.pick(List.of(0L, 4096L, 1L << 60)) : RANGE;
-    long address = cuMem(hand).reserve(bytes);
-    hand.say(address % GRANULE);
-    hand.held.places.add(new Place(PlaceKind.RESERVED, address, RANGE - GRANULE, "", -1));
+  private static void reserve(MoveEnvironment env) {
+    long bytes = env.oneIn(12) ? env.pick(List.of(0L, 4096L, 1L << 60)) : RANGE;
+    long address = cuMem(env).reserve(bytes);
+    env.say(address % GRANULE);
+    env.held.places.add(new Place(PlaceKind.RESERVED, address, RANGE - GRANULE, "", -1));
   }
 
-  private static void unreserve(Hand hand) {
-    Place range = reserved(hand);
-    long offset = hand.oneIn(10) ? GRANULE : 0;
-    cuMem(hand).unreserve(range.address() + offset, hand.oneIn(10) ? GRANULE : RANGE - offset);
-    hand.held.places.remove(range);
-    if (hand.oneIn(4)) {
-      cuMem(hand).unreserve(range.address(), RANGE);
+  private static void unreserve(MoveEnvironment env) {
+    Place range = reserved(env);
+    long offset = env.oneIn(10) ? GRANULE : 0;
+    cuMem(env).unreserve(range.address() + offset, env.oneIn(10) ? GRANULE : RANGE - offset);
+    env.held.places.remove(range);
+    if (env.oneIn(4)) {
+      cuMem(env).unreserve(range.address(), RANGE);
     }
   }
 
-  private static void map(Hand hand) {
-    CuMemHandle handle = handle(hand);
-    long address = hand.oneIn(30) ? 0 : reserved(hand).address() + GRANULE * hand.below(2);
-    long bytes = hand.oneIn(10) ? hand.oneOf(0, 4096, 2 << 20, 4 << 20) : handle.bytes();
-    long start = address + (hand.oneIn(30) ? 4096 : 0);
-    cuMem(hand).map(start, bytes, handle.handle());
-    hand.held.places.add(new Place(PlaceKind.MAPPED, start, bytes, handle.content(), -1));
-    hand.held.access.put(start, new TreeSet<>());
-    if (!hand.oneIn(3)) {
-      allow(hand, start, bytes, new CuMem.OnDevice(Math.max(0, hand.held.currentDevice)));
+  private static void map(MoveEnvironment env) {
+    CuMemHandle handle = handle(env);
+    long address = env.oneIn(30) ? 0 : reserved(env).address() + GRANULE * env.below(2);
+    long bytes = env.oneIn(10) ? env.oneOf(0, 4096, 2 << 20, 4 << 20) : handle.bytes();
+    long start = address + (env.oneIn(30) ? 4096 : 0);
+    cuMem(env).map(start, bytes, handle.handle());
+    env.held.places.add(new Place(PlaceKind.MAPPED, start, bytes, handle.content(), -1));
+    env.held.access.put(start, new TreeSet<>());
+    if (!env.oneIn(3)) {
+      allow(env, start, bytes, new CuMem.OnDevice(Math.max(0, env.held.currentDevice)));
     }
   }
 
-  private static void unmap(Hand hand) {
-    Place span = span(hand);
-    cuMem(hand).unmap(span.address(), span.bytes());
-    hand.held.places.removeAll(mappingsIn(hand, span.address(), span.bytes()));
+  private static void unmap(MoveEnvironment env) {
+    Place span = span(env);
+    cuMem(env).unmap(span.address(), span.bytes());
+    env.held.places.removeAll(mappingsIn(env, span.address(), span.bytes()));
   }
 
-  private static void allowAccess(Hand hand) {
-    Place span = span(hand);
-    allow(hand, span.address(), span.bytes(), location(hand));
+  private static void allowAccess(MoveEnvironment env) {
+    Place span = span(env);
+    allow(env, span.address(), span.bytes(), location(env));
   }
 
-  private static void access(Hand hand) {
-    Place span = span(hand);
-    hand.say(cuMem(hand).access(span.address() + hand.oneOf(0, 0, 64), location(hand)));
+  private static void access(MoveEnvironment env) {
+    Place span = span(env);
+    env.say(cuMem(env).access(span.address() + env.oneOf(0, 0, 64), location(env)));
   }
 
-  private static void allow(Hand hand, long address, long bytes, CuMem.Location user) {
-    cuMem(hand).allowAccess(address, bytes, user);
+  private static void allow(MoveEnvironment env, long address, long bytes, CuMem.Location user) {
+    cuMem(env).allowAccess(address, bytes, user);
     if (user instanceof CuMem.OnDevice(int device)) {
-      for (Place mapping : mappingsIn(hand, address, bytes)) {
-        hand.held.access.computeIfAbsent(mapping.address(), _ -> new TreeSet<>()).add(device);
+      for (Place mapping : mappingsIn(env, address, bytes)) {
+        env.held.access.computeIfAbsent(mapping.address(), _ -> new TreeSet<>()).add(device);
       }
     }
   }
 
-  private static List<Place> mappingsIn(Hand hand, long address, long bytes) {
-    return hand.held.places.stream()
+  private static List<Place> mappingsIn(MoveEnvironment env, long address, long bytes) {
+    return env.held.places.stream()
         .filter(place -> place.kind() == PlaceKind.MAPPED && place.isWithin(address, bytes))
         .toList();
   }

@@ -20,9 +20,9 @@ final class DescriptorMoves {
       List.of(
           new Action("close", 5, DescriptorMoves::close),
           new Action("poll", 5, DescriptorMoves::poll),
-          new Action("ring", 1, hand -> hand.platform.descriptors().signal(eventfd(hand))),
-          new Action("silence", 1, hand -> hand.platform.descriptors().drain(eventfd(hand))),
-          new Action("hand over", 3, hand -> handOver(hand, hand.pick(hand.held.descriptors))),
+          new Action("ring", 1, env -> env.platform.descriptors().signal(eventfd(env))),
+          new Action("silence", 1, env -> env.platform.descriptors().drain(eventfd(env))),
+          new Action("hand over", 3, env -> handOver(env, env.pick(env.held.descriptors))),
           new Action("take over", 4, DescriptorMoves::takeOver));
 
   private static final int LABEL_BYTES = 32;
@@ -30,59 +30,60 @@ final class DescriptorMoves {
   private DescriptorMoves() {}
 
   /** Mostly a descriptor of the right kind, and now and then one of a wrong kind, or none. */
-  static Descriptor choose(Hand hand, FileKind right, Consumer<Hand> maker, FileKind... wrong) {
-    if (hand.oneIn(8)) {
+  static Descriptor choose(
+      MoveEnvironment env, FileKind right, Consumer<MoveEnvironment> maker, FileKind... wrong) {
+    if (env.oneIn(8)) {
       List<Descriptor> choices = new ArrayList<>(List.of(NOT_OPEN));
-      hand.held.descriptors.stream()
+      env.held.descriptors.stream()
           .filter(descriptor -> List.of(wrong).contains(descriptor.kind()))
           .forEach(choices::add);
-      return hand.pick(choices);
+      return env.pick(choices);
     }
-    return hand.pickOrMake(hand.held.descriptors, d -> d.kind() == right, maker).orElse(NOT_OPEN);
+    return env.pickOrMake(env.held.descriptors, d -> d.kind() == right, maker).orElse(NOT_OPEN);
   }
 
-  static void close(Hand hand) {
-    Descriptor descriptor = hand.oneIn(20) ? NOT_OPEN : hand.pick(hand.held.descriptors);
-    hand.platform.descriptors().close(descriptor.number());
-    hand.held.descriptors.remove(descriptor);
+  static void close(MoveEnvironment env) {
+    Descriptor descriptor = env.oneIn(20) ? NOT_OPEN : env.pick(env.held.descriptors);
+    env.platform.descriptors().close(descriptor.number());
+    env.held.descriptors.remove(descriptor);
   }
 
-  private static void poll(Hand hand) {
-    List<Integer> all = new ArrayList<>(List.of(hand.held.wire));
-    hand.held.descriptors.forEach(descriptor -> all.add(descriptor.number()));
-    if (hand.oneIn(10)) {
-      all.add(hand.oneOf(NOT_OPEN.number(), -1));
+  private static void poll(MoveEnvironment env) {
+    List<Integer> all = new ArrayList<>(List.of(env.held.wire));
+    env.held.descriptors.forEach(descriptor -> all.add(descriptor.number()));
+    if (env.oneIn(10)) {
+      all.add(env.oneOf(NOT_OPEN.number(), -1));
     }
     int both = Descriptors.READABLE | Descriptors.WRITABLE;
     int[] wanted = new int[all.size()];
-    Arrays.setAll(wanted, _ -> hand.oneOf(both, both, Descriptors.READABLE, Descriptors.WRITABLE));
+    Arrays.setAll(wanted, _ -> env.oneOf(both, both, Descriptors.READABLE, Descriptors.WRITABLE));
     int[] descriptors = all.stream().mapToInt(Integer::intValue).toArray();
-    hand.say(
-        Arrays.toString(
-            hand.platform.descriptors().poll(descriptors, wanted, hand.oneOf(0, 1000))));
+    env.say(
+        Arrays.toString(env.platform.descriptors().poll(descriptors, wanted, env.oneOf(0, 1000))));
   }
 
-  private static int eventfd(Hand hand) {
-    Consumer<Hand> maker = h -> h.held.add(h.platform.descriptors().createEventFd(), FileKind.BELL);
-    return choose(hand, FileKind.BELL, maker).number();
+  private static int eventfd(MoveEnvironment env) {
+    Consumer<MoveEnvironment> maker =
+        h -> h.held.add(h.platform.descriptors().createEventFd(), FileKind.BELL);
+    return choose(env, FileKind.BELL, maker).number();
   }
 
   /** Sends a copy over the wire, with a label that says what it is. */
-  static void handOver(Hand hand, Descriptor descriptor) {
-    hand.passIf(hand.held.wire == Sockets.NONE);
+  static void handOver(MoveEnvironment env, Descriptor descriptor) {
+    env.passIf(env.held.wire == Sockets.NONE);
     String label = descriptor.kind() + "," + descriptor.content() + "," + descriptor.bytes() + ",";
     byte[] bytes = Arrays.copyOf(label.getBytes(StandardCharsets.UTF_8), LABEL_BYTES);
-    hand.platform.sockets().send(hand.held.wire, ByteBuffer.wrap(bytes), descriptor.number());
+    env.platform.sockets().send(env.held.wire, ByteBuffer.wrap(bytes), descriptor.number());
   }
 
-  static void takeOver(Hand hand) {
-    hand.passIf(hand.held.wire == Sockets.NONE);
+  static void takeOver(MoveEnvironment env) {
+    env.passIf(env.held.wire == Sockets.NONE);
     ByteBuffer bytes = ByteBuffer.allocate(LABEL_BYTES);
-    Sockets.Received received = hand.platform.sockets().receive(hand.held.wire, bytes);
-    hand.say(received.bytes());
+    Sockets.Received received = env.platform.sockets().receive(env.held.wire, bytes);
+    env.say(received.bytes());
     if (received.descriptor() != Sockets.NONE) {
       String[] label = new String(bytes.array(), StandardCharsets.UTF_8).split(",", -1);
-      hand.held.descriptors.add(
+      env.held.descriptors.add(
           new Descriptor(
               received.descriptor(),
               FileKind.valueOf(label[0]),

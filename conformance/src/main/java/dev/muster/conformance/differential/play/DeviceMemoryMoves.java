@@ -33,150 +33,150 @@ final class DeviceMemoryMoves {
 
   private DeviceMemoryMoves() {}
 
-  static Place anyPlace(Hand hand) {
-    return hand.oneIn(30)
+  static Place anyPlace(MoveEnvironment env) {
+    return env.oneIn(30)
         ? Place.NOWHERE
-        : hand.pickOrMake(hand.held.places, _ -> true, DeviceMemoryMoves::allocate)
+        : env.pickOrMake(env.held.places, _ -> true, DeviceMemoryMoves::allocate)
             .orElse(Place.NOWHERE);
   }
 
   /** Mostly a place of the kind that a call is meant for. */
-  static Place place(Hand hand, PlaceKind kind, Consumer<Hand> maker) {
-    return hand.oneIn(5)
-        ? anyPlace(hand)
-        : hand.pickOrMake(hand.held.places, place -> place.kind() == kind, maker)
+  static Place place(MoveEnvironment env, PlaceKind kind, Consumer<MoveEnvironment> maker) {
+    return env.oneIn(5)
+        ? anyPlace(env)
+        : env.pickOrMake(env.held.places, place -> place.kind() == kind, maker)
             .orElse(Place.NOWHERE);
   }
 
-  static long offset(Hand hand, Place place) {
+  static long offset(MoveEnvironment env, Place place) {
     int end = (int) place.bytes();
-    return hand.oneIn(3) ? hand.oneOf(1, 4, end - 8, end - 4, end) : 0;
+    return env.oneIn(3) ? env.oneOf(1, 4, end - 8, end - 4, end) : 0;
   }
 
   /** No size is a multiple of 512, or what lies past its end would be up to the allocator. */
-  static void allocate(Hand hand) {
+  static void allocate(MoveEnvironment env) {
     long bytes =
-        hand.oneIn(12) ? hand.pick(List.of(0L, 1L << 40)) : hand.oneOf(104, 4104, (2 << 20) + 8);
-    long address = memory(hand).allocate(bytes);
-    String content = hand.held.newContent(hand.process);
-    hand.held.places.add(
-        new Place(PlaceKind.ALLOCATED, address, bytes, content, hand.held.currentDevice));
+        env.oneIn(12) ? env.pick(List.of(0L, 1L << 40)) : env.oneOf(104, 4104, (2 << 20) + 8);
+    long address = memory(env).allocate(bytes);
+    String content = env.held.newContent(env.process);
+    env.held.places.add(
+        new Place(PlaceKind.ALLOCATED, address, bytes, content, env.held.currentDevice));
   }
 
-  static void free(Hand hand) {
-    Place place = place(hand, PlaceKind.ALLOCATED, DeviceMemoryMoves::allocate);
-    List<Board.Offer> offers = hand.board.offers();
-    hand.passIf(hand.board.opened().stream().anyMatch(o -> o.content().equals(place.content())));
-    memory(hand).free(place.address() + (hand.oneIn(8) ? 8 : 0));
+  static void free(MoveEnvironment env) {
+    Place place = place(env, PlaceKind.ALLOCATED, DeviceMemoryMoves::allocate);
+    List<Mailbox.Offer> offers = env.mailbox.offers();
+    env.passIf(env.mailbox.opened().stream().anyMatch(o -> o.content().equals(place.content())));
+    memory(env).free(place.address() + (env.oneIn(8) ? 8 : 0));
     if (place.kind() == PlaceKind.POOLED) {
-      hand.held.places.remove(place);
+      env.held.places.remove(place);
     } else if (place.kind() == PlaceKind.ALLOCATED) {
-      hand.held.places.remove(place);
+      env.held.places.remove(place);
       offers.removeIf(offer -> offer.content().equals(place.content()));
-      if (hand.oneIn(4)) {
-        hand.attempt(() -> memory(hand).range(place.address()));
-        memory(hand).free(place.address());
+      if (env.oneIn(4)) {
+        env.attempt(() -> memory(env).range(place.address()));
+        memory(env).free(place.address());
       }
     }
   }
 
-  private static DeviceMemory memory(Hand hand) {
-    return hand.platform.deviceMemory();
+  private static DeviceMemory memory(MoveEnvironment env) {
+    return env.platform.deviceMemory();
   }
 
-  private static void freeBytes(Hand hand) {
-    long free = memory(hand).freeBytes();
-    hand.say(0 < free && free < hand.platform.driver().totalMemory(hand.held.currentDevice));
+  private static void freeBytes(MoveEnvironment env) {
+    long free = memory(env).freeBytes();
+    env.say(0 < free && free < env.platform.driver().totalMemory(env.held.currentDevice));
   }
 
-  static void mapPageable(Hand hand) {
+  static void mapPageable(MoveEnvironment env) {
     long bytes = 2L * PAGEABLE_BYTES;
     long address;
-    if (hand.oneIn(2)) {
-      address = hand.platform.memory().mapAnonymous(bytes);
+    if (env.oneIn(2)) {
+      address = env.platform.memory().mapAnonymous(bytes);
     } else {
-      int file = hand.platform.storage().createAnonymous("differential");
-      hand.platform.storage().reserve(file, bytes);
-      address = hand.platform.memory().mapShared(file, bytes);
-      hand.platform.descriptors().close(file);
+      int file = env.platform.storage().createAnonymous("differential");
+      env.platform.storage().reserve(file, bytes);
+      address = env.platform.memory().mapShared(file, bytes);
+      env.platform.descriptors().close(file);
     }
-    String content = hand.held.newContent(hand.process);
-    hand.board.written().add(content);
-    hand.held.mappings.add(new Holdings.Mapping(address, bytes, true));
-    hand.held.places.add(new Place(PlaceKind.PAGEABLE, address, PAGEABLE_BYTES, content, -1));
+    String content = env.held.newContent(env.process);
+    env.mailbox.written().add(content);
+    env.held.mappings.add(new Holdings.Mapping(address, bytes, true));
+    env.held.places.add(new Place(PlaceKind.PAGEABLE, address, PAGEABLE_BYTES, content, -1));
   }
 
-  static void register(Hand hand) {
-    Place place = place(hand, PlaceKind.PAGEABLE, DeviceMemoryMoves::mapPageable);
+  static void register(MoveEnvironment env) {
+    Place place = place(env, PlaceKind.PAGEABLE, DeviceMemoryMoves::mapPageable);
     boolean pageable = place.kind() == PlaceKind.PAGEABLE;
-    long address = place.address() + (pageable ? hand.oneOf(0, 0, 64, 4096, 8192) : 0);
-    long bytes = hand.oneIn(12) ? 0 : pageable ? hand.oneOf(16, 4096, 5000) : 8;
-    memory(hand).registerHost(address, bytes);
-    hand.held.places.add(
-        new Place(PlaceKind.PINNED, address, bytes, place.content(), hand.held.currentDevice));
+    long address = place.address() + (pageable ? env.oneOf(0, 0, 64, 4096, 8192) : 0);
+    long bytes = env.oneIn(12) ? 0 : pageable ? env.oneOf(16, 4096, 5000) : 8;
+    memory(env).registerHost(address, bytes);
+    env.held.places.add(
+        new Place(PlaceKind.PINNED, address, bytes, place.content(), env.held.currentDevice));
   }
 
-  private static void unregister(Hand hand) {
-    Place place = place(hand, PlaceKind.PINNED, DeviceMemoryMoves::register);
-    long address = place.address() + (hand.oneIn(8) ? 8 : 0);
-    memory(hand).unregisterHost(address);
-    hand.held.places.removeIf(p -> p.kind() == PlaceKind.PINNED && p.address() == address);
-    if (hand.oneIn(4)) {
-      memory(hand).unregisterHost(address);
+  private static void unregister(MoveEnvironment env) {
+    Place place = place(env, PlaceKind.PINNED, DeviceMemoryMoves::register);
+    long address = place.address() + (env.oneIn(8) ? 8 : 0);
+    memory(env).unregisterHost(address);
+    env.held.places.removeIf(p -> p.kind() == PlaceKind.PINNED && p.address() == address);
+    if (env.oneIn(4)) {
+      memory(env).unregisterHost(address);
     }
   }
 
-  private static void hostOnDevice(Hand hand) {
-    Place place = place(hand, PlaceKind.PINNED, DeviceMemoryMoves::register);
-    long address = place.address() + offset(hand, place);
-    hand.say(memory(hand).hostOnDevice(address) == address);
+  private static void hostOnDevice(MoveEnvironment env) {
+    Place place = place(env, PlaceKind.PINNED, DeviceMemoryMoves::register);
+    long address = place.address() + offset(env, place);
+    env.say(memory(env).hostOnDevice(address) == address);
   }
 
-  private static void range(Hand hand) {
-    Place place = anyPlace(hand);
-    DeviceMemory.Range range = memory(hand).range(place.address() + offset(hand, place));
-    hand.say(range.address() == 0 ? "null" : range.address() - place.address());
-    hand.say(range.bytes());
+  private static void range(MoveEnvironment env) {
+    Place place = anyPlace(env);
+    DeviceMemory.Range range = memory(env).range(place.address() + offset(env, place));
+    env.say(range.address() == 0 ? "null" : range.address() - place.address());
+    env.say(range.bytes());
   }
 
   /** Copies with barred host memory are rare: they can crash the driver. */
-  private static long copyOffset(Hand hand, Place place) {
-    long offset = offset(hand, place);
-    hand.passIf(CuMemMoves.isBarredHostMemory(hand, place.address() + offset) && !hand.oneIn(20));
+  private static long copyOffset(MoveEnvironment env, Place place) {
+    long offset = offset(env, place);
+    env.passIf(CuMemMoves.isBarredHostMemory(env, place.address() + offset) && !env.oneIn(20));
     return offset;
   }
 
-  private static void fill(Hand hand) {
-    Place place = anyPlace(hand);
-    long offset = copyOffset(hand, place);
-    int count = hand.oneIn(12) ? 0 : 2;
-    memory(hand).fill(place.address() + offset, 1 + hand.below(3), count);
-    settle(hand, place, offset == 0 && count > 0);
+  private static void fill(MoveEnvironment env) {
+    Place place = anyPlace(env);
+    long offset = copyOffset(env, place);
+    int count = env.oneIn(12) ? 0 : 2;
+    memory(env).fill(place.address() + offset, 1 + env.below(3), count);
+    settle(env, place, offset == 0 && count > 0);
   }
 
-  private static void write(Hand hand) {
-    Place place = anyPlace(hand);
-    long offset = copyOffset(hand, place);
-    long[] words = hand.oneIn(12) ? new long[0] : new long[] {1 + hand.below(3)};
-    memory(hand).write(place.address() + offset, MemorySegment.ofArray(words));
-    settle(hand, place, offset == 0 && words.length > 0);
+  private static void write(MoveEnvironment env) {
+    Place place = anyPlace(env);
+    long offset = copyOffset(env, place);
+    long[] words = env.oneIn(12) ? new long[0] : new long[] {1 + env.below(3)};
+    memory(env).write(place.address() + offset, MemorySegment.ofArray(words));
+    settle(env, place, offset == 0 && words.length > 0);
   }
 
   /** No work outlasts its move, so that what a later move sees does not depend on timing. */
-  private static void settle(Hand hand, Place place, boolean firstWordWritten) {
-    hand.platform.streams().synchronize(Streams.DEFAULT);
+  private static void settle(MoveEnvironment env, Place place, boolean firstWordWritten) {
+    env.platform.streams().synchronize(Streams.DEFAULT);
     if (firstWordWritten && place.kind() != PlaceKind.RESERVED) {
-      hand.board.written().add(place.content());
+      env.mailbox.written().add(place.content());
     }
   }
 
-  private static void read(Hand hand) {
-    Place place = anyPlace(hand);
-    long offset = copyOffset(hand, place);
-    long[] words = new long[hand.oneIn(12) ? 0 : 1];
-    memory(hand).read(place.address() + offset, MemorySegment.ofArray(words));
-    if (offset == 0 && words.length > 0 && hand.board.written().contains(place.content())) {
-      hand.say(Long.toHexString(words[0]));
+  private static void read(MoveEnvironment env) {
+    Place place = anyPlace(env);
+    long offset = copyOffset(env, place);
+    long[] words = new long[env.oneIn(12) ? 0 : 1];
+    memory(env).read(place.address() + offset, MemorySegment.ofArray(words));
+    if (offset == 0 && words.length > 0 && env.mailbox.written().contains(place.content())) {
+      env.say(Long.toHexString(words[0]));
     }
   }
 }

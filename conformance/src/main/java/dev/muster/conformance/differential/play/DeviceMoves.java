@@ -10,19 +10,19 @@ final class DeviceMoves {
       List.of(
           new Action("init", 2, DeviceMoves::init),
           new Action("library", 1, DeviceMoves::library),
-          new Action("count", 1, hand -> hand.say(driver(hand).deviceCount())),
+          new Action("count", 1, env -> env.say(driver(env).deviceCount())),
           new Action("describe", 3, DeviceMoves::describe),
           new Action("attribute", 2, DeviceMoves::attribute),
           new Action("can access peer", 1, DeviceMoves::canAccessPeer));
 
   static final List<Action> CONTEXTS =
       List.of(
-          new Action("retain", 3, hand -> retain(hand, anyDevice(hand))),
+          new Action("retain", 3, env -> retain(env, anyDevice(env))),
           new Action("release context", 5, DeviceMoves::release),
           new Action("set current", 3, DeviceMoves::setCurrent),
           new Action("current", 2, DeviceMoves::current),
-          new Action("enable peer", 1, hand -> driver(hand).enablePeerAccess(peer(hand))),
-          new Action("disable peer", 1, hand -> driver(hand).disablePeerAccess(peer(hand))));
+          new Action("enable peer", 1, env -> driver(env).enablePeerAccess(peer(env))),
+          new Action("disable peer", 1, env -> driver(env).disablePeerAccess(peer(env))));
 
   private static final int[] ATTRIBUTES = {
     16, 20, 75, 76, 102, 103, 110, 116, 122, 124, 128, 132, 134, 0, -1, 9999
@@ -35,91 +35,91 @@ final class DeviceMoves {
     return new Action(
         name,
         weight,
-        hand -> {
-          int device = hand.held.currentDevice;
-          if (device < 0 || !hand.oneIn(25)) {
-            body.play(hand);
+        env -> {
+          int device = env.held.currentDevice;
+          if (device < 0 || !env.oneIn(25)) {
+            body.play(env);
             return;
           }
-          makeCurrent(hand, -1);
+          makeCurrent(env, -1);
           try {
-            body.play(hand);
+            body.play(env);
           } finally {
-            makeCurrent(hand, device);
+            makeCurrent(env, device);
           }
         });
   }
 
-  static int anyDevice(Hand hand) {
-    int count = hand.board.busIds().size();
-    return hand.oneIn(8) ? hand.oneOf(-1, count, 9999) : hand.below(count);
+  static int anyDevice(MoveEnvironment env) {
+    int count = env.mailbox.busIds().size();
+    return env.oneIn(8) ? env.oneOf(-1, count, 9999) : env.below(count);
   }
 
   /** A device's context as last retained, or 0. */
-  static long context(Hand hand, int device) {
-    return hand.held.contexts.getOrDefault(device, 0L);
+  static long context(MoveEnvironment env, int device) {
+    return env.held.contexts.getOrDefault(device, 0L);
   }
 
-  static void makeCurrent(Hand hand, int device) {
-    driver(hand).setCurrentContext(context(hand, device));
-    hand.held.currentDevice = device;
+  static void makeCurrent(MoveEnvironment env, int device) {
+    driver(env).setCurrentContext(context(env, device));
+    env.held.currentDevice = device;
   }
 
-  static void retain(Hand hand, int device) {
-    long context = driver(hand).retainPrimaryContext(device);
-    hand.held.references.add(device);
-    Long before = hand.held.contexts.put(device, context);
+  static void retain(MoveEnvironment env, int device) {
+    long context = driver(env).retainPrimaryContext(device);
+    env.held.references.add(device);
+    Long before = env.held.contexts.put(device, context);
     if (before != null) {
-      hand.say(before == context);
+      env.say(before == context);
     }
-    if (hand.held.keepsContexts) {
-      hand.fixtures.keepContext(device);
+    if (env.held.keepsContexts) {
+      env.fixtures.keepContext(device);
     }
   }
 
-  private static Driver driver(Hand hand) {
-    return hand.platform.driver();
+  private static Driver driver(MoveEnvironment env) {
+    return env.platform.driver();
   }
 
-  private static void init(Hand hand) {
-    driver(hand).init(hand.oneOf(0, 0, 0, 1));
-    hand.held.driverStarted = true;
+  private static void init(MoveEnvironment env) {
+    driver(env).init(env.oneOf(0, 0, 0, 1));
+    env.held.driverStarted = true;
   }
 
-  private static void library(Hand hand) {
-    hand.say(driver(hand).load().contains("libcuda"));
-    hand.say(driver(hand).version());
+  private static void library(MoveEnvironment env) {
+    env.say(driver(env).load().contains("libcuda"));
+    env.say(driver(env).version());
     List<String> symbols =
         List.of("cuInit", "cuMemCreate", "cuStreamBatchMemOp", Move.MADE_UP_SYMBOL, "");
-    hand.say(driver(hand).has(hand.pick(symbols)));
+    env.say(driver(env).has(env.pick(symbols)));
   }
 
-  private static void describe(Hand hand) {
-    int device = anyDevice(hand);
-    hand.say(
-        switch (hand.below(5)) {
-          case 0 -> driver(hand).device(device);
-          case 1 -> driver(hand).name(device);
-          case 2 -> driver(hand).uuid(device);
-          case 3 -> driver(hand).busId(device);
-          default -> driver(hand).totalMemory(device);
+  private static void describe(MoveEnvironment env) {
+    int device = anyDevice(env);
+    env.say(
+        switch (env.below(5)) {
+          case 0 -> driver(env).device(device);
+          case 1 -> driver(env).name(device);
+          case 2 -> driver(env).uuid(device);
+          case 3 -> driver(env).busId(device);
+          default -> driver(env).totalMemory(device);
         });
   }
 
-  private static void attribute(Hand hand) {
-    hand.say(driver(hand).attribute(hand.oneOf(ATTRIBUTES), anyDevice(hand)));
+  private static void attribute(MoveEnvironment env) {
+    env.say(driver(env).attribute(env.oneOf(ATTRIBUTES), anyDevice(env)));
   }
 
-  private static void canAccessPeer(Hand hand) {
-    hand.say(driver(hand).canAccessPeer(anyDevice(hand), anyDevice(hand)));
+  private static void canAccessPeer(MoveEnvironment env) {
+    env.say(driver(env).canAccessPeer(anyDevice(env), anyDevice(env)));
   }
 
-  private static void release(Hand hand) {
-    Holdings held = hand.held;
-    int device = anyDevice(hand);
-    boolean exists = device >= 0 && device < hand.board.busIds().size();
-    hand.passIf(held.keepsContexts && exists && Collections.frequency(held.references, device) < 2);
-    driver(hand).releasePrimaryContext(device);
+  private static void release(MoveEnvironment env) {
+    Holdings held = env.held;
+    int device = anyDevice(env);
+    boolean exists = device >= 0 && device < env.mailbox.busIds().size();
+    env.passIf(held.keepsContexts && exists && Collections.frequency(held.references, device) < 2);
+    driver(env).releasePrimaryContext(device);
     held.references.remove(Integer.valueOf(device));
     if (!held.references.contains(device)) {
       held.places.removeIf(place -> place.device() == device);
@@ -129,17 +129,17 @@ final class DeviceMoves {
     }
   }
 
-  private static void setCurrent(Hand hand) {
-    List<Integer> known = List.copyOf(hand.held.contexts.keySet());
-    makeCurrent(hand, known.isEmpty() || hand.oneIn(6) ? -1 : hand.pick(known));
+  private static void setCurrent(MoveEnvironment env) {
+    List<Integer> known = List.copyOf(env.held.contexts.keySet());
+    makeCurrent(env, known.isEmpty() || env.oneIn(6) ? -1 : env.pick(known));
   }
 
-  private static void current(Hand hand) {
-    hand.say(driver(hand).currentContext() == context(hand, hand.held.currentDevice));
-    hand.say(driver(hand).currentDevice());
+  private static void current(MoveEnvironment env) {
+    env.say(driver(env).currentContext() == context(env, env.held.currentDevice));
+    env.say(driver(env).currentDevice());
   }
 
-  private static long peer(Hand hand) {
-    return context(hand, anyDevice(hand));
+  private static long peer(MoveEnvironment env) {
+    return context(env, anyDevice(env));
   }
 }

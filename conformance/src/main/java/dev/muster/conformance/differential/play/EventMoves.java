@@ -16,9 +16,9 @@ final class EventMoves {
           inContext("destroy event", 2, EventMoves::destroy),
           inContext("record", 4, EventMoves::record),
           inContext("wait for event", 2, EventMoves::waitFor),
-          inContext("is done", 2, hand -> hand.say(events(hand).isDone(event(hand)))),
-          inContext("synchronize event", 1, hand -> events(hand).synchronize(event(hand))),
-          inContext("elapsed", 2, hand -> events(hand).elapsedMillis(event(hand), event(hand))),
+          inContext("is done", 2, env -> env.say(events(env).isDone(event(env)))),
+          inContext("synchronize event", 1, env -> events(env).synchronize(event(env))),
+          inContext("elapsed", 2, env -> events(env).elapsedMillis(event(env), event(env))),
           inContext("host function", 1, EventMoves::hostFunction));
 
   /** These need the bench. */
@@ -27,83 +27,83 @@ final class EventMoves {
 
   private EventMoves() {}
 
-  private static Events events(Hand hand) {
-    return hand.platform.events();
+  private static Events events(MoveEnvironment env) {
+    return env.platform.events();
   }
 
-  private static long event(Hand hand) {
-    return hand.oneIn(20)
+  private static long event(MoveEnvironment env) {
+    return env.oneIn(20)
         ? 0
-        : hand.pickOrMake(hand.held.events, _ -> true, EventMoves::create)
+        : env.pickOrMake(env.held.events, _ -> true, EventMoves::create)
             .map(Holdings.Event::handle)
             .orElse(0L);
   }
 
-  private static void create(Hand hand) {
-    hand.held.events.add(
-        new Holdings.Event(events(hand).create(!hand.oneIn(3)), hand.held.currentDevice));
+  private static void create(MoveEnvironment env) {
+    env.held.events.add(
+        new Holdings.Event(events(env).create(!env.oneIn(3)), env.held.currentDevice));
   }
 
-  private static void destroy(Hand hand) {
-    long event = event(hand);
+  private static void destroy(MoveEnvironment env) {
+    long event = event(env);
     // It is forgotten even if the call fails, since a failed context may have destroyed it.
-    hand.held.events.removeIf(held -> held.handle() == event);
-    events(hand).destroy(event);
+    env.held.events.removeIf(held -> held.handle() == event);
+    events(env).destroy(event);
   }
 
-  private static void record(Hand hand) {
-    long event = event(hand);
-    long stream = StreamMoves.stream(hand).handle();
-    if (hand.oneIn(10)) {
-      events(hand).recordExternal(event, stream);
+  private static void record(MoveEnvironment env) {
+    long event = event(env);
+    long stream = StreamMoves.stream(env).handle();
+    if (env.oneIn(10)) {
+      events(env).recordExternal(event, stream);
     } else {
-      events(hand).record(event, stream);
+      events(env).record(event, stream);
     }
-    hand.platform.streams().synchronize(stream);
+    env.platform.streams().synchronize(stream);
   }
 
-  private static void waitFor(Hand hand) {
-    long event = event(hand);
-    long stream = StreamMoves.stream(hand).handle();
-    if (hand.oneIn(10)) {
-      hand.platform.streams().waitEventExternal(stream, event);
+  private static void waitFor(MoveEnvironment env) {
+    long event = event(env);
+    long stream = StreamMoves.stream(env).handle();
+    if (env.oneIn(10)) {
+      env.platform.streams().waitEventExternal(stream, event);
     } else {
-      hand.platform.streams().waitEvent(stream, event);
+      env.platform.streams().waitEvent(stream, event);
     }
-    hand.platform.streams().synchronize(stream);
+    env.platform.streams().synchronize(stream);
   }
 
-  private static void hostFunction(Hand hand) {
-    long stream = StreamMoves.stream(hand).handle();
+  private static void hostFunction(MoveEnvironment env) {
+    long stream = StreamMoves.stream(env).handle();
     AtomicInteger runs = new AtomicInteger();
-    hand.platform.streams().launchHostFunction(stream, runs::incrementAndGet);
-    hand.platform.streams().synchronize(stream);
-    hand.say(runs.get());
+    env.platform.streams().launchHostFunction(stream, runs::incrementAndGet);
+    env.platform.streams().synchronize(stream);
+    env.say(runs.get());
   }
 
   /** An event behind a held stream is not done, and holds the stream that waits for it. */
-  private static void hold(Hand hand) {
-    Fixtures.Bench bench = StepMoves.clearBench(hand);
-    Streams streams = hand.platform.streams();
-    long first = StepMoves.streamOnBench(hand).handle();
-    long second = StepMoves.streamOnBench(hand).handle();
-    long event = events(hand).create(true);
+  private static void hold(MoveEnvironment env) {
+    Fixtures.Bench bench = StepMoves.clearBench(env);
+    Streams streams = env.platform.streams();
+    long first = StepMoves.streamOnBench(env).handle();
+    long second = StepMoves.streamOnBench(env).handle();
+    long event = events(env).create(true);
     long gate = bench.pageOnDevice();
     streams.waitUntilNonZero(first, List.of(gate));
     try {
-      events(hand).record(event, first);
+      events(env).record(event, first);
       streams.waitEvent(second, event);
-      hand.platform.deviceMemory().fillAsync(gate + 8, 7, 1, second);
-      hand.say(events(hand).isDone(event));
-      hand.attempt(() -> events(hand).elapsedMillis(event, event));
+      env.platform.deviceMemory().fillAsync(gate + 8, 7, 1, second);
+      env.say(events(env).isDone(event));
+      env.attempt(() -> events(env).elapsedMillis(event, event));
     } finally {
-      events(hand).destroy(event);
-      hand.say(streams.isIdle(second));
-      hand.say(hand.platform.words().load(bench.page() + 8));
-      hand.platform.words().store(bench.page(), 1);
+      events(env).destroy(event);
+      env.say(streams.isIdle(second));
+      env.say(env.platform.words().load(bench.page() + 8));
+      env.platform.words().store(bench.page(), 1);
     }
     streams.synchronize(second);
-    hand.say(hand.platform.words().load(bench.page() + 8));
+    env.say(env.platform.words().load(bench.page() + 8));
     streams.synchronize(first);
   }
 }

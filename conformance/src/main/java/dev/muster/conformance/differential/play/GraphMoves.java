@@ -16,35 +16,35 @@ final class GraphMoves {
 
   private GraphMoves() {}
 
-  private static void capture(Hand hand) {
-    Streams streams = hand.platform.streams();
-    Bench bench = StepMoves.clearBench(hand);
-    Stream stream = StepMoves.streamOnBench(hand);
-    Stream other = StepMoves.streamOnBench(hand);
+  private static void capture(MoveEnvironment env) {
+    Streams streams = env.platform.streams();
+    Bench bench = StepMoves.clearBench(env);
+    Stream stream = StepMoves.streamOnBench(env);
+    Stream other = StepMoves.streamOnBench(env);
     long signalled = bench.page() + StepMoves.SIGNALLED;
     streams.beginCapture(stream.handle());
-    hand.attempt(() -> StepMoves.signal(hand, bench, stream));
-    hand.attempt(() -> disturb(hand, stream));
-    hand.attempt(() -> hand.say(streams.isCapturing(stream.handle())));
+    env.attempt(() -> StepMoves.signal(env, bench, stream));
+    env.attempt(() -> disturb(env, stream));
+    env.attempt(() -> env.say(streams.isCapturing(stream.handle())));
     long graph = streams.endCapture(stream.handle());
     try {
-      for (int replays = hand.below(3); replays > 0; replays--) {
-        hand.say(hand.platform.words().load(signalled));
-        hand.platform.words().store(signalled, 0);
+      for (int replays = env.below(3); replays > 0; replays--) {
+        env.say(env.platform.words().load(signalled));
+        env.platform.words().store(signalled, 0);
         streams.replay(graph, other.handle());
         streams.synchronizeAll();
       }
-      hand.say(hand.platform.words().load(signalled));
+      env.say(env.platform.words().load(signalled));
     } finally {
       streams.destroyGraph(graph);
     }
   }
 
-  private static void disturb(Hand hand, Stream capturing) {
-    Streams streams = hand.platform.streams();
-    switch (hand.below(12)) {
+  private static void disturb(MoveEnvironment env, Stream capturing) {
+    Streams streams = env.platform.streams();
+    switch (env.below(12)) {
       case 0 -> streams.beginCapture(capturing.handle());
-      case 1 -> hand.say(streams.isIdle(capturing.handle()));
+      case 1 -> env.say(streams.isIdle(capturing.handle()));
       case 2 -> streams.synchronize(capturing.handle());
       case 3 -> streams.synchronize(Streams.DEFAULT);
       case 4 -> streams.synchronizeAll();
@@ -52,12 +52,12 @@ final class GraphMoves {
     }
   }
 
-  private static void noCapture(Hand hand) {
-    Streams streams = hand.platform.streams();
-    switch (hand.below(5)) {
-      case 0 -> hand.say(streams.isCapturing(StreamMoves.stream(hand).handle()));
-      case 1 -> streams.endCapture(StreamMoves.stream(hand).handle());
-      case 2 -> streams.replay(0, StreamMoves.stream(hand).handle());
+  private static void noCapture(MoveEnvironment env) {
+    Streams streams = env.platform.streams();
+    switch (env.below(5)) {
+      case 0 -> env.say(streams.isCapturing(StreamMoves.stream(env).handle()));
+      case 1 -> streams.endCapture(StreamMoves.stream(env).handle());
+      case 2 -> streams.replay(0, StreamMoves.stream(env).handle());
       case 3 -> streams.destroyGraph(0);
       default -> streams.synchronizeAll();
     }

@@ -71,26 +71,26 @@ public final class ImageMoves {
         (int) launch.argument(1) + wide.getLong() + wide.getLong() + wide.getLong() + shape);
   }
 
-  private static void loadAndLaunch(Hand hand) {
-    Kernels kernels = hand.platform.kernels();
-    String name = hand.pick(IMAGES);
+  private static void loadAndLaunch(MoveEnvironment env) {
+    Kernels kernels = env.platform.kernels();
+    String name = env.pick(IMAGES);
     boolean isText = !name.contains(".");
     long module = isText ? kernels.load(ptxFor(name)) : kernels.load(resource(name));
     try {
       long function = kernels.function(module, SUM);
       if (!name.equals(COMPRESSED)) {
-        hand.attempt(() -> kernels.function(module, "ignored"));
-        hand.attempt(() -> hand.say(kernels.parameterSizes(hand.oneIn(10) ? 0 : function)));
+        env.attempt(() -> kernels.function(module, "ignored"));
+        env.attempt(() -> env.say(kernels.parameterSizes(env.oneIn(10) ? 0 : function)));
       }
-      if (hand.oneIn(3)) {
-        hand.attempt(
+      if (env.oneIn(3)) {
+        env.attempt(
             () ->
                 kernels.allowSharedMemory(
-                    function, hand.oneOf(-1, 0, 1024, 65_536, 227 * 1024, 227 * 1024 + 1)));
+                    function, env.oneOf(-1, 0, 1024, 65_536, 227 * 1024, 227 * 1024 + 1)));
       }
-      launch(hand, function, !isText);
+      launch(env, function, !isText);
     } finally {
-      release(hand, () -> kernels.unload(module));
+      release(env, () -> kernels.unload(module));
     }
   }
 
@@ -108,44 +108,44 @@ public final class ImageMoves {
         .formatted(target.equals("sm_70") ? "7.0" : "8.6", target);
   }
 
-  private static void launch(Hand hand, long function, boolean computes) {
-    long stream = StreamMoves.stream(hand).handle();
-    var grid = new Kernels.Dim3(2, size(hand, 65_536), size(hand, 65_536));
+  private static void launch(MoveEnvironment env, long function, boolean computes) {
+    long stream = StreamMoves.stream(env).handle();
+    var grid = new Kernels.Dim3(2, size(env, 65_536), size(env, 65_536));
     var block =
-        hand.oneIn(6)
-            ? new Kernels.Dim3(1, 1, hand.oneOf(64, 65))
-            : new Kernels.Dim3(hand.oneOf(1, 32, 512), size(hand, 1025), 1);
-    int shared = hand.oneIn(2) ? 0 : hand.oneOf(1024, 48 * 1024, 48 * 1024 + 1, 65_536);
-    long address = hand.platform.deviceMemory().allocate(8);
+        env.oneIn(6)
+            ? new Kernels.Dim3(1, 1, env.oneOf(64, 65))
+            : new Kernels.Dim3(env.oneOf(1, 32, 512), size(env, 1025), 1);
+    int shared = env.oneIn(2) ? 0 : env.oneOf(1024, 48 * 1024, 48 * 1024 + 1, 65_536);
+    long address = env.platform.deviceMemory().allocate(8);
     try {
       List<byte[]> arguments =
           List.of(bytes(address), Arrays.copyOf(bytes(-5), 4), bytes(10, 200, 3000));
-      hand.platform
+      env.platform
           .kernels()
           .launch(function, new Kernels.LaunchConfig(grid, block, shared), stream, arguments);
       long[] word = new long[1];
-      hand.platform.deviceMemory().read(address, MemorySegment.ofArray(word), stream);
-      hand.say(computes ? word[0] : "ran");
+      env.platform.deviceMemory().read(address, MemorySegment.ofArray(word), stream);
+      env.say(computes ? word[0] : "ran");
     } finally {
-      release(hand, () -> hand.platform.deviceMemory().free(address));
+      release(env, () -> env.platform.deviceMemory().free(address));
     }
   }
 
-  private static void release(Hand hand, Runnable call) {
-    if (!hand.attempt(call)) {
-      hand.held.refused.add(call);
+  private static void release(MoveEnvironment env, Runnable call) {
+    if (!env.attempt(call)) {
+      env.held.refused.add(call);
     }
   }
 
-  private static int size(Hand hand, int tooMany) {
-    return hand.oneIn(10) ? hand.oneOf(0, tooMany) : hand.oneOf(1, 2, 3);
+  private static int size(MoveEnvironment env, int tooMany) {
+    return env.oneIn(10) ? env.oneOf(0, tooMany) : env.oneOf(1, 2, 3);
   }
 
-  private static void fail(Hand hand) {
-    Kernels kernels = hand.platform.kernels();
-    long stream = StreamMoves.stream(hand).handle();
+  private static void fail(MoveEnvironment env) {
+    Kernels kernels = env.platform.kernels();
+    long stream = StreamMoves.stream(env).handle();
     kernels.launch(kernels.function(kernels.load(FAIL_PTX), FAIL), 1, 1, stream);
-    hand.platform.streams().synchronize(stream);
+    env.platform.streams().synchronize(stream);
   }
 
   private static byte[] bytes(long... words) {

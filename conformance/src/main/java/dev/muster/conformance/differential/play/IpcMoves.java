@@ -19,54 +19,54 @@ final class IpcMoves {
 
   private IpcMoves() {}
 
-  private static void export(Hand hand) {
-    Place place = DeviceMemoryMoves.place(hand, PlaceKind.ALLOCATED, DeviceMemoryMoves::allocate);
-    DeviceMemory memory = hand.platform.deviceMemory();
-    IpcHandle handle = memory.exportIpc(place.address() + DeviceMemoryMoves.offset(hand, place));
-    hand.passIf(place.kind() != PlaceKind.ALLOCATED);
-    for (Board.Offer offer : hand.board.offers()) {
+  private static void export(MoveEnvironment env) {
+    Place place = DeviceMemoryMoves.place(env, PlaceKind.ALLOCATED, DeviceMemoryMoves::allocate);
+    DeviceMemory memory = env.platform.deviceMemory();
+    IpcHandle handle = memory.exportIpc(place.address() + DeviceMemoryMoves.offset(env, place));
+    env.passIf(place.kind() != PlaceKind.ALLOCATED);
+    for (Mailbox.Offer offer : env.mailbox.offers()) {
       if (offer.content().equals(place.content())) {
-        hand.say(offer.handle().equals(handle.hex()));
+        env.say(offer.handle().equals(handle.hex()));
         return;
       }
     }
-    hand.board
+    env.mailbox
         .offers()
-        .add(new Board.Offer(hand.process, place.content(), handle.hex(), place.bytes()));
+        .add(new Mailbox.Offer(env.process, place.content(), handle.hex(), place.bytes()));
   }
 
-  private static void open(Hand hand) {
-    DeviceMemory memory = hand.platform.deviceMemory();
-    if (hand.oneIn(20)) {
+  private static void open(MoveEnvironment env) {
+    DeviceMemory memory = env.platform.deviceMemory();
+    if (env.oneIn(20)) {
       memory.openIpc(IpcHandle.of(new byte[IpcHandle.BYTES]));
       return;
     }
-    boolean own = hand.oneIn(10);
-    Board.Offer offer =
-        hand.pick(
-            hand.board.offers().stream().filter(o -> (o.owner() == hand.process) == own).toList());
+    boolean own = env.oneIn(10);
+    Mailbox.Offer offer =
+        env.pick(
+            env.mailbox.offers().stream().filter(o -> (o.owner() == env.process) == own).toList());
     long address = memory.openIpc(new IpcHandle(offer.handle()));
     Place place =
         new Place(
-            PlaceKind.OPENED, address, offer.bytes(), offer.content(), hand.held.currentDevice);
-    hand.say(hand.held.places.contains(place) ? "again" : "first");
-    hand.held.places.add(place);
-    hand.board.opened().add(offer);
+            PlaceKind.OPENED, address, offer.bytes(), offer.content(), env.held.currentDevice);
+    env.say(env.held.places.contains(place) ? "again" : "first");
+    env.held.places.add(place);
+    env.mailbox.opened().add(offer);
   }
 
-  private static void close(Hand hand) {
+  private static void close(MoveEnvironment env) {
     List<Place> opened =
-        hand.held.places.stream().filter(p -> p.kind() == PlaceKind.OPENED).toList();
-    Place place = hand.oneIn(5) ? DeviceMemoryMoves.anyPlace(hand) : hand.pick(opened);
-    hand.platform.deviceMemory().closeIpc(place.address());
-    hand.passIf(place.kind() != PlaceKind.OPENED);
-    hand.held.places.remove(place);
-    hand.board.offers().stream()
+        env.held.places.stream().filter(p -> p.kind() == PlaceKind.OPENED).toList();
+    Place place = env.oneIn(5) ? DeviceMemoryMoves.anyPlace(env) : env.pick(opened);
+    env.platform.deviceMemory().closeIpc(place.address());
+    env.passIf(place.kind() != PlaceKind.OPENED);
+    env.held.places.remove(place);
+    env.mailbox.offers().stream()
         .filter(o -> o.content().equals(place.content()))
-        .forEach(hand.board.opened()::remove);
+        .forEach(env.mailbox.opened()::remove);
     // Small allocations share a block, so one close too many could close a neighbour.
-    if (opened.size() == 1 && hand.oneIn(3)) {
-      hand.platform.deviceMemory().closeIpc(place.address());
+    if (opened.size() == 1 && env.oneIn(3)) {
+      env.platform.deviceMemory().closeIpc(place.address());
     }
   }
 }

@@ -42,53 +42,53 @@ final class MemoryMoves {
 
   private MemoryMoves() {}
 
-  static List<Long> robustMutexes(Hand hand) {
-    long first = hand.held.sharedPage + 1024;
+  static List<Long> robustMutexes(MoveEnvironment env) {
+    long first = env.held.sharedPage + 1024;
     return List.of(first, first + RobustMutexes.BYTES);
   }
 
-  private static long size(Hand hand) {
-    return hand.oneIn(8) ? hand.pick(List.of(0L, -1L, 1L << 60)) : hand.oneOf(100, 4096, 9000);
+  private static long size(MoveEnvironment env) {
+    return env.oneIn(8) ? env.pick(List.of(0L, -1L, 1L << 60)) : env.oneOf(100, 4096, 9000);
   }
 
-  private static void mapAnonymous(Hand hand) {
-    long bytes = size(hand);
-    hand.held.mappings.add(new Mapping(hand.platform.memory().mapAnonymous(bytes), bytes, true));
+  private static void mapAnonymous(MoveEnvironment env) {
+    long bytes = size(env);
+    env.held.mappings.add(new Mapping(env.platform.memory().mapAnonymous(bytes), bytes, true));
   }
 
-  private static void mapShared(Hand hand) {
-    int file = FileMoves.file(hand, FileKind.SOCKET, FileKind.DIRECTORY, FileKind.BELL);
-    long bytes = size(hand);
-    long address = hand.platform.memory().mapShared(file, bytes);
-    hand.held.mappings.add(new Mapping(address, bytes, hand.platform.storage().size(file) > 0));
+  private static void mapShared(MoveEnvironment env) {
+    int file = FileMoves.file(env, FileKind.SOCKET, FileKind.DIRECTORY, FileKind.BELL);
+    long bytes = size(env);
+    long address = env.platform.memory().mapShared(file, bytes);
+    env.held.mappings.add(new Mapping(address, bytes, env.platform.storage().size(file) > 0));
   }
 
-  private static void unmap(Hand hand) {
-    Mapping mapping = hand.pick(hand.held.mappings);
-    switch (hand.below(6)) {
-      case 0 -> hand.platform.memory().unmap(mapping.address() + 8, mapping.bytes());
-      case 1 -> hand.platform.memory().unmap(mapping.address(), 0);
+  private static void unmap(MoveEnvironment env) {
+    Mapping mapping = env.pick(env.held.mappings);
+    switch (env.below(6)) {
+      case 0 -> env.platform.memory().unmap(mapping.address() + 8, mapping.bytes());
+      case 1 -> env.platform.memory().unmap(mapping.address(), 0);
       default -> {
-        hand.passIf(mapping.address() == hand.held.sharedPage);
-        hand.platform.memory().unmap(mapping.address(), mapping.bytes());
-        hand.held.mappings.remove(mapping);
+        env.passIf(mapping.address() == env.held.sharedPage);
+        env.platform.memory().unmap(mapping.address(), mapping.bytes());
+        env.held.mappings.remove(mapping);
       }
     }
   }
 
-  private static void isAccessible(Hand hand) {
-    long page = hand.held.sharedPage != 0 && !hand.oneIn(5) ? hand.held.sharedPage : 8;
-    hand.say(
-        hand.platform
+  private static void isAccessible(MoveEnvironment env) {
+    long page = env.held.sharedPage != 0 && !env.oneIn(5) ? env.held.sharedPage : 8;
+    env.say(
+        env.platform
             .memory()
-            .isAccessible(page + hand.oneOf(0, 3), hand.oneOf(1, 4000), hand.oneIn(2)));
+            .isAccessible(page + env.oneOf(0, 3), env.oneOf(1, 4000), env.oneIn(2)));
   }
 
   /** Runs two moves as a CPU rank does. */
-  private static void copyAndReduce(Hand hand) {
-    Memory memory = hand.platform.memory();
+  private static void copyAndReduce(MoveEnvironment env) {
+    Memory memory = env.platform.memory();
     long page = memory.mapAnonymous(4096);
-    memory.write(page, MemorySegment.ofArray(new int[] {hand.below(100), 2, 3, 4}));
+    memory.write(page, MemorySegment.ofArray(new int[] {env.below(100), 2, 3, 4}));
     List<Operand> copied = List.of(new Local(page + 64));
     Step copy = Step.of(List.of(dev.muster.platform.Move.copy(copied, new Local(page), 4)));
     Step sum =
@@ -106,76 +106,75 @@ final class MemoryMoves {
             DataType.INT32,
             ReduceOp.SUM,
             new Loop.Signature(0, 0));
-    Interpreter interpreter = new Interpreter(new HostBus(memory, hand.platform.words()), 0);
+    Interpreter interpreter = new Interpreter(new HostBus(memory, env.platform.words()), 0);
     interpreter.start(new StepList(List.of(List.of(loop)), List.of(), null, 0, 0, 0, false, false));
-    hand.say(List.of(interpreter.step(), interpreter.step(), interpreter.step()).toString());
-    hand.say(hand.platform.words().load(page + 64) + " " + hand.platform.words().load(page + 72));
+    env.say(List.of(interpreter.step(), interpreter.step(), interpreter.step()).toString());
+    env.say(env.platform.words().load(page + 64) + " " + env.platform.words().load(page + 72));
     memory.unmap(page, 4096);
   }
 
   /** Never of a range just unmapped, or next to a mapping: the JVM maps memory too. */
-  private static void isMapped(Hand hand) {
-    Mapping mapping = hand.pick(hand.held.mappings);
-    long address = hand.oneIn(5) ? 8 : mapping.address() + hand.oneOf(0, 3);
-    long bytes = hand.oneIn(5) ? 1L << 46 : hand.oneOf(1, (int) mapping.bytes() - 3);
-    hand.say(hand.platform.memory().isMapped(address, bytes));
+  private static void isMapped(MoveEnvironment env) {
+    Mapping mapping = env.pick(env.held.mappings);
+    long address = env.oneIn(5) ? 8 : mapping.address() + env.oneOf(0, 3);
+    long bytes = env.oneIn(5) ? 1L << 46 : env.oneOf(1, (int) mapping.bytes() - 3);
+    env.say(env.platform.memory().isMapped(address, bytes));
   }
 
-  private static long word(Hand hand) {
-    Mapping mapping = hand.pick(hand.held.mappings.stream().filter(Mapping::backed).toList());
-    return mapping.address() + hand.oneOf(0, 0, 8);
+  private static long word(MoveEnvironment env) {
+    Mapping mapping = env.pick(env.held.mappings.stream().filter(Mapping::backed).toList());
+    return mapping.address() + env.oneOf(0, 0, 8);
   }
 
-  private static void store(Hand hand) {
-    long word = word(hand);
-    int letter = 'a' + hand.below(26);
-    switch (hand.below(3)) {
-      case 0 -> hand.platform.words().store(word, (long) letter << 40 | letter);
-      case 1 -> hand.platform.words().storeInt(word + hand.oneOf(0, 4), letter);
-      default -> hand.platform.memory().view(word + 1, 5).fill((byte) letter);
+  private static void store(MoveEnvironment env) {
+    long word = word(env);
+    int letter = 'a' + env.below(26);
+    switch (env.below(3)) {
+      case 0 -> env.platform.words().store(word, (long) letter << 40 | letter);
+      case 1 -> env.platform.words().storeInt(word + env.oneOf(0, 4), letter);
+      default -> env.platform.memory().view(word + 1, 5).fill((byte) letter);
     }
   }
 
-  private static void load(Hand hand) {
-    long word = word(hand);
-    hand.say(Long.toHexString(hand.platform.words().load(word)));
-    hand.say(hand.platform.memory().view(word, 8).get(ValueLayout.JAVA_BYTE, 5));
+  private static void load(MoveEnvironment env) {
+    long word = word(env);
+    env.say(Long.toHexString(env.platform.words().load(word)));
+    env.say(env.platform.memory().view(word, 8).get(ValueLayout.JAVA_BYTE, 5));
   }
 
-  private static void awaitChange(Hand hand) throws InterruptedException {
-    Words words = hand.platform.words();
-    long word = word(hand);
-    long alarm = word(hand);
-    long seen = hand.oneIn(2) ? words.load(word) : 1;
+  private static void awaitChange(MoveEnvironment env) throws InterruptedException {
+    Words words = env.platform.words();
+    long word = word(env);
+    long alarm = word(env);
+    long seen = env.oneIn(2) ? words.load(word) : 1;
     boolean endsAtOnce = seen == 1 || words.load(alarm) != 0;
-    long nanos = endsAtOnce ? Long.MAX_VALUE : hand.oneOf(-1, 0, 1000);
-    hand.say(Long.toHexString(words.awaitChange(word, seen, alarm, nanos)));
+    long nanos = endsAtOnce ? Long.MAX_VALUE : env.oneOf(-1, 0, 1000);
+    env.say(Long.toHexString(words.awaitChange(word, seen, alarm, nanos)));
   }
 
-  private static void hold(Hand hand) {
-    long mutex = hand.pick(robustMutexes(hand));
-    if (hand.platform.robustMutexes().tryLock(mutex)) {
-      hand.held.robustMutexes.add(mutex);
+  private static void hold(MoveEnvironment env) {
+    long mutex = env.pick(robustMutexes(env));
+    if (env.platform.robustMutexes().tryLock(mutex)) {
+      env.held.robustMutexes.add(mutex);
     } else {
-      hand.say(false);
+      env.say(false);
     }
   }
 
-  private static void unlock(Hand hand) {
-    long mutex = hand.pick(robustMutexes(hand));
-    hand.platform.robustMutexes().unlock(mutex);
-    hand.held.robustMutexes.remove(mutex);
+  private static void unlock(MoveEnvironment env) {
+    long mutex = env.pick(robustMutexes(env));
+    env.platform.robustMutexes().unlock(mutex);
+    env.held.robustMutexes.remove(mutex);
   }
 
-  private static void watch(Hand hand) {
-    robustMutexes(hand)
-        .forEach(mutex -> hand.say(hand.platform.robustMutexes().isAbandoned(mutex)));
+  private static void watch(MoveEnvironment env) {
+    robustMutexes(env).forEach(mutex -> env.say(env.platform.robustMutexes().isAbandoned(mutex)));
   }
 
-  private static void abandon(Hand hand) throws InterruptedException {
-    RobustMutexes robustMutexes = hand.platform.robustMutexes();
-    Tasks tasks = hand.platform.tasks();
-    long mutex = hand.pick(robustMutexes(hand));
+  private static void abandon(MoveEnvironment env) throws InterruptedException {
+    RobustMutexes robustMutexes = env.platform.robustMutexes();
+    Tasks tasks = env.platform.tasks();
+    long mutex = env.pick(robustMutexes(env));
     AtomicBoolean took = new AtomicBoolean();
     tasks.start("holder", () -> took.set(robustMutexes.tryLock(mutex))).join(PATIENCE_NANOS);
     // A join returns a moment before the thread's end reaches the kernel.
@@ -185,7 +184,7 @@ final class MemoryMoves {
         && tasks.nanoTime() - start < PATIENCE_NANOS) {
       tasks.sleep(100_000);
     }
-    hand.say(took.get());
-    hand.say(robustMutexes.isAbandoned(mutex));
+    env.say(took.get());
+    env.say(robustMutexes.isAbandoned(mutex));
   }
 }

@@ -12,12 +12,12 @@ public final class PluginMoves {
 
   private PluginMoves() {}
 
-  private static void load(Hand hand) {
-    Plugins plugins = hand.platform.plugins();
-    hand.say(plugins.provided().size());
-    long library = plugins.load(hand.pick(List.of(LIBRARY, "libnccl-net-absent.so", "")));
-    hand.say(plugins.net(library, 4 + hand.below(3)).isPresent());
-    hand.say(plugins.collNet(library, 4 + hand.below(3)).isPresent());
+  private static void load(MoveEnvironment env) {
+    Plugins plugins = env.platform.plugins();
+    env.say(plugins.provided().size());
+    long library = plugins.load(env.pick(List.of(LIBRARY, "libnccl-net-absent.so", "")));
+    env.say(plugins.net(library, 4 + env.below(3)).isPresent());
+    env.say(plugins.collNet(library, 4 + env.below(3)).isPresent());
     plugins.unload(library);
   }
 }

@@ -20,58 +20,58 @@ final class PoolMoves {
 
   private PoolMoves() {}
 
-  private static MemoryPools pools(Hand hand) {
-    return hand.platform.pools();
+  private static MemoryPools pools(MoveEnvironment env) {
+    return env.platform.pools();
   }
 
-  private static long pool(Hand hand) {
-    if (hand.oneIn(20)) {
+  private static long pool(MoveEnvironment env) {
+    if (env.oneIn(20)) {
       return 0;
     }
-    return hand.oneIn(2) || hand.held.pools.isEmpty()
-        ? pools(hand).defaultPool(hand.oneIn(8) ? -1 : 0)
-        : hand.pick(hand.held.pools);
+    return env.oneIn(2) || env.held.pools.isEmpty()
+        ? pools(env).defaultPool(env.oneIn(8) ? -1 : 0)
+        : env.pick(env.held.pools);
   }
 
-  private static void create(Hand hand) {
-    hand.held.pools.add(pools(hand).create(hand.oneIn(8) ? hand.oneOf(-1, 9999) : 0));
+  private static void create(MoveEnvironment env) {
+    env.held.pools.add(pools(env).create(env.oneIn(8) ? env.oneOf(-1, 9999) : 0));
   }
 
-  private static void destroy(Hand hand) {
-    long pool = pool(hand);
-    pools(hand).destroy(pool);
-    hand.held.pools.remove(pool);
+  private static void destroy(MoveEnvironment env) {
+    long pool = pool(env);
+    pools(env).destroy(pool);
+    env.held.pools.remove(pool);
   }
 
-  private static void allocate(Hand hand) {
-    long stream = StreamMoves.stream(hand).handle();
-    long bytes = hand.oneIn(12) ? hand.pick(List.of(0L, 1L << 40)) : hand.oneOf(104, 4104);
+  private static void allocate(MoveEnvironment env) {
+    long stream = StreamMoves.stream(env).handle();
+    long bytes = env.oneIn(12) ? env.pick(List.of(0L, 1L << 40)) : env.oneOf(104, 4104);
     long address =
-        hand.oneIn(2)
-            ? pools(hand).allocate(bytes, stream)
-            : pools(hand).allocate(bytes, pool(hand), stream);
-    hand.say(address == 0);
-    hand.passIf(address == 0);
-    hand.held.places.add(
-        new Place(PlaceKind.POOLED, address, bytes, hand.held.newContent(hand.process), 0));
-    hand.platform.streams().synchronize(stream);
+        env.oneIn(2)
+            ? pools(env).allocate(bytes, stream)
+            : pools(env).allocate(bytes, pool(env), stream);
+    env.say(address == 0);
+    env.passIf(address == 0);
+    env.held.places.add(
+        new Place(PlaceKind.POOLED, address, bytes, env.held.newContent(env.process), 0));
+    env.platform.streams().synchronize(stream);
   }
 
-  private static void free(Hand hand) {
-    Place place = DeviceMemoryMoves.place(hand, PlaceKind.POOLED, PoolMoves::allocate);
-    long stream = StreamMoves.stream(hand).handle();
-    pools(hand).free(place.address(), stream);
-    hand.held.places.remove(place);
-    hand.platform.streams().synchronize(stream);
+  private static void free(MoveEnvironment env) {
+    Place place = DeviceMemoryMoves.place(env, PlaceKind.POOLED, PoolMoves::allocate);
+    long stream = StreamMoves.stream(env).handle();
+    pools(env).free(place.address(), stream);
+    env.held.places.remove(place);
+    env.platform.streams().synchronize(stream);
   }
 
   /** Only a pool that goes with the sequence is changed. */
-  private static void access(Hand hand) {
-    long pool = pool(hand);
-    int device = DeviceMoves.anyDevice(hand);
-    if (pool == 0 || hand.held.pools.contains(pool)) {
-      hand.attempt(() -> pools(hand).allowAccess(pool, device));
+  private static void access(MoveEnvironment env) {
+    long pool = pool(env);
+    int device = DeviceMoves.anyDevice(env);
+    if (pool == 0 || env.held.pools.contains(pool)) {
+      env.attempt(() -> pools(env).allowAccess(pool, device));
     }
-    hand.say(pools(hand).access(pool, device));
+    env.say(pools(env).access(pool, device));
   }
 }

@@ -25,80 +25,80 @@ final class ProcessMoves {
 
   private ProcessMoves() {}
 
-  private static void self(Hand hand) {
-    Self self = hand.platform.self();
-    hand.say(self.pid() > 0);
-    hand.say(
+  private static void self(MoveEnvironment env) {
+    Self self = env.platform.self();
+    env.say(self.pid() > 0);
+    env.say(
         self.variableNames().contains("MUSTER_NEVER_SET")
             ? "listed"
             : self.environment("MUSTER_NEVER_SET"));
-    hand.say(self.logger().getName());
+    env.say(self.logger().getName());
     self.once(Token.class, () -> new Token(1));
-    hand.say(self.once(Token.class, () -> new Token(2)).number());
+    env.say(self.once(Token.class, () -> new Token(2)).number());
   }
 
-  private static void random(Hand hand) {
-    int count = hand.oneOf(0, 16, 300);
-    byte[] bytes = hand.platform.self().random(count);
-    hand.say(bytes.length);
-    hand.say(Arrays.equals(bytes, hand.platform.self().random(count)));
+  private static void random(MoveEnvironment env) {
+    int count = env.oneOf(0, 16, 300);
+    byte[] bytes = env.platform.self().random(count);
+    env.say(bytes.length);
+    env.say(Arrays.equals(bytes, env.platform.self().random(count)));
   }
 
-  private static void affinity(Hand hand) {
-    Self self = hand.platform.self();
+  private static void affinity(MoveEnvironment env) {
+    Self self = env.platform.self();
     BitSet all = self.affinity();
     BitSet asked = new BitSet();
-    asked.set(all.nextSetBit(0), hand.oneIn(2));
-    asked.set(NO_SUCH_CPU, hand.oneIn(2));
-    if (hand.attempt(() -> self.setAffinity(asked))) {
-      hand.say(self.affinity().cardinality());
+    asked.set(all.nextSetBit(0), env.oneIn(2));
+    asked.set(NO_SUCH_CPU, env.oneIn(2));
+    if (env.attempt(() -> self.setAffinity(asked))) {
+      env.say(self.affinity().cardinality());
       self.setAffinity(all);
     }
-    hand.say(self.affinity().equals(all));
+    env.say(self.affinity().equals(all));
   }
 
-  private static void sleep(Hand hand) {
-    Tasks tasks = hand.platform.tasks();
-    long nanos = hand.oneOf(-1, 0, 50_000);
+  private static void sleep(MoveEnvironment env) {
+    Tasks tasks = env.platform.tasks();
+    long nanos = env.oneOf(-1, 0, 50_000);
     long start = tasks.nanoTime();
-    if (hand.oneIn(3)) {
+    if (env.oneIn(3)) {
       Thread.currentThread().interrupt();
     }
     try {
       tasks.sleep(nanos);
-      hand.say(tasks.nanoTime() - start >= nanos);
+      env.say(tasks.nanoTime() - start >= nanos);
     } catch (InterruptedException e) {
-      hand.say("interrupted");
+      env.say("interrupted");
     }
-    hand.say(Thread.interrupted());
+    env.say(Thread.interrupted());
   }
 
   /** With the lock held twice, once or not at all. */
-  private static void monitor(Hand hand) throws InterruptedException {
-    Tasks.Monitor monitor = hand.platform.tasks().newMonitor();
-    int depth = hand.below(3);
+  private static void monitor(MoveEnvironment env) throws InterruptedException {
+    Tasks.Monitor monitor = env.platform.tasks().newMonitor();
+    int depth = env.below(3);
     for (int i = 0; i < depth; i++) {
       monitor.lock();
     }
-    switch (hand.below(3)) {
-      case 0 -> monitor.await(hand.oneOf(-1, 0, 1000));
+    switch (env.below(3)) {
+      case 0 -> monitor.await(env.oneOf(-1, 0, 1000));
       case 1 -> monitor.signalAll();
       default -> monitor.unlock();
     }
     for (int i = 0; i < depth; i++) {
       monitor.unlock();
-      hand.say("unlocked");
+      env.say("unlocked");
     }
   }
 
-  private static void wakeTask(Hand hand) throws InterruptedException {
-    Tasks.Monitor monitor = hand.platform.tasks().newMonitor();
+  private static void wakeTask(MoveEnvironment env) throws InterruptedException {
+    Tasks.Monitor monitor = env.platform.tasks().newMonitor();
     AtomicBoolean go = new AtomicBoolean();
     AtomicBoolean interrupted = new AtomicBoolean();
     Tasks.Task task =
-        hand.platform.tasks().start("waiter", () -> interrupted.set(!await(monitor, go)));
-    hand.say(task.join(hand.oneOf(-1, 0, 1000)));
-    if (hand.oneIn(2)) {
+        env.platform.tasks().start("waiter", () -> interrupted.set(!await(monitor, go)));
+    env.say(task.join(env.oneOf(-1, 0, 1000)));
+    if (env.oneIn(2)) {
       task.interrupt();
     } else {
       monitor.lock();
@@ -106,8 +106,8 @@ final class ProcessMoves {
       monitor.signalAll();
       monitor.unlock();
     }
-    hand.say(task.join(PATIENCE_NANOS));
-    hand.say(interrupted.get());
+    env.say(task.join(PATIENCE_NANOS));
+    env.say(interrupted.get());
   }
 
   private static boolean await(Tasks.Monitor monitor, AtomicBoolean go) {

@@ -23,39 +23,39 @@ final class SharingMoves {
 
   private SharingMoves() {}
 
-  private static void systemV(Hand hand) {
-    SystemV systemV = hand.platform.systemV();
-    Words words = hand.platform.words();
+  private static void systemV(MoveEnvironment env) {
+    SystemV systemV = env.platform.systemV();
+    Words words = env.platform.words();
     // Keys are the machine's, so each process has its own.
-    int key = 0xd6000000 | (int) hand.platform.self().pid();
-    int id = systemV.create(key, hand.oneOf(0, 1, 5000), false);
-    hand.attempt(() -> systemV.remove(systemV.create(key, SMALL, false)));
-    hand.say(systemV.find(key) == id);
+    int key = 0xd6000000 | (int) env.platform.self().pid();
+    int id = systemV.create(key, env.oneOf(0, 1, 5000), false);
+    env.attempt(() -> systemV.remove(systemV.create(key, SMALL, false)));
+    env.say(systemV.find(key) == id);
     long first = systemV.attach(id);
     words.store(first, 7);
     systemV.remove(id);
-    hand.attempt(() -> hand.say(systemV.find(key)));
+    env.attempt(() -> env.say(systemV.find(key)));
     long second = systemV.attach(id);
-    hand.say(words.compareAndSet(second, hand.oneOf(7, 8), 9));
-    hand.say(words.load(first));
-    hand.attempt(() -> systemV.detach(first + 8));
+    env.say(words.compareAndSet(second, env.oneOf(7, 8), 9));
+    env.say(words.load(first));
+    env.attempt(() -> systemV.detach(first + 8));
     systemV.detach(first);
     systemV.detach(second);
-    hand.attempt(() -> systemV.detach(systemV.attach(id)));
-    hand.attempt(() -> systemV.remove(id));
+    env.attempt(() -> systemV.detach(systemV.attach(id)));
+    env.attempt(() -> systemV.remove(id));
   }
 
-  private static void fetch(Hand hand) {
-    Descriptors descriptors = hand.platform.descriptors();
-    long pid = hand.oneIn(4) ? hand.oneOf(0, Integer.MAX_VALUE) : hand.platform.self().pid();
+  private static void fetch(MoveEnvironment env) {
+    Descriptors descriptors = env.platform.descriptors();
+    long pid = env.oneIn(4) ? env.oneOf(0, Integer.MAX_VALUE) : env.platform.self().pid();
     int process = descriptors.openProcess(pid);
-    int file = hand.platform.storage().createAnonymous("d");
-    hand.platform.storage().resize(file, SMALL);
-    hand.attempt(
+    int file = env.platform.storage().createAnonymous("d");
+    env.platform.storage().resize(file, SMALL);
+    env.attempt(
         () -> {
           int copy =
-              descriptors.fetch(hand.oneOf(process, process, file), hand.oneOf(file, file, -1));
-          hand.say(hand.platform.storage().size(copy));
+              descriptors.fetch(env.oneOf(process, process, file), env.oneOf(file, file, -1));
+          env.say(env.platform.storage().size(copy));
           descriptors.close(copy);
         });
     descriptors.close(file);
@@ -63,35 +63,34 @@ final class SharingMoves {
   }
 
   /** It takes no page, so the size of the machine's pool does not matter. */
-  private static void hugeFile(Hand hand) {
-    Storage storage = hand.platform.storage();
-    int file = storage.createHuge("d".repeat(hand.oneOf(4, 4, 250)));
-    hand.attempt(() -> storage.resize(file, hand.oneOf(0, SMALL, 4096)));
-    hand.say(storage.size(file));
-    hand.platform.descriptors().close(file);
+  private static void hugeFile(MoveEnvironment env) {
+    Storage storage = env.platform.storage();
+    int file = storage.createHuge("d".repeat(env.oneOf(4, 4, 250)));
+    env.attempt(() -> storage.resize(file, env.oneOf(0, SMALL, 4096)));
+    env.say(storage.size(file));
+    env.platform.descriptors().close(file);
   }
 
-  private static void populate(Hand hand) {
-    Memory memory = hand.platform.memory();
+  private static void populate(MoveEnvironment env) {
+    Memory memory = env.platform.memory();
     long page = memory.pageSize();
-    int file = hand.platform.storage().createAnonymous("d");
-    hand.platform.storage().resize(file, hand.oneOf(0, 1, 2) * page);
+    int file = env.platform.storage().createAnonymous("d");
+    env.platform.storage().resize(file, env.oneOf(0, 1, 2) * page);
     long address = memory.mapShared(file, 2 * page);
-    hand.attempt(
-        () -> memory.populate(address + hand.oneOf(0, 0, 0, 8), hand.oneOf(0, 1, 2) * page));
+    env.attempt(() -> memory.populate(address + env.oneOf(0, 0, 0, 8), env.oneOf(0, 1, 2) * page));
     memory.unmap(address, 2 * page);
-    hand.platform.descriptors().close(file);
+    env.platform.descriptors().close(file);
   }
 
-  private static void scope(Hand hand) {
-    Memory memory = hand.platform.memory();
+  private static void scope(MoveEnvironment env) {
+    Memory memory = env.platform.memory();
     long address = memory.mapAnonymous(SMALL);
     Memory.Scope scope = memory.newScope();
     MemorySegment view = scope.view(address, SMALL);
-    view.set(ValueLayout.JAVA_LONG, 8, hand.below(SMALL));
-    hand.say(hand.platform.words().load(address + 8));
+    view.set(ValueLayout.JAVA_LONG, 8, env.below(SMALL));
+    env.say(env.platform.words().load(address + 8));
     scope.close();
-    hand.say(view.scope().isAlive());
+    env.say(view.scope().isAlive());
     memory.unmap(address, SMALL);
   }
 }

@@ -29,11 +29,11 @@ final class StepMoves {
           new Action("hold a stream", 4, StepMoves::holdStream),
           new Action("replay a graph", 2, StepMoves::replayGraph),
           new Action("misuse graphs", 2, StepMoves::misuseGraphs),
-          inContext("synchronize all", 1, hand -> hand.platform.streams().synchronizeAll()),
+          inContext("synchronize all", 1, env -> env.platform.streams().synchronizeAll()),
           inContext(
               "is capturing",
               1,
-              hand -> hand.say(hand.platform.streams().isCapturing(Streams.DEFAULT))),
+              env -> env.say(env.platform.streams().isCapturing(Streams.DEFAULT))),
           inContext("wait for words", 2, StepMoves::waitForWords),
           retired("take signals", 3, 2),
           retired("swap", 2, 2),
@@ -61,38 +61,37 @@ final class StepMoves {
 
   private StepMoves() {}
 
-  static Bench clearBench(Hand hand) {
-    hand.passIf(hand.held.currentDevice != 0);
-    Bench bench = hand.fixtures.bench();
-    hand.platform.memory().view(bench.page(), END).fill((byte) 0);
-    hand.platform.deviceMemory().fill(bench.scratch(), 0, StepList.SCRATCH_BYTES / Integer.BYTES);
-    hand.platform.streams().synchronize(Streams.DEFAULT);
+  static Bench clearBench(MoveEnvironment env) {
+    env.passIf(env.held.currentDevice != 0);
+    Bench bench = env.fixtures.bench();
+    env.platform.memory().view(bench.page(), END).fill((byte) 0);
+    env.platform.deviceMemory().fill(bench.scratch(), 0, StepList.SCRATCH_BYTES / Integer.BYTES);
+    env.platform.streams().synchronize(Streams.DEFAULT);
     return bench;
   }
 
-  static Stream streamOnBench(Hand hand) {
-    Stream stream = StreamMoves.stream(hand);
-    hand.passIf(stream.device() != 0);
+  static Stream streamOnBench(MoveEnvironment env) {
+    Stream stream = StreamMoves.stream(env);
+    env.passIf(stream.device() != 0);
     return stream;
   }
 
   /** Enqueues a kernel that writes 7 to {@link #SIGNALLED}. */
-  static void signal(Hand hand, Bench bench, Stream stream) {
-    signal(hand, bench, stream, 3);
+  static void signal(MoveEnvironment env, Bench bench, Stream stream) {
+    signal(env, bench, stream, 3);
   }
 
-  private static void signal(Hand hand, Bench bench, Stream stream, long ticket) {
+  private static void signal(MoveEnvironment env, Bench bench, Stream stream, long ticket) {
     long page = bench.pageOnDevice();
-    hand.platform.memory().view(bench.page(), END).set(ValueLayout.JAVA_INT, SEVEN, 7);
+    env.platform.memory().view(bench.page(), END).set(ValueLayout.JAVA_INT, SEVEN, 7);
     Step copy =
         Step.of(
             List.of(
                 dev.muster.platform.Move.copy(
                     List.of(new Local(page + SIGNALLED)), new Local(page + SEVEN), 1)));
     StepList list =
-        listOf(
-            bench, List.of(loop(List.of(copy), hand.oneOf(1, 3), 1, ReduceOp.SUM, 0)), List.of());
-    hand.platform.kernels().launchSteps(bench.module(), list, stream.handle(), ticket);
+        listOf(bench, List.of(loop(List.of(copy), env.oneOf(1, 3), 1, ReduceOp.SUM, 0)), List.of());
+    env.platform.kernels().launchSteps(bench.module(), list, stream.handle(), ticket);
   }
 
   /** A move of an earlier kernel. All that is left of it is the stream that it may have made. */
@@ -102,9 +101,9 @@ final class StepMoves {
         weight,
         since,
         4,
-        hand -> {
-          var _ = clearBench(hand);
-          var _ = streamOnBench(hand);
+        env -> {
+          var _ = clearBench(env);
+          var _ = streamOnBench(env);
         });
   }
 
@@ -113,18 +112,18 @@ final class StepMoves {
    * another call, or for one that is never sent, until it yields or is aborted. A second list
    * follows.
    */
-  private static void runList(Hand hand) {
-    Bench bench = clearBench(hand);
-    long stream = streamOnBench(hand).handle();
+  private static void runList(MoveEnvironment env) {
+    Bench bench = clearBench(env);
+    long stream = streamOnBench(env).handle();
     long page = bench.pageOnDevice();
-    MemorySegment host = hand.platform.memory().view(bench.page(), END);
+    MemorySegment host = env.platform.memory().view(bench.page(), END);
     for (int offset = SOURCES; offset < TARGETS; offset += Float.BYTES) {
       host.set(ValueLayout.JAVA_FLOAT, offset, offset / 7f);
     }
     host.set(ValueLayout.JAVA_LONG, CONTROL + StepList.STATUS, StepList.ABORT);
-    int blocks = hand.oneOf(1, 2);
-    int count = hand.oneOf(0, 1, 37, 64);
-    ReduceOp op = hand.pick(List.of(ReduceOp.SUM, ReduceOp.MAX, ReduceOp.PRODUCT));
+    int blocks = env.oneOf(1, 2);
+    int count = env.oneOf(0, 1, 37, 64);
+    ReduceOp op = env.pick(List.of(ReduceOp.SUM, ReduceOp.MAX, ReduceOp.PRODUCT));
     Slot slot = new Slot(0, false);
     Step send =
         Step.of(
@@ -134,12 +133,12 @@ final class StepMoves {
         Step.of(
             List.of(
                 new dev.muster.platform.Move(
-                    List.of(new Local(page + TARGETS + hand.oneOf(0, 4))),
+                    List.of(new Local(page + TARGETS + env.oneOf(0, 4))),
                     List.of(slot, new Local(page + SOURCES + 16)),
                     count,
-                    hand.oneOf(1, 3))));
+                    env.oneOf(1, 3))));
     List<Loop> track =
-        switch (hand.below(6)) {
+        switch (env.below(6)) {
           case 0 -> List.of(loop(List.of(reduce), blocks, 1, op, 0));
           case 1 ->
               List.of(
@@ -153,18 +152,18 @@ final class StepMoves {
             List.of(
                 new Port(
                     0, page + PORT, page + PORT, page + SLOTS, page + SLOTS, 2, SLOT_BYTES, 0, 1)));
-    hand.platform
+    env.platform
         .kernels()
-        .launchSteps(bench.module(), list.asLaunch(false, hand.oneIn(3)), stream, 1);
-    hand.platform
+        .launchSteps(bench.module(), list.asLaunch(false, env.oneIn(3)), stream, 1);
+    env.platform
         .kernels()
         .launchSteps(bench.module(), listOf(bench, List.of(), List.of()), stream, 2);
-    hand.platform.streams().synchronize(stream);
-    hand.say(Arrays.hashCode(host.asSlice(TARGETS, SEVEN - TARGETS).toArray(ValueLayout.JAVA_INT)));
+    env.platform.streams().synchronize(stream);
+    env.say(Arrays.hashCode(host.asSlice(TARGETS, SEVEN - TARGETS).toArray(ValueLayout.JAVA_INT)));
     for (int word : List.of(StepList.DONE, StepList.MISMATCH, StepList.WAITS, StepList.DOORBELLS)) {
-      hand.say(host.get(ValueLayout.JAVA_LONG, CONTROL + word));
+      env.say(host.get(ValueLayout.JAVA_LONG, CONTROL + word));
     }
-    hand.say(host.get(ValueLayout.JAVA_LONG, PORT + Port.WITHDRAWN));
+    env.say(host.get(ValueLayout.JAVA_LONG, PORT + Port.WITHDRAWN));
   }
 
   private static Loop loop(List<Step> steps, int blocks, int rounds, ReduceOp op, int call) {
@@ -195,47 +194,47 @@ final class StepMoves {
    * Work goes behind the wait only where it must stay there. Whether independent streams overtake
    * each other depends on the hardware queues that they were given.
    */
-  private static void holdStream(Hand hand) throws InterruptedException {
-    Bench bench = clearBench(hand);
-    Streams streams = hand.platform.streams();
-    Words words = hand.platform.words();
-    Stream held = streamOnBench(hand);
-    Stream other = streamOnBench(hand);
+  private static void holdStream(MoveEnvironment env) throws InterruptedException {
+    Bench bench = clearBench(env);
+    Streams streams = env.platform.streams();
+    Words words = env.platform.words();
+    Stream held = streamOnBench(env);
+    Stream other = streamOnBench(env);
     boolean oneIsDefault = held.handle() == Streams.DEFAULT || other.handle() == Streams.DEFAULT;
     Stream behind = oneIsDefault && held.blocking() && other.blocking() ? other : held;
     long page = bench.pageOnDevice();
     streams.waitUntilNonZero(held.handle(), List.of(page + WAITED, page + ALSO_WAITED));
     try {
-      hand.say(streams.isIdle(other.handle()));
-      signal(hand, bench, behind);
-      words.store(bench.page() + hand.oneOf(WAITED, ALSO_WAITED), 1);
-      hand.say(streams.isIdle(behind.handle()));
-      hand.say(words.load(bench.page() + SIGNALLED));
+      env.say(streams.isIdle(other.handle()));
+      signal(env, bench, behind);
+      words.store(bench.page() + env.oneOf(WAITED, ALSO_WAITED), 1);
+      env.say(streams.isIdle(behind.handle()));
+      env.say(words.load(bench.page() + SIGNALLED));
     } finally {
       words.storeInt(bench.page() + WAITED + Integer.BYTES, Integer.MIN_VALUE);
       words.storeInt(bench.page() + ALSO_WAITED, 2);
     }
-    hand.say(words.awaitChange(bench.page() + DONE, 0, bench.page() + STATUS, PATIENCE_NANOS));
-    hand.say(words.load(bench.page() + SIGNALLED));
+    env.say(words.awaitChange(bench.page() + DONE, 0, bench.page() + STATUS, PATIENCE_NANOS));
+    env.say(words.load(bench.page() + SIGNALLED));
     streams.synchronize(held.handle());
     streams.synchronize(behind.handle());
   }
 
   /** Captured work runs at each replay, and not before. */
-  private static void replayGraph(Hand hand) {
-    Bench bench = clearBench(hand);
-    Streams streams = hand.platform.streams();
-    Words words = hand.platform.words();
-    Stream stream = streamOnBench(hand);
+  private static void replayGraph(MoveEnvironment env) {
+    Bench bench = clearBench(env);
+    Streams streams = env.platform.streams();
+    Words words = env.platform.words();
+    Stream stream = streamOnBench(env);
     long page = bench.pageOnDevice();
     streams.beginCapture(stream.handle());
-    hand.say(streams.isCapturing(stream.handle()));
+    env.say(streams.isCapturing(stream.handle()));
     streams.waitUntilNonZero(stream.handle(), List.of(page + WAITED));
-    signal(hand, bench, stream, 4);
+    signal(env, bench, stream, 4);
     long graph = streams.endCapture(stream.handle());
     words.store(bench.page() + WAITED, 1);
     for (int replay = 0; replay < 2; replay++) {
-      hand.say(words.load(bench.page() + SIGNALLED));
+      env.say(words.load(bench.page() + SIGNALLED));
       words.store(bench.page() + SIGNALLED, 0);
       streams.replay(graph, stream.handle());
       streams.synchronize(stream.handle());
@@ -243,61 +242,61 @@ final class StepMoves {
     streams.destroyGraph(graph);
   }
 
-  private static void misuseGraphs(Hand hand) {
-    var _ = clearBench(hand);
-    Streams streams = hand.platform.streams();
-    switch (hand.below(3)) {
-      case 0 -> hand.say(streams.endCapture(streamOnBench(hand).handle()));
+  private static void misuseGraphs(MoveEnvironment env) {
+    var _ = clearBench(env);
+    Streams streams = env.platform.streams();
+    switch (env.below(3)) {
+      case 0 -> env.say(streams.endCapture(streamOnBench(env).handle()));
       case 1 -> streams.replay(0, Streams.DEFAULT);
       default -> streams.destroyGraph(0);
     }
   }
 
-  private static void waitForWords(Hand hand) {
-    Bench bench = hand.fixtures.bench();
-    long stream = StreamMoves.stream(hand).handle();
-    hand.platform.words().store(bench.page() + WAITED, -1);
+  private static void waitForWords(MoveEnvironment env) {
+    Bench bench = env.fixtures.bench();
+    long stream = StreamMoves.stream(env).handle();
+    env.platform.words().store(bench.page() + WAITED, -1);
     long word = bench.pageOnDevice() + WAITED;
     List<Long> words =
-        switch (hand.below(8)) {
+        switch (env.below(8)) {
           case 0 -> List.of();
           case 1 -> List.of(word, 0L);
           case 2 -> List.of(word + 4);
-          case 3 -> Collections.nCopies(hand.oneIn(4) ? 255 : 256, word);
+          case 3 -> Collections.nCopies(env.oneIn(4) ? 255 : 256, word);
           default -> List.of(word, word);
         };
-    hand.platform.streams().waitUntilNonZero(stream, words);
-    hand.platform.streams().synchronize(stream);
+    env.platform.streams().waitUntilNonZero(stream, words);
+    env.platform.streams().synchronize(stream);
   }
 
-  private static void waitForCount(Hand hand) {
-    Bench bench = clearBench(hand);
-    long stream = streamOnBench(hand).handle();
-    Words words = hand.platform.words();
+  private static void waitForCount(MoveEnvironment env) {
+    Bench bench = clearBench(env);
+    long stream = streamOnBench(env).handle();
+    Words words = env.platform.words();
     words.store(bench.page() + WAITED, 1L << 32);
     try {
-      hand.platform
+      env.platform
           .streams()
           .waitUntilAtLeast(
-              stream, hand.oneIn(8) ? 0 : bench.pageOnDevice() + WAITED, (1L << 32) + 1);
-      hand.say(hand.platform.streams().isIdle(stream));
+              stream, env.oneIn(8) ? 0 : bench.pageOnDevice() + WAITED, (1L << 32) + 1);
+      env.say(env.platform.streams().isIdle(stream));
     } finally {
-      words.store(bench.page() + WAITED, (1L << 32) + hand.oneOf(1, 2));
+      words.store(bench.page() + WAITED, (1L << 32) + env.oneOf(1, 2));
     }
-    hand.platform.streams().synchronize(stream);
+    env.platform.streams().synchronize(stream);
   }
 
   /** Loading the step kernel takes milliseconds, so it is rare. */
-  private static void otherModules(Hand hand) {
-    Kernels kernels = hand.platform.kernels();
-    if (hand.oneIn(10) || hand.held.currentDevice < 0) {
+  private static void otherModules(MoveEnvironment env) {
+    Kernels kernels = env.platform.kernels();
+    if (env.oneIn(10) || env.held.currentDevice < 0) {
       kernels.unload(kernels.loadSteps());
     } else {
-      Bench bench = hand.fixtures.bench();
+      Bench bench = env.fixtures.bench();
       var list = listOf(bench, List.of(), List.of());
-      hand.passIf(hand.held.currentDevice > 0);
-      kernels.launchSteps(hand.oneIn(2) ? 0 : bench.module(), list, Streams.DEFAULT, 1);
-      hand.platform.streams().synchronize(Streams.DEFAULT);
+      env.passIf(env.held.currentDevice > 0);
+      kernels.launchSteps(env.oneIn(2) ? 0 : bench.module(), list, Streams.DEFAULT, 1);
+      env.platform.streams().synchronize(Streams.DEFAULT);
     }
   }
 }

@@ -21,8 +21,8 @@ public final class StreamMoves {
       List.of(
           inContext("create stream", 3, StreamMoves::create),
           inContext("destroy stream", 2, StreamMoves::destroy),
-          inContext("is idle", 2, hand -> hand.say(streams(hand).isIdle(stream(hand).handle()))),
-          inContext("synchronize", 1, hand -> streams(hand).synchronize(stream(hand).handle())),
+          inContext("is idle", 2, env -> env.say(streams(env).isIdle(stream(env).handle()))),
+          inContext("synchronize", 1, env -> streams(env).synchronize(stream(env).handle())),
           inContext("load module", 1, StreamMoves::load),
           inContext("unload", 1, StreamMoves::unload),
           inContext("function", 1, StreamMoves::function),
@@ -47,87 +47,87 @@ public final class StreamMoves {
 
   private StreamMoves() {}
 
-  static Stream stream(Hand hand) {
-    Stream standard = new Stream(Streams.DEFAULT, true, hand.held.currentDevice);
-    return hand.oneIn(3)
+  static Stream stream(MoveEnvironment env) {
+    Stream standard = new Stream(Streams.DEFAULT, true, env.held.currentDevice);
+    return env.oneIn(3)
         ? standard
-        : hand.pickOrMake(hand.held.streams, _ -> true, StreamMoves::create).orElse(standard);
+        : env.pickOrMake(env.held.streams, _ -> true, StreamMoves::create).orElse(standard);
   }
 
   /** Memory whose first word a kernel on this device may touch. */
-  static Optional<Place> reachable(Hand hand, int device) {
-    return hand.pickOrMake(
-        hand.held.places,
+  static Optional<Place> reachable(MoveEnvironment env, int device) {
+    return env.pickOrMake(
+        env.held.places,
         place ->
             switch (place.kind()) {
               case ALLOCATED, OPENED, POOLED -> place.device() == device;
               case PINNED, HOST_ALLOCATED -> true;
               case MAPPED ->
-                  hand.held.access.getOrDefault(place.address(), Set.of()).contains(device);
+                  env.held.access.getOrDefault(place.address(), Set.of()).contains(device);
               default -> false;
             },
         DeviceMemoryMoves::allocate);
   }
 
-  private static Streams streams(Hand hand) {
-    return hand.platform.streams();
+  private static Streams streams(MoveEnvironment env) {
+    return env.platform.streams();
   }
 
-  private static Module module(Hand hand) {
-    return hand.oneIn(20)
+  private static Module module(MoveEnvironment env) {
+    return env.oneIn(20)
         ? NO_MODULE
-        : hand.pickOrMake(hand.held.modules, _ -> true, StreamMoves::load).orElse(NO_MODULE);
+        : env.pickOrMake(env.held.modules, _ -> true, StreamMoves::load).orElse(NO_MODULE);
   }
 
-  private static void create(Hand hand) {
-    boolean blocking = hand.oneIn(2);
-    long handle = streams(hand).create(blocking);
-    hand.held.streams.add(new Stream(handle, blocking, hand.held.currentDevice));
+  private static void create(MoveEnvironment env) {
+    boolean blocking = env.oneIn(2);
+    long handle = streams(env).create(blocking);
+    env.held.streams.add(new Stream(handle, blocking, env.held.currentDevice));
   }
 
-  private static void destroy(Hand hand) {
-    Stream stream = stream(hand);
-    hand.release(hand.held.streams, stream, () -> streams(hand).destroy(stream.handle()));
+  private static void destroy(MoveEnvironment env) {
+    Stream stream = stream(env);
+    env.release(env.held.streams, stream, () -> streams(env).destroy(stream.handle()));
   }
 
   /** Text that reaches the compiler and fails there takes milliseconds, so it is rare. */
-  private static void load(Hand hand) {
+  private static void load(MoveEnvironment env) {
     String text =
-        switch (hand.below(60)) {
+        switch (env.below(60)) {
           case 0, 1 -> "";
           case 2, 3 -> "not PTX";
           case 4 -> PTX.replace("7.0", "99.0");
           case 5 -> PTX.substring(0, PTX.indexOf("ret;"));
           default -> PTX;
         };
-    hand.held.modules.add(new Module(hand.platform.kernels().load(text), hand.held.currentDevice));
+    env.held.modules.add(new Module(env.platform.kernels().load(text), env.held.currentDevice));
   }
 
-  private static void unload(Hand hand) {
-    Module module = module(hand);
-    hand.release(hand.held.modules, module, () -> hand.platform.kernels().unload(module.handle()));
+  private static void unload(MoveEnvironment env) {
+    Module module = module(env);
+    env.release(env.held.modules, module, () -> env.platform.kernels().unload(module.handle()));
   }
 
-  private static void function(Hand hand) {
-    String name = hand.pick(List.of(KERNEL, "pu", ""));
-    hand.platform.kernels().function(module(hand).handle(), name);
+  private static void function(MoveEnvironment env) {
+    String name = env.pick(List.of(KERNEL, "pu", ""));
+    env.platform.kernels().function(module(env).handle(), name);
   }
 
-  private static void launch(Hand hand) {
-    Kernels kernels = hand.platform.kernels();
-    Module module = module(hand);
+  private static void launch(MoveEnvironment env) {
+    Kernels kernels = env.platform.kernels();
+    Module module = module(env);
     long function = module.handle() == 0 ? 0 : kernels.function(module.handle(), KERNEL);
-    Stream stream = stream(hand);
-    Optional<Place> target = reachable(hand, module.device());
-    hand.passIf(target.isEmpty() && function != 0);
+    Stream stream = stream(env);
+    Optional<Place> target = reachable(env, module.device());
+    env.passIf(target.isEmpty() && function != 0);
     Place place = target.orElse(Place.NOWHERE);
-    int blocks = hand.oneIn(12) ? hand.oneOf(0, -1) : 2;
-    int threads = hand.oneIn(12) ? hand.oneOf(0, 1025) : hand.oneOf(1, 1024);
-    kernels.launch(function, blocks, threads, stream.handle(), place.address(), 4 + hand.below(3));
-    streams(hand).synchronize(stream.handle());
-    hand.board.written().add(place.content());
+    int blocks = env.oneIn(12) ? env.oneOf(0, -1) : 2;
+    int threads = env.oneIn(12) ? env.oneOf(0, 1025) : env.oneOf(1, 1024);
+    kernels.launch(function, blocks, threads, stream.handle(), place.address(), 4 + env.below(3));
+    streams(env).synchronize(stream.handle());
+    env.mailbox.written().add(place.content());
     long[] word = new long[1];
-    hand.platform.deviceMemory().read(place.address(), MemorySegment.ofArray(word));
-    hand.say(word[0]);
+    env.platform.deviceMemory().read(place.address(), MemorySegment.ofArray(word));
+    env.say(word[0]);
   }
 }

@@ -27,111 +27,111 @@ final class TcpMoves {
 
   private TcpMoves() {}
 
-  private static Sockets sockets(Hand hand) {
-    return hand.platform.sockets();
+  private static Sockets sockets(MoveEnvironment env) {
+    return env.platform.sockets();
   }
 
-  private static int create(Hand hand) {
-    return hand.held.add(sockets(hand).createTcp(false), FileKind.TCP);
+  private static int create(MoveEnvironment env) {
+    return env.held.add(sockets(env).createTcp(false), FileKind.TCP);
   }
 
-  private static int bound(Hand hand) {
-    int socket = create(hand);
-    sockets(hand).bind(socket, ANY_PORT);
+  private static int bound(MoveEnvironment env) {
+    int socket = create(env);
+    sockets(env).bind(socket, ANY_PORT);
     return socket;
   }
 
-  private static void talk(Hand hand) {
-    int listener = bound(hand);
-    sockets(hand).listen(listener, 1);
-    hand.say(sockets(hand).accept(listener));
-    int caller = create(hand);
-    sockets(hand).connect(caller, sockets(hand).localEndpoint(listener));
-    await(hand, caller, Descriptors.WRITABLE);
-    await(hand, listener, Descriptors.READABLE);
-    int callee = sockets(hand).accept(listener);
-    hand.say(sockets(hand).localEndpoint(callee).equals(sockets(hand).localEndpoint(listener)));
-    if (hand.oneIn(2)) {
-      send(hand, callee);
-      await(hand, caller, Descriptors.READABLE);
-      receive(hand, caller);
+  private static void talk(MoveEnvironment env) {
+    int listener = bound(env);
+    sockets(env).listen(listener, 1);
+    env.say(sockets(env).accept(listener));
+    int caller = create(env);
+    sockets(env).connect(caller, sockets(env).localEndpoint(listener));
+    await(env, caller, Descriptors.WRITABLE);
+    await(env, listener, Descriptors.READABLE);
+    int callee = sockets(env).accept(listener);
+    env.say(sockets(env).localEndpoint(callee).equals(sockets(env).localEndpoint(listener)));
+    if (env.oneIn(2)) {
+      send(env, callee);
+      await(env, caller, Descriptors.READABLE);
+      receive(env, caller);
     }
-    send(hand, caller);
-    await(hand, callee, Descriptors.READABLE);
-    boolean unread = hand.oneIn(2);
+    send(env, caller);
+    await(env, callee, Descriptors.READABLE);
+    boolean unread = env.oneIn(2);
     if (!unread) {
-      receive(hand, callee);
+      receive(env, callee);
     }
-    hand.attempt(() -> sockets(hand).listen(caller, 1));
-    hand.platform.descriptors().close(callee);
-    await(hand, caller, Descriptors.READABLE);
-    receive(hand, caller);
-    receive(hand, caller);
+    env.attempt(() -> sockets(env).listen(caller, 1));
+    env.platform.descriptors().close(callee);
+    await(env, caller, Descriptors.READABLE);
+    receive(env, caller);
+    receive(env, caller);
     if (unread) {
-      send(hand, caller);
+      send(env, caller);
     }
   }
 
   /** A socket that has never sent owes nothing. One that does is tested between namespaces. */
-  private static void unacknowledged(Hand hand) {
-    hand.say(sockets(hand).unacknowledgedNanos(hand.oneIn(4) ? -1 : bound(hand)));
+  private static void unacknowledged(MoveEnvironment env) {
+    env.say(sockets(env).unacknowledgedNanos(env.oneIn(4) ? -1 : bound(env)));
   }
 
-  private static void refused(Hand hand) {
-    Endpoint.Inet nobody = sockets(hand).localEndpoint(bound(hand));
-    int caller = create(hand);
-    sockets(hand).connect(caller, nobody);
-    await(hand, caller, Descriptors.READABLE);
-    if (hand.oneIn(2)) {
-      send(hand, caller);
+  private static void refused(MoveEnvironment env) {
+    Endpoint.Inet nobody = sockets(env).localEndpoint(bound(env));
+    int caller = create(env);
+    sockets(env).connect(caller, nobody);
+    await(env, caller, Descriptors.READABLE);
+    if (env.oneIn(2)) {
+      send(env, caller);
     } else {
-      receive(hand, caller);
+      receive(env, caller);
     }
   }
 
-  private static void sharePort(Hand hand) {
-    int first = bound(hand);
-    if (hand.oneIn(2)) {
-      sockets(hand).listen(first, 1);
+  private static void sharePort(MoveEnvironment env) {
+    int first = bound(env);
+    if (env.oneIn(2)) {
+      sockets(env).listen(first, 1);
     }
-    int second = create(hand);
-    sockets(hand).bind(second, sockets(hand).localEndpoint(first));
-    hand.say("bound");
-    sockets(hand).listen(first, 1);
-    sockets(hand).listen(second, 1);
+    int second = create(env);
+    sockets(env).bind(second, sockets(env).localEndpoint(first));
+    env.say("bound");
+    sockets(env).listen(first, 1);
+    sockets(env).listen(second, 1);
   }
 
-  private static void misuse(Hand hand) {
-    int socket = hand.oneIn(2) ? create(hand) : bound(hand);
-    switch (hand.below(7)) {
-      case 0 -> sockets(hand).bind(socket, ANY_PORT);
-      case 1 -> sockets(hand).bind(create(hand), new Endpoint.Inet("::1", 0));
-      case 2 -> hand.say(sockets(hand).accept(socket));
-      case 3 -> send(hand, socket);
-      case 4 -> receive(hand, socket);
-      case 5 -> hand.say(sockets(hand).localEndpoint(socket).ip());
-      default -> sockets(hand).localEndpoint(FileMoves.file(hand));
+  private static void misuse(MoveEnvironment env) {
+    int socket = env.oneIn(2) ? create(env) : bound(env);
+    switch (env.below(7)) {
+      case 0 -> sockets(env).bind(socket, ANY_PORT);
+      case 1 -> sockets(env).bind(create(env), new Endpoint.Inet("::1", 0));
+      case 2 -> env.say(sockets(env).accept(socket));
+      case 3 -> send(env, socket);
+      case 4 -> receive(env, socket);
+      case 5 -> env.say(sockets(env).localEndpoint(socket).ip());
+      default -> sockets(env).localEndpoint(FileMoves.file(env));
     }
   }
 
   /** Only numeric addresses, for which no name server is asked. */
-  private static void addresses(Hand hand) {
-    hand.say(sockets(hand).resolve(hand.pick(List.of(LOOPBACK, "10.1.2.3"))));
-    hand.say(sockets(hand).interfaces().stream().filter(i -> i.ip().equals(LOOPBACK)).toList());
+  private static void addresses(MoveEnvironment env) {
+    env.say(sockets(env).resolve(env.pick(List.of(LOOPBACK, "10.1.2.3"))));
+    env.say(sockets(env).interfaces().stream().filter(i -> i.ip().equals(LOOPBACK)).toList());
   }
 
-  private static void send(Hand hand, int socket) {
-    hand.say(sockets(hand).send(socket, ByteBuffer.wrap(new byte[] {1, 2, 3}), Sockets.NONE));
+  private static void send(MoveEnvironment env, int socket) {
+    env.say(sockets(env).send(socket, ByteBuffer.wrap(new byte[] {1, 2, 3}), Sockets.NONE));
   }
 
-  private static void receive(Hand hand, int socket) {
+  private static void receive(MoveEnvironment env, int socket) {
     ByteBuffer buffer = ByteBuffer.allocateDirect(8);
-    hand.attempt(() -> hand.say(sockets(hand).receive(socket, buffer).bytes()));
+    env.attempt(() -> env.say(sockets(env).receive(socket, buffer).bytes()));
   }
 
-  private static void await(Hand hand, int socket, int event) {
+  private static void await(MoveEnvironment env, int socket, int event) {
     int[] ready =
-        hand.platform.descriptors().poll(new int[] {socket}, new int[] {event}, PATIENCE_NANOS);
-    hand.passIf(ready[0] == 0);
+        env.platform.descriptors().poll(new int[] {socket}, new int[] {event}, PATIENCE_NANOS);
+    env.passIf(ready[0] == 0);
   }
 }

@@ -49,7 +49,7 @@ public enum Theme {
   public static final List<Theme> GPU = List.copyOf(EnumSet.range(DEVICES, FAILED_CONTEXT));
 
   private static final Map<String, Action> BY_NAME =
-      Stream.concat(Stream.of(values()).flatMap(t -> t.actions().stream()), Staging.ALL.stream())
+      Stream.concat(Stream.of(values()).flatMap(t -> t.actions().stream()), SetUpMoves.ALL.stream())
           .distinct()
           .collect(Collectors.toMap(Action::name, action -> action));
 
@@ -193,7 +193,7 @@ public enum Theme {
 
   List<Move> ending() {
     return Stream.of(
-            forEachProcess("close imports"), forEachProcess(Staging.RELEASE_ALL).reversed())
+            forEachProcess("close imports"), forEachProcess(SetUpMoves.RELEASE_ALL).reversed())
         .flatMap(List::stream)
         .toList();
   }

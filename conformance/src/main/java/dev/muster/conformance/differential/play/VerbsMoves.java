@@ -17,16 +17,16 @@ import java.util.Optional;
 final class VerbsMoves {
   static final List<Action> ALL =
       List.of(
-          new Action("query a card", 1, hand -> with(hand, VerbsMoves::query)),
-          new Action("register memory with a card", 1, hand -> with(hand, VerbsMoves::register)),
-          new Action("release out of turn", 1, hand -> with(hand, VerbsMoves::releaseOutOfTurn)),
-          new Action("modify out of turn", 2, hand -> with(hand, VerbsMoves::modifyOutOfTurn)),
-          new Action("fill a queue", 1, hand -> with(hand, VerbsMoves::fillQueue)),
-          new Action("exchange", 6, hand -> with(hand, VerbsMoves::exchange)));
+          new Action("query a card", 1, env -> with(env, VerbsMoves::query)),
+          new Action("register memory with a card", 1, env -> with(env, VerbsMoves::register)),
+          new Action("release out of turn", 1, env -> with(env, VerbsMoves::releaseOutOfTurn)),
+          new Action("modify out of turn", 2, env -> with(env, VerbsMoves::modifyOutOfTurn)),
+          new Action("fill a queue", 1, env -> with(env, VerbsMoves::fillQueue)),
+          new Action("exchange", 6, env -> with(env, VerbsMoves::exchange)));
 
   /** These need a GPU too. */
   static final List<Action> WITH_A_GPU =
-      List.of(new Action("register a dma-buf", 1, hand -> with(hand, VerbsMoves::registerDmaBuf)));
+      List.of(new Action("register a dma-buf", 1, env -> with(env, VerbsMoves::registerDmaBuf)));
 
   private static final int BYTES = 64 << 10;
   private static final int DEPTH = 7;
@@ -69,24 +69,24 @@ final class VerbsMoves {
     }
   }
 
-  private final Hand hand;
+  private final MoveEnvironment env;
   private final Verbs verbs;
   private final Deque<Runnable> releases = new ArrayDeque<>();
   private long context;
   private long domain;
 
-  private VerbsMoves(Hand hand) {
-    this.hand = hand;
-    this.verbs = hand.platform.verbs();
+  private VerbsMoves(MoveEnvironment env) {
+    this.env = env;
+    this.verbs = env.platform.verbs();
   }
 
-  private static void with(Hand hand, Script script) throws InterruptedException {
-    VerbsMoves moves = new VerbsMoves(hand);
+  private static void with(MoveEnvironment env, Script script) throws InterruptedException {
+    VerbsMoves moves = new VerbsMoves(env);
     try {
       moves.open();
       script.play(moves);
     } finally {
-      moves.releases.forEach(hand::attempt);
+      moves.releases.forEach(env::attempt);
     }
   }
 
@@ -98,50 +98,49 @@ final class VerbsMoves {
   }
 
   private void query() {
-    hand.attempt(() -> verbs.close(verbs.open("no_such_card")));
-    int port = hand.oneOf(1, 1, 0, verbs.ports(context) + 1);
-    hand.attempt(() -> hand.say(verbs.port(context, port).active()));
-    hand.attempt(() -> hand.say(verbs.gids(context, port).getFirst().index()));
-    hand.attempt(
+    env.attempt(() -> verbs.close(verbs.open("no_such_card")));
+    int port = env.oneOf(1, 1, 0, verbs.ports(context) + 1);
+    env.attempt(() -> env.say(verbs.port(context, port).active()));
+    env.attempt(() -> env.say(verbs.gids(context, port).getFirst().index()));
+    env.attempt(
         () ->
             verbs.destroyCompletionQueue(
-                verbs.createCompletionQueue(context, hand.oneOf(1, 0, 1 << 30))));
+                verbs.createCompletionQueue(context, env.oneOf(1, 0, 1 << 30))));
   }
 
   private void register() {
     long memory = map();
-    long address = hand.oneIn(4) ? 4096 : memory + hand.oneOf(0, 1, 4096);
-    verbs.deregister(verbs.register(domain, address, hand.oneOf(1, 100, 8192), hand.oneIn(2)));
+    long address = env.oneIn(4) ? 4096 : memory + env.oneOf(0, 1, 4096);
+    verbs.deregister(verbs.register(domain, address, env.oneOf(1, 100, 8192), env.oneIn(2)));
   }
 
   private void registerDmaBuf() {
-    DeviceMemory memory = hand.platform.deviceMemory();
+    DeviceMemory memory = env.platform.deviceMemory();
     long address = memory.allocate(2 << 20);
     releases.push(() -> memory.free(address));
-    int descriptor = memory.exportDmaBuf(address + hand.oneOf(0, 0, 1), BYTES);
-    releases.push(() -> hand.platform.descriptors().close(descriptor));
-    verbs.deregister(
-        verbs.registerDmaBuf(domain, address, BYTES, hand.oneOf(0, BYTES), descriptor));
+    int descriptor = memory.exportDmaBuf(address + env.oneOf(0, 0, 1), BYTES);
+    releases.push(() -> env.platform.descriptors().close(descriptor));
+    verbs.deregister(verbs.registerDmaBuf(domain, address, BYTES, env.oneOf(0, BYTES), descriptor));
   }
 
   private void releaseOutOfTurn() {
     End end = newEnd(false);
-    hand.attempt(() -> verbs.destroyCompletionQueue(end.queue));
-    hand.attempt(() -> verbs.destroyDomain(domain));
-    hand.attempt(() -> verbs.createQueuePair(domain, end.queue, 1 << 30));
+    env.attempt(() -> verbs.destroyCompletionQueue(end.queue));
+    env.attempt(() -> verbs.destroyDomain(domain));
+    env.attempt(() -> verbs.createQueuePair(domain, end.queue, 1 << 30));
   }
 
   private void modifyOutOfTurn() {
     QueuePair pair = newEnd(false).pair;
     for (int i = 0; i < 5; i++) {
-      int port = hand.oneOf(1, 1, 1, 9);
+      int port = env.oneOf(1, 1, 1, 9);
       Runnable modify =
-          switch (hand.below(3)) {
+          switch (env.below(3)) {
             case 0 -> () -> verbs.toInit(pair, port, false);
             case 1 -> () -> verbs.toReadyToReceive(pair, routeTo(pair));
             default -> () -> verbs.toReadyToSend(pair, TIMEOUT_268_MILLISECONDS, 7);
           };
-      hand.say(hand.attempt(modify));
+      env.say(env.attempt(modify));
     }
   }
 
@@ -152,7 +151,7 @@ final class VerbsMoves {
     connect(end, peer, true);
     connect(peer, end, true);
     Runnable post =
-        switch (hand.below(3)) {
+        switch (env.below(3)) {
           case 0 -> () -> verbs.postReceive(end.pair, 1, Span.NONE);
           case 1 -> () -> verbs.postSend(end.pair, 1, Span.NONE);
           default -> {
@@ -169,20 +168,20 @@ final class VerbsMoves {
   /** A few operations from one end. After one that fails, the others meet failed queue pairs. */
   private void exchange() throws InterruptedException {
     End from = newEnd(false);
-    End to = newEnd(!hand.oneIn(4));
+    End to = newEnd(!env.oneIn(4));
     connect(from, to, false);
-    if (!hand.oneIn(10)) {
-      connect(to, from, !hand.oneIn(4));
+    if (!env.oneIn(10)) {
+      connect(to, from, !env.oneIn(4));
     } else {
       verbs.toInit(to.pair, 1, true);
     }
     for (int id = 1; id <= 4; id++) {
-      int bytes = hand.oneOf(0, 1, 1024, 5000, BYTES / 2);
+      int bytes = env.oneOf(0, 1, 1024, 5000, BYTES / 2);
       view(from).fill((byte) id);
       view(to).fill((byte) -id);
-      boolean read = hand.oneIn(4);
+      boolean read = env.oneIn(4);
       if (read) {
-        int key = to.region.remoteKey() + (hand.oneIn(6) ? 0x7000 : 0);
+        int key = to.region.remoteKey() + (env.oneIn(6) ? 0x7000 : 0);
         verbs.postRead(from.pair, id, from.span(Math.max(1, bytes)), new Span(to.memory, 0, key));
       } else {
         send(from, to, id, bytes);
@@ -191,23 +190,23 @@ final class VerbsMoves {
       boolean received = say(completions(to, 0), Kind.RECEIVE);
       if (sent && (read || received)) {
         MemorySegment target = view(read ? from : to);
-        hand.say(target.mismatch(view(read ? to : from)));
+        env.say(target.mismatch(view(read ? to : from)));
       }
     }
   }
 
   private void send(End from, End to, int id, int bytes) throws InterruptedException {
     Span data = from.span(bytes);
-    Span room = to.span(bytes + hand.oneOf(0, 7));
-    switch (bytes > 1 ? hand.below(12) : -1) {
+    Span room = to.span(bytes + env.oneOf(0, 7));
+    switch (bytes > 1 ? env.below(12) : -1) {
       case 0 -> room = to.span(bytes - 1);
       case 1 -> room = new Span(to.memory + BYTES - 1, bytes, to.region.localKey());
       case 2 -> data = new Span(from.memory + BYTES - 1, bytes, from.region.localKey());
       default -> {}
     }
-    if (hand.oneIn(3)) {
+    if (env.oneIn(3)) {
       verbs.postSend(from.pair, id, data);
-      hand.platform.tasks().sleep(QUIET_PAUSES * PAUSE_NANOS);
+      env.platform.tasks().sleep(QUIET_PAUSES * PAUSE_NANOS);
       verbs.postReceive(to.pair, id, room);
     } else {
       verbs.postReceive(to.pair, id, room);
@@ -217,19 +216,19 @@ final class VerbsMoves {
 
   /** Says the completions, and whether there was just one and it succeeded. */
   private boolean say(List<Completion> completions, Kind kind) {
-    completions.forEach(each -> hand.say(each.id() + ":" + kind.describe(each)));
-    hand.say("|");
+    completions.forEach(each -> env.say(each.id() + ":" + kind.describe(each)));
+    env.say("|");
     return completions.size() == 1 && completions.getFirst().status() == Completion.SUCCESS;
   }
 
   /** Waits so long for a first completion, and then until no more come. */
   private List<Completion> completions(End end, long patience) throws InterruptedException {
     List<Completion> all = new ArrayList<>();
-    long start = hand.platform.tasks().nanoTime();
+    long start = env.platform.tasks().nanoTime();
     for (int quiet = 0; quiet < QUIET_PAUSES; quiet++) {
-      boolean waiting = all.isEmpty() && hand.platform.tasks().nanoTime() - start < patience;
+      boolean waiting = all.isEmpty() && env.platform.tasks().nanoTime() - start < patience;
       quiet = all.addAll(verbs.poll(end.queue)) || waiting ? 0 : quiet;
-      hand.platform.tasks().sleep(waiting ? QUIET_PAUSES * PAUSE_NANOS : PAUSE_NANOS);
+      env.platform.tasks().sleep(waiting ? QUIET_PAUSES * PAUSE_NANOS : PAUSE_NANOS);
     }
     return all;
   }
@@ -262,12 +261,12 @@ final class VerbsMoves {
   }
 
   private long map() {
-    long memory = hand.platform.memory().mapAnonymous(BYTES);
-    releases.push(() -> hand.platform.memory().unmap(memory, BYTES));
+    long memory = env.platform.memory().mapAnonymous(BYTES);
+    releases.push(() -> env.platform.memory().unmap(memory, BYTES));
     return memory;
   }
 
   private MemorySegment view(End end) {
-    return hand.platform.memory().view(end.memory, BYTES);
+    return env.platform.memory().view(end.memory, BYTES);
   }
 }

@@ -1,40 +1,40 @@
 package dev.muster.conformance.differential;
 
 import com.google.gson.Gson;
-import dev.muster.conformance.differential.play.Board;
 import dev.muster.conformance.differential.play.Fixtures;
+import dev.muster.conformance.differential.play.Mailbox;
 import dev.muster.conformance.differential.play.Move;
-import dev.muster.conformance.differential.play.Player;
+import dev.muster.conformance.differential.play.MoveRunner;
 import dev.muster.cuda.CudaBackend;
 import dev.muster.harness.worker.Parent;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A real process at a {@link RealTable}. */
-final class TableWorker {
+/** A real process at a {@link RealRunner}. */
+final class SequenceWorker {
   /** Moves to play, which are this process's {@code first} of a sequence, or go on with one. */
-  record Request(boolean first, List<Move> moves, Board board) {}
+  record Request(boolean first, List<Move> moves, Mailbox mailbox) {}
 
-  record Reply(List<String> answers, Board board) {}
+  record Reply(List<String> answers, Mailbox mailbox) {}
 
   static final Gson JSON = new Gson();
 
-  private TableWorker() {}
+  private SequenceWorker() {}
 
   public static void main(String[] arguments) throws InterruptedException {
     Parent parent = Parent.connect();
     Fixtures fixtures = new Fixtures(CudaBackend.platform());
-    Player player = new Player(fixtures);
+    MoveRunner runner = new MoveRunner(fixtures);
     while (true) {
       Request request = JSON.fromJson(parent.receive(), Request.class);
       if (request.first()) {
-        player = new Player(fixtures);
+        runner = new MoveRunner(fixtures);
       }
       List<String> answers = new ArrayList<>();
       for (Move move : request.moves()) {
-        answers.add(player.play(move, request.board()));
+        answers.add(runner.play(move, request.mailbox()));
       }
-      parent.send(JSON.toJson(new Reply(answers, request.board())));
+      parent.send(JSON.toJson(new Reply(answers, request.mailbox())));
     }
   }
 }

@@ -9,7 +9,7 @@ import java.io.Serializable;
  * @param device its CUDA ordinal, or {@link #CPU}
  * @param arrivalMillis how long it waits before it starts
  */
-public record Seat(int process, int device, int arrivalMillis) implements Serializable {
+public record RankSpec(int process, int device, int arrivalMillis) implements Serializable {
   /** In place of an ordinal. */
   public static final int CPU = -1;
 

@@ -3,7 +3,7 @@ package dev.muster.conformance.differential.play;
 import dev.muster.platform.PlatformException;
 
 /** Plays one process's moves of one sequence, all on one thread. */
-public final class Player {
+public final class MoveRunner {
   /** The answer of a move that succeeded and saw nothing worth telling. */
   public static final String OK = "ok";
 
@@ -16,23 +16,23 @@ public final class Player {
   private final Holdings held = new Holdings();
   private final Fixtures fixtures;
 
-  /** A player that holds nothing but its process's fixtures. */
-  public Player(Fixtures fixtures) {
+  /** A runner that holds nothing but its process's fixtures. */
+  public MoveRunner(Fixtures fixtures) {
     this.fixtures = fixtures;
   }
 
   /** Plays a move, and tells in one line what it saw. */
-  public String play(Move move, Board board) throws InterruptedException {
-    Hand hand = new Hand(move, held, fixtures, board);
+  public String play(Move move, Mailbox mailbox) throws InterruptedException {
+    MoveEnvironment env = new MoveEnvironment(move, held, fixtures, mailbox);
     try {
-      Theme.action(move.action()).body().play(hand);
+      Theme.action(move.action()).body().play(env);
     } catch (PlatformException e) {
-      hand.sayError(e);
-    } catch (Hand.Pass _) {
-      hand.say(PASSED);
+      env.sayError(e);
+    } catch (MoveEnvironment.Pass _) {
+      env.say(PASSED);
     } catch (RuntimeException e) {
-      hand.say(e.getClass().getSimpleName());
+      env.say(e.getClass().getSimpleName());
     }
-    return hand.answer();
+    return env.answer();
   }
 }

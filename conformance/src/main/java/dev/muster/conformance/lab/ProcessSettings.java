@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * The settings and the log of one process of a job, in the rule's hands. So a process can serve
  * many jobs, and no variable or file of the user's changes what a rule expects. Thread-safe.
  */
-public final class Surroundings {
+public final class ProcessSettings {
   /** What the log shows where Muster asked to end the process. */
   public static final String ABORTED = "ABORTED";
 
@@ -28,16 +28,16 @@ public final class Surroundings {
   private final List<String> log = new CopyOnWriteArrayList<>();
   private volatile boolean inherited;
 
-  private Surroundings() {}
+  private ProcessSettings() {}
 
   /** Those of a rank's process. */
-  public static Surroundings of(Rank rank) {
+  public static ProcessSettings of(Rank rank) {
     return of(rank.platform());
   }
 
   /** The platform for the backend of a process. */
   public static Platform around(Platform probed) {
-    Surroundings own = of(probed);
+    ProcessSettings own = of(probed);
     System.Logger logger = own.new Log();
     Platform platform =
         Overlay.ofPart(
@@ -83,8 +83,8 @@ public final class Surroundings {
     return String.join("\n", taken);
   }
 
-  private static Surroundings of(Platform probed) {
-    return probed.self().once(Surroundings.class, Surroundings::new);
+  private static ProcessSettings of(Platform probed) {
+    return probed.self().once(ProcessSettings.class, ProcessSettings::new);
   }
 
   private Optional<String> variable(Platform probed, String name) {

@@ -17,26 +17,29 @@ import java.util.function.Consumer;
 /**
  * Exercises that lie side by side in one piece of memory, and are enqueued with no wait between.
  */
-public record Workout(List<Exercise> exercises) implements Serializable {
+public record OperationBatch(List<OperationCase> operations) implements Serializable {
   /**
    * Every operation on one type, with counts of about so many bytes and all else by the seed. Each
    * sum also comes pre-multiplied.
    */
-  public static Workout of(
+  public static OperationBatch of(
       DataType type, List<ReduceOp> ops, int ranks, int leastBytes, int mostBytes, long seed) {
     SplittableRandom random = new SplittableRandom(seed ^ type.name().hashCode());
-    List<Exercise> exercises = new ArrayList<>();
-    for (Exercise.Operation operation : Exercise.Operation.values()) {
+    List<OperationCase> operations = new ArrayList<>();
+    for (OperationCase.Operation operation : OperationCase.Operation.values()) {
       for (ReduceOp op : operation.reduces() ? ops : List.of(ReduceOp.SUM)) {
-        List<Exercise.Factor> factors = new ArrayList<>(List.of(Exercise.Factor.NONE));
+        List<OperationCase.Factor> factors = new ArrayList<>(List.of(OperationCase.Factor.NONE));
         if (operation.reduces() && op == ReduceOp.SUM) {
-          factors.add(random.nextBoolean() ? Exercise.Factor.IMMEDIATE : Exercise.Factor.IN_MEMORY);
+          factors.add(
+              random.nextBoolean()
+                  ? OperationCase.Factor.IMMEDIATE
+                  : OperationCase.Factor.IN_MEMORY);
         }
-        for (Exercise.Factor factor : factors) {
+        for (OperationCase.Factor factor : factors) {
           int count = random.nextInt(leastBytes, mostBytes + 1) / type.bytes();
           int skew = random.nextBoolean() ? 0 : random.nextInt(16);
-          exercises.add(
-              new Exercise(
+          operations.add(
+              new OperationCase(
                   operation,
                   type,
                   op,
@@ -48,18 +51,18 @@ public record Workout(List<Exercise> exercises) implements Serializable {
         }
       }
     }
-    Collections.shuffle(exercises, random);
-    return new Workout(exercises);
+    Collections.shuffle(operations, random);
+    return new OperationBatch(operations);
   }
 
   /** A rank's memory beforehand. */
   public byte[] input(int rank, int ranks) {
-    byte[] image = new byte[exercises.stream().mapToInt(each -> each.footprint(ranks)).sum()];
+    byte[] image = new byte[operations.stream().mapToInt(each -> each.footprint(ranks)).sum()];
     Arrays.fill(image, (byte) (0xa0 + rank));
     int at = 0;
-    for (Exercise exercise : exercises) {
-      exercise.prepare(image, at, rank, ranks);
-      at += exercise.footprint(ranks);
+    for (OperationCase operation : operations) {
+      operation.prepare(image, at, rank, ranks);
+      at += operation.footprint(ranks);
     }
     return image;
   }
@@ -67,9 +70,9 @@ public record Workout(List<Exercise> exercises) implements Serializable {
   /** Enqueues all, in memory that starts at this address. */
   public void enqueue(Communicator comm, long address, long stream) {
     long at = address;
-    for (Exercise exercise : exercises) {
-      exercise.enqueue(comm, at, stream);
-      at += exercise.footprint(comm.size());
+    for (OperationCase operation : operations) {
+      operation.enqueue(comm, at, stream);
+      at += operation.footprint(comm.size());
     }
   }
 
@@ -77,14 +80,14 @@ public record Workout(List<Exercise> exercises) implements Serializable {
   public void check(byte[] actual, int rank, int ranks) {
     byte[] expected = input(rank, ranks);
     int at = 0;
-    for (Exercise exercise : exercises) {
-      exercise.expect(expected, at, rank, ranks);
-      int end = at + exercise.footprint(ranks);
+    for (OperationCase operation : operations) {
+      operation.expect(expected, at, rank, ranks);
+      int end = at + operation.footprint(ranks);
       int wrong = Arrays.mismatch(actual, at, end, expected, at, end);
       if (wrong >= 0) {
         throw new AssertionError(
             "byte %d on rank %d is 0x%02x, not 0x%02x, after %s"
-                .formatted(wrong, rank, actual[at + wrong], expected[at + wrong], exercise));
+                .formatted(wrong, rank, actual[at + wrong], expected[at + wrong], operation));
       }
       at = end;
     }

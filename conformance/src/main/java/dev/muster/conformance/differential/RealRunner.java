@@ -1,8 +1,8 @@
 package dev.muster.conformance.differential;
 
-import dev.muster.conformance.differential.play.Board;
+import dev.muster.conformance.differential.play.Mailbox;
 import dev.muster.conformance.differential.play.Move;
-import dev.muster.conformance.differential.play.Player;
+import dev.muster.conformance.differential.play.MoveRunner;
 import dev.muster.conformance.differential.play.Sequence;
 import dev.muster.harness.worker.WorkerJvm;
 import dev.muster.sim.machine.Machine;
@@ -22,7 +22,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;
 
 /** Plays sequences in two real processes, which serve until one dies or cannot clean up. */
-final class RealTable implements AutoCloseable {
+final class RealRunner implements AutoCloseable {
   private static final Duration PATIENCE = Duration.ofSeconds(30);
 
   /** Named at random, since it also names abstract sockets. */
@@ -34,9 +34,9 @@ final class RealTable implements AutoCloseable {
   /** Started ahead, to take the place of the next to die. */
   private WorkerJvm spare;
 
-  private Board board;
+  private Mailbox mailbox;
 
-  RealTable(Machine machine) {
+  RealRunner(Machine machine) {
     try {
       directory = Files.createTempDirectory(Path.of("/dev/shm"), "differential-");
     } catch (IOException e) {
@@ -44,9 +44,9 @@ final class RealTable implements AutoCloseable {
     }
     // For Ctrl-C. The last to be registered is deleted first.
     directory.toFile().deleteOnExit();
-    Board.FILE_NAMES.forEach(name -> directory.resolve(name).toFile().deleteOnExit());
-    busIds = SimulatedTable.busIds(machine);
-    board = Board.empty(directory.toString(), busIds);
+    Mailbox.FILE_NAMES.forEach(name -> directory.resolve(name).toFile().deleteOnExit());
+    busIds = SimulatedRunner.busIds(machine);
+    mailbox = Mailbox.empty(directory.toString(), busIds);
     workers.add(startWorker());
     workers.add(startWorker());
     spare = startWorker();
@@ -56,7 +56,7 @@ final class RealTable implements AutoCloseable {
     if (sequence.theme().needsNewProcess()) {
       replace(0);
     }
-    board = Board.empty(directory.toString(), busIds);
+    mailbox = Mailbox.empty(directory.toString(), busIds);
     List<Move> moves = sequence.moves();
     List<String> answers = new ArrayList<>();
     Set<Integer> begun = new HashSet<>();
@@ -65,7 +65,7 @@ final class RealTable implements AutoCloseable {
       answers.addAll(playRun(run, begun.add(run.getFirst().process())));
     }
     for (int i = moves.size() - sequence.theme().processes(); i < moves.size(); i++) {
-      if (!answers.get(i).equals(Player.OK)
+      if (!answers.get(i).equals(MoveRunner.OK)
           || (i == moves.size() - 1 && sequence.theme().endsProcess())) {
         replace(moves.get(i).process());
         emptyDirectory();
@@ -88,14 +88,15 @@ final class RealTable implements AutoCloseable {
   private List<String> playRun(List<Move> run, boolean first) throws InterruptedException {
     int process = run.getFirst().process();
     WorkerJvm worker = workers.get(process);
-    String fate = Player.DEAD;
+    String fate = MoveRunner.DEAD;
     if (!run.getFirst().action().equals(Move.KILL)) {
-      worker.send(TableWorker.JSON.toJson(new TableWorker.Request(first, run, board)));
+      worker.send(SequenceWorker.JSON.toJson(new SequenceWorker.Request(first, run, mailbox)));
       try {
         Optional<String> text = worker.receive(PATIENCE);
         if (text.isPresent()) {
-          TableWorker.Reply reply = TableWorker.JSON.fromJson(text.get(), TableWorker.Reply.class);
-          board = reply.board();
+          SequenceWorker.Reply reply =
+              SequenceWorker.JSON.fromJson(text.get(), SequenceWorker.Reply.class);
+          mailbox = reply.mailbox();
           return reply.answers();
         }
       } catch (TimeoutException e) {
@@ -103,7 +104,7 @@ final class RealTable implements AutoCloseable {
       }
     }
     worker.close();
-    board.bury(process);
+    mailbox.bury(process);
     return Collections.nCopies(run.size(), fate);
   }
 
@@ -114,7 +115,7 @@ final class RealTable implements AutoCloseable {
 
   private static WorkerJvm startWorker() {
     return WorkerJvm.start(
-        TableWorker.class,
+        SequenceWorker.class,
         Map.of(),
         List.of("-XX:TieredStopAtLevel=1", "-XX:-CreateCoredumpOnCrash", "-XX:+ErrorFileToStderr"));
   }

@@ -5,9 +5,9 @@ import dev.muster.core.Backends;
 import dev.muster.platform.Platform;
 
 /** Makes the backend that the rules are held against. */
-public interface Subject {
+public interface BackendFactory {
   /** The protocol as it ships. */
-  Subject MUSTER =
+  BackendFactory MUSTER =
       (platform, onGpus) -> onGpus ? Backends.onGpus(platform) : Backends.onCpus(platform);
 
   /** A process's backend. */

@@ -12,7 +12,7 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /** What a move works with: its process's platform and holdings, dice, and the answer so far. */
-final class Hand {
+final class MoveEnvironment {
   /** Ends a move that has nothing to work on, or whose outcome would be undefined. */
   static final class Pass extends RuntimeException {
     private static final long serialVersionUID = 1;
@@ -26,18 +26,18 @@ final class Hand {
   final Platform platform;
   final Holdings held;
   final Fixtures fixtures;
-  final Board board;
+  final Mailbox mailbox;
 
   // Its algorithm is specified, so a recording means the same on every JDK.
   private final Random dice;
   private final List<String> answer = new ArrayList<>();
 
-  Hand(Move move, Holdings held, Fixtures fixtures, Board board) {
+  MoveEnvironment(Move move, Holdings held, Fixtures fixtures, Mailbox mailbox) {
     this.process = move.process();
     this.platform = fixtures.platform;
     this.held = held;
     this.fixtures = fixtures;
-    this.board = board;
+    this.mailbox = mailbox;
     this.dice = new Random(move.salt());
   }
 
@@ -59,7 +59,7 @@ final class Hand {
   }
 
   /** One of the things that pass a test, after making one if there is none. */
-  <T> Optional<T> pickOrMake(List<T> things, Predicate<T> test, Consumer<Hand> maker) {
+  <T> Optional<T> pickOrMake(List<T> things, Predicate<T> test, Consumer<MoveEnvironment> maker) {
     if (things.stream().noneMatch(test)) {
       attempt(() -> maker.accept(this));
     }
@@ -109,6 +109,6 @@ final class Hand {
   }
 
   String answer() {
-    return answer.isEmpty() ? Player.OK : String.join(" ", answer);
+    return answer.isEmpty() ? MoveRunner.OK : String.join(" ", answer);
   }
 }

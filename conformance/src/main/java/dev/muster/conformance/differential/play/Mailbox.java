@@ -14,7 +14,7 @@ import java.util.TreeSet;
  * @param opened an offer for each time that the other process has it open
  * @param written the memory whose first word has been written, and so is not garbage
  */
-public record Board(
+public record Mailbox(
     String directory,
     List<String> busIds,
     List<Offer> offers,
@@ -27,9 +27,9 @@ public record Board(
   /** An allocation, with its IPC handle. */
   public record Offer(int owner, String content, String handle, long bytes) {}
 
-  /** The board at the start of a sequence. */
-  public static Board empty(String directory, List<String> busIds) {
-    return new Board(directory, busIds, new ArrayList<>(), new ArrayList<>(), new TreeSet<>());
+  /** The mailbox at the start of a sequence. */
+  public static Mailbox empty(String directory, List<String> busIds) {
+    return new Mailbox(directory, busIds, new ArrayList<>(), new ArrayList<>(), new TreeSet<>());
   }
 
   /** Notes that a process has died, and so has nothing open. */

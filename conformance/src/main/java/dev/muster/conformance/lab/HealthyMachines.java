@@ -7,8 +7,8 @@ import dev.muster.sim.machine.Machine;
 import java.util.List;
 
 /** The healthy machines that generated jobs are simulated on. */
-final class Fleet {
-  private Fleet() {}
+final class HealthyMachines {
+  private HealthyMachines() {}
 
   /** Simplest first, which is where a counterexample shrinks to. */
   static List<Machine> machines() {

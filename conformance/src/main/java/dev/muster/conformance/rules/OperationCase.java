@@ -15,7 +15,7 @@ import java.util.function.IntToLongFunction;
  * @param skew how many elements its operands lie past an aligned address
  * @param factor where a pre-multiplied sum has its factor
  */
-public record Exercise(
+public record OperationCase(
     Operation operation,
     DataType type,
     ReduceOp op,

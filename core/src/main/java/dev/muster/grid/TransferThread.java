@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A thread that makes a halo's sends and receives, since those hold up whoever drives the network.
  */
-final class Porter {
+final class TransferThread {
   private static final String STEP = "exchanging faces";
   private static final long GRACE_NANOS = 1_000_000_000;
 
@@ -33,7 +33,7 @@ final class Porter {
   private @Nullable MusterException thrown;
   private boolean dismissed;
 
-  Porter(Communicator comm, Tasks tasks) {
+  TransferThread(Communicator comm, Tasks tasks) {
     this.comm = comm;
     this.tasks = tasks;
     this.guard = new Guard(tasks);

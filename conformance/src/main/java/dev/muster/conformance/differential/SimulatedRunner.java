@@ -1,9 +1,9 @@
 package dev.muster.conformance.differential;
 
-import dev.muster.conformance.differential.play.Board;
 import dev.muster.conformance.differential.play.Fixtures;
+import dev.muster.conformance.differential.play.Mailbox;
 import dev.muster.conformance.differential.play.Move;
-import dev.muster.conformance.differential.play.Player;
+import dev.muster.conformance.differential.play.MoveRunner;
 import dev.muster.conformance.differential.play.PluginMoves;
 import dev.muster.conformance.differential.play.Sequence;
 import dev.muster.platform.Platform;
@@ -21,13 +21,13 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Plays each sequence in a simulation of its own, where move n has the nth minute to itself. */
-final class SimulatedTable {
+final class SimulatedRunner {
   private static final Duration TURN = Duration.ofMinutes(1);
 
   private final Simulation.Builder simulations;
   private final List<String> busIds;
 
-  SimulatedTable(Machine machine) {
+  SimulatedRunner(Machine machine) {
     this.busIds = busIds(machine);
     this.simulations =
         Simulation.on(withoutMadeUpSymbol(machine))
@@ -56,13 +56,13 @@ final class SimulatedTable {
   List<String> play(Sequence sequence, @Nullable Transcript transcript) {
     Simulation simulation = simulations.build();
     List<Move> moves = sequence.moves();
-    List<String> answers = new ArrayList<>(Collections.nCopies(moves.size(), Player.DEAD));
-    Board board = Board.empty("/dev/shm", busIds);
+    List<String> answers = new ArrayList<>(Collections.nCopies(moves.size(), MoveRunner.DEAD));
+    Mailbox mailbox = Mailbox.empty("/dev/shm", busIds);
     for (int index = 0; index < sequence.theme().processes(); index++) {
       SimulatedProcess process = simulation.newProcess();
       Platform platform = process.platform();
       Fixtures fixtures = new Fixtures(transcript == null ? platform : transcript.watch(platform));
-      process.start("player", () -> playPart(process, fixtures, moves, board, answers));
+      process.start("player", () -> playPart(process, fixtures, moves, mailbox, answers));
     }
     for (int i = 0; i < moves.size(); i++) {
       Move move = moves.get(i);
@@ -70,7 +70,7 @@ final class SimulatedTable {
         simulation.after(TURN.multipliedBy(i), () -> transcript.begin(move));
       }
       if (move.isFatal()) {
-        simulation.after(startOf(i), () -> board.bury(move.process()));
+        simulation.after(startOf(i), () -> mailbox.bury(move.process()));
       }
     }
     addProblems(simulation.run(), sequence, answers);
@@ -81,11 +81,11 @@ final class SimulatedTable {
       SimulatedProcess process,
       Fixtures fixtures,
       List<Move> moves,
-      Board board,
+      Mailbox mailbox,
       List<String> answers)
       throws InterruptedException {
     Tasks tasks = process.platform().tasks();
-    Player player = new Player(fixtures);
+    MoveRunner runner = new MoveRunner(fixtures);
     for (int i = 0; i < moves.size(); i++) {
       Move move = moves.get(i);
       if (move.process() == process.index()) {
@@ -93,7 +93,7 @@ final class SimulatedTable {
         if (move.action().equals(Move.KILL)) {
           process.kill();
         }
-        answers.set(i, player.play(move, board));
+        answers.set(i, runner.play(move, mailbox));
       }
     }
     fixtures.close();

@@ -8,4 +8,4 @@ import java.util.List;
  *
  * @param answers those of the ranks that gave one, in the order of ranks
  */
-public record Played<T>(Run run, List<T> answers) {}
+public record JobResult<T>(Run run, List<T> answers) {}
