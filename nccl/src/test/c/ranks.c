@@ -122,6 +122,18 @@ static void early_exit(int rank, int ranks) {
   OK(ncclCommAbort(self.comm));
 }
 
+/* A rank with nothing unfinished can be finalized, whatever became of its peers. */
+static void late_death(int rank, int ranks) {
+  struct rank self = join(rank, ranks);
+  meet();
+  if (rank == 1) raise(SIGKILL);
+  ncclResult_t state = ncclSuccess;
+  for (; state == ncclSuccess; usleep(1000)) OK(ncclCommGetAsyncError(self.comm, &state));
+  OK(ncclCommFinalize(self.comm));
+  OK(settle(self.comm, ncclInProgress));
+  OK(ncclCommDestroy(self.comm));
+}
+
 /* Destroying waits for enqueued work, however late the peer is. */
 static void slow_peer(int rank, int ranks) {
   struct rank self = join(rank, ranks);
@@ -157,6 +169,8 @@ static void tangled_group(int rank, int ranks) {
   OK(ncclMemAlloc((void **)&in, sizeof values));
   values[COUNT - 1] = 10 + rank;
   put(out, values, sizeof values, sending);
+  /* So that a stream which does not wait for the transfers is found out. */
+  if (rank == 1) usleep(500000);
   OK(ncclGroupStart());
   OK(ncclSend(out, COUNT, ncclInt32, 1 - rank, self.comm, sending));
   OK(add(self, 1));
@@ -269,6 +283,6 @@ static void refusals(int rank, int ranks) {
 
 int main(int count, char **arguments) {
   CASE(one_thread, 1); CASE(killed, 3); CASE(early_exit, 2); CASE(slow_peer, 2); CASE(no_host_wait, 2);
-  CASE(tangled_group, 2); CASE(mismatch, 2); CASE(absent_peer, 1); CASE(many_ids, 2); CASE(own_ids, 2); CASE(refusals, 1);
+  CASE(tangled_group, 2); CASE(mismatch, 2); CASE(absent_peer, 1); CASE(late_death, 2); CASE(many_ids, 2); CASE(own_ids, 2); CASE(refusals, 1);
   return 2;
 }

@@ -1,7 +1,6 @@
 package dev.muster.nccl;
 
 import dev.muster.Communicator;
-import dev.muster.DataType;
 import dev.muster.Transfer;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -42,25 +41,21 @@ final class Batch {
   /** In NCCL all transfers of a group advance together, whatever their places and streams. */
   void enqueue(Communicator rank) {
     collectives.forEach(collective -> collective.accept(rank));
-    if (!transfers.isEmpty()) {
-      joinStreams(rank);
-      transfers.forEach(transfer -> rank.exchange(List.of(transfer), transferStreams.getFirst()));
-      joinStreams(rank);
-    }
+    transfers.forEach(transfer -> rank.exchange(List.of(transfer), transferStreams.getFirst()));
   }
 
   Optional<Job> job() {
     return waiting.isEmpty() ? Optional.empty() : Optional.of(new Job(waiting, awaited));
   }
 
-  /** A rank's operations run one after another, so an empty one orders its stream with the rest. */
-  private void joinStreams(Communicator rank) {
-    for (long stream : transferStreams) {
-      if (stream != transferStreams.getFirst()) {
-        Transfer nothing = Transfer.send(0, 0, DataType.UINT8, rank.rank());
-        rank.exchange(List.of(nothing, otherEnd(nothing)), stream);
-      }
-    }
+  /** Before the transfers, has their one stream wait for the others that they were given. */
+  void gatherStreams(Communicator rank, Devices devices) {
+    transferStreams.forEach(stream -> devices.order(rank, stream, transferStreams.getFirst()));
+  }
+
+  /** After them, has the others wait for it. */
+  void scatterStreams(Communicator rank, Devices devices) {
+    transferStreams.forEach(stream -> devices.order(rank, transferStreams.getFirst(), stream));
   }
 
   private static Transfer otherEnd(Transfer end) {

@@ -169,8 +169,8 @@ final class Comm {
     if (last != null && !last.isAwaited() && last.error().isPresent()) {
       return last.error();
     }
-    // A revoked communicator is at rest, by the program's own wish.
-    return joined == null || stage == Stage.REVOKED
+    // Once it is finalized or revoked it needs no peer, so their failures are not its own.
+    return joined == null || stage != Stage.OPEN
         ? Optional.empty()
         : joined.failure().map(failure -> new MusterException(failure, null));
   }

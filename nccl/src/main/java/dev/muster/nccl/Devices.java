@@ -1,5 +1,6 @@
 package dev.muster.nccl;
 
+import dev.muster.Communicator;
 import dev.muster.Options;
 import dev.muster.platform.Driver;
 import dev.muster.platform.Memory;
@@ -20,6 +21,9 @@ abstract sealed class Devices {
 
   /** Allocates on the calling thread's device. */
   abstract long allocate(long bytes);
+
+  /** Has one of a rank's streams wait for what another holds now. A CPU rank has none. */
+  void order(Communicator rank, long first, long then) {}
 
   final void free(long address) {
     Runnable release = releases.remove(address);
@@ -69,14 +73,38 @@ abstract sealed class Devices {
       }
       long context = driver.currentContext();
       long address = platform.deviceMemory().allocate(bytes);
-      return keep(address, () -> free(address, context));
+      return keep(address, () -> in(context, () -> platform.deviceMemory().free(address)));
     }
 
-    private void free(long address, long context) {
+    @Override
+    void order(Communicator rank, long first, long then) {
+      if (first == then) {
+        return;
+      }
+      int device = driver.device(rank.device().orElseThrow());
+      long context = driver.retainPrimaryContext(device);
+      try {
+        in(context, () -> order(first, then));
+      } finally {
+        driver.releasePrimaryContext(device);
+      }
+    }
+
+    private void order(long first, long then) {
+      long event = platform.events().create(false);
+      try {
+        platform.events().record(event, first);
+        platform.streams().waitEvent(then, event);
+      } finally {
+        platform.events().destroy(event);
+      }
+    }
+
+    private void in(long context, Runnable work) {
       long callers = driver.currentContext();
       driver.setCurrentContext(context);
       try {
-        platform.deviceMemory().free(address);
+        work.run();
       } finally {
         driver.setCurrentContext(callers);
       }

@@ -128,11 +128,11 @@ final class Group {
           }
         });
     if (!working.isEmpty()) {
-      Library.get()
-          .backend()
-          .group(
-              List.copyOf(working.keySet()),
-              () -> working.forEach((rank, batch) -> batch.enqueue(rank)));
+      Library library = Library.get();
+      Runnable all = () -> working.forEach((rank, batch) -> batch.enqueue(rank));
+      working.forEach((rank, batch) -> batch.gatherStreams(rank, library.devices()));
+      library.backend().group(List.copyOf(working.keySet()), all);
+      working.forEach((rank, batch) -> batch.scatterStreams(rank, library.devices()));
     }
   }
 

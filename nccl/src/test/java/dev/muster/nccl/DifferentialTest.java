@@ -12,7 +12,7 @@ import org.junit.jupiter.params.provider.CsvSource;
  */
 class DifferentialTest {
   @ParameterizedTest
-  @CsvSource({"2, false", "4, true"})
+  @CsvSource({"1, false", "2, false", "4, true"})
   void aSequenceGivesWhatItGaveOnNccl(String ranks, String acrossTheNetwork) {
     String seen =
         new Program(Program.compiled("sequences"), ranks, ranks, "80")

@@ -26,6 +26,7 @@ class RanksTest {
         "killed",
         "early_exit",
         "tangled_group",
+        "late_death",
         "many_ids",
         "mismatch",
         "absent_peer"
