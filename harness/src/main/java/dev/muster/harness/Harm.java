@@ -1,5 +1,6 @@
 package dev.muster.harness;
 
+import dev.muster.Failure;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.Intrusion;
@@ -9,7 +10,6 @@ import dev.muster.platform.CudaError;
 import dev.muster.platform.NativeError;
 import java.time.Duration;
 import java.util.List;
-import java.util.OptionalInt;
 
 /** A fault that struck and may end the job, with the ranks that each observer may blame for it. */
 record Harm(InjectedFault injected, Run run) {
@@ -107,15 +107,9 @@ record Harm(InjectedFault injected, Run run) {
 
   /** A rank that shares a lost GPU, or has its memory open, gets the driver's error too. */
   private boolean metDriverError(int rank) {
-    return run.outcomes().stream()
-        .flatMap(outcome -> outcome.failure().stream())
-        .anyMatch(
-            failure ->
-                failure.culprit().equals(OptionalInt.of(rank))
-                    && failure
-                        .nativeCall()
-                        .filter(call -> call.source() != NativeError.Source.OS)
-                        .isPresent());
+    return run.outcomes().stream().filter(outcome -> outcome.culprit().orElse(outcome.rank()) == rank)
+  .flatMap(outcome -> outcome.failure().flatMap(Failure::nativeCall).stream())
+  .anyMatch(call -> call.source() != NativeError.Source.OS);
   }
 
   private boolean isAt(String calls) {
