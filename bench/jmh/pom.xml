@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>muster-jmh</artifactId>
-  <description>Measures the simulator. bench/simulator builds and runs it.</description>
+  <description>Measures the simulator and the cost of the history. bench/simulator builds and runs it.</description>
 
   <properties>
     <jmh.version>1.37</jmh.version>
@@ -22,6 +22,10 @@
     <dependency>
       <groupId>dev.muster</groupId>
       <artifactId>muster-harness</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-backend-cuda</artifactId>
     </dependency>
     <dependency>
       <groupId>org.openjdk.jmh</groupId>

@@ -13,8 +13,10 @@ import java.util.Map;
  * dev.muster.sim.machine.Machine#gpus}.
  *
  * @param bytes the count for each route that has carried any
+ * @param busyNanos the modelled time for which each link, and each GPU's memory, has been in use.
+ *     The keys only tell them apart
  */
-public record GpuTraffic(Map<GpuTraffic.Route, Long> bytes) {
+public record GpuTraffic(Map<GpuTraffic.Route, Long> bytes, Map<String, Double> busyNanos) {
   /** In a route, the host's memory. */
   public static final int HOST = -1;
 
@@ -28,10 +30,11 @@ public record GpuTraffic(Map<GpuTraffic.Route, Long> bytes) {
     public Route {}
   }
 
-  /** Copies the map. */
+  /** Copies the maps. */
   @Internal
   public GpuTraffic {
     bytes = Collections.unmodifiableMap(new LinkedHashMap<>(bytes));
+    busyNanos = Collections.unmodifiableMap(new LinkedHashMap<>(busyNanos));
   }
 
   /**
@@ -56,6 +59,8 @@ public record GpuTraffic(Map<GpuTraffic.Route, Long> bytes) {
     Map<Route, Long> more = new LinkedHashMap<>(bytes);
     more.replaceAll((route, count) -> count - earlier.bytes.getOrDefault(route, 0L));
     more.values().removeIf(count -> count == 0);
-    return new GpuTraffic(more);
+    Map<String, Double> longer = new LinkedHashMap<>(busyNanos);
+    longer.replaceAll((link, nanos) -> nanos - earlier.busyNanos.getOrDefault(link, 0.0));
+    return new GpuTraffic(more, longer);
   }
 }

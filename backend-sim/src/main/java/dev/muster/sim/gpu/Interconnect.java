@@ -42,6 +42,7 @@ final class Interconnect {
   private final Scheduler scheduler;
   private final Map<GpuTraffic.Route, Long> counts = new LinkedHashMap<>();
   private final Map<Link, Double> freeAt = new HashMap<>();
+  private final Map<Link, Double> busyNanos = new LinkedHashMap<>();
 
   /** For host memory, the GPU that last wrote the bytes from each offset to the next. */
   private final Map<Pages, NavigableMap<Long, Integer>> writers = new WeakHashMap<>();
@@ -53,7 +54,9 @@ final class Interconnect {
   }
 
   GpuTraffic traffic() {
-    return new GpuTraffic(counts);
+    Map<String, Double> busy = new LinkedHashMap<>();
+    busyNanos.forEach((link, nanos) -> busy.put(link.toString(), nanos));
+    return new GpuTraffic(counts, busy);
   }
 
   /** Takes bytes to a GPU's multiprocessors, or to the host, and returns when they arrive. */
@@ -129,6 +132,7 @@ final class Interconnect {
     Link link = new Link(kind, from, to);
     double end = Math.max((double) scheduler.now(), freeAt.getOrDefault(link, 0.0)) + nanos;
     freeAt.put(link, end);
+    busyNanos.merge(link, nanos, Double::sum);
     return end;
   }
 

@@ -30,6 +30,7 @@ import picocli.CommandLine.Option;
     footer = {
       "  muster bench --backend cuda --ranks 4",
       "  muster bench --backend cuda --op allGather,reduceScatter --type bfloat16 --sizes 8K,64M",
+      "  muster bench --topology dgx1-v100 --op broadcast --bytes 8M",
       "  muster bench --backend host --ranks 2 --mode processes --resident 4G"
     })
 public final class BenchCommand extends Subcommand {
@@ -55,22 +56,26 @@ public final class BenchCommand extends Subcommand {
     Job job = plan.job();
     boolean simulated = job.backend() == BackendKind.SIM;
     Optional<Long> victim = residentBytes(plan);
+    Optional<Traffic> traffic = Optional.empty();
     if (simulated) {
-      new SimulatedBench(plan, figures::add).measure(flags);
+      traffic = new SimulatedBench(plan, figures::add).measure(flags);
     } else {
       RealBench.measure(plan, victim, figures::add);
     }
-    JsonObject json =
+    Json json =
         new Json()
             .with("ok", true)
             .with("backend", job.backend().toString())
             .with("mode", job.mode().toString())
-            .with("results", figures)
-            .build();
-    String note =
-        simulated ? "\nThese are the times of simulating. They say nothing of GPUs.\n" : "";
-    return new Report(
-        true, json, console.style().bold(flags.describe(job)) + "\n\n" + table(figures) + note);
+            .with("results", figures);
+    String text = console.style().bold(flags.describe(job)) + "\n\n" + table(figures);
+    if (traffic.isPresent()) {
+      json.with("traffic", traffic.get().byRank()).with("trafficByLink", traffic.get().byLink());
+      text += "\n" + traffic.get().text() + "\nThe times are modelled: each is what the busiest link or memory needs for its bytes.\n";
+    } else if (simulated) {
+      text += "\nThese are the times of simulating. They say nothing of GPUs.\n";
+    }
+    return new Report(true, json.build(), text);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.muster.cli.bench;
 
+import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.job.Job;
 import java.time.Duration;
 import java.util.List;
@@ -25,6 +26,11 @@ record Plan(
     return job.ranks();
   }
 
+  /** Whether the times are those of the simulator's model of the links. */
+  boolean isModelled() {
+    return job.backend() == BackendKind.SIM && job.onGpus() && !overview;
+  }
+
   long largestBytes() {
     return workloads.stream().mapToLong(Workload::bytes).max().orElseThrow();
   }
@@ -36,7 +42,7 @@ record Plan(
         ranks(),
         workload.bytes(),
         micros,
-        "us",
+        isModelled() ? "modelled us" : "us",
         workload.type().toString(),
         memory.toString());
   }

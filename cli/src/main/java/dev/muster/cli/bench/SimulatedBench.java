@@ -13,11 +13,20 @@ import dev.muster.harness.probe.Detail;
 import dev.muster.platform.Tasks;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import dev.muster.harness.Scenario;
+import dev.muster.sim.GpuTraffic;
+import dev.muster.sim.Simulation;
+import org.jspecify.annotations.Nullable;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
-/** Runs the benchmark on the simulator. Its times are what simulating takes, by the real clock. */
+/**
+ * Runs the benchmark on the simulator. Its times are {@linkplain Plan#isModelled modelled}, or else
+ * what simulating takes by the real clock.
+ */
 final class SimulatedBench {
   private static final long GLANCE_NANOS = 200_000;
 
@@ -27,15 +36,19 @@ final class SimulatedBench {
       MemorySegment.ofArray(new long[Meeting.NOTICE_BYTES / Long.BYTES]);
   private final AtomicLong arrivals = new AtomicLong();
   private volatile boolean broken;
+  private volatile @Nullable Simulation simulation;
+  private volatile @Nullable Traffic traffic;
 
   SimulatedBench(Plan plan, Consumer<Figure> figures) {
     this.figures = figures;
     this.plan = plan;
   }
 
-  void measure(JobFlags flags) {
+  /** Measures, and gives the traffic of the last workload if it is modelled. */
+  Optional<Traffic> measure(JobFlags flags) {
+    Scenario scenario = Simulations.of(flags, plan.job(), this::runRank);
     Run run =
-        Simulations.of(flags, plan.job(), this::runRank)
+        (plan.isModelled() ? scenario.modelLinks(made -> simulation = made) : scenario)
             .run(new Trial(flags.seed(), List.of(), Detail.LEDGER));
     Optional<Failure> failure =
         run.outcomes().stream().map(Outcome::failure).flatMap(Optional::stream).findFirst();
@@ -45,17 +58,49 @@ final class SimulatedBench {
       throw new MusterException(
           Result.INTERNAL_ERROR, "benchmarking", run.toString(), "Try `muster run` on this job.");
     }
+    return Optional.ofNullable(traffic);
   }
 
   private void runRank(Rank rank) throws InterruptedException {
     try {
       Meeting meeting = new Polling(rank.platform().tasks());
       new RankBench(plan, rank.index(), rank.backend(), meeting)
-          .measure(Calls::time, rank.index() == 0 ? figures : _ -> {});
+          .measure(plan.isModelled() ? this::model : Calls::time, rank.index() == 0 ? figures : _ -> {});
     } catch (RuntimeException e) {
       broken = true;
       throw e;
     }
+  }
+
+  /**
+   * The microseconds that the busiest link or memory needs for one call. The simulator's own clock
+   * would not do, since it runs the blocks of all GPUs one after another.
+   */
+  private double model(Calls calls, Workload workload) {
+    calls.batch(workload, 1);
+    calls.operands().prepare(workload, calls.communicator().rank());
+    calls.meeting().meet();
+    List<GpuTraffic> before = counts();
+    calls.meeting().meet();
+    calls.batch(workload, 1);
+    List<GpuTraffic> after = counts();
+    calls.meeting().meet();
+    List<GpuTraffic> moved =
+        IntStream.range(0, after.size()).mapToObj(i -> after.get(i).since(before.get(i))).toList();
+    if (calls.communicator().rank() == 0) {
+      traffic = Traffic.of(workload, plan.job(), simulation().machine(), moved);
+    }
+    return moved.stream()
+        .flatMap(host -> host.busyNanos().values().stream())
+        .reduce(0.0, Math::max) / 1e3;
+  }
+
+  private List<GpuTraffic> counts() {
+    return IntStream.range(0, plan.job().nodes()).mapToObj(simulation()::traffic).toList();
+  }
+
+  private Simulation simulation() {
+    return Objects.requireNonNull(simulation);
   }
 
   /** Simulated processes share no lock, but they do share this heap. */
