@@ -162,12 +162,14 @@ final class StepBlock implements Interpreter.Bus {
   }
 
   @Override
-  public void copy(long to, long from, long bytes) {
+  public void copy(long[] to, int targets, long from, long bytes) {
     var buffer = MemorySegment.ofArray(new byte[(int) Math.min(COPY_BYTES, bytes)]);
     for (long done = 0; done < bytes; done += COPY_BYTES) {
       MemorySegment part = buffer.asSlice(0, Math.min(COPY_BYTES, bytes - done));
       read(from + done, part);
-      write(to + done, part);
+      for (int i = 0; i < targets; i++) {
+        write(to[i] + done, part);
+      }
     }
   }
 

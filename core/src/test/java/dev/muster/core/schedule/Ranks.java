@@ -114,8 +114,10 @@ final class Ranks implements Interpreter.Bus, Reduction.Addresses {
   }
 
   @Override
-  public void copy(long to, long from, long bytes) {
-    MemorySegment.copy(memory, from, memory, to, bytes);
+  public void copy(long[] to, int targets, long from, long bytes) {
+    for (int i = 0; i < targets; i++) {
+      MemorySegment.copy(memory, from, memory, to[i], bytes);
+    }
   }
 
   @Override

@@ -29,8 +29,10 @@ public record HostBus(Memory memory, Words words) implements Interpreter.Bus {
   }
 
   @Override
-  public void copy(long to, long from, long bytes) {
-    memory.copy(to, from, bytes);
+  public void copy(long[] to, int targets, long from, long bytes) {
+    for (int i = 0; i < targets; i++) {
+      memory.copy(to[i], from, bytes);
+    }
   }
 
   @Override

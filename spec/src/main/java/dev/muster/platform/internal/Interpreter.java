@@ -28,8 +28,8 @@ public final class Interpreter {
     /** Sets the low half of a word to 1, after all earlier accesses. */
     void ring(long doorbell);
 
-    /** Copies between ranges that are apart. */
-    void copy(long to, long from, long bytes);
+    /** Copies to the first so many of some ranges that are apart. A GPU reads the source once. */
+    void copy(long[] to, int targets, long from, long bytes);
 
     /** Runs a reduction. */
     void reduce(Reduction reduction);
@@ -323,11 +323,10 @@ public final class Interpreter {
       if (move.to().get(i) instanceof Move.Slot slot) {
         outBytes[list.portOf(slot.peer())] = bytes;
       }
-      if (move.divisor() == 0) {
-        bus.copy(reduction.to[i], reduction.from[0], bytes);
-      }
     }
-    if (move.divisor() != 0) {
+    if (move.divisor() == 0) {
+      bus.copy(reduction.to, move.to().size(), reduction.from[0], bytes);
+    } else {
       PreMulSum scale = list.scale();
       reduction.describe(loop, move, count, scale);
       bus.reduce(reduction);
