@@ -71,7 +71,10 @@ public final class BenchCommand extends Subcommand {
     String text = console.style().bold(flags.describe(job)) + "\n\n" + table(figures);
     if (traffic.isPresent()) {
       json.with("traffic", traffic.get().byRank()).with("trafficByLink", traffic.get().byLink());
-      text += "\n" + traffic.get().text() + "\nThe times are modelled: each is what the busiest link or memory needs for its bytes.\n";
+      text +=
+          "\n"
+              + traffic.get().text()
+              + "\nThe times are modelled: each is what the busiest link or memory needs for its bytes.\n";
     } else if (simulated) {
       text += "\nThese are the times of simulating. They say nothing of GPUs.\n";
     }

@@ -8,20 +8,20 @@ import dev.muster.cli.job.Simulations;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Rank;
 import dev.muster.harness.Run;
+import dev.muster.harness.Scenario;
 import dev.muster.harness.Trial;
 import dev.muster.harness.probe.Detail;
 import dev.muster.platform.Tasks;
+import dev.muster.sim.GpuTraffic;
+import dev.muster.sim.Simulation;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.IntStream;
-import dev.muster.harness.Scenario;
-import dev.muster.sim.GpuTraffic;
-import dev.muster.sim.Simulation;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs the benchmark on the simulator. Its times are {@linkplain Plan#isModelled modelled}, or else
@@ -65,7 +65,8 @@ final class SimulatedBench {
     try {
       Meeting meeting = new Polling(rank.platform().tasks());
       new RankBench(plan, rank.index(), rank.backend(), meeting)
-          .measure(plan.isModelled() ? this::model : Calls::time, rank.index() == 0 ? figures : _ -> {});
+          .measure(
+              plan.isModelled() ? this::model : Calls::time, rank.index() == 0 ? figures : _ -> {});
     } catch (RuntimeException e) {
       broken = true;
       throw e;
@@ -90,9 +91,8 @@ final class SimulatedBench {
     if (calls.communicator().rank() == 0) {
       traffic = Traffic.of(workload, plan.job(), simulation().machine(), moved);
     }
-    return moved.stream()
-        .flatMap(host -> host.busyNanos().values().stream())
-        .reduce(0.0, Math::max) / 1e3;
+    return moved.stream().flatMap(host -> host.busyNanos().values().stream()).reduce(0.0, Math::max)
+        / 1e3;
   }
 
   private List<GpuTraffic> counts() {

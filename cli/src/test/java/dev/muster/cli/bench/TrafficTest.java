@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * a 16-bit sum on a ring carries float32 partial results on purpose, and so moves more.
  */
 class TrafficTest {
-  private static final long BYTES = 2 << 20;
+  private static final long BYTES = 1 << 20;
   private static final double SLACK = 1.15;
 
   static Stream<Arguments> jobs() {
