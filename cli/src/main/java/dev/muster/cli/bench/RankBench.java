@@ -34,11 +34,15 @@ final class RankBench {
   private record Round(double upMillis, double closeMillis, double deviceMiB) {}
 
   RankBench(Plan plan, int rank, Backend backend, Meeting meeting) {
+    this(plan, rank, backend, meeting, plan.job().options(rank));
+  }
+
+  RankBench(Plan plan, int rank, Backend backend, Meeting meeting, Options options) {
     this.plan = plan;
     this.rank = rank;
     this.backend = backend;
     this.meeting = meeting;
-    this.options = plan.job().options(rank);
+    this.options = options;
   }
 
   /** Carries out the plan, with a timer that gives the microseconds of one call. */

@@ -64,7 +64,7 @@ final class SimulatedBench {
   private void runRank(Rank rank) throws InterruptedException {
     try {
       Meeting meeting = new Polling(rank.platform().tasks());
-      new RankBench(plan, rank.index(), rank.backend(), meeting)
+      new RankBench(plan, rank.index(), rank.backend(), meeting, rank.options())
           .measure(
               plan.isModelled() ? this::model : Calls::time, rank.index() == 0 ? figures : _ -> {});
     } catch (RuntimeException e) {
