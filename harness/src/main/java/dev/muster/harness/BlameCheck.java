@@ -131,7 +131,7 @@ final class BlameCheck {
       case SHARED_BACKEND ->
           (failure.culprit().isEmpty()
                   ? failure.step().equals(Failure.CLOSING)
-                  : timedOut && outcome.joined().isEmpty())
+                  : timedOut && any(harm -> harm.effect() instanceof Effect.Delay))
               && any(
                   harm ->
                       !Collections.disjoint(

@@ -14,9 +14,7 @@ public enum Excuse {
   EITHER_END,
   /** A second fault stopped the news of the first, so the rank named one that had left for it. */
   NEWS_STOPPED,
-  /**
-   * A rank was held up in opening a backend, or failed in closing it, for another that shared it.
-   */
+  /** A rank was held up by another's call on a backend that they share, or failed to close it. */
   SHARED_BACKEND,
   /** Ranks named different ranks that one fault struck together, such as those of one process. */
   STRUCK_TOGETHER,

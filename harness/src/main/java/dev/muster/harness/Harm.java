@@ -107,9 +107,10 @@ record Harm(InjectedFault injected, Run run) {
 
   /** A rank that shares a lost GPU, or has its memory open, gets the driver's error too. */
   private boolean metDriverError(int rank) {
-    return run.outcomes().stream().filter(outcome -> outcome.culprit().orElse(outcome.rank()) == rank)
-  .flatMap(outcome -> outcome.failure().flatMap(Failure::nativeCall).stream())
-  .anyMatch(call -> call.source() != NativeError.Source.OS);
+    return run.outcomes().stream()
+        .filter(outcome -> outcome.culprit().orElse(outcome.rank()) == rank)
+        .flatMap(outcome -> outcome.failure().flatMap(Failure::nativeCall).stream())
+        .anyMatch(call -> call.source() != NativeError.Source.OS);
   }
 
   private boolean isAt(String calls) {
