@@ -70,6 +70,7 @@ public final class Region {
   private final long bytes;
   private final SharedList<Use> uses = new SharedList<>();
   private volatile boolean closed;
+  private volatile boolean releasing;
 
   Region(long address, long bytes) {
     this.address = address;
@@ -109,6 +110,15 @@ public final class Region {
 
   public boolean isClosed() {
     return closed;
+  }
+
+  void beginRelease() {
+    releasing = true;
+  }
+
+  /** Whether its memory may be gone already, and its addresses given out again. */
+  public boolean isReleasing() {
+    return releasing;
   }
 
   /** Whether it is closed, and no operation can touch it any more. */

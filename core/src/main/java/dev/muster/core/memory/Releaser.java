@@ -161,6 +161,7 @@ public final class Releaser {
 
   private void release(Entry entry) {
     guard.change(() -> entries.remove(entry));
+    entry.regions.get().forEach(Region::beginRelease);
     entry.owner.unwind();
     entry.regions.get().forEach(registry::remove);
     refused.accept(entry.owner.takeRefusals());

@@ -8,6 +8,7 @@ import dev.muster.Result;
 import dev.muster.StreamOperations;
 import dev.muster.Transfer;
 import dev.muster.core.context.Context;
+import dev.muster.core.control.Waits;
 import dev.muster.core.device.Processor;
 import dev.muster.core.executor.Compiler;
 import dev.muster.core.executor.Executor;
@@ -15,11 +16,7 @@ import dev.muster.core.link.RankResources;
 import dev.muster.core.memory.Region;
 import dev.muster.core.memory.Registry;
 import dev.muster.core.schedule.Call;
-import dev.muster.core.support.Deadline;
-import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Memo;
-import dev.muster.core.support.WaitStrategy;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -35,12 +32,7 @@ final class CallChecker {
 
   private static final long MAX_BYTES = 1L << 48;
 
-  /**
-   * How long a closed region gets to leave the registry, since its addresses may be in use again.
-   */
-  private static final Duration RELEASE_TIME = Duration.ofMillis(50);
-
-  private final Context context;
+  private final Waits waits;
   private final Processor processor;
   private final Executor executor;
   private final Compiler compiler;
@@ -52,7 +44,8 @@ final class CallChecker {
   private long registryVersion;
 
   CallChecker(RankResources resources, Executor executor, Compiler compiler) {
-    this.context = resources.context();
+    Context context = resources.context();
+    this.waits = resources.waits();
     this.processor = resources.processor();
     this.executor = executor;
     this.compiler = compiler;
@@ -205,15 +198,9 @@ final class CallChecker {
 
   private Optional<Region> regionOf(long address, long bytes) {
     Optional<Region> region = registry.find(address, bytes);
-    if (region.filter(Region::isUnused).isPresent()) {
-      Deadline deadline = context.after(RELEASE_TIME);
-      var _ =
-          Interrupts.deferred(
-              () ->
-                  WaitStrategy.poll(
-                      context.platform().tasks(),
-                      () -> !registry.find(address, bytes).equals(region),
-                      deadline));
+    if (region.filter(Region::isReleasing).isPresent()) {
+      // Only once the release has ended can the driver say whose the addresses are.
+      waits.until(() -> !registry.find(address, bytes).equals(region));
       return registry.find(address, bytes);
     }
     return region;
