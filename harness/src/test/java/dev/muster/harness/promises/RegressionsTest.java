@@ -52,6 +52,15 @@ class RegressionsTest {
   }
 
   @Test
+  void aSlowReleaseDoesNotRefuseNewMemoryAtTheSameAddress() {
+    Scenario job = Scenario.of(new StandardJob(256)).layout(Layout.processes(2).onHosts(2));
+    for (int nth = 1; nth <= 100; nth++) {
+      List<Fault> fault = Fault.parseAll("1:cuCtxSetCurrent:" + nth + "=delay:1s");
+      assertThat(job.run(new Trial(1, fault, Detail.LEDGER)).breaches()).isEmpty();
+    }
+  }
+
+  @Test
   void memoryThatStaysPinnedStaysMapped() {
     Run run = JOB.ranks(1).run("0:cuMemHostUnregister=UNKNOWN");
 
