@@ -19,6 +19,7 @@ import org.bytedeco.javacpp.Pointer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -85,11 +86,25 @@ class MusterAsNcclTest {
   }
 
   @Test
-  void aSequenceOfCallsGivesWhatItGaveOnNccl() {
-    Execution run = built("sequences", "2", "2", "80").run().requireOk();
+  void aSequenceOfCallsGivesWhatItGaveOnNccl(@TempDir Path folder) {
+    // The transcript is longer than the output that an execution keeps.
+    var _ = built("sequences");
+    Path transcript = folder.resolve("transcript.txt");
+    Execution run =
+        Program.of(
+                "sh",
+                "-c",
+                "exec \"$0\" 2 2 80 >\"$1\"",
+                Programs.BUILT.resolve("sequences").toString(),
+                transcript.toString())
+            .topology("dgx-h100")
+            .timeout(Duration.ofMinutes(2))
+            .environment("MUSTER_JAVA_OPTS", "-XX:TieredStopAtLevel=1")
+            .run()
+            .requireOk();
 
-    assertThat(SOURCES.resolve("resources/recordings/nccl-2.32.3-2-ranks.txt"))
-        .hasContent(run.output());
+    assertThat(transcript)
+        .hasSameTextualContentAs(SOURCES.resolve("resources/recordings/nccl-2.32.3-2-ranks.txt"));
     assertThat(run.races()).isEmpty();
   }
 

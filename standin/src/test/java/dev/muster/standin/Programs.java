@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 public final class Programs {
   static final Path SOURCES = Path.of("src/test/programs").toAbsolutePath();
 
-  private static final Path BUILT = Path.of("target/programs").toAbsolutePath();
+  static final Path BUILT = Path.of("target/programs").toAbsolutePath();
   private static final Path CACHE =
       Path.of(
           System.getenv().getOrDefault("XDG_CACHE_HOME", System.getenv("HOME") + "/.cache"),

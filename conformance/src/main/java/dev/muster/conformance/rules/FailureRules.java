@@ -216,8 +216,7 @@ final class FailureRules {
                 case BUFFER_SIZE -> () -> rank.join(rank.options().bufferSize(4096));
                 case SAME_RANK ->
                     () -> backend.join(rank.id(), other, rank.count(), rank.options());
-                case RING_ORDER ->
-                    () -> rank.join(rank.options().ringOrder(RingOrder.FASTEST_LINKS));
+                case RING_ORDER -> () -> rank.join(rank.options().ringOrder(RingOrder.NVML_INDEX));
               };
           Failure failure =
               Expect.fails(Result.RANK_MISMATCH, rank.index() == odd ? oddJoin : rank::join);

@@ -94,8 +94,14 @@ final class InPlaceRules {
 
   private static void registeredMemoryIsUsedInPlace(Lab lab, Job job) {
     List<Seen> all = reduce(lab, job, List.of(Kind.REGISTERED), "MUSTER_ZERO_COPY", "0");
+    boolean oneGpu = job.devices().stream().distinct().count() == 1;
+    boolean mesh =
+        oneGpu
+            || reduce(lab, job, List.of(Kind.BUFFER), "MUSTER_ZERO_COPY", "0").getFirst().offered();
     for (Seen seen : all.stream().allMatch(Seen::onDevice) ? all : List.<Seen>of()) {
-      Expect.that(seen.isInPlace() && seen.offered(), "the memory to be used in place: " + seen);
+      Expect.that(
+          seen.isInPlace() && seen.offered() == mesh,
+          "the memory to be used as a buffer is: " + seen);
     }
   }
 

@@ -20,6 +20,7 @@ import dev.muster.platform.Streams;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.IntSupplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,6 +51,7 @@ public final class GpuExecutor extends Executor {
   private final IntSupplier advance = this::advance;
   private final Runnable checkContext = this::checkContext;
   private final LaunchPolicy policy;
+  private final boolean sharesContext;
   private boolean hasStrangers;
   private final @Nullable CoLocatedRanks coLocated;
 
@@ -80,10 +82,15 @@ public final class GpuExecutor extends Executor {
     super(resources, activity, controlBlock, scratch);
     this.gpu = (Gpu) resources.processor();
     this.hold = new StreamHold(context, activity);
-    this.launches =
-        new Launches(resources, activity, kernelWords(context.localRank()), hold::isHolding);
+    this.launches = new Launches(resources, activity, kernelWords(context.localRank()), hold);
     this.kernelWords = context.block().kernel(context.localRank());
     this.policy = resources.plan().launchPolicy(context.localRank());
+    this.sharesContext =
+        IntStream.range(0, context.localSize())
+            .anyMatch(
+                local ->
+                    local != context.localRank()
+                        && resources.plan().rank(local).sharesContext(resources.self()));
     this.coLocated =
         policy == LaunchPolicy.SHARED_CONTEXT
             ? new CoLocatedRanks(context, resources.plan())
@@ -115,7 +122,12 @@ public final class GpuExecutor extends Executor {
       }
       stage = met ? Stage.MEETING : spin();
     } else {
-      boolean drives = policy == LaunchPolicy.HOST_DRIVEN || (hasStrangers && capture == 0);
+      // Nobody can drive a graph. Its kernels may spin for those of other contexts, which take
+      // turns.
+      boolean drives =
+          policy == LaunchPolicy.HOST_DRIVEN
+              ? capture == 0 || sharesContext
+              : hasStrangers && capture == 0;
       stage = drives && context.size() > 1 ? drive() : spin();
     }
   }

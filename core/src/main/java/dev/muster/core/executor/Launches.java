@@ -11,7 +11,6 @@ import dev.muster.platform.Events;
 import dev.muster.platform.StepList;
 import dev.muster.platform.Streams;
 import java.util.List;
-import java.util.function.BooleanSupplier;
 
 /**
  * Enqueues a rank's kernels, one after another whatever their streams, since they share its FIFOs.
@@ -30,7 +29,7 @@ final class Launches implements LaunchGate.Launcher {
   private final Events events;
   private final Owner owner;
   private final long doneOnDevice;
-  private final BooleanSupplier isHolding;
+  private final StreamHold hold;
 
   /** Driver 580 can stall for good where threads of a context first launch graphs that wait. */
   private final boolean graphsMayWait;
@@ -46,8 +45,7 @@ final class Launches implements LaunchGate.Launcher {
   private long forkEvent;
   private long lastCapture;
 
-  Launches(
-      RankResources resources, Activity activity, long kernelWords, BooleanSupplier isHolding) {
+  Launches(RankResources resources, Activity activity, long kernelWords, StreamHold hold) {
     this.context = resources.context();
     this.activity = activity;
     this.gpu = (Gpu) resources.processor();
@@ -55,7 +53,7 @@ final class Launches implements LaunchGate.Launcher {
     this.events = context.platform().events();
     this.owner = resources.imports();
     this.doneOnDevice = kernelWords + StepList.DONE;
-    this.isHolding = isHolding;
+    this.hold = hold;
     this.graphsMayWait =
         resources.plan().launchPolicy(context.localRank()) != LaunchPolicy.SHARED_CONTEXT;
   }
@@ -67,12 +65,14 @@ final class Launches implements LaunchGate.Launcher {
 
   @Override
   public boolean isBusy() {
-    return launching || !hasEnded();
+    // Another rank may ask as this one closes, and only the hold knows if the ticket is still
+    // mapped.
+    return launching || hold.ended() < activity.issued();
   }
 
   @Override
   public boolean isHolding() {
-    return isHolding.getAsBoolean();
+    return hold.isHolding();
   }
 
   @Override
@@ -80,7 +80,6 @@ final class Launches implements LaunchGate.Launcher {
     return activity.hasCaptured();
   }
 
-  /** Any thread may ask. */
   boolean hasEnded() {
     return activity.finished(context) >= activity.issued();
   }

@@ -37,7 +37,7 @@ final class StreamHold {
   boolean isHolding() {
     return context.failure().hasFailed()
         && lastGood == Long.MAX_VALUE
-        && activity.finished(context) < activity.issued();
+        && ended() < activity.issued();
   }
 
   /** Up to this ticket kernels have ended, in whatever way. */
