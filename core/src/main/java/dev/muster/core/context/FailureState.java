@@ -121,6 +121,8 @@ public final class FailureState {
     guard.change(
         () -> {
           if (first == null) {
+            // The program may close its other communicators as soon as it sees the failure.
+            identity.family().noteFailure(asSeenHere(proposed.origin()));
             first = proposed;
             told.addAll(listeners);
             told.add(this::announce);
@@ -131,7 +133,7 @@ public final class FailureState {
 
   private void announce() {
     Failure failure = failure().orElseThrow();
-    identity.family().noteFailure(failure);
+
     Recorder.failure(identity.name(), rank, failure);
     log.warn(failure.message());
   }
