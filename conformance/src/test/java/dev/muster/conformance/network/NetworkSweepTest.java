@@ -23,6 +23,7 @@ import dev.muster.sim.ScriptedPlugin;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -53,7 +54,14 @@ class NetworkSweepTest {
 
   @Test
   void aConnectThatFailsAtALaterTryLeavesNothing() {
-    Run run = over(6, 0).cpuRanks().run("1:netConnect:2=SYSTEM_ERROR");
+    // Whether a connect needs a second try depends on the schedule.
+    List<Fault> fault = Fault.parseAll("1:netConnect:2=SYSTEM_ERROR");
+    Run run =
+        LongStream.range(0, 50)
+            .mapToObj(seed -> over(6, 0).cpuRanks().run(Trial.of(seed, fault)))
+            .filter(each -> each.missedFaults().isEmpty())
+            .findFirst()
+            .orElseThrow();
     assertThatRun(run).keptEveryPromise().blamed(1);
     assertThat(run.outcome(1).message()).contains("netConnect failed with ncclSystemError");
   }

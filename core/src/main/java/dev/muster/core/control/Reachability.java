@@ -112,7 +112,12 @@ final class Reachability {
         ownFault.isPresent()
             ? new Origin(ownFault.get(), Origin.Loss.RANK)
             : cut(context.rank(), peer, Result.REMOTE_ERROR, how);
-    breaks.putIfAbsent(peer, new Suspicion(context.after(NEWS_TIME), verdict));
+    // A rank that knows the fault to be its own speaks before either end blames the path.
+    Duration wait = ownFault.isPresent() ? NEWS_TIME.multipliedBy(3).dividedBy(4) : NEWS_TIME;
+    breaks.merge(
+        peer,
+        new Suspicion(context.after(wait), verdict),
+        (first, next) -> next.due().remainingNanos() < first.due().remainingNanos() ? next : first);
   }
 
   /** A connection that only the peer writes to was reset, which its death would not have done. */
