@@ -128,7 +128,7 @@ class ExecCommandTest {
     assertThat(sweep.json().keySet())
         .containsAll(
             muster("sweep", "--ranks", "0", "--json").json().keySet().stream()
-                .filter(key -> !key.matches("code|culprit|message|excuses"))
+                .filter(key -> !key.matches("code|culprit|message"))
                 .toList())
         .contains("crashes");
     assertThat(Files.readString(xml)).contains("failures=\"1\"", "leak.c:");
