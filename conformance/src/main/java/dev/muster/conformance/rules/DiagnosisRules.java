@@ -117,8 +117,7 @@ final class DiagnosisRules {
               Communicator column = comm.split(self % 2, self, "column " + self % 2);
               Buffer across = row.allocate(Scripts.BYTES);
               Buffer down = column.allocate(Scripts.BYTES)) {
-            // In a shared context, an operation that waits can hold up another rank's allocation.
-            comm.barrier();
+
             if (self == victim) {
               var _ = Scripts.awaitFailure(rank, column);
               var _ = Scripts.awaitFailure(rank, row);

@@ -68,11 +68,6 @@ final class CoLocatedRanks {
     this.transfers = new long[plan.size()];
   }
 
-  /** The lower ranks in this one's context. */
-  int place() {
-    return Arrays.binarySearch(members, self);
-  }
-
   void enter(Call call, long stream) {
     words.store(block.launches(self) + STREAM, stream);
     isCollective = call.kind() != Call.Kind.EXCHANGE;

@@ -20,7 +20,6 @@ import dev.muster.platform.Streams;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.IntSupplier;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,7 +51,13 @@ public final class GpuExecutor extends Executor {
   private final Runnable checkContext = this::checkContext;
   private final LaunchPolicy policy;
   private final boolean sharesContext;
-  private boolean hasStrangers;
+
+  /**
+   * Whether the context has ranks that this one cannot meet. Work that waits for a peer elsewhere
+   * could then hold up one of them, for whom that peer waits, so only graphs wait on the GPU.
+   */
+  private boolean hasUnmetRanks;
+
   private final @Nullable CoLocatedRanks coLocated;
 
   // The operation that is being enqueued.
@@ -85,12 +90,9 @@ public final class GpuExecutor extends Executor {
     this.launches = new Launches(resources, activity, kernelWords(context.localRank()), hold);
     this.kernelWords = context.block().kernel(context.localRank());
     this.policy = resources.plan().launchPolicy(context.localRank());
-    this.sharesContext =
-        IntStream.range(0, context.localSize())
-            .anyMatch(
-                local ->
-                    local != context.localRank()
-                        && resources.plan().rank(local).sharesContext(resources.self()));
+    int inContext = resources.plan().ranksInContext(context.localRank());
+    this.sharesContext = inContext > 1;
+    this.hasUnmetRanks = gpu.noteRanks(inContext) > inContext && context.size() > inContext;
     this.coLocated =
         policy == LaunchPolicy.SHARED_CONTEXT
             ? new CoLocatedRanks(context, resources.plan())
@@ -99,12 +101,9 @@ public final class GpuExecutor extends Executor {
     loop.onTick(hold::tick);
   }
 
-  /**
-   * Says that ranks of other nodes share this one's context. It cannot meet them, so only graphs
-   * spin.
-   */
+  /** Says that ranks of other nodes share this one's context. */
   public void shareContextAcrossNodes() {
-    hasStrangers = true;
+    hasUnmetRanks = true;
   }
 
   @Override
@@ -125,9 +124,7 @@ public final class GpuExecutor extends Executor {
       // Nobody can drive a graph. Its kernels may spin for those of other contexts, which take
       // turns.
       boolean drives =
-          policy == LaunchPolicy.HOST_DRIVEN
-              ? capture == 0 || sharesContext
-              : hasStrangers && capture == 0;
+          policy == LaunchPolicy.HOST_DRIVEN ? capture == 0 || sharesContext : mustDrive();
       stage = drives && context.size() > 1 ? drive() : spin();
     }
   }
@@ -139,7 +136,7 @@ public final class GpuExecutor extends Executor {
       if (verdict == CoLocatedRanks.Verdict.WAIT) {
         return coLocated.awaited();
       }
-      stage = verdict == CoLocatedRanks.Verdict.SPIN ? spin() : drive();
+      stage = verdict == CoLocatedRanks.Verdict.SPIN && !mustDrive() ? spin() : drive();
     }
     if (stage == Stage.LAUNCHING || stage == Stage.DRIVING) {
       boolean drives = stage == Stage.DRIVING;
@@ -170,6 +167,10 @@ public final class GpuExecutor extends Executor {
   @Override
   public Runnable check() {
     return checkContext;
+  }
+
+  private boolean mustDrive() {
+    return hasUnmetRanks && capture == 0;
   }
 
   private Stage spin() {

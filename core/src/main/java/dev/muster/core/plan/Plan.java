@@ -89,9 +89,14 @@ public record Plan(List<RankFacts> ranks, List<GpuWiring> wiring, Ring ring) {
     return blocks;
   }
 
+  /** How many ranks share a rank's context, itself included. */
+  public int ranksInContext(int local) {
+    return count(rank(local)::sharesContext);
+  }
+
   public LaunchPolicy launchPolicy(int local) {
     RankFacts self = rank(local);
-    int inContext = count(self::sharesContext);
+    int inContext = ranksInContext(local);
     if (self.gpu().isEmpty()) {
       return LaunchPolicy.OWN_GPU;
     } else if (inContext > self.gpu().get().spinningStreams()) {

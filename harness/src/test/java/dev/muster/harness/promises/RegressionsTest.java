@@ -3,7 +3,11 @@ package dev.muster.harness.promises;
 import static dev.muster.harness.RunAssert.assertThatRun;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.Buffer;
+import dev.muster.Communicator;
+import dev.muster.DataType;
 import dev.muster.Options;
+import dev.muster.ReduceOp;
 import dev.muster.harness.Layout;
 import dev.muster.harness.LedgerEntry;
 import dev.muster.harness.Outcome;
@@ -44,6 +48,34 @@ class RegressionsTest {
       }
     }
     assertThat(struck).isPositive();
+  }
+
+  /** Rank 1 waits for rank 2, which waits for rank 0, which shares rank 1's hardware queue. */
+  @Test
+  void anOperationThatWaitsHoldsUpNoOtherRankOfItsContext() {
+    Scenario pairs =
+        Scenario.of(
+                rank -> {
+                  int self = rank.index();
+                  try (Communicator comm = rank.join();
+                      Communicator first = comm.split(self % 2, self);
+                      Communicator second = comm.split(Math.min(self, 1), self);
+                      Buffer data = comm.allocate(64)) {
+                    rank.sleep(Duration.ofMillis(self == 0 ? 100 : 0));
+                    for (Communicator pair : List.of(first, second)) {
+                      if (pair.size() == 2) {
+                        pair.allReduce(data, data, 16, DataType.INT32, ReduceOp.SUM, pair.stream());
+                        pair.await(pair.stream());
+                      }
+                    }
+                  }
+                })
+            .topology("single-h100")
+            .layout(Layout.packed(3, 2))
+            .environment("CUDA_DEVICE_MAX_CONNECTIONS", "1");
+    for (long seed = 0; seed < 4; seed++) {
+      assertThatRun(pairs.run(new Trial(seed, List.of(), Detail.LEDGER))).keptEveryPromise();
+    }
   }
 
   @Test
