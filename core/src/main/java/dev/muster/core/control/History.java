@@ -147,9 +147,10 @@ public final class History {
   }
 
   /** The last calls, as the API gives them. */
-  public List<Operation> operations(long finishedTicket) {
+  public List<Operation> operations(long finishedTicket, int most) {
     List<Operation> operations = new ArrayList<>();
-    for (Entry entry : recent(finishedTicket)) {
+    List<Entry> recent = recent(finishedTicket);
+    for (Entry entry : recent.subList(Math.max(0, recent.size() - most), recent.size())) {
       Call call = entry.call;
       long ended = entry.endedNanos;
       operations.add(

@@ -186,8 +186,7 @@ public final class Waits implements WaitStrategy {
     if (turns != controlTurns) {
       controlTurns = turns;
       controlSince = now;
-    } else if (now - controlSince
-        > timeout.plus(JoinContext.ANSWER_TIME.multipliedBy(3)).toNanos()) {
+    } else if (now - controlSince > timeout.toNanos() + 3 * JoinContext.ANSWER_TIME.toNanos()) {
       failure.fail(Diagnosis.ofSilence(context.rank(), failure.step(), timeout));
       throw failure.exception();
     }

@@ -249,11 +249,10 @@ public final class Watchdog {
   }
 
   private Status status(Status.State state, long now) {
-    List<Operation> operations = history.operations(sample.finished());
-    List<String> lines = new ArrayList<>();
-    operations
-        .subList(Math.max(0, operations.size() - REPORTED_CALLS), operations.size())
-        .forEach(operation -> lines.add(operation.toString()));
+    List<String> lines =
+        history.operations(sample.finished(), REPORTED_CALLS).stream()
+            .map(Operation::toString)
+            .toList();
     return new Status(
         identity.name(),
         context.rank(),

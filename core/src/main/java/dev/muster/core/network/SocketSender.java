@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** Sends each message after its length, once the other end has proved itself. */
 final class SocketSender implements Network.Sender {
   /** A message of up to this size is copied behind its length, to spare a call. */
-  static final int SMALL_BYTES = 16 << 10;
+  static final int SMALL_BYTES = 8 << 10;
 
   /** A listener that is crowded by strangers may drop its peer too. */
   private static final int ATTEMPTS = 16;

@@ -155,7 +155,8 @@ final class RankCommunicator extends StreamCalls implements Communicator {
 
   @Override
   public List<Operation> recentOperations() {
-    return List.copyOf(session.activity().history().operations(executor.lastGood()));
+    return List.copyOf(
+        session.activity().history().operations(executor.lastGood(), Integer.MAX_VALUE));
   }
 
   @Override
