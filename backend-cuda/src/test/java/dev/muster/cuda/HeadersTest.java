@@ -41,7 +41,7 @@ class HeadersTest {
   private static final String LINUX_HEADERS =
       "dirent.h dlfcn.h errno.h fcntl.h limits.h link.h linux/futex.h poll.h pthread.h sched.h"
           + " sys/shm.h"
-          + " stdlib.h string.h sys/eventfd.h sys/file.h sys/mman.h sys/random.h sys/socket.h"
+          + " stdlib.h string.h sys/ioctl.h sys/eventfd.h sys/file.h sys/mman.h sys/random.h sys/socket.h"
           + " sys/stat.h sys/statvfs.h sys/syscall.h sys/un.h unistd.h"
           + " arpa/inet.h ifaddrs.h net/if.h netdb.h netinet/in.h netinet/tcp.h";
 

@@ -14,6 +14,8 @@ import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -77,6 +79,44 @@ class LinuxTest {
     failsWith(Errno.EINVAL, () -> memory.mapAnonymous(0));
     failsWith(Errno.ENOMEM, () -> memory.mapAnonymous(1L << 60));
     failsWith(Errno.EBADF, () -> memory.mapShared(-1, 100));
+  }
+
+  /** Each size is checked in another way. */
+  @ParameterizedTest
+  @ValueSource(ints = {2, 4096, 20_000, 1 << 20})
+  void aRangeIsAccessibleOnlyIfAllOfItIs(int bytes) throws Throwable {
+    long half = 2 << 20;
+    long start = memory.mapAnonymous(2 * half);
+    long middle = start + half;
+    memory.view(start, 2 * half).fill((byte) 0x55);
+    assertThat(memory.isAccessible(middle - 1, bytes, true)).isTrue();
+    assertThat(memory.view(middle - 8, 16).toArray(ValueLayout.JAVA_BYTE)).containsOnly(0x55);
+
+    protect(middle, memory.pageSize(), 1);
+    assertThat(memory.isAccessible(middle - bytes / 2, bytes, false)).isTrue();
+    assertThat(memory.isAccessible(middle - bytes, bytes, true)).isTrue();
+    assertThat(memory.isAccessible(middle - bytes + 1, bytes, true)).isFalse();
+    assertThat(memory.isAccessible(middle - bytes / 2, bytes, true)).isFalse();
+
+    protect(middle, memory.pageSize(), 0);
+    assertThat(memory.isAccessible(middle - bytes, bytes, false)).isTrue();
+    assertThat(memory.isAccessible(middle - bytes + 1, bytes, false)).isFalse();
+    assertThat(memory.isAccessible(middle - bytes / 2, bytes, false)).isFalse();
+    assertThat(memory.isAccessible(4, bytes, false)).isFalse();
+    memory.unmap(start, 2 * half);
+  }
+
+  @SuppressWarnings("restricted")
+  private static void protect(long address, long bytes, int rights) throws Throwable {
+    Linker linker = Linker.nativeLinker();
+    var shape =
+        FunctionDescriptor.of(
+            ValueLayout.JAVA_INT,
+            ValueLayout.JAVA_LONG,
+            ValueLayout.JAVA_LONG,
+            ValueLayout.JAVA_INT);
+    var mprotect = linker.downcallHandle(linker.defaultLookup().findOrThrow("mprotect"), shape);
+    assertThat((int) mprotect.invokeExact(address, bytes, rights)).isZero();
   }
 
   @Test

@@ -34,6 +34,7 @@ enum Libc {
   GETSOCKOPT,
   INET_NTOP,
   INET_PTON,
+  IOCTL,
   LISTEN,
   LSEEK,
   MADVISE,

@@ -50,6 +50,11 @@ final class LinuxAbi {
   static final int MADV_POPULATE_READ = 22;
   static final int MADV_POPULATE_WRITE = 23;
 
+  static final int FUTEX_WAKE_OP_PRIVATE = 133;
+
+  @InC("FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_LT, 0)")
+  static final int OR_ZERO = 0x22000000;
+
   static final int IPC_CREAT = 0x200;
   static final int IPC_EXCL = 0x400;
   static final int IPC_RMID = 0;

@@ -11,15 +11,9 @@ import dev.muster.cuda.ffi.AddressSpace;
 import dev.muster.cuda.ffi.Frame;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Memory;
-import dev.muster.platform.NativeError;
-import dev.muster.platform.PlatformException;
 import dev.muster.platform.internal.Reduction;
-import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
 
 /** Host memory, by {@code mmap}. */
 public final class LinuxMemory implements Memory {
@@ -68,22 +62,9 @@ public final class LinuxMemory implements Memory {
     }
   }
 
-  /** Faulting the pages in costs nothing that their first use would not. */
   @Override
   public boolean isAccessible(long address, long bytes, boolean written) {
-    try (Frame frame = Frame.open()) {
-      long page = address & -pageSize();
-      frame
-          .with(page)
-          .with(address - page + bytes)
-          .with(written ? MADV_POPULATE_WRITE : LinuxAbi.MADV_POPULATE_READ);
-      if (Libc.MADVISE.attempt(frame) == 0) {
-        return true;
-      }
-      // This is also the answer of Linux before 5.14, and for memory that a driver has mapped.
-      return frame.errno() == Errno.EINVAL.code()
-          && permits(address, address + bytes, written ? "rw" : "r");
-    }
+    return AccessCheck.allows(address, bytes, written, pageSize());
   }
 
   @Override
@@ -118,24 +99,6 @@ public final class LinuxMemory implements Memory {
   @Override
   public void populate(long address, long bytes) {
     Libc.MADVISE.run(address, bytes, MADV_POPULATE_WRITE);
-  }
-
-  /** Whether the process's mappings cover a range, and all allow these things. */
-  private static boolean permits(long start, long end, String rights) {
-    long covered = start;
-    try {
-      for (String line :
-          Files.readAllLines(Path.of("/proc/self/maps"), StandardCharsets.ISO_8859_1)) {
-        String[] fields = line.split("[- ]", 3);
-        if (Long.compareUnsigned(Long.parseUnsignedLong(fields[0], 16), covered) <= 0
-            && fields[2].startsWith(rights)) {
-          covered = Math.max(covered, Long.parseUnsignedLong(fields[1], 16));
-        }
-      }
-    } catch (IOException e) {
-      throw new PlatformException("read", NativeError.Source.OS, Errno.EACCES.code(), e.toString());
-    }
-    return covered >= end;
   }
 
   private record ArenaScope(Arena arena) implements Scope {
