@@ -243,7 +243,7 @@ struct Scheduler {
   // Runs steps until the list has ended or must yield. False if it was aborted.
   __device__ bool runTracks() {
     bool resolved = false;
-    for (u32 polls = 1, armed = 0;; polls++) {
+    for (u32 polls = 1, armed = 0, posted = steps;; polls++) {
       u32 awaited = 0;
       const u32 before = steps;
 #pragma unroll 1
@@ -256,6 +256,13 @@ struct Scheduler {
       }
       if (steps != before) {
         polls = armed = 0;
+        continue;
+      }
+      if (list().yields() && awaited != 0 && posted != steps) {
+        // It yields only once its own messages are out, as Interpreter does. That takes two turns.
+        for (int turns = 0; turns < 2; turns++) handOver({}, false, false);
+        posted = steps;
+        resolved = false;
         continue;
       }
       const bool rings = list().yields() && blockIdx.x == 0;

@@ -117,7 +117,10 @@ final class RealRunner implements AutoCloseable {
     return WorkerJvm.start(
         SequenceWorker.class,
         Map.of(),
-        List.of("-XX:TieredStopAtLevel=1", "-XX:-CreateCoredumpOnCrash", "-XX:+ErrorFileToStderr"));
+        List.of(
+            "-XX:TieredStopAtLevel=1",
+            "-XX:-CreateCoredumpOnCrash",
+            "-XX:+SuppressFatalErrorMessage"));
   }
 
   private void emptyDirectory() {
