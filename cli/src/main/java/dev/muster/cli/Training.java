@@ -1,5 +1,12 @@
 package dev.muster.cli;
 
+import dev.muster.Backend;
+import dev.muster.Buffer;
+import dev.muster.Communicator;
+import dev.muster.DataType;
+import dev.muster.Options;
+import dev.muster.ReduceOp;
+import dev.muster.UniqueId;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Style;
@@ -9,6 +16,7 @@ import dev.muster.cli.job.Mode;
 import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Settings;
 import dev.muster.cuda.CudaBackend;
+import dev.muster.cuda.HostBackend;
 import dev.muster.harness.real.RankProcess;
 import dev.muster.standin.Program;
 import java.io.IOException;
@@ -19,6 +27,9 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 
@@ -45,6 +56,8 @@ public final class Training {
           new Job(BackendKind.HOST, Mode.THREADS, 1, 2, List.of(), new Settings(), 128, Map.of());
       RankProcess.rehearse(Script.PLAIN.inRealProcesses(job));
       muster("run", "--backend", "host", "--ranks", "1");
+      reduceOften(false);
+      reduceOften(true);
       loadAllBeside(CudaBackend.class);
     }
     for (String program : args) {
@@ -54,6 +67,29 @@ public final class Training {
     loadAllBeside(Main.class);
     // The cache is written as the JVM exits.
     System.exit(0);
+  }
+
+  /** The cache keeps profiles, with which a young JVM compiles these paths at once. */
+  private static void reduceOften(boolean overSockets) {
+    Options options = Options.defaults().forceNetwork(overSockets);
+    try (Backend backend = HostBackend.open();
+        ExecutorService threads = Executors.newCachedThreadPool()) {
+      UniqueId id = backend.newId();
+      var peer =
+          CompletableFuture.runAsync(() -> reduceOften(backend.join(id, 1, 2, options)), threads);
+      reduceOften(backend.join(id, 0, 2, options));
+      peer.join();
+    }
+  }
+
+  private static void reduceOften(Communicator comm) {
+    try (comm;
+        Buffer buffer = comm.allocate(1 << 20)) {
+      for (int call = 0; call < 20_000; call++) {
+        long count = call % 100 == 0 ? buffer.size() / Float.BYTES : 32;
+        comm.allReduce(buffer, buffer, count, DataType.FLOAT32, ReduceOp.SUM, comm.stream());
+      }
+    }
   }
 
   private static void muster(String... args) {
