@@ -15,7 +15,7 @@ concurrency:
 jobs:
   without-gpu:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-java@v4

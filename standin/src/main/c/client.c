@@ -8,6 +8,7 @@
 #include <execinfo.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -23,6 +24,8 @@ static pthread_key_t thread_end;
 static int process_fd = -1;
 /* The process that made process_fd. After a fork it is the parent. */
 static pid_t owner;
+/* The simulator's pid for it, which differs in a pid namespace. */
+static long outer_pid;
 static __thread int thread_fd = -1;
 
 static long obey(const struct order *order, int descriptor);
@@ -147,11 +150,10 @@ static long obey(const struct order *order, int descriptor) {
 }
 
 static int connect_process(void) {
-  struct message message = {.kind = NOTICE_PROCESS, .words = {(long) &environ, owner}};
-  long error = 0;
+  struct message message = {.kind = NOTICE_PROCESS, .words = {(long) &environ, outer_pid}};
   int fd = wire_connect(server);
   int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
-  if (fd >= 0 && memory >= 0 && converse(fd, &message, 0, memory, &error) && !error &&
+  if (fd >= 0 && memory >= 0 && converse(fd, &message, 0, memory, &outer_pid) &&
       !start_thread(serve_process, fd)) {
     process_fd = fd;
     owner = getpid();
@@ -172,8 +174,9 @@ static int connect_thread(void) {
     wire_send(thread_fd, &message, 0, -1);
     pthread_setspecific(thread_end, &thread_fd);
   } else if (!warned++) {
-    fputs("muster: this process cannot reach a simulated machine. Start it with muster exec, in"
-          " the same network namespace, as the same user and with /proc mounted.\n", stderr);
+    fputs("muster: this process cannot reach a simulated machine. Start it with muster exec, as"
+          " the same user and with /proc mounted. It may change its network namespace only with"
+          " unshare or setns.\n", stderr);
   }
   pthread_mutex_unlock(&lock);
   return thread_fd >= 0;
@@ -190,6 +193,34 @@ long muster_call(long function, const void *words, int count, long unreachable) 
   }
   errno = saved;
   return result;
+}
+
+/*
+ * Makes a system call that may move the thread to another network namespace. An abstract name holds
+ * in only one, so the simulator is handed a socket with its name in the new one.
+ */
+static int change_namespaces(int network, long call, long first, long second) {
+  int fd = network ? wire_connect(server) : -1;
+  int result = syscall(call, first, second);
+  int saved = errno;
+  if (fd >= 0) {
+    struct sockaddr_un address;
+    socklen_t size = wire_address(server, &address);
+    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (!bind(listener, (struct sockaddr *) &address, size) && !listen(listener, SOMAXCONN)) {
+      wire_send(fd, &(struct message){.kind = NOTICE_NAMESPACE}, 0, listener);
+    }
+    close(listener);
+    close(fd);
+  }
+  errno = saved;
+  return result;
+}
+
+int unshare(int kinds) { return change_namespaces(kinds & CLONE_NEWNET, SYS_unshare, kinds, 0); }
+
+int setns(int fd, int kinds) {
+  return change_namespaces(!kinds || kinds & CLONE_NEWNET, SYS_setns, fd, kinds);
 }
 
 static void close_thread(void *unused) {

@@ -32,15 +32,21 @@ union control {
   char room[CMSG_SPACE(sizeof(int))];
 };
 
+/* Fills in an abstract address, and returns its size. */
+static inline socklen_t wire_address(const char *name, struct sockaddr_un *address) {
+  size_t length = strnlen(name, sizeof address->sun_path - 1);
+  *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+  memcpy(address->sun_path + 1, name, length);
+  return offsetof(struct sockaddr_un, sun_path) + 1 + length;
+}
+
 /* These use syscall() because, unlike libc's wrappers, it is no point of thread cancellation. */
 
 static inline int wire_connect(const char *name) {
-  struct sockaddr_un address = {.sun_family = AF_UNIX};
-  size_t length = strnlen(name, sizeof address.sun_path - 1);
-  memcpy(address.sun_path + 1, name, length);
+  struct sockaddr_un address;
+  socklen_t size = wire_address(name, &address);
   int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-  while (fd >= 0 && syscall(SYS_connect, fd, &address,
-                            offsetof(struct sockaddr_un, sun_path) + 1 + length) != 0) {
+  while (fd >= 0 && syscall(SYS_connect, fd, &address, size) != 0) {
     if (errno != EINTR) {
       syscall(SYS_close, fd);
       fd = -1;

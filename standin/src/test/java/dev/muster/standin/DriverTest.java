@@ -2,6 +2,7 @@ package dev.muster.standin;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.muster.platform.Resource;
 import dev.muster.sim.machine.Machine;
@@ -126,6 +127,22 @@ class DriverTest {
     assertThat(run.output()).containsSubsequence("0 of 3", "1 of 3", "gave 100", "2 of 3");
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"ipc", "descriptors", "killed", "forked"})
+  void aContainerHasTheSameMachine(String use) throws IOException {
+    long before = socketsAndMemory();
+    assertThat(contained(use).run().requireOk().calls()).isPositive();
+    assertThat(socketsAndMemory()).isEqualTo(before);
+  }
+
+  @Test
+  void aHangInAContainerShowsItsLine() throws IOException {
+    assertThat(contained("linger").timeout(Duration.ofSeconds(3)).run().breaches())
+        .singleElement()
+        .asString()
+        .contains(Programs.lineOf(SOURCE, "the pause"));
+  }
+
   @Test
   void aRunLeavesNoDescriptorAndNoThread() throws IOException {
     Program program = Programs.c("driver", "descriptors");
@@ -135,6 +152,15 @@ class DriverTest {
     assertThat(socketsAndMemory()).isEqualTo(before);
     assertThat(Thread.getAllStackTraces().keySet())
         .noneMatch(thread -> thread.getName().equals("muster-exec"));
+  }
+
+  private static Program contained(String use) {
+    String unshare = "unshare --user --map-root-user --net --pid --mount-proc --fork ";
+    assumeTrue(
+        Programs.run(List.of("sh", "-c", unshare + "true"), "").equals("0\n"),
+        "needs Linux namespaces");
+    String driver = Programs.c("driver").launch().command().getFirst();
+    return Program.of("sh", "-c", unshare + "\"$0\" " + use, driver).timeout(Duration.ofMinutes(2));
   }
 
   private static long socketsAndMemory() throws IOException {

@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** A process that has called a stand-in library, as Linux shows it. */
@@ -92,11 +93,9 @@ public final class ClientProcess {
     return list("fd").stream().map(Token::nameOf).toList();
   }
 
-  /** The ids of its threads. */
+  /** The ids of its threads, as it knows them in its own pid namespace. */
   public List<Long> threads() {
-    return list("task").stream()
-        .map(task -> Long.valueOf(String.valueOf(task.getFileName())))
-        .toList();
+    return list("task").stream().flatMap(task -> innerId(task).stream()).toList();
   }
 
   /** Whether it will never run again. Its peers can learn that before its sockets close. */
@@ -119,6 +118,19 @@ public final class ClientProcess {
   /** Lets go of its memory. */
   public void close() {
     memory.memory().close();
+  }
+
+  /** Empty if the thread has ended. */
+  private static Optional<Long> innerId(Path task) {
+    try {
+      // NSpid, where Linux has it, follows Pid and ends with the innermost id.
+      return Files.readAllLines(task.resolve("status"), StandardCharsets.ISO_8859_1).stream()
+          .filter(line -> line.startsWith("Pid:") || line.startsWith("NSpid:"))
+          .reduce((_, later) -> later)
+          .map(line -> Long.valueOf(line.substring(line.lastIndexOf('\t') + 1)));
+    } catch (IOException _) {
+      return Optional.empty();
+    }
   }
 
   private List<Path> list(String folder) {

@@ -22,6 +22,7 @@ import dev.muster.standin.wire.Order;
 import java.nio.LongBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -31,6 +32,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
@@ -80,15 +82,16 @@ final class Server implements AutoCloseable {
   private final Injector injector;
   private final Trace trace;
   private final BiConsumer<Channel, Message> supervisors;
-  private final Listener listener = new Listener();
-  private final Thread acceptor =
-      Thread.ofPlatform().daemon().name("muster-exec").unstarted(this::accept);
+  private final String name =
+      "muster-exec-" + Long.toHexString(ThreadLocalRandom.current().nextLong());
+  private final Map<Listener, Thread> acceptors = new HashMap<>();
   private final Ranks ranks = new Ranks();
   private final AtomicInteger serials = new AtomicInteger();
   private final Set<Handler> handlers = ConcurrentHashMap.newKeySet();
   private final Map<Integer, Connected> byPid = new ConcurrentHashMap<>();
   private final BlockingQueue<Problem.Labelled> samples = new LinkedBlockingQueue<>();
   private final List<Problem> crashes = new CopyOnWriteArrayList<>();
+  private boolean closed;
 
   /** {@code supervisors} serves a supervisor's connection, given its first message. */
   Server(
@@ -100,12 +103,12 @@ final class Server implements AutoCloseable {
     this.injector = injector;
     this.trace = trace;
     this.supervisors = supervisors;
-    acceptor.start();
+    listen(new Listener(name));
   }
 
   /** The name of its socket. */
   String name() {
-    return listener.name();
+    return name;
   }
 
   List<Problem> crashes() {
@@ -151,9 +154,7 @@ final class Server implements AutoCloseable {
   /** Call it once the program's processes have gone. */
   @Override
   public void close() {
-    listener.stop();
-    join(acceptor);
-    listener.close();
+    stopListening();
     handlers.forEach(handler -> handler.channel.hangUp());
     machine.processes().forEach(ProcessState::end);
     handlers.forEach(Server::join);
@@ -167,7 +168,26 @@ final class Server implements AutoCloseable {
     }
   }
 
-  private void accept() {
+  private synchronized void listen(Listener listener) {
+    if (closed) {
+      listener.close();
+    } else {
+      acceptors.put(
+          listener, Thread.ofPlatform().daemon().name("muster-exec").start(() -> accept(listener)));
+    }
+  }
+
+  private synchronized void stopListening() {
+    closed = true;
+    acceptors.forEach(
+        (listener, acceptor) -> {
+          listener.stop();
+          join(acceptor);
+          listener.close();
+        });
+  }
+
+  private void accept(Listener listener) {
     for (Channel channel = listener.accept(); channel != null; channel = listener.accept()) {
       var handler = new Handler(channel);
       handlers.add(handler);
@@ -183,6 +203,8 @@ final class Server implements AutoCloseable {
         return;
       } else if (first.is(Notice.SUPERVISOR)) {
         supervisors.accept(channel, first);
+      } else if (first.is(Notice.NAMESPACE)) {
+        listen(new Listener(first.descriptor()));
       } else if (first.is(Notice.PROCESS)) {
         serveProcess(channel, first);
       } else if (process != null && first.is(Notice.THREAD)) {
@@ -215,7 +237,7 @@ final class Server implements AutoCloseable {
       byPid.put(
           client.pid(),
           new Connected(process, new ConcurrentHashMap<>(), new ConcurrentHashMap<>()));
-      channel.reply(0);
+      channel.reply(client.pid());
       while (channel.receive() != null) {
         // These only say that an order was carried out.
       }

@@ -6,11 +6,13 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import dev.muster.platform.Errno;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** The socket of one simulated machine. Its name is abstract, so nothing is ever left behind. */
+/**
+ * A simulated machine's socket in one network namespace. Its name is abstract, so nothing is ever
+ * left behind.
+ */
 public final class Listener implements AutoCloseable {
   /** The variable that gives programs the socket's name. */
   public static final String VARIABLE = "MUSTER_STANDIN";
@@ -23,12 +25,17 @@ public final class Listener implements AutoCloseable {
   private static final long RETRY_NANOS = 10_000_000;
   private static final int BACKLOG = 4096;
 
-  private final String name =
-      "muster-exec-" + Long.toHexString(ThreadLocalRandom.current().nextLong());
-  private final int socket = Linux.SOCKET.call(AF_UNIX, SEQPACKET_CLOEXEC, 0);
+  private final int socket;
   private final int user = Linux.GETEUID.attempt();
 
-  public Listener() {
+  /** Takes over a socket that listens already. */
+  public Listener(int socket) {
+    this.socket = socket;
+  }
+
+  /** Listens in this process's namespace. */
+  public Listener(String name) {
+    this(Linux.SOCKET.call(AF_UNIX, SEQPACKET_CLOEXEC, 0));
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment address = arena.allocate(4L + name.length(), 2);
       address.set(JAVA_SHORT, 0, (short) AF_UNIX);
@@ -36,10 +43,6 @@ public final class Listener implements AutoCloseable {
       Linux.BIND.call(socket, address.address(), 3L + name.length());
       Linux.LISTEN.call(socket, BACKLOG);
     }
-  }
-
-  public String name() {
-    return name;
   }
 
   /** Waits for a connection from a process of this user; null after {@link #stop}. */

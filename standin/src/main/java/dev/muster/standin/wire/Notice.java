@@ -4,6 +4,7 @@ package dev.muster.standin.wire;
 public enum Notice {
   /**
    * Opens a process's connection, with /proc/self/mem: {@code &environ}, the pid it forked from.
+   * The result is its own pid, as the simulator sees it.
    */
   PROCESS,
   /** Opens a thread's connection: its id. */
@@ -18,6 +19,8 @@ public enum Notice {
   CRASH,
   /** The answer to {@link Order#SAMPLE}: the thread. It has a stack. */
   SAMPLE,
+  /** Hands over a socket that listens in another network namespace. */
+  NAMESPACE,
   /** Opens a supervisor's connection: its number. */
   SUPERVISOR,
   /** The supervisor's program could not be started: errno. */
