@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 
 /** Holds what the ranks say of a failure to the faults that struck, and to each other. */
 final class BlameCheck {
-  /** How long a rank whose join has failed stays to tell latecomers. */
+  /** How long the manual says that a failed join stays for latecomers. Core is held to it. */
   private static final Duration LINGER = Duration.ofSeconds(1);
 
   private final Run run;
@@ -118,7 +118,8 @@ final class BlameCheck {
               && (any(harm -> !harm.showsAtOnce() && harm.victims().contains(rank))
                   || (isOfJoin(failure) && delayOf(rank).compareTo(LINGER) >= 0));
       case LOCK_HELD -> timedOut && any(Harm::holdsTheLock);
-      case NAMES_TAKEN -> any(harm -> harm.effect() instanceof Effect.Intrude);
+      case NAMES_TAKEN ->
+          (timedOut || mismatch) && any(harm -> harm.effect() instanceof Effect.Intrude);
       case OTHER_NETWORK -> mismatch && any(Harm::changesNetwork);
       case EITHER_END ->
           isOfAnother(failure)

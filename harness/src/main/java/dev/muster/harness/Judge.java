@@ -4,6 +4,7 @@ import dev.muster.Failure;
 import dev.muster.Result;
 import dev.muster.harness.process.ProcessReport;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -13,7 +14,8 @@ import java.util.OptionalInt;
 final class Judge {
   private Judge() {}
 
-  static List<Breach> breaches(Run run) {
+  static Run.Verdict verdict(Run run) {
+    BlameCheck blame = new BlameCheck(run);
     List<Breach> breaches = new ArrayList<>(run.audit().breaches());
     boolean givenUp =
         breaches.stream()
@@ -34,12 +36,12 @@ final class Judge {
     if (!givenUp) {
       run.unclosed().forEach(comm -> breaches.add(new Breach(Breach.Kind.LEAK, comm)));
       run.leaks().forEach(held -> breaches.add(new Breach(Breach.Kind.LEAK, held.toString())));
-      List<Breach> ofBlame = new BlameCheck(run).breaches();
+      List<Breach> ofBlame = blame.breaches();
       breaches.addAll(
           silentBeforeJoin(run).map(advice -> withAdvice(ofBlame, advice)).orElse(ofBlame));
     }
     breaches.sort(Comparator.comparing(Breach::kind));
-    return List.copyOf(breaches);
+    return new Run.Verdict(List.copyOf(breaches), Collections.unmodifiableSet(blame.excuses()));
   }
 
   /** What to do if a join timed out on a rank whose own code had failed. */

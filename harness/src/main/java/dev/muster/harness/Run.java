@@ -10,7 +10,6 @@ import dev.muster.platform.Resource;
 import java.io.IOException;
 import java.io.Writer;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -35,6 +34,10 @@ public record Run(
     Duration timeout,
     @Internal List<ProcessReport> processes,
     @Internal Audit audit) {
+  /** What the judge makes of a run. */
+  @Internal
+  public record Verdict(List<Breach> breaches, Set<Excuse> excuses) {}
+
   /** Copies the list. */
   @Internal
   public Run {
@@ -107,12 +110,18 @@ public record Run(
 
   /** The promises that the run broke; none if all is well, even if ranks failed. */
   public List<Breach> breaches() {
-    return Judge.breaches(this);
+    return verdict().breaches();
   }
 
   /** The cases in which the judge let a rank's account pass because it could not know better. */
   public Set<Excuse> excuses() {
-    return Collections.unmodifiableSet(new BlameCheck(this).excuses());
+    return verdict().excuses();
+  }
+
+  /** {@link #breaches} and {@link #excuses} for the work of one. */
+  @Internal
+  public Verdict verdict() {
+    return Judge.verdict(this);
   }
 
   /** Writes the recorded calls as a timeline that Perfetto opens, with a lane for each rank. */

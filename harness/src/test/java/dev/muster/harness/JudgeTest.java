@@ -86,6 +86,8 @@ class JudgeTest {
         "0:mmap=kill            | KILLED RANK_MISMATCH@                           | SPLIT_STORY",
         "0:mmap=ENOMEM          | SYSTEM_ERROR@0 SYSTEM_ERROR@0                   | SPLIT_STORY",
         "0:mmap=ENOMEM          | REMOTE_ERROR@0 REMOTE_ERROR@0                   | SPLIT_STORY",
+        "0:bind=intrude:squat   | SYSTEM_ERROR@0 REMOTE_ERROR@2 REMOTE_ERROR@0    | SPLIT_STORY",
+        "0:bind=intrude:unlink  | SYSTEM_ERROR@0 SYSTEM_ERROR@1                   | SPLIT_STORY",
         "0:mmap=stall           | TIMEOUT@0 TIMEOUT@0 TIMEOUT@1                   | SPLIT_STORY",
         "0:mmap=kill 1:mmap=kill| KILLED KILLED REMOTE_ERROR@0 REMOTE_ERROR@2     | SPLIT_STORY",
         "0:mmap=reset           | REMOTE_ERROR@1 REMOTE_ERROR@2 REMOTE_ERROR@0    | SPLIT_STORY",
@@ -115,6 +117,8 @@ class JudgeTest {
       delimiter = '|',
       value = {
         "0=late:20s             | TIMEOUT@1 TIMEOUT@0                          | FOUND_OTHERS_GONE",
+        "0:bind=intrude:squat   | TIMEOUT@0 TIMEOUT@2 TIMEOUT@0                | NAMES_TAKEN",
+        "0:bind=intrude:unlink  | RANK_MISMATCH@ RANK_MISMATCH@                | NAMES_TAKEN",
         "0:mmap=reset           | REMOTE_ERROR@1 REMOTE_ERROR@1 REMOTE_ERROR@1 | EITHER_END",
         "0:mmap=kill 1:mmap=kill| KILLED KILLED REMOTE_ERROR@0 REMOTE_ERROR@1  | SEVERAL_FAULTS"
       })

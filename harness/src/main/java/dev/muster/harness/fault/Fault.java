@@ -111,16 +111,6 @@ public record Fault(int rank, String point, int nth, boolean lasting, Effect eff
     return new Fault(rank, point, nth, false, effect, own);
   }
 
-  /**
-   * The same fault, counting only the calls that the rank's code makes itself. Its point is written
-   * with {@code own.} in front.
-   *
-   * @throws IllegalArgumentException if the point is no call
-   */
-  public Fault amongOwnCalls() {
-    return new Fault(rank, point, nth, lasting, effect, true);
-  }
-
   /** The fault as {@code --fault} takes it. No shell needs it quoted. */
   @Override
   public String toString() {

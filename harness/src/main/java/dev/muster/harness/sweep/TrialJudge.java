@@ -16,10 +16,11 @@ record TrialJudge(Runner runner, Set<Breach.Kind> ignored) {
   }
 
   TrialResult judge(Run run) {
+    Run.Verdict verdict = run.verdict();
     return new TrialResult(
         run.trial(),
-        run.breaches().stream().filter(breach -> !ignored.contains(breach.kind())).toList(),
-        run.excuses());
+        verdict.breaches().stream().filter(breach -> !ignored.contains(breach.kind())).toList(),
+        verdict.excuses());
   }
 
   /** Also runs it a second time, to see that it goes the same way. */
