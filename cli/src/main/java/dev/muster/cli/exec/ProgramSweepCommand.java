@@ -4,13 +4,14 @@ import com.google.gson.JsonObject;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.JunitXml;
+import dev.muster.cli.console.Kinds;
+import dev.muster.cli.console.ProgressDisplay;
 import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.harness.Breach;
-import dev.muster.harness.sweep.Progress;
 import dev.muster.standin.ProgramSweep;
 import dev.muster.standin.ProgramSweepReport;
 import java.io.IOException;
@@ -19,12 +20,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -44,8 +41,6 @@ import picocli.CommandLine.Option;
       "  muster sweep --ranks 2 --ignoring leak --junit-xml sweep.xml -- python start.py"
     })
 public final class ProgramSweepCommand extends Subcommand {
-  private static final Duration BETWEEN_REPORTS = Duration.ofSeconds(5);
-  private static final int BAR_WIDTH = 30;
   private static final List<Breach.Kind> IGNORABLE =
       List.of(Breach.Kind.LEAK, Breach.Kind.CRASH, Breach.Kind.HANG, Breach.Kind.VIOLATION);
 
@@ -83,8 +78,6 @@ public final class ProgramSweepCommand extends Subcommand {
       description = "Also write the report as JUnit XML.")
   private @Nullable Path junitXml;
 
-  private long lastReportNanos = System.nanoTime();
-
   @Override
   public Report execute(Console console) throws IOException {
     try (Writer file = flags.openReport();
@@ -94,9 +87,9 @@ public final class ProgramSweepCommand extends Subcommand {
       sweep =
           kinds.isEmpty()
               ? sweep
-              : sweep.kinds(Set.copyOf(named(kinds, new TreeSet<>(ProgramSweep.KINDS))));
-      sweep = sweep.ignoring(named(ignoring, IGNORABLE).toArray(Breach.Kind[]::new));
-      ProgramSweepReport report = sweep.progress(progress -> show(progress, console)).run();
+              : sweep.kinds(Set.copyOf(Kinds.named(kinds, new TreeSet<>(ProgramSweep.KINDS))));
+      sweep = sweep.ignoring(Kinds.named(ignoring, IGNORABLE).toArray(Breach.Kind[]::new));
+      ProgramSweepReport report = sweep.progress(new ProgressDisplay(console)).run();
       file.write(Json.toLine(json(report)));
       xml.write(JunitXml.of(suite(report)));
       return new Report(report.isClean(), json(report), text(report, console.style()));
@@ -110,41 +103,6 @@ public final class ProgramSweepCommand extends Subcommand {
     return json(
         new ProgramSweepReport(
             0, 0, 0, 0, 0, 0, Duration.ZERO, List.of(), List.of(), List.of(), List.of()));
-  }
-
-  private static <T extends Enum<T>> List<T> named(List<String> names, Collection<T> choices) {
-    Map<String, T> known = new LinkedHashMap<>();
-    choices.forEach(choice -> known.put(spelt(choice.name()), choice));
-    return names.stream()
-        .map(
-            name ->
-                Optional.ofNullable(known.get(spelt(name)))
-                    .orElseThrow(
-                        () ->
-                            new WrongCall(
-                                "'"
-                                    + name
-                                    + "' is no such kind. Choose from "
-                                    + String.join(", ", known.keySet())
-                                    + ".")))
-        .toList();
-  }
-
-  private static String spelt(String name) {
-    return name.strip().toLowerCase(Locale.ROOT).replace('_', '-');
-  }
-
-  /** A bar that is drawn over itself on a terminal, and a line now and then in a log. */
-  private void show(Progress progress, Console console) {
-    if (console.style().coloured()) {
-      int done = (int) (BAR_WIDTH * progress.fraction());
-      String bar = "[" + "#".repeat(done) + " ".repeat(BAR_WIDTH - done) + "] " + progress;
-      console.err().print("\r\033[K" + (progress.fraction() < 1 ? bar : ""));
-      console.err().flush();
-    } else if (System.nanoTime() - lastReportNanos >= BETWEEN_REPORTS.toNanos()) {
-      lastReportNanos = System.nanoTime();
-      console.progress(progress.toString());
-    }
   }
 
   private static JsonObject json(ProgramSweepReport report) {
@@ -202,9 +160,7 @@ public final class ProgramSweepCommand extends Subcommand {
     String verdict =
         report.isClean()
             ? Stream.of("hang", "crash", "leak")
-                .filter(
-                    kind ->
-                        ignoring.stream().map(ProgramSweepCommand::spelt).noneMatch(kind::equals))
+                .filter(kind -> ignoring.stream().map(Kinds::spelt).noneMatch(kind::equals))
                 .map("no "::concat)
                 .collect(Collectors.joining(", "))
             : "%,d failed, of which %,d hung, %,d crashed and %,d leaked"

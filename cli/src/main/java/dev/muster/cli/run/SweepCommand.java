@@ -6,6 +6,8 @@ import dev.muster.MusterException;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
+import dev.muster.cli.console.Kinds;
+import dev.muster.cli.console.ProgressDisplay;
 import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Subcommand;
@@ -22,21 +24,17 @@ import dev.muster.harness.Outcome;
 import dev.muster.harness.Scenario;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
-import dev.muster.harness.fault.FaultKind;
 import dev.muster.harness.process.Runner;
 import dev.muster.harness.real.RealRunner;
 import dev.muster.harness.sweep.Finding;
-import dev.muster.harness.sweep.Progress;
 import dev.muster.harness.sweep.Sweep;
 import dev.muster.harness.sweep.SweepReport;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -60,8 +58,6 @@ public final class SweepCommand extends Subcommand {
 
   /** Survivors also wait for a new JVM, and for its context. */
   private static final Duration RESTART_TIMEOUT = Duration.ofSeconds(15);
-
-  private static final Duration BETWEEN_REPORTS = Duration.ofSeconds(5);
 
   @Mixin private JobFlags flags = new JobFlags();
   @Mixin private FaultFlags faults = new FaultFlags();
@@ -103,8 +99,6 @@ public final class SweepCommand extends Subcommand {
       description = "Runs with random schedules and faults. Default: 500 on sim, else 0.")
   private @Nullable Integer explore;
 
-  private long lastReportNanos = System.nanoTime();
-
   @Override
   public Report execute(Console console) {
     Job job = flags.resolve(console, DEFAULT_BYTES);
@@ -145,11 +139,10 @@ public final class SweepCommand extends Subcommand {
       throw new WrongCall(e.getMessage() + ".");
     }
     if (!kinds.isEmpty()) {
-      sweep =
-          sweep.kinds(kinds.stream().map(name -> kind(name, runner)).collect(Collectors.toSet()));
+      sweep = sweep.kinds(Set.copyOf(Kinds.named(kinds, runner.faultKinds())));
     }
     requireUsable(runner);
-    return sweep.progress(progress -> show(progress, console)).run();
+    return sweep.progress(new ProgressDisplay(console)).run();
   }
 
   /** A job that fails with no fault at all, for want of a device, say, has nothing to sweep. */
@@ -158,30 +151,6 @@ public final class SweepCommand extends Subcommand {
         RunSummary.cause(runner.run(Trial.of(flags.seed(), List.of()))).flatMap(Outcome::failure);
     if (failure.isPresent()) {
       throw new MusterException(failure.get(), null);
-    }
-  }
-
-  private static FaultKind kind(String name, Runner runner) {
-    Map<String, FaultKind> known = new LinkedHashMap<>();
-    for (FaultKind kind : runner.faultKinds()) {
-      known.put(kind.name().toLowerCase(Locale.ROOT).replace('_', '-'), kind);
-    }
-    FaultKind kind = known.get(name.strip().toLowerCase(Locale.ROOT).replace('_', '-'));
-    if (kind == null) {
-      throw new WrongCall(
-          "'"
-              + name
-              + "' is no kind of fault here. Choose from "
-              + String.join(", ", known.keySet())
-              + ".");
-    }
-    return kind;
-  }
-
-  private void show(Progress progress, Console console) {
-    if (System.nanoTime() - lastReportNanos >= BETWEEN_REPORTS.toNanos()) {
-      lastReportNanos = System.nanoTime();
-      console.progress(progress.toString());
     }
   }
 
