@@ -6,6 +6,7 @@ import dev.muster.platform.Network;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.ProcessSetup;
 import dev.muster.sim.plugin.SimPlugins;
+import dev.muster.sim.process.ReportLog;
 import dev.muster.sim.sched.FreeScheduler;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.sched.SeededScheduler;
@@ -308,6 +309,7 @@ public final class Simulation {
     private Duration watchdog = Duration.ofSeconds(30);
     private boolean freeRunning;
     private boolean modelLinks;
+    private boolean stacks = true;
 
     private Builder(Machine machine) {
       this.machine = Objects.requireNonNull(machine);
@@ -403,6 +405,13 @@ public final class Simulation {
       return this;
     }
 
+    /** With false, violations are found as ever but have no stacks, which makes a run faster. */
+    @Internal
+    public Builder stacks(boolean stacks) {
+      this.stacks = stacks;
+      return this;
+    }
+
     /** A simulation with no processes yet. */
     public Simulation build() {
       long nanos = Math.min(TimeUnit.NANOSECONDS.convert(timeLimit), Scheduler.NEVER / 2);
@@ -420,7 +429,14 @@ public final class Simulation {
       Function<String, @Nullable KernelStandIn> kernels =
           entry -> named.containsKey(entry) ? named.get(entry) : others.apply(entry);
       return new Simulation(
-          new World(machine, scheduler, kernels, installed, directories, modelLinks));
+          new World(
+              machine,
+              scheduler,
+              new ReportLog(stacks),
+              kernels,
+              installed,
+              directories,
+              modelLinks));
     }
 
     private static Duration positive(String what, Duration time) {

@@ -26,7 +26,7 @@ final class World {
 
   final Machine machine;
   final Scheduler scheduler;
-  final ReportLog journal = new ReportLog();
+  final ReportLog journal;
   final Function<String, @Nullable KernelStandIn> standIns;
   final SimPlugins.Installed plugins;
   final Internet internet;
@@ -40,6 +40,7 @@ final class World {
   World(
       Machine machine,
       Scheduler scheduler,
+      ReportLog journal,
       Function<String, @Nullable KernelStandIn> standIns,
       SimPlugins.Installed plugins,
       List<String> directories,
@@ -47,6 +48,7 @@ final class World {
     this.modelLinks = modelLinks;
     this.machine = machine;
     this.scheduler = scheduler;
+    this.journal = journal;
     this.plugins = plugins;
     this.internet = new Internet(machine, scheduler);
     this.fabric = new Fabric(machine, internet);

@@ -5,6 +5,7 @@ import dev.muster.Options;
 import dev.muster.UniqueId;
 import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
+import dev.muster.harness.probe.Detail;
 import dev.muster.harness.probe.ProcessControl;
 import dev.muster.harness.process.Assignment;
 import dev.muster.harness.process.ProcessRanks;
@@ -67,6 +68,8 @@ final class SimulatedJob {
             .timeLimit(settings.timeLimit.orElseGet(() -> timeLimit(timeout, trial)))
             .watchdog(settings.watchdog)
             .freeRunning(settings.freeRunning)
+            // A run that a seed repeats can be made again for its stacks.
+            .stacks(settings.freeRunning || trial.detail() != Detail.LEDGER)
             .modelLinks(settings.linkObserver.isPresent());
     settings.kernels.forEach(builder::kernel);
     settings.networks.forEach(builder::network);

@@ -10,6 +10,7 @@ import dev.muster.ReduceOp;
 import dev.muster.harness.fault.Fault;
 import dev.muster.harness.fault.FaultKind;
 import dev.muster.harness.jobs.StandardJob;
+import dev.muster.harness.probe.Detail;
 import dev.muster.harness.sweep.Sweep;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.DeviceMemory;
@@ -97,6 +98,18 @@ class OwnCodeTest {
       assertThat(found).contains("DATA_RACE", other, "allReduce(");
       assertThat(found.split("OwnCodeTest.inContext", -1)).hasSize(3);
     }
+  }
+
+  @Test
+  void aSweepsRunsFindARaceWithoutStacksAndItsReportHasThem() {
+    Scenario racing = reducing(false, true);
+    assertThat(racing.run(new Trial(0, List.of(), Detail.LEDGER)).breaches().getFirst())
+        .asString()
+        .contains("DATA_RACE", "kernel produce")
+        .doesNotContain("OwnCodeTest");
+    assertThat(Sweep.of(racing).run().findings().getFirst())
+        .asString()
+        .contains("DATA_RACE", "OwnCodeTest.inContext");
   }
 
   @Test

@@ -26,18 +26,25 @@ public final class PlatformException extends RuntimeException {
   @Internal
   public PlatformException(
       String call, NativeError.Source source, int code, String detail, String remedy) {
-    super(
-        call
-            + " failed with "
-            + NativeError.of(source, code).map(NativeError::symbol).orElse(source + " error")
-            + " ("
-            + code
-            + ")"
-            + (detail.isEmpty() ? "" : ": " + detail));
+    super(message(call, source, code, detail));
     this.call = call;
     this.source = source;
     this.code = code;
     this.remedy = remedy;
+  }
+
+  private PlatformException(NativeError error, String call) {
+    super(message(call, error.source(), error.code(), ""), null, true, false);
+    this.call = call;
+    this.source = error.source();
+    this.code = error.code();
+    this.remedy = "";
+  }
+
+  /** A failure that costs little to make, for a simulated run whose stacks nobody will see. */
+  @Internal
+  public static PlatformException withoutStack(String call, NativeError error) {
+    return new PlatformException(error, call);
   }
 
   /** The native function's name. */
@@ -64,5 +71,15 @@ public final class PlatformException extends RuntimeException {
   /** Whether the call failed with this error. */
   public boolean is(NativeError error) {
     return error.source() == source && error.code() == code;
+  }
+
+  private static String message(String call, NativeError.Source source, int code, String detail) {
+    return call
+        + " failed with "
+        + NativeError.of(source, code).map(NativeError::symbol).orElse(source + " error")
+        + " ("
+        + code
+        + ")"
+        + (detail.isEmpty() ? "" : ": " + detail);
   }
 }

@@ -3,7 +3,6 @@ package dev.muster.sim.gpu;
 import dev.muster.platform.CudaError;
 import dev.muster.platform.PlatformException;
 import dev.muster.platform.Streams;
-import dev.muster.sim.process.CallSite;
 import dev.muster.sim.sched.SimThread;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -23,12 +22,13 @@ final class Capture {
     final SimStream stream;
     final Function<SimStream, Work> work;
     final List<Node> after;
-    final Throwable site = CallSite.here();
+    final Throwable site;
 
     private Node(SimStream stream, Function<SimStream, Work> work, List<Node> after) {
       this.stream = stream;
       this.work = work;
       this.after = after;
+      this.site = stream.context.driverState.client.callSite();
     }
   }
 

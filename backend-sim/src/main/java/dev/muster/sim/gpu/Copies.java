@@ -6,7 +6,6 @@ import dev.muster.sim.memory.AddressSpace;
 import dev.muster.sim.memory.BadAccess;
 import dev.muster.sim.memory.Mapping;
 import dev.muster.sim.os.HostMapping;
-import dev.muster.sim.process.CallSite;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.race.AccessHistory;
 import dev.muster.sim.race.Timeline;
@@ -167,7 +166,7 @@ final class Copies {
     } catch (BadAccess e) {
       // The driver takes an address that it does not know for pageable memory, and touches it.
       if (by == DeviceBus.By.ANY_COPY && address != 0 && driverState.space.find(address) == null) {
-        client.report(e, client.where(), CallSite.here());
+        client.report(e, client.where(), client.callSite());
       }
       throw driverState.refuse(e);
     }

@@ -9,7 +9,7 @@ abstract sealed class DeviceMapping extends Mapping
   final long bufferId;
 
   DeviceMapping(DriverState driverState, long address, PhysicalMemory block) {
-    super(address, block.size(), block);
+    super(driverState.client, address, block.size(), block);
     this.block = block;
     this.bufferId = driverState.newHandle();
   }

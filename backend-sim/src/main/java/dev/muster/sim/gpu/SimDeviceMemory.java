@@ -14,7 +14,6 @@ import dev.muster.sim.memory.Pages;
 import dev.muster.sim.os.DescriptorTable;
 import dev.muster.sim.os.HostMapping;
 import dev.muster.sim.process.Account;
-import dev.muster.sim.process.CallSite;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.sched.Scheduler;
 import dev.muster.sim.verbs.DmaBuf;
@@ -290,7 +289,7 @@ final class SimDeviceMemory implements DeviceMemory {
       client.report(
           Violation.Kind.FREED_MEMORY,
           client.where() + " opened memory that " + exporter.client.name() + " has freed",
-          new BadAccess(Violation.Kind.FREED_MEMORY, "").in(source).stacks(CallSite.here()));
+          new BadAccess(Violation.Kind.FREED_MEMORY, "").in(source).stacks(client.callSite()));
     }
     client.require(exporter.space.find(source.address()) == source, CudaError.INVALID_HANDLE);
     String namespace = driverState.view.container().ipcNamespace();

@@ -4,7 +4,6 @@ import dev.muster.platform.CudaError;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Streams;
 import dev.muster.sim.process.Account;
-import dev.muster.sim.process.CallSite;
 import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -61,7 +60,7 @@ final class SimStream implements Owned {
 
   /** Enqueues work that a graph cannot hold. */
   Work enqueue(Work work) {
-    context.queues.enqueue(work, CallSite.here());
+    context.queues.enqueue(work, context.driverState.client.callSite());
     return work;
   }
 

@@ -1,18 +1,21 @@
 package dev.muster.sim.memory;
 
-import dev.muster.sim.process.CallSite;
+import dev.muster.sim.process.Client;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Pages at an address of one process. Subclasses say who may reach them. */
 public abstract class Mapping {
+  private final Client client;
   private final long address;
   private final long bytes;
   private final Pages pages;
-  private final Throwable allocated = CallSite.here("allocated");
+  private final Throwable allocated;
   private @Nullable Throwable freed;
 
-  protected Mapping(long address, long bytes, Pages pages) {
+  protected Mapping(Client client, long address, long bytes, Pages pages) {
+    this.client = client;
+    this.allocated = client.callSite("allocated");
     this.address = address;
     this.bytes = bytes;
     this.pages = pages;
@@ -36,7 +39,7 @@ public abstract class Mapping {
 
   /** Notes that the call in progress frees it, unless an earlier call has. */
   public final void markFreed() {
-    freed = freed == null ? CallSite.here("freed") : freed;
+    freed = freed == null ? client.callSite("freed") : freed;
   }
 
   /** Whether a call has freed it, which may not have taken effect yet. */

@@ -3,6 +3,7 @@ package dev.muster.sim.os;
 import dev.muster.sim.memory.Mapping;
 import dev.muster.sim.memory.Pages;
 import dev.muster.sim.process.Account;
+import dev.muster.sim.process.Client;
 import org.jspecify.annotations.Nullable;
 
 /** What {@code mmap} made, or all of a real process's own memory. */
@@ -12,12 +13,13 @@ public final class HostMapping extends Mapping {
   private int pins;
 
   HostMapping(
+      Client client,
       long address,
       long bytes,
       Pages pages,
       @Nullable OpenFile file,
       Account.@Nullable Entry entry) {
-    super(address, bytes, pages);
+    super(client, address, bytes, pages);
     this.file = file;
     this.entry = entry;
   }

@@ -15,7 +15,6 @@ import dev.muster.sim.memory.Place;
 import dev.muster.sim.memory.RealBytes;
 import dev.muster.sim.memory.Staged;
 import dev.muster.sim.process.Account;
-import dev.muster.sim.process.CallSite;
 import dev.muster.sim.process.Client;
 import dev.muster.sim.race.AccessHistory;
 import dev.muster.sim.sched.Scheduler;
@@ -54,7 +53,7 @@ final class SimMemory implements Memory, Words {
   private void mapReal(RealProcess real, long start, long end) {
     var pages = new Pages(end - start, true);
     pages.placeIn(new RealBytes(real.memory(), start, client.scheduler()));
-    space.add(new HostMapping(start, end - start, pages, null, null));
+    space.add(new HostMapping(client, start, end - start, pages, null, null));
   }
 
   SimRobustMutexes robustMutexes() {
@@ -90,7 +89,8 @@ final class SimMemory implements Memory, Words {
     long address = space.reserve(bytes);
     Account.Entry entry =
         client.acquire(Resource.MAPPING, address, bytes, file == null ? "" : file.describe());
-    space.add(new HostMapping(address, Pages.roundUp(bytes, Pages.PAGE), pages, file, entry));
+    space.add(
+        new HostMapping(client, address, Pages.roundUp(bytes, Pages.PAGE), pages, file, entry));
     return address;
   }
 
@@ -333,7 +333,7 @@ final class SimMemory implements Memory, Words {
       BadAccess.checkAligned(address, alignment);
       return space.onHost(address, bytes);
     } catch (BadAccess e) {
-      client.report(e, client.where(), CallSite.here());
+      client.report(e, client.where(), client.callSite());
       throw client.crash();
     }
   }

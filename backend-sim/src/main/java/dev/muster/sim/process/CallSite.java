@@ -2,19 +2,21 @@ package dev.muster.sim.process;
 
 import dev.muster.sim.RealProcess;
 
-/** Records where the call in progress was made. */
-public final class CallSite {
-  private CallSite() {}
+/**
+ * The place of a call whose stack nobody asked for. Each one still stands for a call of its own.
+ */
+final class CallSite extends Throwable {
+  private static final long serialVersionUID = 1;
 
-  /** The calling thread's stack, or that of the real thread for which it stands. */
-  public static Throwable here(String label) {
-    return Thread.currentThread() instanceof RealProcess.Proxy proxy
-        ? proxy.callSite(label)
-        : new Throwable(label);
+  private CallSite(String label) {
+    super(label, null, false, false);
   }
 
-  /** As {@link #here(String)}, for a stack that is labelled when it is reported. */
-  public static Throwable here() {
-    return here("");
+  /** The calling thread's stack if it is wanted, or that of the real thread for which it stands. */
+  static Throwable here(String label, boolean withStack) {
+    if (Thread.currentThread() instanceof RealProcess.Proxy proxy) {
+      return proxy.callSite(label);
+    }
+    return withStack ? new Throwable(label) : new CallSite(label);
   }
 }

@@ -65,10 +65,20 @@ public final class Client {
     return races;
   }
 
+  /** Records where the call in progress was made. */
+  public Throwable callSite(String label) {
+    return CallSite.here(label, journal.keepsStacks());
+  }
+
+  /** As {@link #callSite(String)}, for a stack that is labelled when it is reported. */
+  public Throwable callSite() {
+    return callSite("");
+  }
+
   /** The call in progress, as one side of a race. */
   public Accessor accessor() {
     String where = where();
-    return new Accessor(name, () -> where, CallSite.here(), this, false, scheduler().now());
+    return new Accessor(name, () -> where, callSite(), this, false, scheduler().now());
   }
 
   /** Notes that the call in progress touches host memory, if a device can reach that too. */
@@ -107,7 +117,9 @@ public final class Client {
 
   /** The failure of the call in progress. */
   public PlatformException fail(NativeError error) {
-    return new PlatformException(thread().call(), error);
+    return journal.keepsStacks()
+        ? new PlatformException(thread().call(), error)
+        : PlatformException.withoutStack(thread().call(), error);
   }
 
   /** Fails the call in progress unless a condition holds. */
@@ -138,7 +150,7 @@ public final class Client {
 
   /** Reports what the call in progress did. */
   public void report(Violation.Kind kind, String message) {
-    report(kind, message, List.of(Violation.Stack.of("called", CallSite.here())));
+    report(kind, message, List.of(Violation.Stack.of("called", callSite())));
   }
 
   public void report(Violation.Kind kind, String message, List<Violation.Stack> stacks) {

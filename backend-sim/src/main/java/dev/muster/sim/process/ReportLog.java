@@ -15,6 +15,16 @@ public final class ReportLog {
   private final List<Report.Uncaught> uncaught = new ArrayList<>();
   private final List<Report.LogLine> log = new ArrayList<>();
   private final List<Held> leaks = new ArrayList<>();
+  private final boolean keepsStacks;
+
+  public ReportLog(boolean keepsStacks) {
+    this.keepsStacks = keepsStacks;
+  }
+
+  /** Whether calls record their stacks, in case a violation comes to show them. */
+  boolean keepsStacks() {
+    return keepsStacks;
+  }
 
   public void add(Violation violation) {
     append(violations, violation);

@@ -75,7 +75,7 @@ public final class RunCommand extends Subcommand {
     Detail detail =
         (rounds == 1 && job.ranks() <= Backend.MAX_RANKS) || trace != null
             ? Detail.STACKS
-            : Detail.LEDGER;
+            : Detail.VIOLATIONS;
     Trial trial = new Trial(flags.seed(), planned, detail);
     if (trace != null) {
       requireWritable(trace);

@@ -183,7 +183,7 @@ public record Job(
     return new Trial(
         seed,
         faults.stream().map(Fault::parse).toList(),
-        is(Trait.RECORDED) ? Detail.CALLS : Detail.LEDGER);
+        is(Trait.RECORDED) ? Detail.CALLS : Detail.VIOLATIONS);
   }
 
   @Override

@@ -4,6 +4,8 @@ package dev.muster.harness.probe;
 public enum Detail {
   /** Only what is held, and the call that acquired it. */
   LEDGER,
+  /** Also the stacks with which the simulator shows a violation. */
+  VIOLATIONS,
   /** Also every call. */
   CALLS,
   /** Also the stack of every acquisition. */

@@ -67,7 +67,13 @@ final class Injector {
   /**
    * Follows the calls that {@link InjectedFault#known} and {@link InjectedFault#locking} depend on.
    */
-  synchronized void noteResult(Occurrence site, Object[] arguments, @Nullable Object result) {
+  void noteResult(Occurrence site, Object[] arguments, @Nullable Object result) {
+    if (!faults.isEmpty()) {
+      follow(site, arguments, result);
+    }
+  }
+
+  private synchronized void follow(Occurrence site, Object[] arguments, @Nullable Object result) {
     if (result instanceof Sockets.Received received && received.bytes() > 0) {
       addressed.set(site.rank());
     } else if (result instanceof Integer sent && sent > 0 && site.point().equals("sendmsg")) {

@@ -12,8 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class Ledger {
   private record Key(Resource resource, Object handle) {}
 
-  private record Entry(
-      Key key, Occurrence site, boolean ofMuster, @Nullable Throwable stack, String refusal) {}
+  private record Entry(Key key, Occurrence site, @Nullable Throwable stack, String refusal) {}
 
   private static final Set<Resource> COUNTED =
       Set.of(Resource.CONTEXT, Resource.NVML_SESSION, Resource.IPC_MAPPING, Resource.PEER_ACCESS);
@@ -28,33 +27,31 @@ final class Ledger {
 
   synchronized void acquire(Resource resource, Object handle, Occurrence site) {
     entries.add(
-        new Entry(
-            new Key(resource, handle),
-            site,
-            isOfMuster(resource),
-            withStacks ? new Throwable() : null,
-            ""));
+        new Entry(new Key(resource, handle), site, withStacks ? new Throwable() : null, ""));
   }
 
-  synchronized void release(Resource resource, Object handle, int rank) {
-    int index = indexOf(resource, handle, rank, false);
-    index = index >= 0 ? index : indexOf(resource, handle, rank, true);
+  synchronized void release(Resource resource, Object handle, Occurrence site) {
+    int index = indexOf(resource, handle, site, false);
+    index = index >= 0 ? index : indexOf(resource, handle, site, true);
     if (index >= 0) {
       entries.remove(index);
     }
   }
 
-  synchronized void refuse(Resource resource, Object handle, int rank, String error) {
-    int index = indexOf(resource, handle, rank, false);
+  synchronized void refuse(Resource resource, Object handle, Occurrence site, String error) {
+    int index = indexOf(resource, handle, site, false);
     if (index >= 0) {
       Entry entry = entries.get(index);
-      entries.set(
-          index, new Entry(entry.key(), entry.site(), entry.ofMuster(), entry.stack(), error));
+      entries.set(index, new Entry(entry.key(), entry.site(), entry.stack(), error));
     }
     // Memory that the driver will not unpin must not be unmapped.
     if (resource == Resource.HOST_REGISTRATION) {
-      refuse(Resource.MAPPING, handle, rank, error);
+      refuse(Resource.MAPPING, handle, site, error);
     }
+  }
+
+  synchronized boolean holds(Resource resource) {
+    return entries.stream().anyMatch(entry -> entry.key().resource() == resource);
   }
 
   synchronized List<LedgerEntry> held() {
@@ -66,27 +63,23 @@ final class Ledger {
    * its own. Of the rest the oldest, since the system may give a number out again before its
    * release is entered.
    */
-  private int indexOf(Resource resource, Object handle, int rank, boolean refused) {
-    boolean ofMuster = isOfMuster(resource);
+  private int indexOf(Resource resource, Object handle, Occurrence site, boolean refused) {
     int found = -1;
     for (int index = 0; index < entries.size(); index++) {
       Entry entry = entries.get(index);
       if (entry.key().resource() == resource
           && entry.key().handle().equals(handle)
           && entry.refusal().isEmpty() != refused) {
-        boolean own = entry.ofMuster() == ofMuster;
         if (found < 0
-            || (own && entries.get(found).ofMuster() != ofMuster)
-            || (own && COUNTED.contains(resource) && entry.site().rank() == rank)) {
+            || (COUNTED.contains(resource)
+                && entry.site().isOwn() == site.isOwn()
+                && (entry.site().rank() == site.rank()
+                    || entries.get(found).site().isOwn() != site.isOwn()))) {
           found = index;
         }
       }
     }
     return found;
-  }
-
-  private static boolean isOfMuster(Resource resource) {
-    return COUNTED.contains(resource) && Frames.isCallOfMuster();
   }
 
   private static LedgerEntry describe(Entry entry) {

@@ -9,12 +9,12 @@ import dev.muster.platform.Releases;
 import dev.muster.platform.Resource;
 import dev.muster.platform.Sockets;
 import dev.muster.platform.Storage;
-import java.lang.reflect.InvocationTargetException;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
 /** A method of a platform's part, and what its annotations say that a call of it means. */
 record PlatformMethod(
     Method method,
-    @Nullable String call,
+    MethodHandle invoker,
+    @Nullable CallName call,
     @Nullable Acquires acquires,
     @Nullable Resource releases) {
   private static final Map<Method, PlatformMethod> KNOWN = new ConcurrentHashMap<>();
@@ -35,29 +36,36 @@ record PlatformMethod(
   }
 
   private static PlatformMethod read(Method method) {
-    // Spares each call the check of its caller.
-    var _ = method.trySetAccessible();
     Call call = method.getAnnotation(Call.class);
     Releases releases = method.getAnnotation(Releases.class);
     return new PlatformMethod(
         method,
-        call == null ? null : call.value(),
+        invoker(method),
+        call == null ? null : CallName.of(call.value()),
         method.getAnnotation(Acquires.class),
         releases == null ? null : releases.value());
   }
 
-  @Nullable Object invoke(Object part, Object[] arguments) throws Throwable {
+  /** Unlike {@link Method#invoke}, a handle does not wrap each failure in a second exception. */
+  private static MethodHandle invoker(Method method) {
     try {
-      return method.invoke(part, arguments);
-    } catch (InvocationTargetException e) {
-      throw Objects.requireNonNullElse(e.getCause(), e);
+      MethodHandle handle = MethodHandles.lookup().unreflect(method).asFixedArity();
+      return handle
+          .asType(handle.type().generic())
+          .asSpreader(Object[].class, method.getParameterCount());
+    } catch (IllegalAccessException e) {
+      throw new LinkageError(method + " is not public", e);
     }
+  }
+
+  @Nullable Object invoke(Object part, Object[] arguments) throws Throwable {
+    return invoker.invokeExact(part, arguments);
   }
 
   /** Enters a call that succeeded. */
   void book(Ledger ledger, Occurrence site, Object[] arguments, @Nullable Object result) {
     if (releases != null) {
-      ledger.release(releases, released(arguments), site.rank());
+      ledger.release(releases, released(arguments), site);
     }
     if (acquires != null) {
       for (Object handle : acquired(acquires, arguments, result)) {
@@ -67,7 +75,7 @@ record PlatformMethod(
     if (arguments.length == 2) {
       if (arguments[1] == Storage.Open.CREATE_NEW) {
         ledger.acquire(Resource.NAME, arguments[0], site);
-      } else if (arguments[1] instanceof Endpoint.File(String path) && "bind".equals(call)) {
+      } else if (arguments[1] instanceof Endpoint.File(String path) && is("bind")) {
         ledger.acquire(Resource.NAME, path, site);
       }
     }
@@ -76,9 +84,9 @@ record PlatformMethod(
   /** Enters a call that failed. */
   void bookFailure(Ledger ledger, Occurrence site, Object[] arguments, PlatformException error) {
     if (releases == Resource.NAME && error.is(Errno.ENOENT)) {
-      ledger.release(releases, released(arguments), site.rank());
+      ledger.release(releases, released(arguments), site);
     } else if (releases != null) {
-      ledger.refuse(releases, released(arguments), site.rank(), String.valueOf(error.getMessage()));
+      ledger.refuse(releases, released(arguments), site, String.valueOf(error.getMessage()));
     }
   }
 
@@ -86,18 +94,19 @@ record PlatformMethod(
   boolean foundNothing(@Nullable Object result) {
     return switch (result) {
       case int[] ready -> Arrays.stream(ready).allMatch(events -> events == 0);
-      case List<?> completions when "ibv_poll_cq".equals(call) -> completions.isEmpty();
+      case List<?> completions when is("ibv_poll_cq") -> completions.isEmpty();
       case OptionalLong made -> made.isEmpty();
       case OptionalInt size -> size.isEmpty();
       case Sockets.Received received -> received.bytes() == 0;
-      case Integer socket when "accept4".equals(call) -> socket == Sockets.NONE;
+      case Integer socket when is("accept4") -> socket == Sockets.NONE;
       case Boolean yes ->
-          !yes
-              && ("cuStreamQuery".equals(call)
-                  || "flock".equals(call)
-                  || "pthread_mutex_trylock".equals(call));
+          !yes && (is("cuStreamQuery") || is("flock") || is("pthread_mutex_trylock"));
       case null, default -> false;
     };
+  }
+
+  private boolean is(String name) {
+    return call != null && call.name().equals(name);
   }
 
   private static Object released(Object[] arguments) {

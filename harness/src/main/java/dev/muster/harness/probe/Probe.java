@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  * so one real process can stand for many.
  */
 public final class Probe {
-  private record Actor(int rank, String thread) {}
+  private record Actor(PassCounter passes, String thread) {}
 
   /** A ledger's handle for a task: it is entered before there is a task, and equal to no other. */
   private static final class TaskHandle {
@@ -54,12 +54,14 @@ public final class Probe {
   }
 
   private static final Object[] NO_ARGUMENTS = {};
+  private static final CallName ANY = CallName.of(Fault.ANY);
   private static final int NOT_KEPT = -1;
 
   @SuppressWarnings("ThreadLocalUsage") // Each probe has ranks of its own.
   private final ThreadLocal<@Nullable Actor> actors = new InheritableThreadLocal<>();
 
   private final Map<Class<?>, Object> singletons = new HashMap<>();
+  private final Map<Integer, PassCounter> counters = new ConcurrentHashMap<>();
   private final Trace journal = new Trace();
   private final ConnectFaults connects = new ConnectFaults();
   private final Platform beneath;
@@ -86,10 +88,10 @@ public final class Probe {
       Detail detail) {
     this.beneath = beneath;
     this.processControl = processControl;
-    this.fallback = new Actor(defaultRank, "");
+    this.fallback = actorOf(defaultRank, "");
     this.ledger = new Ledger(detail == Detail.STACKS);
     this.injector = new Injector(beneath, faults, processControl, ledger);
-    this.keepsCalls = detail != Detail.LEDGER;
+    this.keepsCalls = detail.compareTo(Detail.CALLS) >= 0;
     this.countsAnyCall = injector.countsAnyCall();
     this.platform = probedPlatform(false);
     this.ownPlatform = probedPlatform(true);
@@ -107,12 +109,12 @@ public final class Probe {
 
   /** Makes the calling thread's calls this rank's. */
   public void actAs(int rank) {
-    actors.set(new Actor(rank, ""));
+    actors.set(actorOf(rank, ""));
   }
 
   /** The rank whose calls the calling thread's are. */
   public int rank() {
-    return actor().rank();
+    return actor().passes().rank();
   }
 
   /** Says how to interrupt a rank, for the faults that do. */
@@ -127,7 +129,7 @@ public final class Probe {
    */
   public boolean pass(String point) {
     Actor actor = actor();
-    Occurrence site = journal.count(actor.rank(), point, false);
+    Occurrence site = actor.passes().count(point);
     int place = begin(site, actor);
     Effect effect = injector.pass(site);
     end(place, TraceEvent.DONE);
@@ -144,12 +146,17 @@ public final class Probe {
     return ledger.held();
   }
 
+  /** Whether a task that the process started is still running. */
+  public boolean hasTasks() {
+    return ledger.holds(Resource.TASK);
+  }
+
   /** The faults that have struck, in order. */
   public List<InjectedFault> injectedFaults() {
     return injector.injectedFaults();
   }
 
-  /** The calls and named points so far, in order; none under {@link Detail#LEDGER}. */
+  /** The calls and named points so far, in order; none below {@link Detail#CALLS}. */
   public List<TraceEvent> traceEvents() {
     return journal.traceEvents();
   }
@@ -167,11 +174,11 @@ public final class Probe {
       return known;
     }
     Object part = PlatformMethod.of(getter).invoke(beneath, NO_ARGUMENTS);
-    // Words stands for no native call, and is too hot to wrap for nothing.
-    if (part == null || !type.isInterface() || type == Words.class) {
+    if (part == null || !type.isInterface()) {
       return part;
     }
-    return parts.computeIfAbsent(type, _ -> probed(type, part, own));
+    // Words stands for no native call, and is too hot to wrap for nothing.
+    return parts.computeIfAbsent(type, _ -> type == Words.class ? part : probed(type, part, own));
   }
 
   private Object probed(Class<?> type, Object part, boolean own) {
@@ -196,14 +203,14 @@ public final class Probe {
 
   private @Nullable Object intercept(
       Object part, PlatformMethod operation, Object[] arguments, boolean own) throws Throwable {
-    String call = operation.call();
+    CallName call = operation.call();
     if (call == null) {
       return operation.method().getName().equals("once")
           ? once((Class<?>) arguments[0], (Supplier<?>) arguments[1])
           : withPluginProbed(operation.invoke(part, arguments));
     }
     Actor actor = actor();
-    Occurrence site = journal.count(actor.rank(), call, own);
+    Occurrence site = actor.passes().count(call, own);
     int place = begin(site, actor);
     try {
       Object result = perform(part, operation, arguments, site);
@@ -224,7 +231,7 @@ public final class Probe {
       injector.meetsAt(endpoint);
     }
     if (countsAnyCall) {
-      injector.pass(journal.count(site.rank(), Fault.ANY, site.ownNth() > 0));
+      injector.pass(actor().passes().count(ANY, site.isOwn()));
     }
     Effect effect = injector.pass(site);
     Optional<PlatformException> injected =
@@ -268,18 +275,18 @@ public final class Probe {
       return tasks.start(
           name,
           () -> {
-            actors.set(new Actor(site.rank(), name));
+            actors.set(actorOf(site.rank(), name));
             // Not in a finally block: a task that is unwound as its process ends was still there.
             try {
               body.run();
             } catch (RuntimeException | AssertionError e) {
-              ledger.release(Resource.TASK, handle, site.rank());
+              ledger.release(Resource.TASK, handle, site);
               throw e;
             }
-            ledger.release(Resource.TASK, handle, site.rank());
+            ledger.release(Resource.TASK, handle, site);
           });
     } catch (PlatformException e) {
-      ledger.release(Resource.TASK, handle, site.rank());
+      ledger.release(Resource.TASK, handle, site);
       throw e;
     }
   }
@@ -288,6 +295,10 @@ public final class Probe {
     synchronized (singletons) {
       return singletons.computeIfAbsent(type, _ -> factory.get());
     }
+  }
+
+  private Actor actorOf(int rank, String thread) {
+    return new Actor(counters.computeIfAbsent(rank, PassCounter::new), thread);
   }
 
   private Actor actor() {

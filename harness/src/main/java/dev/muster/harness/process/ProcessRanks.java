@@ -13,7 +13,6 @@ import dev.muster.harness.probe.ProcessControl;
 import dev.muster.harness.support.Causes;
 import dev.muster.harness.support.Frames;
 import dev.muster.platform.Platform;
-import dev.muster.platform.Resource;
 import dev.muster.platform.Tasks;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -136,7 +135,7 @@ public final class ProcessRanks {
 
   /** Whether a task that the process started is still running. */
   public boolean hasTasks() {
-    return probe.held().stream().anyMatch(held -> held.resource() == Resource.TASK);
+    return probe.hasTasks();
   }
 
   Probe probe() {
@@ -233,7 +232,7 @@ public final class ProcessRanks {
               rank,
               Ending.FAILED,
               failure,
-              failure.map(Failure::message).orElse(thrown.toString()));
+              failure.map(Failure::message).orElseGet(thrown::toString));
     }
   }
 

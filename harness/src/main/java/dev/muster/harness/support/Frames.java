@@ -20,19 +20,6 @@ public final class Frames {
     return PLUMBING.matcher(frame.getClassName()).matches();
   }
 
-  /** Whether the platform call under way is Muster's own, and not made by the code under test. */
-  public static boolean isCallOfMuster() {
-    return StackWalker.getInstance()
-        .walk(
-            frames ->
-                frames
-                    .map(StackWalker.StackFrame::getClassName)
-                    .filter(name -> !PLUMBING.matcher(name).matches())
-                    .findFirst())
-        .filter(name -> name.startsWith("dev.muster.core."))
-        .isPresent();
-  }
-
   /** A frame without its module and class loader. */
   public static String text(StackTraceElement frame) {
     return "%s.%s(%s:%d)"
