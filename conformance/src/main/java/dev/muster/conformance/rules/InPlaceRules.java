@@ -154,7 +154,7 @@ final class InPlaceRules {
       Communicator comm, Foreign foreign, Kind kind, List<StepList> launched) {
     SplittableRandom random = new SplittableRandom(comm.rank());
     // More than goes to every peer in one message, which is always staged.
-    int count = comm.size() == 2 ? 270_000 : 35_000;
+    int count = 270_000 / Math.max(1, comm.size() - 1);
     long bytes = (long) count * Float.BYTES;
     float[] values = new float[count];
     for (int i = 0; i < count; i++) {

@@ -81,7 +81,7 @@ class CollectivesTest {
   /** Each rank leaves out its last wait, for the peers that are at work in its memory. */
   @Test
   void theSimulatorFindsTheRaceInAnAlgorithmThatDoesNotWait() {
-    int count = 40_000;
+    int count = 140_000;
     SimulatedJob job = new SimulatedJob("dgx-a100", 1);
     new Meddler(job)
         .replace(

@@ -20,8 +20,8 @@ public record Schedule(List<Kernel> kernels) {
   /** Across hosts each pair costs connections, so only this few ranks all talk to each other. */
   private static final int MAX_ONE_SHOT_ACROSS_HOSTS = 4;
 
-  /** Between two ranks one shot puts no more on the link, so it pays up to a larger size. */
-  private static final int PAIR_FACTOR = 4;
+  /** In a mesh, and between two ranks, one shot shares no link, and so pays up to a larger size. */
+  private static final int MESH_FACTOR = 4;
 
   /** Up to this size, few hops matter more than even loads. */
   private static final long TREE_BYTES = 32 << 10;
@@ -73,7 +73,8 @@ public record Schedule(List<Kernel> kernels) {
       return List.of(trees.agreement(), trees.throughCollNet());
     } else if (ranks <= (oneNode ? Topology.MAX_MESH : MAX_ONE_SHOT_ACROSS_HOSTS)
         && call.blockBytes() * (ranks - 1)
-            <= topology.oneShotBytes() * (ranks == 2 && oneNode ? PAIR_FACTOR : 1)) {
+            <= topology.oneShotBytes()
+                * ((ranks == 2 && oneNode) || topology.inPlace() ? MESH_FACTOR : 1)) {
       return allPairs.loops(true);
     }
     boolean small = call.blockBytes() <= TREE_BYTES && !(oneNode && topology.mesh());
