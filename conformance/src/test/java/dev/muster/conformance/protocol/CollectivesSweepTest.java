@@ -46,6 +46,39 @@ class CollectivesSweepTest {
             .machine(Machine.preset(machine))
             .layout(Layout.packed(3, perProcess))
             .devices(SimulatedJob.numbers(devices));
+    sweep(scenario);
+  }
+
+  /**
+   * Large calls run in place, are staged in a buffer that only the parent has mapped, or take a
+   * ring.
+   */
+  @ParameterizedTest
+  @CsvSource({"dgx-a100, false", "dgx-a100, true", "pcie-8, false"})
+  void faultsAreSurvivedInLargeCalls(String machine, boolean inPart) {
+    OperationBatch all =
+        OperationBatch.of(DataType.INT64, List.of(ReduceOp.MAX), 3, 530_000, 540_000, 1);
+    // The usual stride takes one collective that spreads and one that has a root.
+    OperationBatch batch =
+        new OperationBatch(
+            all.operations().stream()
+                .filter(each -> STRIDE < 61 || each.operation().name().matches("(ALL_)?REDUCE"))
+                .toList());
+    Scenario scenario =
+        Scenario.of(
+            rank -> {
+              try (Communicator comm = rank.join(rank.options().bufferSize(256 << 10));
+                  Buffer buffer = batch.allocate(comm);
+                  Communicator part = inPart ? comm.split(0, 0) : null) {
+                batch.enqueue(inPart ? part : comm, buffer.address(), comm.stream());
+                (inPart ? part : comm).await(comm.stream());
+                batch.check(comm, buffer);
+              }
+            });
+    sweep(scenario.topology(machine).layout(Layout.processes(3)));
+  }
+
+  private static void sweep(Scenario scenario) {
     SweepReport report =
         Sweep.of(scenario)
             .kinds(Set.of(FaultKind.ERROR, FaultKind.KILL))
