@@ -6,7 +6,6 @@ import dev.muster.core.context.FailureState;
 import dev.muster.core.context.JoinContext;
 import dev.muster.core.diagnosis.Status;
 import dev.muster.core.support.Deadline;
-import dev.muster.core.support.Guard;
 import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
 import dev.muster.core.wire.Channel;
@@ -15,11 +14,9 @@ import dev.muster.core.wire.Listener;
 import dev.muster.core.wire.Message;
 import dev.muster.core.wire.Poller;
 import dev.muster.core.wire.Secret;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
-import java.util.Deque;
 import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.List;
@@ -27,7 +24,9 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -48,8 +47,8 @@ public final class ControlLoop implements Poller.Agent {
   private final Connections connections;
   private final Departures departures;
   private final WaitChain chain;
-  private final Guard guard;
-  private final Deque<Runnable> submitted = new ArrayDeque<>();
+
+  private final Queue<Runnable> submitted = new ConcurrentLinkedQueue<>();
   private final Map<Message.Topic, BiConsumer<Integer, byte[]>> readers =
       new EnumMap<>(Message.Topic.class);
   private final List<Runnable> unread = new ArrayList<>();
@@ -83,7 +82,6 @@ public final class ControlLoop implements Poller.Agent {
     this.connections =
         new Connections(join, secret, sockets, peer -> reachability.ifPresent(r -> r.lost(peer)));
     this.chain = new WaitChain(join, connections, departures);
-    this.guard = new Guard(join.platform().tasks());
   }
 
   /**
@@ -163,7 +161,7 @@ public final class ControlLoop implements Poller.Agent {
   public void doWork() {
     try {
       connections.all().forEach(this::read);
-      for (Runnable work = nextSubmitted(); work != null; work = nextSubmitted()) {
+      for (Runnable work = submitted.poll(); work != null; work = submitted.poll()) {
         work.run();
       }
       if (!failure.hasFailed()) {
@@ -187,7 +185,7 @@ public final class ControlLoop implements Poller.Agent {
 
   /** Has the control task do something that does not wait. */
   public void submit(Runnable work) {
-    guard.change(() -> submitted.add(work));
+    submitted.add(work);
     poller.wake();
   }
 
@@ -263,10 +261,6 @@ public final class ControlLoop implements Poller.Agent {
       connections.sendToAll(
           peers.stream().filter(peer -> !departures.hasEnded(peer)).toList(), message);
     }
-  }
-
-  private @Nullable Runnable nextSubmitted() {
-    return guard.<@Nullable Runnable>get(submitted::poll);
   }
 
   private void accept(Message.Claim claim, Channel channel) {

@@ -7,10 +7,10 @@ import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
 import dev.muster.core.wire.Message;
 import dev.muster.platform.Sockets;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.IntPredicate;
 
 /**
@@ -24,7 +24,7 @@ public final class NodeExchange {
   private final ControlLoop loop;
   private final int server;
   private final Guard guard;
-  private final List<Deque<Message.Value>> inboxes = new ArrayList<>();
+  private final List<Queue<Message.Value>> inboxes = new ArrayList<>();
 
   NodeExchange(Context context, History history, Waits waits, ControlLoop loop, int serverRank) {
     this.context = context;
@@ -34,7 +34,7 @@ public final class NodeExchange {
     this.server = context.node().localRankOf(serverRank);
     this.guard = context.failure().guard();
     for (int local = 0; local < context.localSize(); local++) {
-      inboxes.add(new ArrayDeque<>());
+      inboxes.add(new ConcurrentLinkedQueue<>());
     }
   }
 
@@ -65,7 +65,7 @@ public final class NodeExchange {
   /** What every rank posted, by local rank. Descriptors that came along go to {@code owner}. */
   public List<Message.Value> collect(Owner owner) {
     waits.forGuarded(this::missing);
-    List<Message.Value> values = guard.get(() -> inboxes.stream().map(Deque::remove).toList());
+    List<Message.Value> values = inboxes.stream().map(Queue::remove).toList();
     for (Message.Value value : values) {
       if (value.descriptor() != Sockets.NONE) {
         owner.push(() -> context.platform().descriptors().close(value.descriptor()));
@@ -96,34 +96,42 @@ public final class NodeExchange {
 
   /** Whether a local rank has posted for a round that this rank has not finished. */
   public boolean hasUncollected(int local) {
-    return guard.get(() -> !inboxes.get(local).isEmpty());
+    return !inboxes.get(local).isEmpty();
   }
 
   /** Closes the descriptors of values that nobody will collect. */
   public void discard() {
-    guard.change(
-        () -> {
-          for (Deque<Message.Value> inbox : inboxes) {
-            inbox.stream()
-                .filter(value -> value.descriptor() != Sockets.NONE)
-                .forEach(value -> context.platform().descriptors().close(value.descriptor()));
-            inbox.clear();
-          }
-        });
+    for (Queue<Message.Value> inbox : inboxes) {
+      for (Message.Value value = inbox.poll(); value != null; value = inbox.poll()) {
+        if (value.descriptor() != Sockets.NONE) {
+          context.platform().descriptors().close(value.descriptor());
+        }
+      }
+    }
   }
 
+  /** The collector waits for the first value that is missing, so no later one need wake it. */
   void deliver(int from, Message.Value value) {
-    guard.change(() -> inboxes.get(context.node().localRankOf(from)).add(value));
+    int local = context.node().localRankOf(from);
+    inboxes.get(local).add(value);
+    if (placeOfFirstMissing() > Math.floorMod(local - server, inboxes.size())) {
+      guard.change(() -> {});
+    }
+  }
+
+  private int missing() {
+    int place = placeOfFirstMissing();
+    return place == inboxes.size()
+        ? Activity.NOBODY
+        : context.node().rankOf((server + place) % inboxes.size());
   }
 
   /** The server comes first, since a rank that it has not yet given its sockets cannot answer. */
-  private int missing() {
-    for (int i = 0; i < inboxes.size(); i++) {
-      int local = (server + i) % inboxes.size();
-      if (inboxes.get(local).isEmpty()) {
-        return context.node().rankOf(local);
-      }
+  private int placeOfFirstMissing() {
+    int place = 0;
+    while (place < inboxes.size() && !inboxes.get((server + place) % inboxes.size()).isEmpty()) {
+      place++;
     }
-    return Activity.NOBODY;
+    return place;
   }
 }

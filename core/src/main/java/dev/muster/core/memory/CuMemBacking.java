@@ -29,7 +29,7 @@ public record CuMemBacking(PeerDevices devices, boolean onHost) implements Backi
       long size = Math.ceilDiv(bytes, granularity) * granularity;
       long handle =
           gpu.acquireHandle(briefly.owner(), () -> cuMem.create(size, location), cuMem::release);
-      long address = map(handle, size, memory.owner());
+      long address = gpu.call(() -> map(handle, size, memory.owner()));
       return export
           ? exported(handle, address, size, descriptors)
           : new MemoryHandle(address, 0, size, Optional.empty(), Sockets.NONE, "");
@@ -51,16 +51,16 @@ public record CuMemBacking(PeerDevices devices, boolean onHost) implements Backi
     } else if (!onHost && !devices.self().sharesGpu(peer) && devices.sees(peer)) {
       var _ = devices.peerOrdinal(peer);
     }
+    return devices.gpu().call(() -> importAndMap(theirs, owner));
+  }
+
+  private long importAndMap(MemoryHandle theirs, Owner owner) {
     CuMem cuMem = devices.gpu().platform().cuMem();
-    try (Owner.Part briefly = owner.part()) {
-      long handle =
-          devices
-              .gpu()
-              .acquireHandle(
-                  briefly.owner(),
-                  () -> cuMem.importDescriptor(theirs.descriptor()),
-                  cuMem::release);
+    long handle = cuMem.importDescriptor(theirs.descriptor());
+    try {
       return map(handle, theirs.bytes(), owner);
+    } finally {
+      owner.release(() -> cuMem.release(handle));
     }
   }
 
@@ -83,17 +83,15 @@ public record CuMemBacking(PeerDevices devices, boolean onHost) implements Backi
     }
   }
 
+  /** The context must be current. */
   private long map(long handle, long size, Owner owner) {
     Gpu gpu = devices.gpu();
     CuMem cuMem = gpu.platform().cuMem();
-    long address =
-        gpu.acquireHandle(owner, () -> cuMem.reserve(size), start -> cuMem.unreserve(start, size));
-    gpu.run(
-        () -> {
-          cuMem.map(address, size, handle);
-          owner.push(() -> gpu.releaseHandle(() -> cuMem.unmap(address, size)));
-          cuMem.allowAccess(address, size, device());
-        });
+    long address = cuMem.reserve(size);
+    owner.push(() -> gpu.releaseHandle(() -> cuMem.unreserve(address, size)));
+    cuMem.map(address, size, handle);
+    owner.push(() -> gpu.releaseHandle(() -> cuMem.unmap(address, size)));
+    cuMem.allowAccess(address, size, device());
     return address;
   }
 
