@@ -1,6 +1,6 @@
 package dev.muster.sim;
 
-import dev.muster.sim.gpu.Devices;
+import dev.muster.sim.gpu.SimDevices;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.os.Internet;
 import dev.muster.sim.os.Linux;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** What all the processes of a simulation share. A host comes into being when it is first used. */
 final class World {
   /** One host. */
-  record Node(Linux linux, Devices devices, RaceDetector races) {}
+  record Node(Linux linux, SimDevices devices, RaceDetector races) {}
 
   final Machine machine;
   final Scheduler scheduler;
@@ -63,7 +63,7 @@ final class World {
           Machine there = machine.onHost(host);
           return new Node(
               new Linux(there, host, directories, internet),
-              new Devices(there, host, scheduler, modelLinks),
+              new SimDevices(there, host, scheduler, modelLinks),
               new RaceDetector(this::report));
         });
   }

@@ -1,8 +1,8 @@
 package dev.muster.cli;
 
 import com.google.gson.JsonObject;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
 import picocli.AutoComplete;
 import picocli.CommandLine.Command;
@@ -13,11 +13,11 @@ import picocli.CommandLine.Command;
     footer = "  source <(muster completion)")
 final class CompletionCommand extends Subcommand {
   @Override
-  public Report execute(Console console) {
+  public CommandReport execute(Console console) {
     String script = AutoComplete.bash("muster", Main.commandLine(""));
     JsonObject json = new JsonObject();
     json.addProperty("ok", true);
     json.addProperty("script", script);
-    return new Report(true, json, script);
+    return new CommandReport(true, json, script);
   }
 }

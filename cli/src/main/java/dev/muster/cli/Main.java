@@ -3,10 +3,10 @@ package dev.muster.cli;
 import com.google.gson.JsonObject;
 import dev.muster.cli.bench.BenchCommand;
 import dev.muster.cli.conform.ConformCommand;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.ExitStatus;
 import dev.muster.cli.console.Json;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
@@ -99,14 +99,14 @@ public final class Main {
       }
       Subcommand command = (Subcommand) parsed.subcommand().commandSpec().userObject();
       json = command.json();
-      Report report = command.execute(console);
+      CommandReport report = command.execute(console);
       console.out().print(json ? Json.toLine(report.json()) : report.text());
       return report.status().number();
     } catch (Exception | OutOfMemoryError | LinkageError thrown) {
       CommandLine named = args.length == 0 ? null : root.getSubcommands().get(args[0]);
       JsonObject keys =
           named == null ? new JsonObject() : named.<Subcommand>getCommand().keysOnError();
-      Report report = Errors.report(thrown, keys);
+      CommandReport report = ErrorReports.report(thrown, keys);
       console.err().print(report.text());
       console.out().print(json ? Json.toLine(report.json()) : "");
       return report.status().number();

@@ -11,10 +11,10 @@ import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Style;
 import dev.muster.cli.job.Ids;
-import dev.muster.cli.job.Job;
+import dev.muster.cli.job.JobScript;
+import dev.muster.cli.job.JobSpec;
 import dev.muster.cli.job.Mode;
-import dev.muster.cli.job.Script;
-import dev.muster.cli.job.Settings;
+import dev.muster.cli.job.OptionFlags;
 import dev.muster.cuda.CudaBackend;
 import dev.muster.cuda.HostBackend;
 import dev.muster.harness.real.RankProcess;
@@ -52,9 +52,10 @@ public final class Training {
     if (System.getProperty("os.name").equals("Linux")) {
       muster(
           "join", "--backend", "host", "--id", Ids.random().text(), "--rank", "0", "--ranks", "1");
-      Job job =
-          new Job(BackendKind.HOST, Mode.THREADS, 1, 2, List.of(), new Settings(), 128, Map.of());
-      RankProcess.rehearse(Script.PLAIN.inRealProcesses(job));
+      JobSpec job =
+          new JobSpec(
+              BackendKind.HOST, Mode.THREADS, 1, 2, List.of(), new OptionFlags(), 128, Map.of());
+      RankProcess.rehearse(JobScript.PLAIN.inRealProcesses(job));
       muster("run", "--backend", "host", "--ranks", "1");
       reduceOften(false);
       reduceOften(true);

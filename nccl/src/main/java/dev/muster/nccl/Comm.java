@@ -30,7 +30,7 @@ final class Comm {
   private final Reductions reductions = new Reductions();
   private final Set<Long> registrations = ConcurrentHashMap.newKeySet();
   private volatile @Nullable Communicator rank;
-  private volatile @Nullable Job job;
+  private volatile @Nullable AsyncJob job;
   private volatile Stage stage = Stage.OPEN;
   private volatile boolean aborted;
 
@@ -122,7 +122,7 @@ final class Comm {
   /** The rank, once every non-blocking call has ended well. */
   Communicator ready() {
     requireIdle();
-    Job last = job;
+    AsyncJob last = job;
     if (last != null && !last.isAwaited()) {
       last.throwIfFailed();
     }
@@ -150,11 +150,11 @@ final class Comm {
   }
 
   boolean isBusy() {
-    Job last = job;
+    AsyncJob last = job;
     return last != null && !last.isDone();
   }
 
-  void run(Job next) {
+  void run(AsyncJob next) {
     job = next;
     next.start();
     if (aborted) {
@@ -164,7 +164,7 @@ final class Comm {
 
   /** Why it has failed. Asking never releases a stream that the failure holds. */
   Optional<MusterException> error() {
-    Job last = job;
+    AsyncJob last = job;
     Communicator joined = rank;
     if (last != null && !last.isAwaited() && last.error().isPresent()) {
       return last.error();
@@ -214,7 +214,7 @@ final class Comm {
   }
 
   void cancelJob() {
-    Job last = job;
+    AsyncJob last = job;
     if (last != null) {
       last.cancel();
     }

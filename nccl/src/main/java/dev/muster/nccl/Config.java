@@ -56,7 +56,8 @@ record Config(boolean blocking, OptionalInt maxBlocks, Optional<String> name) {
   /** Reads the struct at a pointer, which may be null. */
   static Config at(long pointer) {
     Config given = pointer == 0 ? DEFAULT : read(pointer);
-    return new Config(Library.get().blocking().orElse(given.blocking), given.maxBlocks, given.name);
+    return new Config(
+        NcclLibrary.get().blocking().orElse(given.blocking), given.maxBlocks, given.name);
   }
 
   Options applyTo(Options options) {

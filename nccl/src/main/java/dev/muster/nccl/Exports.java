@@ -54,9 +54,9 @@ final class Exports {
     String call = Pointers.getString(name);
     MusterException error = Errors.of(thrown);
     if (!NEVER_GROUPED.contains(call)) {
-      Group.fail(error);
+      NcclGroup.fail(error);
     }
-    Library.openLog().ifPresent(log -> log.failed(call, String.valueOf(error.getMessage())));
+    NcclLibrary.openLog().ifPresent(log -> log.failed(call, String.valueOf(error.getMessage())));
     return Errors.record(error);
   }
 
@@ -79,7 +79,7 @@ final class Exports {
   }
 
   static int ncclGetUniqueId(long id) {
-    Pointers.putBytes(Pointers.require(id, "the id's place"), Library.get().newId().bytes());
+    Pointers.putBytes(Pointers.require(id, "the id's place"), NcclLibrary.get().newId().bytes());
     return SUCCESS;
   }
 
@@ -150,13 +150,13 @@ final class Exports {
 
   static int ncclMemAlloc(long place, long bytes) {
     Pointers.require(place, "the address's place");
-    Pointers.putLong(place, bytes == 0 ? 0 : Library.get().devices().allocate(bytes));
+    Pointers.putLong(place, bytes == 0 ? 0 : NcclLibrary.get().devices().allocate(bytes));
     return SUCCESS;
   }
 
   static int ncclMemFree(long address) {
     if (address != 0) {
-      Library.get().devices().free(address);
+      NcclLibrary.get().devices().free(address);
     }
     return SUCCESS;
   }
@@ -202,20 +202,20 @@ final class Exports {
   }
 
   static int ncclGroupStart() {
-    Group.start();
+    NcclGroup.start();
     return SUCCESS;
   }
 
   static int ncclGroupEnd() {
-    return Group.end();
+    return NcclGroup.end();
   }
 
   static int ncclGroupSimulateEnd(long info) {
-    Group.fail(
+    NcclGroup.fail(
         Errors.usage(
             "Muster cannot estimate a group's time, and has dropped its calls",
             "Make them again, and time them."));
-    return Group.end();
+    return NcclGroup.end();
   }
 
   static int ncclAllReduce(
@@ -223,7 +223,7 @@ final class Exports {
     Comm comm = Comm.of(handle);
     DataType type = type(typeCode);
     Reduction by = comm.reductions().get(op, type);
-    return Group.collective(
+    return NcclGroup.collective(
         comm, count, rank -> by.allReduce(rank, send, receive, count, type, stream));
   }
 
@@ -239,7 +239,7 @@ final class Exports {
     Comm comm = withRank(handle, "root", root);
     DataType type = type(typeCode);
     Reduction by = comm.reductions().get(op, type);
-    return Group.collective(
+    return NcclGroup.collective(
         comm, count, rank -> by.reduce(rank, send, receive, count, type, root, stream));
   }
 
@@ -248,7 +248,7 @@ final class Exports {
     Comm comm = Comm.of(handle);
     DataType type = type(typeCode);
     Reduction by = comm.reductions().get(op, type);
-    return Group.collective(
+    return NcclGroup.collective(
         comm, count, rank -> by.reduceScatter(rank, send, receive, count, type, stream));
   }
 
@@ -256,7 +256,7 @@ final class Exports {
       long send, long receive, long count, int typeCode, int root, long handle, long stream) {
     Comm comm = withRank(handle, "root", root);
     DataType type = type(typeCode);
-    return Group.collective(
+    return NcclGroup.collective(
         comm, count, rank -> rank.broadcast(send, receive, count, type, root, stream));
   }
 
@@ -268,7 +268,7 @@ final class Exports {
       long send, long receive, long count, int typeCode, long handle, long stream) {
     Comm comm = Comm.of(handle);
     DataType type = type(typeCode);
-    return Group.collective(
+    return NcclGroup.collective(
         comm, count, rank -> rank.allGather(send, receive, count, type, stream));
   }
 
@@ -276,14 +276,15 @@ final class Exports {
       long send, long receive, long count, int typeCode, long handle, long stream) {
     Comm comm = Comm.of(handle);
     DataType type = type(typeCode);
-    return Group.collective(comm, count, rank -> rank.allToAll(send, receive, count, type, stream));
+    return NcclGroup.collective(
+        comm, count, rank -> rank.allToAll(send, receive, count, type, stream));
   }
 
   static int ncclGather(
       long send, long receive, long count, int typeCode, int root, long handle, long stream) {
     Comm comm = withRank(handle, "root", root);
     DataType type = type(typeCode);
-    return Group.collective(
+    return NcclGroup.collective(
         comm, count, rank -> rank.gather(send, receive, count, type, root, stream));
   }
 
@@ -291,18 +292,18 @@ final class Exports {
       long send, long receive, long count, int typeCode, int root, long handle, long stream) {
     Comm comm = withRank(handle, "root", root);
     DataType type = type(typeCode);
-    return Group.collective(
+    return NcclGroup.collective(
         comm, count, rank -> rank.scatter(send, receive, count, type, root, stream));
   }
 
   static int ncclSend(long data, long count, int type, int peer, long handle, long stream) {
     Comm comm = withRank(handle, "peer", peer);
-    return Group.transfer(comm, Transfer.send(data, count, type(type), peer), stream);
+    return NcclGroup.transfer(comm, Transfer.send(data, count, type(type), peer), stream);
   }
 
   static int ncclRecv(long data, long count, int type, int peer, long handle, long stream) {
     Comm comm = withRank(handle, "peer", peer);
-    return Group.transfer(comm, Transfer.receive(data, count, type(type), peer), stream);
+    return NcclGroup.transfer(comm, Transfer.receive(data, count, type(type), peer), stream);
   }
 
   private static int answer(long place, int value) {

@@ -30,9 +30,9 @@ final class Lifecycle {
     UniqueId id = idAt(ids, 0);
     UniqueId spare = rank < count ? idAt(ids, rank) : id;
     Comm comm = new Comm(Config.at(config));
-    Backend backend = Library.get().backend();
-    Options options = comm.config().applyTo(Library.get().options());
-    return Group.joining(
+    Backend backend = NcclLibrary.get().backend();
+    Options options = comm.config().applyTo(NcclLibrary.get().options());
+    return NcclGroup.joining(
         comm,
         pointer,
         () -> {
@@ -51,20 +51,20 @@ final class Lifecycle {
       throw Errors.argument(
           "there are " + ranks + " devices", "Give up to " + Backend.MAX_RANKS + ".");
     }
-    Library library = Library.get();
+    NcclLibrary library = NcclLibrary.get();
     UniqueId id = library.backend().newId();
     Config config = Config.at(0);
-    Group.start();
+    NcclGroup.start();
     for (int rank = 0; rank < ranks; rank++) {
       int device = devices == 0 ? rank : Pointers.getInt(devices + (long) rank * Integer.BYTES);
       long pointer = pointers + (long) rank * Long.BYTES;
       Options options = library.devices().numbered(device);
       int own = rank;
       var _ =
-          Group.joining(
+          NcclGroup.joining(
               new Comm(config), pointer, () -> library.backend().join(id, own, ranks, options));
     }
-    return Group.end();
+    return NcclGroup.end();
   }
 
   static int split(Comm parent, int colour, int key, long pointer, long config) {
@@ -86,7 +86,7 @@ final class Lifecycle {
           }
         };
     return colour == NO_COLOUR
-        ? Group.waiting(parent, parent.config().blocking(), () -> part.get().close())
+        ? NcclGroup.waiting(parent, parent.config().blocking(), () -> part.get().close())
         : derive(parent, pointer, own, part);
   }
 
@@ -115,7 +115,7 @@ final class Lifecycle {
     var _ = comm.ready();
     requireOpen(comm);
     comm.beginFinalize();
-    return Group.waiting(comm, comm.config().blocking(), comm::flush);
+    return NcclGroup.waiting(comm, comm.config().blocking(), comm::flush);
   }
 
   static int revoke(Comm comm, int flags) {
@@ -129,7 +129,7 @@ final class Lifecycle {
 
   static int destroy(Comm comm) {
     comm.requireIdle();
-    return Group.waiting(comm, true, comm::destroy);
+    return NcclGroup.waiting(comm, true, comm::destroy);
   }
 
   private static UniqueId idAt(long ids, int index) {
@@ -145,7 +145,7 @@ final class Lifecycle {
   /** The handle appears only once the child is up, and until then the parent is in progress. */
   private static int derive(Comm parent, long pointer, Config config, Supplier<Communicator> make) {
     Comm child = new Comm(config);
-    return Group.waiting(
+    return NcclGroup.waiting(
         parent,
         parent.config().blocking(),
         () -> {

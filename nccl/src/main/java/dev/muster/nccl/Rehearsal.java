@@ -54,7 +54,7 @@ final class Rehearsal {
     Exports.ncclGroupStart();
     for (long place : places) {
       long comm = Pointers.getLong(place);
-      long data = Library.get().devices().allocate(128);
+      long data = NcclLibrary.get().devices().allocate(128);
       Exports.ncclAllReduce(data, data, 32, FLOAT32, SUM, comm, Comm.of(comm).ready().stream());
     }
     Exports.ncclGroupEnd();

@@ -8,7 +8,7 @@ import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.file.Machines;
 import dev.muster.standin.run.CallFault;
 import dev.muster.standin.run.Launch;
-import dev.muster.standin.run.Runner;
+import dev.muster.standin.run.ProgramRunner;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -157,7 +157,7 @@ public final class Program {
    * @throws IllegalArgumentException if it cannot be started
    */
   public Execution run() {
-    return Execution.of(Runner.run(launch()));
+    return Execution.of(ProgramRunner.run(launch()));
   }
 
   /** Begins to describe a sweep: a run with a fault at each distinct call in turn. */

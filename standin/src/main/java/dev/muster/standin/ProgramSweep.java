@@ -5,11 +5,11 @@ import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.FaultKind;
 import dev.muster.harness.sweep.Progress;
 import dev.muster.platform.NativeError;
-import dev.muster.standin.calls.Site;
+import dev.muster.standin.calls.ProgramSite;
 import dev.muster.standin.run.CallFault;
 import dev.muster.standin.run.Launch;
 import dev.muster.standin.run.Observed;
-import dev.muster.standin.run.Runner;
+import dev.muster.standin.run.ProgramRunner;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -45,7 +45,7 @@ public final class ProgramSweep {
   private static final int TIMEOUT_FACTOR = 10;
 
   /** A run to make: a fault, and the site at which it strikes. */
-  private record Trial(CallFault fault, Site site) {}
+  private record Trial(CallFault fault, ProgramSite site) {}
 
   private final Program program;
   private Set<FaultKind> kinds = Set.of(FaultKind.ERROR, FaultKind.KILL, FaultKind.LOSE_GPU);
@@ -110,8 +110,8 @@ public final class ProgramSweep {
   public ProgramSweepReport run() {
     Launch given = program.launch();
     Launch first = given.with(List.of(), given.timeout().orElse(CLEAN_TIMEOUT));
-    Observed clean = Runner.run(first);
-    var tally = new Tally(program, clean, ignored);
+    Observed clean = ProgramRunner.run(first);
+    var tally = new SweepTally(program, clean, ignored);
     if (!tally.addClean(first)) {
       return tally.report(0);
     }
@@ -125,7 +125,8 @@ public final class ProgramSweep {
       Deque<Future<Observed>> runs = new ArrayDeque<>();
       trials.forEach(
           trial ->
-              runs.add(pool.submit(() -> Runner.run(given.with(List.of(trial.fault), limit)))));
+              runs.add(
+                  pool.submit(() -> ProgramRunner.run(given.with(List.of(trial.fault), limit)))));
       for (Trial trial : trials) {
         tally.add(given.with(List.of(trial.fault), limit), trial.site, runs.remove().get());
         listener.accept(tally.progress(1 - (double) runs.size() / trials.size()));

@@ -27,7 +27,7 @@ public record Libcuda(
         new Library<>(
             origin, Cu.values().length, CudaError.SHARED_OBJECT_INIT_FAILED, CudaError.NOT_FOUND);
     return new Libcuda(
-        new CudaDriver(cuda),
+        new RealDriver(cuda),
         new CudaDeviceMemory(cuda),
         new CudaCuMem(cuda),
         new CudaStreams(cuda),

@@ -1,6 +1,6 @@
 package dev.muster.cuda.jvm;
 
-import dev.muster.cuda.ffi.AddressSpace;
+import dev.muster.cuda.ffi.ProcessMemory;
 import dev.muster.platform.Words;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
@@ -31,27 +31,27 @@ public final class JvmWords implements Words {
 
   @Override
   public long load(long address) {
-    return (long) LONG.getVolatile(AddressSpace.ALL, address);
+    return (long) LONG.getVolatile(ProcessMemory.ALL, address);
   }
 
   @Override
   public void store(long address, long value) {
-    LONG.setVolatile(AddressSpace.ALL, address, value);
+    LONG.setVolatile(ProcessMemory.ALL, address, value);
   }
 
   @Override
   public void storeRelease(long address, long value) {
-    LONG.setRelease(AddressSpace.ALL, address, value);
+    LONG.setRelease(ProcessMemory.ALL, address, value);
   }
 
   @Override
   public void storeInt(long address, int value) {
-    INT.setRelease(AddressSpace.ALL, address, value);
+    INT.setRelease(ProcessMemory.ALL, address, value);
   }
 
   @Override
   public boolean compareAndSet(long address, long expected, long value) {
-    return (boolean) LONG.compareAndSet(AddressSpace.ALL, address, expected, value);
+    return (boolean) LONG.compareAndSet(ProcessMemory.ALL, address, expected, value);
   }
 
   @Override

@@ -7,8 +7,8 @@ import static dev.muster.cuda.linux.LinuxAbi.MAP_SHARED;
 import static dev.muster.cuda.linux.LinuxAbi.MS_ASYNC;
 import static dev.muster.cuda.linux.LinuxAbi.READ_AND_WRITE;
 
-import dev.muster.cuda.ffi.AddressSpace;
 import dev.muster.cuda.ffi.Frame;
+import dev.muster.cuda.ffi.ProcessMemory;
 import dev.muster.platform.Errno;
 import dev.muster.platform.Memory;
 import dev.muster.platform.internal.Reduction;
@@ -21,7 +21,7 @@ public final class LinuxMemory implements Memory {
       new Reduction.Addresses() {
         @Override
         public MemorySegment segment(long address, long bytes, boolean written) {
-          return AddressSpace.ALL;
+          return ProcessMemory.ALL;
         }
 
         @Override
@@ -69,7 +69,7 @@ public final class LinuxMemory implements Memory {
 
   @Override
   public void copy(long to, long from, long bytes) {
-    MemorySegment.copy(AddressSpace.ALL, from, AddressSpace.ALL, to, bytes);
+    MemorySegment.copy(ProcessMemory.ALL, from, ProcessMemory.ALL, to, bytes);
   }
 
   @Override
@@ -79,7 +79,7 @@ public final class LinuxMemory implements Memory {
 
   @Override
   public MemorySegment view(long address, long bytes) {
-    return AddressSpace.ALL.asSlice(address, bytes);
+    return ProcessMemory.ALL.asSlice(address, bytes);
   }
 
   @Override

@@ -51,7 +51,7 @@ public final class LinuxSockets implements Sockets {
 
   @Override
   public int createTcp(boolean ipv6) {
-    return Internet.createSocket(ipv6, SOCK_STREAM | FLAGS);
+    return LinuxInternet.createSocket(ipv6, SOCK_STREAM | FLAGS);
   }
 
   @Override
@@ -66,7 +66,7 @@ public final class LinuxSockets implements Sockets {
   @Override
   public void bind(int socket, Endpoint endpoint) {
     if (endpoint instanceof Endpoint.Inet inet) {
-      Internet.callWithAddress(Libc.BIND, socket, inet);
+      LinuxInternet.callWithAddress(Libc.BIND, socket, inet);
     } else {
       callWithAddress(Libc.BIND, socket, endpoint);
     }
@@ -80,7 +80,7 @@ public final class LinuxSockets implements Sockets {
   @Override
   public void connect(int socket, Endpoint endpoint) {
     if (endpoint instanceof Endpoint.Inet inet) {
-      Internet.callWithAddress(Libc.CONNECT, socket, inet);
+      LinuxInternet.callWithAddress(Libc.CONNECT, socket, inet);
     } else {
       callWithAddress(Libc.CONNECT, socket, endpoint);
     }
@@ -155,7 +155,7 @@ public final class LinuxSockets implements Sockets {
 
   @Override
   public Endpoint.Inet localEndpoint(int socket) {
-    return Internet.localEndpoint(socket);
+    return LinuxInternet.localEndpoint(socket);
   }
 
   @Override
@@ -180,12 +180,12 @@ public final class LinuxSockets implements Sockets {
 
   @Override
   public List<String> resolve(String host) {
-    return Internet.resolve(host);
+    return LinuxInternet.resolve(host);
   }
 
   @Override
   public List<Interface> interfaces() {
-    return Internet.interfaces();
+    return LinuxInternet.interfaces();
   }
 
   private static int descriptorIn(Frame frame, long message, long control) {

@@ -1,9 +1,9 @@
 package dev.muster.cuda.plugin;
 
-import dev.muster.cuda.ffi.AddressSpace;
 import dev.muster.cuda.ffi.Architecture;
 import dev.muster.cuda.ffi.Frame;
 import dev.muster.cuda.ffi.Loader;
+import dev.muster.cuda.ffi.ProcessMemory;
 import dev.muster.platform.NetError;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -32,8 +32,8 @@ final class ExitGate {
   ExitGate(long target) {
     address = libc("mmap", 0, 2L * PAGE_BYTES, READ_WRITE, PRIVATE_ANONYMOUS, -1, 0);
     require(address != -1);
-    writeCode(AddressSpace.ALL.asSlice(address, PAGE_BYTES).asByteBuffer());
-    AddressSpace.ALL.set(ValueLayout.JAVA_LONG, address + TARGET, target);
+    writeCode(ProcessMemory.ALL.asSlice(address, PAGE_BYTES).asByteBuffer());
+    ProcessMemory.ALL.set(ValueLayout.JAVA_LONG, address + TARGET, target);
     require((int) libc("mprotect", address, PAGE_BYTES, READ_EXECUTE) == 0);
   }
 
@@ -46,7 +46,7 @@ final class ExitGate {
     // Runtime.halt runs no hooks. time() will do as a handler: it stores a number that is not 0.
     libc("__cxa_atexit", function("time").address(), address + CLOSED, 0);
     // The hook also comes before handlers that the plugin adds later.
-    Runnable close = () -> AddressSpace.ALL.set(ValueLayout.JAVA_LONG, address + CLOSED, 1);
+    Runnable close = () -> ProcessMemory.ALL.set(ValueLayout.JAVA_LONG, address + CLOSED, 1);
     try {
       Runtime.getRuntime().addShutdownHook(new Thread(close, "muster-plugin-log"));
     } catch (IllegalStateException exiting) {
@@ -84,7 +84,7 @@ final class ExitGate {
 
   private static void require(boolean mapped) {
     if (!mapped) {
-      throw Table.failure(
+      throw FunctionTable.failure(
           Member.INIT, NetError.SYSTEM_ERROR, "there is no executable memory for its logger");
     }
   }

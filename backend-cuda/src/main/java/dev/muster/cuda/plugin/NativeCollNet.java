@@ -8,12 +8,12 @@ import java.util.OptionalLong;
 final class NativeCollNet extends NativePlugin implements CollNetPlugin {
   private static final long COMM_ID = 0;
 
-  NativeCollNet(Table table) {
+  NativeCollNet(FunctionTable table) {
     super(table);
   }
 
   @Override
-  Table.Call withInitArguments(Table.Call call, long logger) {
+  FunctionTable.Call withInitArguments(FunctionTable.Call call, long logger) {
     return call.since(11, COMM_ID).with(logger);
   }
 

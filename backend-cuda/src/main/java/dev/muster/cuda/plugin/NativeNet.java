@@ -25,19 +25,19 @@ final class NativeNet extends NativePlugin implements NetPlugin {
   /** The comm of each receive in flight, if the plugin must be told when one is consumed. */
   private final Map<Long, Long> receives = new ConcurrentHashMap<>();
 
-  NativeNet(Table table) {
+  NativeNet(FunctionTable table) {
     super(table);
   }
 
   @Override
-  Table.Call withInitArguments(Table.Call call, long logger) {
+  FunctionTable.Call withInitArguments(FunctionTable.Call call, long logger) {
     return call.since(11, COMM_ID).since(11, CONFIG).with(logger).since(10, NO_PROFILER);
   }
 
   @Override
   public OptionalLong connect(int device, long handle) {
     try (Frame frame = Frame.open()) {
-      Table.Call call = table.call(Member.CONNECT, frame);
+      FunctionTable.Call call = table.call(Member.CONNECT, frame);
       call.since(11, context).with(device).only(10, CONFIG).with(handle);
       return call.result().since(7, call.pointerTo(DEVICE_HANDLE)).attempt();
     }
@@ -46,7 +46,7 @@ final class NativeNet extends NativePlugin implements NetPlugin {
   @Override
   public OptionalLong accept(long listener) {
     try (Frame frame = Frame.open()) {
-      Table.Call call = table.call(Member.ACCEPT, frame).with(listener);
+      FunctionTable.Call call = table.call(Member.ACCEPT, frame).with(listener);
       return call.result().since(7, call.pointerTo(DEVICE_HANDLE)).attempt();
     }
   }
@@ -55,7 +55,7 @@ final class NativeNet extends NativePlugin implements NetPlugin {
   public OptionalLong send(long comm, Region data) {
     long bytes = atMost(MOST_MESSAGE_BYTES, Member.ISEND, data.bytes());
     try (Frame frame = Frame.open()) {
-      Table.Call call = table.call(Member.ISEND, frame).with(comm);
+      FunctionTable.Call call = table.call(Member.ISEND, frame).with(comm);
       call.with(data.address()).with(bytes).since(5, TAG).with(data.registration());
       return call.since(10, NO_PROFILER).attempt();
     }
@@ -65,7 +65,7 @@ final class NativeNet extends NativePlugin implements NetPlugin {
   public OptionalLong receive(long comm, Region buffer) {
     long bytes = atMost(MOST_MESSAGE_BYTES, Member.IRECV, buffer.bytes());
     try (Frame frame = Frame.open()) {
-      Table.Call call = table.call(Member.IRECV, frame).with(comm).since(5, 1);
+      FunctionTable.Call call = table.call(Member.IRECV, frame).with(comm).since(5, 1);
       call.element(buffer.address()).element(bytes).since(5, call.pointerTo(TAG));
       OptionalLong request =
           call.element(buffer.registration()).since(10, call.pointerTo(NO_PROFILER)).attempt();
@@ -79,7 +79,7 @@ final class NativeNet extends NativePlugin implements NetPlugin {
   @Override
   public OptionalLong flush(long comm, Region buffer) {
     try (Frame frame = Frame.open()) {
-      Table.Call call = table.call(Member.IFLUSH, frame).with(comm).since(5, 1);
+      FunctionTable.Call call = table.call(Member.IFLUSH, frame).with(comm).since(5, 1);
       call.element(buffer.address()).element(buffer.bytes()).element(buffer.registration());
       return call.attempt();
     }

@@ -10,21 +10,21 @@ abstract class NativePlugin implements Plugin {
   /** A test may store a size for each buffer of a receive, though Muster's have one. */
   private static final int MOST_BUFFERS = 64;
 
-  final Table table;
+  final FunctionTable table;
 
   /** What init gave, from version 11. One context serves the process, and is never finalized. */
   volatile long context;
 
-  NativePlugin(Table table) {
+  NativePlugin(FunctionTable table) {
     this.table = table;
   }
 
   /** Adds init's arguments after the context's place. */
-  abstract Table.Call withInitArguments(Table.Call call, long logger);
+  abstract FunctionTable.Call withInitArguments(FunctionTable.Call call, long logger);
 
   static long atMost(long most, Member member, long bytes) {
     if (bytes > most) {
-      throw Table.failure(
+      throw FunctionTable.failure(
           member, NetError.INVALID_ARGUMENT, "it takes at most " + most + " bytes, not " + bytes);
     }
     return bytes;
@@ -68,8 +68,8 @@ abstract class NativePlugin implements Plugin {
           needsKernel ? HOST : HOST | CUDA | (table.has(Member.REG_MR_DMA_BUF) ? DMA_BUF : 0);
       long most = read(frame, struct, Property.MAX_P2P_BYTES);
       return new Properties(
-          Table.text(read(frame, struct, Property.NAME)),
-          Table.text(read(frame, struct, Property.PCI_PATH)),
+          FunctionTable.text(read(frame, struct, Property.NAME)),
+          FunctionTable.text(read(frame, struct, Property.PCI_PATH)),
           (int) read(frame, struct, Property.PTR_SUPPORT) & usable,
           (int) read(frame, struct, Property.SPEED),
           most > 0 ? Math.min(most, MOST_MESSAGE_BYTES) : MOST_MESSAGE_BYTES);

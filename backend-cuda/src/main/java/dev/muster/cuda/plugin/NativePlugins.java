@@ -49,12 +49,12 @@ public final class NativePlugins implements Plugins {
 
   @Override
   public Optional<NetPlugin> net(long library, int version) {
-    return Table.find(library, "ncclNetPlugin_v", version, Member.NET).map(NativeNet::new);
+    return FunctionTable.find(library, "ncclNetPlugin_v", version, Member.NET).map(NativeNet::new);
   }
 
   @Override
   public Optional<CollNetPlugin> collNet(long library, int version) {
-    return Table.find(library, "ncclCollNetPlugin_v", version, Member.COLL_NET)
+    return FunctionTable.find(library, "ncclCollNetPlugin_v", version, Member.COLL_NET)
         .map(NativeCollNet::new);
   }
 

@@ -72,7 +72,7 @@ final class VariadicLogger {
     try {
       int level = (int) words[0];
       if (level != TRACE) {
-        logger.log(level, Table.text(words[2]), (int) words[3], format(vectors, words));
+        logger.log(level, FunctionTable.text(words[2]), (int) words[3], format(vectors, words));
       }
     } catch (Throwable _) {
       // Anything thrown back into C would end the JVM, and the log is where it would be told.
@@ -80,7 +80,7 @@ final class VariadicLogger {
   }
 
   private static String format(double[] vectors, long[] words) {
-    String format = Table.text(words[NAMED - 1]);
+    String format = FunctionTable.text(words[NAMED - 1]);
     if (format.isEmpty()
         || format.chars().filter(c -> c == '%' || c == '*').count() > STACK_WORDS
         || UNSUPPORTED.matcher(format.replace("%%", "")).find()) {

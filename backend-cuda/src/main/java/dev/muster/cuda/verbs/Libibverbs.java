@@ -1,6 +1,6 @@
 package dev.muster.cuda.verbs;
 
-import static dev.muster.cuda.ffi.AddressSpace.ALL;
+import static dev.muster.cuda.ffi.ProcessMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 

@@ -10,13 +10,13 @@ import org.jspecify.annotations.Nullable;
 
 /** What {@code cuMemAlloc} made. */
 final class Allocation extends DeviceMapping implements Owned {
-  final Context context;
+  final SimContext context;
   final List<IpcImport> imports = new ArrayList<>();
   private final Account.Entry entry;
   private @Nullable IpcHandle handle;
   private boolean freed;
 
-  Allocation(Context context, PhysicalMemory block) {
+  Allocation(SimContext context, PhysicalMemory block) {
     super(context.driverState, context.driverState.newAddress(block.size()), block);
     this.context = context;
     this.entry = context.driverState.client.acquire(Resource.DEVICE_MEMORY, address(), bytes(), "");
@@ -34,7 +34,7 @@ final class Allocation extends DeviceMapping implements Owned {
   }
 
   @Override
-  boolean admits(Context other) {
+  boolean admits(SimContext other) {
     return other == context || other.hasPeer(context);
   }
 

@@ -9,7 +9,7 @@ import java.util.List;
 final class CuMemMapping extends DeviceMapping {
   final Account.Entry entry;
 
-  private final List<Device> users = new ArrayList<>();
+  private final List<SimDevice> users = new ArrayList<>();
   private boolean onHost;
 
   CuMemMapping(DriverState driverState, long address, PhysicalMemory block, Account.Entry entry) {
@@ -24,14 +24,14 @@ final class CuMemMapping extends DeviceMapping {
   }
 
   /** Lets a device in; false if that takes a peer slot and there is none. */
-  boolean allow(Device user) {
+  boolean allow(SimDevice user) {
     if (users.contains(user)) {
       return true;
     }
     return (block.device == null || user.connect(block.device)) && users.add(user);
   }
 
-  boolean admits(Device user) {
+  boolean admits(SimDevice user) {
     return users.contains(user);
   }
 
@@ -40,7 +40,7 @@ final class CuMemMapping extends DeviceMapping {
   }
 
   void destroy(AddressSpace space) {
-    for (Device user : users) {
+    for (SimDevice user : users) {
       if (block.device != null) {
         user.disconnect(block.device);
       }
@@ -51,7 +51,7 @@ final class CuMemMapping extends DeviceMapping {
   }
 
   @Override
-  boolean admits(Context context) {
+  boolean admits(SimContext context) {
     return users.contains(context.device);
   }
 

@@ -26,7 +26,7 @@ final class DeviceBus {
 
   /** The part of a range that lies in one mapping. */
   private record Span(Pages pages, long offset, long bytes, boolean dropsWrites) {
-    @Nullable Device home() {
+    @Nullable SimDevice home() {
       return pages instanceof PhysicalMemory block ? block.device : null;
     }
 
@@ -37,10 +37,10 @@ final class DeviceBus {
 
   private static final int COPY_CHUNK_BYTES = 64 * 1024;
 
-  private final Context context;
+  private final SimContext context;
   private long arrival;
 
-  DeviceBus(Context context) {
+  DeviceBus(SimContext context) {
     this.context = context;
   }
 
@@ -186,13 +186,13 @@ final class DeviceBus {
   }
 
   /** The driver's reads and writes of a segment have the host at their other end. */
-  private @Nullable Device issuer(By by) {
+  private @Nullable SimDevice issuer(By by) {
     return by == By.KERNEL ? context.device : null;
   }
 
   private static void store(Span span, long at, MemorySegment source) {
     span.pages.write(span.offset + at, source);
-    Device home = span.home();
+    SimDevice home = span.home();
     if (home != null) {
       home.damage(span.pages, span.offset + at, source.byteSize());
     }
@@ -231,7 +231,7 @@ final class DeviceBus {
       return new Span(mapping.pages(), offset, count, false);
     }
     checkAccess(address, mapped, by);
-    Device home = mapped.block.device;
+    SimDevice home = mapped.block.device;
     boolean drops =
         by == By.KERNEL
             && home != null

@@ -15,7 +15,7 @@ abstract sealed class DeviceMapping extends Mapping
   }
 
   /** Whether kernels of a context may touch it. */
-  abstract boolean admits(Context context);
+  abstract boolean admits(SimContext context);
 
   @Override
   public boolean isOnHost() {

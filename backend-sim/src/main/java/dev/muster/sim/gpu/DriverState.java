@@ -30,13 +30,13 @@ final class DriverState {
   private static final int MOST_QUEUES = 32;
 
   final Client client;
-  final Devices devices;
+  final SimDevices devices;
   final ProcessView view;
   final AddressSpace space;
   final TreeMap<Long, HostRegistration> registrations = new TreeMap<>();
 
   /** Primary contexts by ordinal. One keeps its handle when it is destroyed and made again. */
-  final Map<Integer, Context> contexts = new TreeMap<>();
+  final Map<Integer, SimContext> contexts = new TreeMap<>();
 
   /** The size of each range of addresses that is reserved for cuMem mappings, by its start. */
   final TreeMap<Long, SimCuMem.Reservation> reservations = new TreeMap<>();
@@ -54,7 +54,7 @@ final class DriverState {
   private boolean started;
   private boolean ended;
 
-  DriverState(Client client, Devices devices, ProcessView view, AddressSpace space) {
+  DriverState(Client client, SimDevices devices, ProcessView view, AddressSpace space) {
     this.client = client;
     this.devices = devices;
     this.view = view;
@@ -138,7 +138,7 @@ final class DriverState {
   }
 
   /** Begins a call that needs a current context that has not failed. */
-  Context beginInContext(Cu call) {
+  SimContext beginInContext(Cu call) {
     begin(call);
     return current().healthy();
   }
@@ -154,15 +154,15 @@ final class DriverState {
   }
 
   /** The calling thread's context, failed or not. */
-  Context current() {
-    Context context = client.found(bound(), CudaError.INVALID_CONTEXT);
+  SimContext current() {
+    SimContext context = client.found(bound(), CudaError.INVALID_CONTEXT);
     client.require(context.isActive(), CudaError.CONTEXT_IS_DESTROYED);
     return context;
   }
 
   /** The calling thread's context, even if it has been destroyed. */
-  @Nullable Context bound() {
-    return find(client.thread().context(), Context.class);
+  @Nullable SimContext bound() {
+    return find(client.thread().context(), SimContext.class);
   }
 
   /** Begins a call that looks at one argument before it looks whether the driver has started. */
@@ -180,13 +180,13 @@ final class DriverState {
     started = true;
   }
 
-  Device device(int ordinal) {
+  SimDevice device(int ordinal) {
     client.require(ordinal >= 0 && ordinal < view.cudaDevices().size(), CudaError.INVALID_DEVICE);
     return devices.get(view.cudaDevices().get(ordinal));
   }
 
   /** Whether the process's cgroup lets it use a device, whatever its variables hide. */
-  boolean mayUse(Device device) {
+  boolean mayUse(SimDevice device) {
     return view.container().devices().map(allowed -> allowed.contains(device.index)).orElse(true);
   }
 
@@ -246,6 +246,6 @@ final class DriverState {
 
   void end() {
     ended = true;
-    contexts.values().stream().filter(Context::isActive).forEach(Context::destroy);
+    contexts.values().stream().filter(SimContext::isActive).forEach(SimContext::destroy);
   }
 }

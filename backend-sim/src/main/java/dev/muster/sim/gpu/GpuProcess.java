@@ -29,7 +29,7 @@ public final class GpuProcess {
 
   public GpuProcess(
       Client client,
-      Devices devices,
+      SimDevices devices,
       ProcessView view,
       AddressSpace space,
       DescriptorTable table,
@@ -74,7 +74,7 @@ public final class GpuProcess {
   }
 
   public void failContext(int ordinal, CudaError error) {
-    Context context = driverState.contexts.get(ordinal);
+    SimContext context = driverState.contexts.get(ordinal);
     if (context != null && context.isActive()) {
       context.fail(error);
     }
@@ -82,7 +82,7 @@ public final class GpuProcess {
 
   /** Releases all that a device's context owns, if there is one. */
   public void resetContext(int ordinal) {
-    Context context = driverState.contexts.get(ordinal);
+    SimContext context = driverState.contexts.get(ordinal);
     if (context != null && context.isActive()) {
       context.reset();
     }

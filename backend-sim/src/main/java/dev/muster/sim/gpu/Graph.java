@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** An executable graph. */
 final class Graph implements Owned {
-  final Context context;
+  final SimContext context;
   final long handle;
 
   private final List<Capture.Node> nodes;
@@ -18,7 +18,7 @@ final class Graph implements Owned {
   private final Account.Entry entry;
   private @Nullable Work lastReplay;
 
-  Graph(Context context, List<Capture.Node> nodes, List<PoolAllocation> allocations) {
+  Graph(SimContext context, List<Capture.Node> nodes, List<PoolAllocation> allocations) {
     this.context = context;
     this.handle = context.driverState.newHandle();
     this.nodes = nodes;

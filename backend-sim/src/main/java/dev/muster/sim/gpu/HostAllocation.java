@@ -5,21 +5,21 @@ import dev.muster.sim.process.Account;
 
 /** What {@code cuMemHostAlloc} made. */
 final class HostAllocation extends DeviceMapping implements Owned {
-  final Context context;
+  final SimContext context;
   private final Account.Entry entry;
 
-  HostAllocation(Context context, long bytes) {
+  HostAllocation(SimContext context, long bytes) {
     this(context, PhysicalMemory.allocate(context.driverState, null, bytes, 1));
   }
 
-  private HostAllocation(Context context, PhysicalMemory block) {
+  private HostAllocation(SimContext context, PhysicalMemory block) {
     super(context.driverState, context.driverState.newAddress(block.size()), block);
     this.context = context;
     this.entry = context.driverState.client.acquire(Resource.PINNED_MEMORY, address(), bytes(), "");
   }
 
   @Override
-  boolean admits(Context other) {
+  boolean admits(SimContext other) {
     return true;
   }
 

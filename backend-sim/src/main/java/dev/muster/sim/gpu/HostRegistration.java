@@ -5,7 +5,7 @@ import dev.muster.sim.process.Account;
 
 /** Host memory that is pinned for every context of a process. */
 record HostRegistration(
-    Context context,
+    SimContext context,
     HostMapping mapping,
     long address,
     long end,

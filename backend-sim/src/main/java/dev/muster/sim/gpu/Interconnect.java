@@ -23,7 +23,7 @@ final class Interconnect {
   private static final double HOST_LATENCY_NANOS = 2000;
 
   /** One end of a transfer, and the GPU whose memory it is in, or null for the host's. */
-  record End(@Nullable Device home, Pages pages, long offset) {}
+  record End(@Nullable SimDevice home, Pages pages, long offset) {}
 
   private enum Kind {
     MEMORY,
@@ -60,7 +60,7 @@ final class Interconnect {
   }
 
   /** Takes bytes to a GPU's multiprocessors, or to the host, and returns when they arrive. */
-  long read(End source, @Nullable Device reader, long bytes) {
+  long read(End source, @Nullable SimDevice reader, long bytes) {
     if (source.home == null && reader != null) {
       countFromWriters(source, reader.index, bytes);
     }
@@ -68,7 +68,7 @@ final class Interconnect {
   }
 
   /** Brings bytes from a GPU's multiprocessors, or from the host, and returns when they arrive. */
-  long write(@Nullable Device writer, End target, long bytes) {
+  long write(@Nullable SimDevice writer, End target, long bytes) {
     noteWriter(target, writer, bytes);
     return arrival(Math.max(access(target.home, bytes), cross(writer, target.home, bytes)));
   }
@@ -80,7 +80,7 @@ final class Interconnect {
     return Math.max(read, arrival(access(target.home, bytes)));
   }
 
-  private double access(@Nullable Device home, long bytes) {
+  private double access(@Nullable SimDevice home, long bytes) {
     if (home == null) {
       return 0;
     }
@@ -88,7 +88,7 @@ final class Interconnect {
     return use(Kind.MEMORY, home.index, home.index, bytes / speed);
   }
 
-  private double cross(@Nullable Device source, @Nullable Device target, long bytes) {
+  private double cross(@Nullable SimDevice source, @Nullable SimDevice target, long bytes) {
     int from = source == null ? HOST : source.index;
     int to = target == null ? HOST : target.index;
     if (from == to) {
@@ -148,7 +148,7 @@ final class Interconnect {
     counts.merge(new GpuTraffic.Route(from, to, type), bytes, Long::sum);
   }
 
-  private void noteWriter(End target, @Nullable Device writer, long bytes) {
+  private void noteWriter(End target, @Nullable SimDevice writer, long bytes) {
     if (target.home == null) {
       NavigableMap<Long, Integer> ranges =
           writers.computeIfAbsent(target.pages, _ -> new TreeMap<>(Map.of(0L, HOST)));

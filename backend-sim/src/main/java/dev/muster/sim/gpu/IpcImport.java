@@ -7,13 +7,13 @@ import java.util.Deque;
 
 /** Another process's allocation, opened in one context. */
 final class IpcImport extends DeviceMapping implements Owned {
-  final Context context;
+  final SimContext context;
   final Allocation source;
 
   /** One for each open. */
   private final Deque<Account.Entry> opens = new ArrayDeque<>(1);
 
-  IpcImport(Context context, Allocation source) {
+  IpcImport(SimContext context, Allocation source) {
     super(context.driverState, context.driverState.newAddress(source.bytes()), source.block);
     this.context = context;
     this.source = source;
@@ -34,7 +34,7 @@ final class IpcImport extends DeviceMapping implements Owned {
   }
 
   @Override
-  boolean admits(Context other) {
+  boolean admits(SimContext other) {
     return other == context || (other.hasPeer(context) && context.device == block.device);
   }
 

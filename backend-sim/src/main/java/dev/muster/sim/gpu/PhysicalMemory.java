@@ -13,13 +13,14 @@ final class PhysicalMemory extends Pages {
   private static final long LARGE_UNIT = 2L << 20;
 
   /** Where it lies; null for the host. */
-  final @Nullable Device device;
+  final @Nullable SimDevice device;
 
   final DriverState creator;
   private final long charged;
   private int references = 1;
 
-  private PhysicalMemory(DriverState creator, @Nullable Device device, long bytes, long charged) {
+  private PhysicalMemory(
+      DriverState creator, @Nullable SimDevice device, long bytes, long charged) {
     super(bytes, false);
     RealProcess real = creator.space.real();
     if (real != null && device == null) {
@@ -33,7 +34,7 @@ final class PhysicalMemory extends Pages {
 
   /** Takes memory for the call in progress, in multiples of {@code unit}. */
   static PhysicalMemory allocate(
-      DriverState driverState, @Nullable Device device, long bytes, long unit) {
+      DriverState driverState, @Nullable SimDevice device, long bytes, long unit) {
     long charged = roundUp(bytes, unit);
     driverState.client.require(
         bytes > 0 && bytes <= AddressSpace.MOST_BYTES && (device == null || device.take(charged)),
@@ -42,7 +43,7 @@ final class PhysicalMemory extends Pages {
   }
 
   /** Takes device memory, which small allocations share more finely than large ones. */
-  static PhysicalMemory allocate(DriverState driverState, Device device, long bytes) {
+  static PhysicalMemory allocate(DriverState driverState, SimDevice device, long bytes) {
     return allocate(driverState, device, bytes, bytes > LARGE_UNIT / 2 ? LARGE_UNIT : SMALL_UNIT);
   }
 

@@ -17,7 +17,7 @@ final class PoolAllocation extends DeviceMapping {
   }
 
   @Override
-  boolean admits(Context context) {
+  boolean admits(SimContext context) {
     return pool.users().contains(context.device);
   }
 

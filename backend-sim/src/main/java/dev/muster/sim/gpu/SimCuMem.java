@@ -74,7 +74,7 @@ final class SimCuMem implements CuMem {
   public long create(long bytes, Location location) {
     driverState.begin(Cu.cuMemCreate);
     checkSize(bytes);
-    Device device = deviceAt(location, CudaError.INVALID_DEVICE);
+    SimDevice device = deviceAt(location, CudaError.INVALID_DEVICE);
     if (device == null) {
       client.require(hostBehaviour() != Gpu.CuMemHost.CREATE_REFUSED, CudaError.NOT_PERMITTED);
     } else {
@@ -183,9 +183,9 @@ final class SimCuMem implements CuMem {
   public void allowAccess(long address, long bytes, Location user) {
     driverState.begin(Cu.cuMemSetAccess);
     // The driver does not look at the number of a host's node here.
-    Device device = user instanceof OnHost ? null : deviceAt(user, CudaError.INVALID_VALUE);
+    SimDevice device = user instanceof OnHost ? null : deviceAt(user, CudaError.INVALID_VALUE);
     for (CuMemMapping mapping : wholeMappings(address, bytes)) {
-      Device home = mapping.block.device;
+      SimDevice home = mapping.block.device;
       if (device == null) {
         client.require(home == null, CudaError.NOT_SUPPORTED);
         mapping.allowHost();
@@ -201,7 +201,7 @@ final class SimCuMem implements CuMem {
   public Access access(long address, Location user) {
     driverState.begin(Cu.cuMemGetAccess, Scheduler.NEUTRAL);
     client.require(address != 0, CudaError.INVALID_VALUE);
-    Device device = user instanceof OnHost ? null : deviceAt(user, CudaError.INVALID_DEVICE);
+    SimDevice device = user instanceof OnHost ? null : deviceAt(user, CudaError.INVALID_DEVICE);
     if (!(space.find(address) instanceof CuMemMapping mapping)) {
       client.require(
           space.find(address) instanceof DeviceMapping
@@ -248,7 +248,7 @@ final class SimCuMem implements CuMem {
   }
 
   /** Checks a location, and returns its device, or null for the host. */
-  private @Nullable Device deviceAt(Location location, CudaError noSuchDevice) {
+  private @Nullable SimDevice deviceAt(Location location, CudaError noSuchDevice) {
     Machine machine = driverState.devices.machine;
     return switch (location) {
       case OnDevice(int ordinal) -> {
@@ -267,7 +267,7 @@ final class SimCuMem implements CuMem {
   }
 
   private Gpu.CuMemHost hostBehaviour() {
-    Context context = driverState.bound();
+    SimContext context = driverState.bound();
     return (context == null ? driverState.device(0) : context.device).spec.cuMemHost();
   }
 

@@ -40,7 +40,7 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public long allocate(long bytes) {
-    Context context = driverState.beginInContext(Cu.cuMemAlloc);
+    SimContext context = driverState.beginInContext(Cu.cuMemAlloc);
     driverState.refuseIfRestricted();
     client.require(bytes != 0, CudaError.INVALID_VALUE);
 
@@ -58,7 +58,7 @@ final class SimDeviceMemory implements DeviceMemory {
       driverState.mappingAt(address, PoolAllocation.class).destroy();
     } else if (address != 0) {
       Allocation allocation = driverState.mappingAt(address, Allocation.class);
-      Context owner = allocation.context;
+      SimContext owner = allocation.context;
       owner.releaseWhenIdle(allocation, () -> owner.release(allocation), CudaError.INVALID_VALUE);
     }
   }
@@ -71,7 +71,7 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public int exportDmaBuf(long address, long bytes) {
-    Device device = driverState.beginInContext(Cu.cuMemGetHandleForAddressRange).device;
+    SimDevice device = driverState.beginInContext(Cu.cuMemGetHandleForAddressRange).device;
     client.require(
         driverState
                 .devices
@@ -112,7 +112,7 @@ final class SimDeviceMemory implements DeviceMemory {
   public Attributes attributes(long address) {
     driverState.begin(Cu.cuPointerGetAttributes, Scheduler.NEUTRAL);
     if (space.find(address) instanceof DeviceMapping mapping) {
-      Device home = mapping.block.device;
+      SimDevice home = mapping.block.device;
       return new Attributes(
           home == null ? Kind.HOST : Kind.DEVICE,
           switch (mapping) {
@@ -145,7 +145,7 @@ final class SimDeviceMemory implements DeviceMemory {
     boolean known =
         space.find(address) instanceof DeviceMapping || driverState.registrationAt(address) != null;
     client.require(known, CudaError.INVALID_VALUE);
-    Context context = driverState.current();
+    SimContext context = driverState.current();
     client.require(
         !(space.find(address) instanceof DeviceMapping mapping) || mapping.admits(context),
         CudaError.INVALID_VALUE);
@@ -189,7 +189,7 @@ final class SimDeviceMemory implements DeviceMemory {
     SimStream stream = driverState.beginOn(Cu.cuMemcpyPeerAsync, handle, Scheduler.ACTS);
     for (long context : List.of(toContext, fromContext)) {
       if (context != 0) {
-        driverState.get(context, Context.class, "context").healthy();
+        driverState.get(context, SimContext.class, "context").healthy();
       }
     }
     copies.check(stream, to, bytes, DeviceBus.By.COPY);
@@ -234,7 +234,7 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public long allocateHost(long bytes) {
-    Context context = driverState.beginInContext(Cu.cuMemHostAlloc);
+    SimContext context = driverState.beginInContext(Cu.cuMemHostAlloc);
     driverState.refuseIfRestricted();
     if (bytes == 0) {
       return 0;
@@ -250,7 +250,7 @@ final class SimDeviceMemory implements DeviceMemory {
     beginRelease(Cu.cuMemFreeHost, address);
     if (address != 0) {
       HostAllocation allocation = driverState.mappingAt(address, HostAllocation.class);
-      Context owner = allocation.context;
+      SimContext owner = allocation.context;
       owner.releaseWhenIdle(allocation, () -> owner.release(allocation), CudaError.INVALID_VALUE);
     }
   }
@@ -267,7 +267,7 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public long openIpc(IpcHandle handle) {
-    Context context = driverState.beginInContext(Cu.cuIpcOpenMemHandle);
+    SimContext context = driverState.beginInContext(Cu.cuIpcOpenMemHandle);
     Allocation source = client.found(driverState.devices.find(handle), CudaError.INVALID_VALUE);
     DriverState exporter = source.context.driverState;
     client.require(exporter != driverState, CudaError.INVALID_CONTEXT);
@@ -281,10 +281,10 @@ final class SimDeviceMemory implements DeviceMemory {
     return open.address();
   }
 
-  private IpcImport newImport(Context context, Allocation source) {
+  private IpcImport newImport(SimContext context, Allocation source) {
     DriverState exporter = source.context.driverState;
     client.require(!exporter.hasEnded(), CudaError.INVALID_HANDLE);
-    Device home = source.context.device;
+    SimDevice home = source.context.device;
     if (source.isFreed()) {
       client.report(
           Violation.Kind.FREED_MEMORY,
@@ -314,7 +314,7 @@ final class SimDeviceMemory implements DeviceMemory {
 
   @Override
   public void registerHost(long address, long bytes) {
-    Context context = driverState.beginInContext(Cu.cuMemHostRegister);
+    SimContext context = driverState.beginInContext(Cu.cuMemHostRegister);
     driverState.refuseIfRestricted();
     if (!(space.find(address) instanceof HostMapping mapping)
         || bytes <= 0
@@ -359,7 +359,7 @@ final class SimDeviceMemory implements DeviceMemory {
     HostRegistration pinned =
         client.found(driverState.registrationAt(address), CudaError.HOST_MEMORY_NOT_REGISTERED);
     client.require(pinned.address() == address, CudaError.INVALID_VALUE);
-    Context owner = pinned.context();
+    SimContext owner = pinned.context();
     owner.releaseWhenIdle(
         pinned, () -> owner.release(pinned), CudaError.HOST_MEMORY_NOT_REGISTERED);
   }
@@ -371,7 +371,7 @@ final class SimDeviceMemory implements DeviceMemory {
   private void beginRelease(Cu call, long address) {
     driverState.begin(call);
     if (driverState.bound() != null) {
-      Context context = driverState.current();
+      SimContext context = driverState.current();
       if (context.hasFailed()) {
         client.account().forget(address, Resource.DEVICE_MEMORY, Resource.PINNED_MEMORY);
         HostRegistration pinned = driverState.registrations.get(address);

@@ -95,8 +95,8 @@ final class SimDriver implements Driver {
   @Override
   public long retainPrimaryContext(int device) {
     driverState.begin(Cu.cuDevicePrimaryCtxRetain);
-    Context context =
-        driverState.contexts.computeIfAbsent(device, _ -> new Context(driverState, device));
+    SimContext context =
+        driverState.contexts.computeIfAbsent(device, _ -> new SimContext(driverState, device));
     context.retain();
     driverState.publish(context.handle, context);
     return context.handle;
@@ -131,14 +131,14 @@ final class SimDriver implements Driver {
 
   @Override
   public boolean canAccessPeer(int device, int peer) {
-    Device from = query(Cu.cuDeviceCanAccessPeer, device);
+    SimDevice from = query(Cu.cuDeviceCanAccessPeer, device);
     return from.accessTo(driverState.device(peer)).claimed() && device != peer;
   }
 
   @Override
   public void enablePeerAccess(long peerContext) {
-    Context context = driverState.beginInContext(Cu.cuCtxEnablePeerAccess);
-    Context peer = context(peerContext);
+    SimContext context = driverState.beginInContext(Cu.cuCtxEnablePeerAccess);
+    SimContext peer = context(peerContext);
     client.require(peer.isActive(), CudaError.CONTEXT_IS_DESTROYED);
     context.enablePeer(peer);
   }
@@ -146,17 +146,17 @@ final class SimDriver implements Driver {
   @Override
   public void disablePeerAccess(long peerContext) {
     driverState.begin(Cu.cuCtxDisablePeerAccess);
-    Context context = driverState.current();
+    SimContext context = driverState.current();
     client.require(context.disablePeer(context(peerContext)), CudaError.PEER_ACCESS_NOT_ENABLED);
     context.healthy();
   }
 
-  private Device query(Cu call, int ordinal) {
+  private SimDevice query(Cu call, int ordinal) {
     driverState.begin(call, Scheduler.NEUTRAL);
     return driverState.device(ordinal);
   }
 
-  private Context context(long handle) {
-    return driverState.get(handle, Context.class, "context", CudaError.INVALID_CONTEXT);
+  private SimContext context(long handle) {
+    return driverState.get(handle, SimContext.class, "context", CudaError.INVALID_CONTEXT);
   }
 }

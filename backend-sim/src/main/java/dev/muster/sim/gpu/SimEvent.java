@@ -11,7 +11,7 @@ final class SimEvent implements Owned {
   /** The nodes that a capturing stream had when the event was recorded on it. */
   record Captured(Capture capture, List<Capture.Node> nodes) {}
 
-  final Context context;
+  final SimContext context;
   final long handle;
   final boolean timed;
 
@@ -20,7 +20,7 @@ final class SimEvent implements Owned {
 
   private final Account.Entry entry;
 
-  SimEvent(Context context, boolean timed) {
+  SimEvent(SimContext context, boolean timed) {
     this.context = context;
     this.handle = context.driverState.newHandle();
     this.timed = timed;

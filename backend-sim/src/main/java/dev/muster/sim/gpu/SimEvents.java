@@ -19,7 +19,7 @@ final class SimEvents implements Events {
 
   @Override
   public long create(boolean timed) {
-    Context context = driverState.beginInContext(Cu.cuEventCreate);
+    SimContext context = driverState.beginInContext(Cu.cuEventCreate);
     var event = new SimEvent(context, timed);
     driverState.publish(event.handle, event);
     context.own(event);

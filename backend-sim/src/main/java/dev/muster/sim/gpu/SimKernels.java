@@ -28,13 +28,13 @@ final class SimKernels implements Kernels {
 
   /** A module. The step kernel's has no image. */
   private static final class Code implements Owned {
-    final Context context;
+    final SimContext context;
     final long handle;
     final @Nullable CodeImage image;
     final Map<String, Long> functions = new TreeMap<>();
     private final Account.Entry entry;
 
-    Code(Context context, @Nullable CodeImage image) {
+    Code(SimContext context, @Nullable CodeImage image) {
       this.context = context;
       this.handle = context.driverState.newHandle();
       this.image = image;
@@ -54,12 +54,12 @@ final class SimKernels implements Kernels {
   }
 
   private static final class Kernel {
-    final Context context;
+    final SimContext context;
     final String name;
     final Optional<List<Integer>> parameterSizes;
     int mostSharedBytes = USUAL_SHARED_BYTES;
 
-    Kernel(Context context, String name, Optional<List<Integer>> parameterSizes) {
+    Kernel(SimContext context, String name, Optional<List<Integer>> parameterSizes) {
       this.context = context;
       this.name = name;
       this.parameterSizes = parameterSizes;
@@ -78,7 +78,7 @@ final class SimKernels implements Kernels {
 
   @Override
   public long load(byte[] image) {
-    Context context = driverState.beginInContext(Cu.cuModuleLoadData);
+    SimContext context = driverState.beginInContext(Cu.cuModuleLoadData);
     try {
       return install(
           context,
@@ -98,7 +98,7 @@ final class SimKernels implements Kernels {
     return install(driverState.beginInContext(Cu.cuModuleLoadData), null);
   }
 
-  private long install(Context context, @Nullable CodeImage image) {
+  private long install(SimContext context, @Nullable CodeImage image) {
     context.queues.awaitAll();
     context.healthy();
     var code = new Code(context, image);

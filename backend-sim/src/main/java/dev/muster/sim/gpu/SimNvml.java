@@ -35,13 +35,13 @@ final class SimNvml implements Nvml {
       Pattern.compile("(?:(\\p{XDigit}{1,8}):)?(\\p{XDigit}{1,2}):(\\p{XDigit}{1,2})\\.[0-7]");
 
   private final Client client;
-  private final Devices devices;
+  private final SimDevices devices;
   private final Machine machine;
   private final List<Integer> visible;
   private final Deque<Account.Entry> starts = new ArrayDeque<>(1);
   private final Map<Integer, List<NvLink>> links = new HashMap<>();
 
-  SimNvml(Client client, Devices devices, ProcessView view) {
+  SimNvml(Client client, SimDevices devices, ProcessView view) {
     this.client = client;
     this.devices = devices;
     this.machine = devices.machine;

@@ -19,7 +19,8 @@ import org.jspecify.annotations.Nullable;
 /** Memory pools. A pool keeps no memory back: what is freed returns to the device at once. */
 final class SimPools implements MemoryPools {
   /** A pool. {@code entry} is null for a device's default one. */
-  record Pool(long handle, Device device, List<Device> users, Account.@Nullable Entry entry) {}
+  record Pool(
+      long handle, SimDevice device, List<SimDevice> users, Account.@Nullable Entry entry) {}
 
   private final DriverState driverState;
   private final Client client;
@@ -137,7 +138,7 @@ final class SimPools implements MemoryPools {
     driverState.begin(Cu.cuMemPoolSetAccess);
     driverState.refuseIfRestricted();
     Pool pool = pool(handle);
-    Device user = driverState.device(ordinal);
+    SimDevice user = driverState.device(ordinal);
     if (!pool.users.contains(user)) {
       client.require(user.canMap(pool.device), CudaError.INVALID_DEVICE);
       client.require(user.connect(pool.device), CudaError.TOO_MANY_PEERS);
@@ -169,7 +170,7 @@ final class SimPools implements MemoryPools {
     return defaults.computeIfAbsent(ordinal, _ -> newPool(driverState.device(ordinal), false));
   }
 
-  private Pool newPool(Device device, boolean created) {
+  private Pool newPool(SimDevice device, boolean created) {
     long handle = driverState.newHandle();
     Account.Entry entry = created ? client.acquire(Resource.MEMORY_POOL, handle, 0, "") : null;
     var pool = new Pool(handle, device, new ArrayList<>(List.of(device)), entry);
@@ -182,7 +183,7 @@ final class SimPools implements MemoryPools {
     return driverState.get(handle, Pool.class, "pool", CudaError.INVALID_VALUE);
   }
 
-  private Device device(int ordinal) {
+  private SimDevice device(int ordinal) {
     client.require(
         ordinal >= 0 && ordinal < driverState.view.cudaDevices().size(), CudaError.INVALID_VALUE);
     return driverState.device(ordinal);

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A stream, and the hardware queue that it was given. */
 final class SimStream implements Owned {
-  final Context context;
+  final SimContext context;
   final long handle;
   final boolean blocking;
   final int queue;
@@ -24,7 +24,7 @@ final class SimStream implements Owned {
   private final Account.@Nullable Entry entry;
 
   /** A stream that was created. */
-  SimStream(Context context, boolean blocking) {
+  SimStream(SimContext context, boolean blocking) {
     this.context = context;
     this.handle = context.driverState.newHandle();
     this.blocking = blocking;
@@ -33,7 +33,7 @@ final class SimStream implements Owned {
   }
 
   /** A context's default stream. */
-  SimStream(Context context) {
+  SimStream(SimContext context) {
     this.context = context;
     this.handle = Streams.DEFAULT;
     this.blocking = true;

@@ -26,7 +26,7 @@ final class SimStreams implements Streams {
 
   @Override
   public long create(boolean blocking) {
-    Context context = driverState.beginInContext(Cu.cuStreamCreate);
+    SimContext context = driverState.beginInContext(Cu.cuStreamCreate);
     var stream = new SimStream(context, blocking);
     driverState.publish(stream.handle, stream);
     context.own(stream);
@@ -124,7 +124,7 @@ final class SimStreams implements Streams {
 
   private SimStream beginBatch(long handle, List<Long> words) {
     SimStream stream = begin(Cu.cuStreamBatchMemOp, handle);
-    Context context = stream.context;
+    SimContext context = stream.context;
     client.require(
         context.device.supports(DeviceAttribute.CAN_USE_64_BIT_STREAM_MEM_OPS),
         CudaError.NOT_SUPPORTED);
@@ -139,7 +139,7 @@ final class SimStreams implements Streams {
 
   @Override
   public void synchronizeAll() {
-    Context context = driverState.beginInContext(Cu.cuCtxSynchronize);
+    SimContext context = driverState.beginInContext(Cu.cuCtxSynchronize);
 
     driverState.invalidate(
         capture -> capture.includes(stream -> stream.context == context),

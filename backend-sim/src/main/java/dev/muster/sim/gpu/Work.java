@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 abstract class Work extends StateMachine {
   final SimStream stream;
-  final Context context;
+  final SimContext context;
   private final String name;
   private final Timeline timeline;
   private final List<Work> predecessors = new ArrayList<>(1);

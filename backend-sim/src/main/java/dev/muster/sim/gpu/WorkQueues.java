@@ -41,7 +41,7 @@ final class WorkQueues {
   private int nextQueue;
   private int resident;
 
-  WorkQueues(DriverState driverState, Device device) {
+  WorkQueues(DriverState driverState, SimDevice device) {
     client = driverState.client;
     host = client.races().host();
     finished = host.fork();

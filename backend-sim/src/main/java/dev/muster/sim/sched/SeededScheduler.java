@@ -365,7 +365,7 @@ public final class SeededScheduler extends Scheduler {
   /** Hands out the first turn and waits for the end; false if progress stopped first. */
   private boolean runUnderWatch() {
     give(next());
-    return Watchdog.await(finished, limits.watchdog, () -> picks, this::isLastToRunBusy);
+    return RunWatchdog.await(finished, limits.watchdog, () -> picks, this::isLastToRunBusy);
   }
 
   private boolean isLastToRunBusy() {

@@ -11,7 +11,7 @@ import dev.muster.core.context.Identity;
 import dev.muster.core.context.JoinContext;
 import dev.muster.core.control.Activity;
 import dev.muster.core.control.History;
-import dev.muster.core.schedule.Call;
+import dev.muster.core.schedule.StreamCall;
 import dev.muster.core.settings.Settings;
 import dev.muster.cuda.HostBackend;
 import dev.muster.platform.Platform;
@@ -49,9 +49,9 @@ public class HistoryBenchmark {
     private final History history =
         new Activity(JoinContext.of(platform, settings, Identity.ofJob(settings.options()), 0, 2))
             .history();
-    private final Call call =
-        new Call(
-            Call.Kind.ALL_REDUCE, 0, 0, COUNT, DataType.FLOAT32, ReduceOp.SUM, 0, null, List.of());
+    private final StreamCall call =
+        new StreamCall(
+            StreamCall.Kind.ALL_REDUCE, 0, 0, COUNT, DataType.FLOAT32, ReduceOp.SUM, 0, null, List.of());
   }
 
   /** Rank 0, and a thread on which rank 1 makes calls until the job is aborted. */

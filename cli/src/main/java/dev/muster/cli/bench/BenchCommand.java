@@ -2,15 +2,15 @@ package dev.muster.cli.bench;
 
 import com.google.gson.JsonObject;
 import dev.muster.cli.console.BackendKind;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Table;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
-import dev.muster.cli.job.Job;
 import dev.muster.cli.job.JobFlags;
+import dev.muster.cli.job.JobSpec;
 import dev.muster.cli.job.Mode;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -51,12 +51,12 @@ public final class BenchCommand extends Subcommand {
   private final List<Figure> figures = new ArrayList<>();
 
   @Override
-  public Report execute(Console console) throws IOException, InterruptedException {
-    Plan plan = planned.resolve(console, flags);
-    Job job = plan.job();
+  public CommandReport execute(Console console) throws IOException, InterruptedException {
+    BenchPlan plan = planned.resolve(console, flags);
+    JobSpec job = plan.job();
     boolean simulated = job.backend() == BackendKind.SIM;
     Optional<Long> victim = residentBytes(plan);
-    Optional<Traffic> traffic = Optional.empty();
+    Optional<LinkTraffic> traffic = Optional.empty();
     if (simulated) {
       traffic = new SimulatedBench(plan, figures::add).measure(flags);
     } else {
@@ -78,7 +78,7 @@ public final class BenchCommand extends Subcommand {
     } else if (simulated) {
       text += "\nThese are the times of simulating. They say nothing of GPUs.\n";
     }
-    return new Report(true, json.build(), text);
+    return new CommandReport(true, json.build(), text);
   }
 
   @Override
@@ -86,8 +86,8 @@ public final class BenchCommand extends Subcommand {
     return new Json().with("results", figures).build();
   }
 
-  private Optional<Long> residentBytes(Plan plan) {
-    Job job = plan.job();
+  private Optional<Long> residentBytes(BenchPlan plan) {
+    JobSpec job = plan.job();
     boolean possible =
         job.backend() != BackendKind.SIM && job.mode() == Mode.PROCESSES && job.ranks() > 1;
     if (resident != null && !possible) {

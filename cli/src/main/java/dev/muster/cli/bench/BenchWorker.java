@@ -3,7 +3,7 @@ package dev.muster.cli.bench;
 import dev.muster.Backend;
 import dev.muster.Communicator;
 import dev.muster.Failure;
-import dev.muster.cli.job.Failures;
+import dev.muster.cli.job.JobFailures;
 import dev.muster.cli.job.RealBackends;
 import dev.muster.cli.job.Wire;
 import dev.muster.harness.worker.Parent;
@@ -25,7 +25,7 @@ public final class BenchWorker {
    * @param meeting the file of the {@link PthreadMeeting}
    * @param residentBytes present if the last rank is to be killed, with this much memory in use
    */
-  record Order(Plan plan, List<Integer> ranks, String meeting, Optional<Long> residentBytes) {}
+  record Order(BenchPlan plan, List<Integer> ranks, String meeting, Optional<Long> residentBytes) {}
 
   /**
    * The end of a stage, or with a figure, a step within one.
@@ -55,7 +55,7 @@ public final class BenchWorker {
       }
     } catch (RuntimeException | ExecutionException thrown) {
       long now = System.nanoTime();
-      Failure failure = Failures.of(thrown, "benchmarking");
+      Failure failure = JobFailures.of(thrown, "benchmarking");
       parent.send(Wire.write(new Reply(Optional.empty(), Optional.of(failure), now)));
     }
     parent.receive();
@@ -70,7 +70,7 @@ public final class BenchWorker {
       threads.submit(
           () -> {
             new RankBench(order.plan(), rank, backend, meeting)
-                .measure(Calls::time, rank == 0 ? figures : _ -> {});
+                .measure(CallTimer::time, rank == 0 ? figures : _ -> {});
             return rank;
           });
     }

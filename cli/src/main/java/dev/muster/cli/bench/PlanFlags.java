@@ -4,8 +4,8 @@ import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
-import dev.muster.cli.job.Job;
 import dev.muster.cli.job.JobFlags;
+import dev.muster.cli.job.JobSpec;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -66,7 +66,7 @@ final class PlanFlags {
   private @Nullable Duration warmUp;
 
   /** Checks these flags and the job's. */
-  Plan resolve(Console console, JobFlags flags) {
+  BenchPlan resolve(Console console, JobFlags flags) {
     boolean overview = ops.isEmpty();
     if (overview && !(types.isEmpty() && memories.isEmpty())) {
       throw new WrongCall("--type and --memory are for an operation. Add one: --op allReduce.");
@@ -74,7 +74,7 @@ final class PlanFlags {
       throw new WrongCall("--bytes and --sizes both give the size. Leave one out.");
     }
     sizes.forEach(JobFlags::checkedBytes);
-    Job job = flags.resolve(console, Collections.max(or(sizes, SIMULATED_SIZES)));
+    JobSpec job = flags.resolve(console, Collections.max(or(sizes, SIMULATED_SIZES)));
     boolean simulated = job.backend() == BackendKind.SIM;
     List<Long> usual =
         flags.hasBytes() ? List.of(job.bytes()) : simulated ? SIMULATED_SIZES : SIZES;
@@ -86,7 +86,7 @@ final class PlanFlags {
         }
       }
     }
-    return new Plan(
+    return new BenchPlan(
         job,
         overview,
         overview

@@ -1,6 +1,6 @@
 package dev.muster.cli.bench;
 
-import dev.muster.cli.job.Libc;
+import dev.muster.cli.job.StagingLibc;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.PlatformException;
 import java.io.IOException;
@@ -20,7 +20,8 @@ final class PthreadMeeting implements Meeting {
   private static final int PROCESS_SHARED = 1;
   private static final int SERIAL_THREAD = -1;
   private static final long ROOM = 128;
-  private static final MethodHandle WAIT = Libc.link("pthread_barrier_wait", ValueLayout.ADDRESS);
+  private static final MethodHandle WAIT =
+      StagingLibc.link("pthread_barrier_wait", ValueLayout.ADDRESS);
 
   /** The barrier, its attributes and the notice, in {@link #ROOM} bytes each. */
   private final MemorySegment page;
@@ -57,7 +58,7 @@ final class PthreadMeeting implements Meeting {
   }
 
   private static void call(String name, Object... arguments) {
-    check(name, Libc.call(name, arguments));
+    check(name, StagingLibc.call(name, arguments));
   }
 
   private static void check(String name, int error) {

@@ -25,7 +25,7 @@ final class RankBench {
   private static final Duration LONGEST_ROUNDS = Duration.ofSeconds(5);
   private static final Duration RELEASE_TIME = Duration.ofSeconds(30);
 
-  private final Plan plan;
+  private final BenchPlan plan;
   private final int rank;
   private final Backend backend;
   private final Meeting meeting;
@@ -33,11 +33,11 @@ final class RankBench {
 
   private record Round(double upMillis, double closeMillis, double deviceMiB) {}
 
-  RankBench(Plan plan, int rank, Backend backend, Meeting meeting) {
+  RankBench(BenchPlan plan, int rank, Backend backend, Meeting meeting) {
     this(plan, rank, backend, meeting, plan.job().options(rank));
   }
 
-  RankBench(Plan plan, int rank, Backend backend, Meeting meeting, Options options) {
+  RankBench(BenchPlan plan, int rank, Backend backend, Meeting meeting, Options options) {
     this.plan = plan;
     this.rank = rank;
     this.backend = backend;
@@ -46,7 +46,7 @@ final class RankBench {
   }
 
   /** Carries out the plan, with a timer that gives the microseconds of one call. */
-  void measure(ToDoubleBiFunction<Calls, Workload> timer, Consumer<Figure> figures)
+  void measure(ToDoubleBiFunction<CallTimer, Workload> timer, Consumer<Figure> figures)
       throws InterruptedException {
     long bytes = Math.max(FIRST.bytes(), plan.largestBytes());
     try (UserState user = prepare(bytes)) {
@@ -58,7 +58,8 @@ final class RankBench {
         for (MemoryKind memory : plan.memories()) {
           Consumer<Operands> timeAll =
               operands -> {
-                Calls calls = new Calls(plan, communicator, operands, user.stream(), meeting);
+                CallTimer calls =
+                    new CallTimer(plan, communicator, operands, user.stream(), meeting);
                 calls.warmUp();
                 for (Workload workload : plan.workloads()) {
                   double micros = calls.checked(workload, timer);
@@ -119,10 +120,10 @@ final class RankBench {
     do {
       later.add(round(user, operands));
     } while (later.size() < ROUNDS && meeting.timeSince(start, rank) < LONGEST_ROUNDS.toNanos());
-    figures.accept(figure("bringUp", Calls.median(later.stream().map(Round::upMillis)), "ms"));
-    figures.accept(figure("close", Calls.median(later.stream().map(Round::closeMillis)), "ms"));
+    figures.accept(figure("bringUp", CallTimer.median(later.stream().map(Round::upMillis)), "ms"));
+    figures.accept(figure("close", CallTimer.median(later.stream().map(Round::closeMillis)), "ms"));
     figures.accept(
-        figure("deviceMemory", Calls.median(later.stream().map(Round::deviceMiB)), "MiB"));
+        figure("deviceMemory", CallTimer.median(later.stream().map(Round::deviceMiB)), "MiB"));
   }
 
   /** Bring-up runs from the making of the id to the end of a first all-reduce. */
@@ -133,7 +134,7 @@ final class RankBench {
     long up;
     long used;
     try (Communicator communicator = join()) {
-      new Calls(plan, communicator, operands, user.stream(), meeting).batch(FIRST, 1);
+      new CallTimer(plan, communicator, operands, user.stream(), meeting).batch(FIRST, 1);
       up = System.nanoTime() - start;
       operands.verify(FIRST, rank, plan.ranks());
       used = freeBefore - freeDeviceBytes(user);

@@ -30,7 +30,7 @@ final class RealBench {
   private RealBench() {}
 
   /** Gives each figure as it comes, and with {@code residentBytes} ends by killing a rank. */
-  static void measure(Plan plan, Optional<Long> residentBytes, Consumer<Figure> figures)
+  static void measure(BenchPlan plan, Optional<Long> residentBytes, Consumer<Figure> figures)
       throws IOException, InterruptedException {
     Path file = Files.createTempFile("muster-bench", "");
     try (WorkerPool pool =

@@ -24,28 +24,28 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs the benchmark on the simulator. Its times are {@linkplain Plan#isModelled modelled}, or else
- * what simulating takes by the real clock.
+ * Runs the benchmark on the simulator. Its times are {@linkplain BenchPlan#isModelled modelled}, or
+ * else what simulating takes by the real clock.
  */
 final class SimulatedBench {
   private static final long GLANCE_NANOS = 200_000;
 
-  private final Plan plan;
+  private final BenchPlan plan;
   private final Consumer<Figure> figures;
   private final MemorySegment notice =
       MemorySegment.ofArray(new long[Meeting.NOTICE_BYTES / Long.BYTES]);
   private final AtomicLong arrivals = new AtomicLong();
   private volatile boolean broken;
   private volatile @Nullable Simulation simulation;
-  private volatile @Nullable Traffic traffic;
+  private volatile @Nullable LinkTraffic traffic;
 
-  SimulatedBench(Plan plan, Consumer<Figure> figures) {
+  SimulatedBench(BenchPlan plan, Consumer<Figure> figures) {
     this.figures = figures;
     this.plan = plan;
   }
 
   /** Measures, and gives the traffic of the last workload if it is modelled. */
-  Optional<Traffic> measure(JobFlags flags) {
+  Optional<LinkTraffic> measure(JobFlags flags) {
     Scenario scenario = Simulations.of(flags, plan.job(), this::runRank);
     Run run =
         (plan.isModelled() ? scenario.modelLinks(made -> simulation = made) : scenario)
@@ -66,7 +66,8 @@ final class SimulatedBench {
       Meeting meeting = new Polling(rank.platform().tasks());
       new RankBench(plan, rank.index(), rank.backend(), meeting, rank.options())
           .measure(
-              plan.isModelled() ? this::model : Calls::time, rank.index() == 0 ? figures : _ -> {});
+              plan.isModelled() ? this::model : CallTimer::time,
+              rank.index() == 0 ? figures : _ -> {});
     } catch (RuntimeException e) {
       broken = true;
       throw e;
@@ -77,7 +78,7 @@ final class SimulatedBench {
    * The microseconds that the busiest link or memory needs for one call. The simulator's own clock
    * would not do, since it runs the blocks of all GPUs one after another.
    */
-  private double model(Calls calls, Workload workload) {
+  private double model(CallTimer calls, Workload workload) {
     calls.batch(workload, 1);
     calls.operands().prepare(workload, calls.communicator().rank());
     calls.meeting().meet();
@@ -89,7 +90,7 @@ final class SimulatedBench {
     List<GpuTraffic> moved =
         IntStream.range(0, after.size()).mapToObj(i -> after.get(i).since(before.get(i))).toList();
     if (calls.communicator().rank() == 0) {
-      traffic = Traffic.of(workload, plan.job(), simulation().machine(), moved);
+      traffic = LinkTraffic.of(workload, plan.job(), simulation().machine(), moved);
     }
     return moved.stream().flatMap(host -> host.busyNanos().values().stream()).reduce(0.0, Math::max)
         / 1e3;

@@ -4,10 +4,10 @@ import com.google.gson.JsonObject;
 import dev.muster.Result;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.BackendOption;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.JunitXml;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
@@ -112,7 +112,7 @@ public final class ConformCommand extends Subcommand {
   private @Nullable Path junitXml;
 
   @Override
-  public Report execute(Console console) throws IOException, InterruptedException {
+  public CommandReport execute(Console console) throws IOException, InterruptedException {
     List<Rule> rules = chosenRules();
     checkFlags();
     Optional<Machine> expected =
@@ -123,7 +123,8 @@ public final class ConformCommand extends Subcommand {
       Findings findings = run(rules, expected, console);
       xml.write(JunitXml.of(findings.suite()));
       Presentation shown = new Presentation(findings);
-      return new Report(findings.ok(), shown.json(), shown.text(console.style(), this::replay));
+      return new CommandReport(
+          findings.ok(), shown.json(), shown.text(console.style(), this::replay));
     }
   }
 

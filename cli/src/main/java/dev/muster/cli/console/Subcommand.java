@@ -5,9 +5,10 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /**
- * One verb of {@code muster}. It returns a {@link Report} and never prints one itself. It may throw
- * {@link WrongCall}, {@link dev.muster.MusterException} or an {@link java.io.IOException}, each of
- * which becomes a one-line message, or a JSON object, and an exit status.
+ * One verb of {@code muster}. It returns a {@link CommandReport} and never prints one itself. It
+ * may throw {@link WrongCall}, {@link dev.muster.MusterException} or an {@link
+ * java.io.IOException}, each of which becomes a one-line message, or a JSON object, and an exit
+ * status.
  */
 @Command(
     sortOptions = false,
@@ -28,7 +29,7 @@ public abstract class Subcommand {
   private boolean help;
 
   /** Does the work. */
-  public abstract Report execute(Console console) throws Exception;
+  public abstract CommandReport execute(Console console) throws Exception;
 
   /** The keys that scripts may read from this command's JSON even when it ends with an error. */
   public JsonObject keysOnError() {

@@ -5,9 +5,9 @@ import dev.muster.Options;
 import dev.muster.Result;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.BackendOption;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.JunitXml;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.cli.doctor.survey.BurnIn;
@@ -91,7 +91,7 @@ public final class DoctorCommand extends Subcommand {
     DoctorCommand plain = new DoctorCommand();
     try {
       return MachineCapture.of(plain.surveyThisMachine());
-    } catch (Watchdog.Stuck stuck) {
+    } catch (DriverWatchdog.Stuck stuck) {
       Check check = stuck.check();
       throw new MusterException(
           Result.TIMEOUT,
@@ -107,11 +107,11 @@ public final class DoctorCommand extends Subcommand {
   }
 
   @Override
-  public Report execute(Console console) throws IOException, InterruptedException {
+  public CommandReport execute(Console console) throws IOException, InterruptedException {
     Optional<BackendKind> asked =
         backend.given().or(() -> Optional.ofNullable(topology).map(_ -> BackendKind.SIM));
     checkFlags(asked);
-    Diagnosis diagnosis;
+    DoctorReport diagnosis;
     try {
       diagnosis =
           judge(
@@ -119,9 +119,9 @@ public final class DoctorCommand extends Subcommand {
                   ? surveySimulatedHosts()
                   : new TreeMap<>(Map.of(0, surveyThisMachine())),
               asked);
-    } catch (Watchdog.Stuck stuck) {
+    } catch (DriverWatchdog.Stuck stuck) {
       diagnosis =
-          new Diagnosis(asked.orElse(BackendKind.HOST), List.of(stuck.check()), new TreeMap<>());
+          new DoctorReport(asked.orElse(BackendKind.HOST), List.of(stuck.check()), new TreeMap<>());
     }
     if (capture != null && !diagnosis.surveys().isEmpty()) {
       write(
@@ -134,7 +134,7 @@ public final class DoctorCommand extends Subcommand {
     if (prometheus != null) {
       write(prometheus, Prometheus.of(diagnosis, Instant.now()));
     }
-    return new Report(diagnosis.ok(), diagnosis.json(), diagnosis.text(console.style()));
+    return new CommandReport(diagnosis.ok(), diagnosis.json(), diagnosis.text(console.style()));
   }
 
   /** Paths are checked first, so that a wrong one does not cost a burn-in. */
@@ -170,9 +170,9 @@ public final class DoctorCommand extends Subcommand {
     }
   }
 
-  private Survey surveyThisMachine() throws Watchdog.Stuck, InterruptedException {
+  private Survey surveyThisMachine() throws DriverWatchdog.Stuck, InterruptedException {
     Optional<BurnIn.Plan> plan = Optional.ofNullable(burnIn).map(BurnIn.Plan::onHardware);
-    return Watchdog.run(
+    return DriverWatchdog.run(
         timeout.multipliedBy(2),
         steps -> Survey.of(CudaBackend.platform(), options(), plan, steps));
   }
@@ -207,7 +207,7 @@ public final class DoctorCommand extends Subcommand {
     return Options.defaults().timeout(timeout);
   }
 
-  private Diagnosis judge(SortedMap<Integer, Survey> surveys, Optional<BackendKind> asked) {
+  private DoctorReport judge(SortedMap<Integer, Survey> surveys, Optional<BackendKind> asked) {
     List<Check> checks = new ArrayList<>();
     surveys.forEach(
         (host, survey) -> {
@@ -216,7 +216,7 @@ public final class DoctorCommand extends Subcommand {
         });
     boolean gpusWork =
         surveys.firstEntry().getValue().onGpus().filter(job -> job.failure().isEmpty()).isPresent();
-    return new Diagnosis(
+    return new DoctorReport(
         asked.orElse(gpusWork ? BackendKind.CUDA : BackendKind.HOST), checks, surveys);
   }
 

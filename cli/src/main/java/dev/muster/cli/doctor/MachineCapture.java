@@ -1,8 +1,8 @@
 package dev.muster.cli.doctor;
 
 import dev.muster.cli.doctor.survey.DriverSurvey;
-import dev.muster.cli.doctor.survey.Figure;
 import dev.muster.cli.doctor.survey.HealthSurvey;
+import dev.muster.cli.doctor.survey.Measurement;
 import dev.muster.cli.doctor.survey.Measurements;
 import dev.muster.cli.doctor.survey.PeerSurvey;
 import dev.muster.cli.doctor.survey.Survey;
@@ -100,7 +100,8 @@ final class MachineCapture {
     Measurements measured = survey.measurements();
     return gpu.withSpeeds(
         Speeds.UNSTATED
-            .withMemory(rounded(measured.value(Figure.Kind.MEMORY, ordinal, ordinal).orElse(0)))
+            .withMemory(
+                rounded(measured.value(Measurement.Kind.MEMORY, ordinal, ordinal).orElse(0)))
             .withHostLink(rounded(measured.hostLink(ordinal).min().orElse(0))));
   }
 
@@ -126,8 +127,8 @@ final class MachineCapture {
         .nvml()
         .connections()
         .at(a, b)
-        .withSpeed(rounded(measured.bothWays(Figure.Kind.BANDWIDTH, a, b).min().orElse(0)))
-        .withLatency(rounded(measured.bothWays(Figure.Kind.LATENCY, a, b).max().orElse(0)));
+        .withSpeed(rounded(measured.bothWays(Measurement.Kind.BANDWIDTH, a, b).min().orElse(0)))
+        .withLatency(rounded(measured.bothWays(Measurement.Kind.LATENCY, a, b).max().orElse(0)));
   }
 
   /** Further digits are noise. */

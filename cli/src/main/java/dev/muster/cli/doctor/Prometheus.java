@@ -1,6 +1,6 @@
 package dev.muster.cli.doctor;
 
-import dev.muster.cli.doctor.survey.Figure;
+import dev.muster.cli.doctor.survey.Measurement;
 import dev.muster.cli.doctor.survey.Survey;
 import java.math.BigDecimal;
 import java.time.Instant;
@@ -17,7 +17,7 @@ final class Prometheus {
 
   private Prometheus() {}
 
-  static String of(Diagnosis diagnosis, Instant now) {
+  static String of(DoctorReport diagnosis, Instant now) {
     Prometheus out = new Prometheus();
     out.add("ok", "Whether no check failed.", "", diagnosis.ok() ? 1 : 0);
     out.add(
@@ -44,7 +44,7 @@ final class Prometheus {
   }
 
   private void add(Survey survey, String source) {
-    for (Figure figure : survey.measurements().figures()) {
+    for (Measurement figure : survey.measurements().figures()) {
       String gpu =
           String.join(
               ",",

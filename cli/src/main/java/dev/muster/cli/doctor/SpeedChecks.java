@@ -1,6 +1,6 @@
 package dev.muster.cli.doctor;
 
-import dev.muster.cli.doctor.survey.Figure;
+import dev.muster.cli.doctor.survey.Measurement;
 import dev.muster.cli.doctor.survey.Survey;
 import dev.muster.cli.doctor.survey.Suspects;
 import dev.muster.core.support.Remedies;
@@ -31,7 +31,7 @@ final class SpeedChecks {
   private final String label;
 
   /** A figure that is worse than it should be, and the best of its like. */
-  private record Outlier(Figure figure, double best) {}
+  private record Outlier(Measurement figure, double best) {}
 
   private SpeedChecks(Survey survey, boolean modelled) {
     this.survey = survey;
@@ -47,19 +47,19 @@ final class SpeedChecks {
             "memory bandwidth",
             IDLE
                 + "Then look at its clocks and temperature with `nvidia-smi -q -d CLOCK,PERFORMANCE`.",
-            Figure.Kind.MEMORY));
+            Measurement.Kind.MEMORY));
     all.add(
         checks.check(
             "host link",
             IDLE
                 + "Then check the PCIe link of the card, and of each switch above it, with `lspci -vv`.",
-            Figure.Kind.TO_HOST,
-            Figure.Kind.FROM_HOST));
+            Measurement.Kind.TO_HOST,
+            Measurement.Kind.FROM_HOST));
     String link =
         IDLE
             + "Then check `nvidia-smi nvlink -s` and `-e`, or for PCIe the switches' links and ACS with `lspci -vv`.";
-    all.add(checks.check("pair bandwidth", link, Figure.Kind.BANDWIDTH));
-    all.add(checks.check("pair latency", link, Figure.Kind.LATENCY));
+    all.add(checks.check("pair bandwidth", link, Measurement.Kind.BANDWIDTH));
+    all.add(checks.check("pair latency", link, Measurement.Kind.LATENCY));
     return all;
   }
 
@@ -81,8 +81,8 @@ final class SpeedChecks {
     return Check.merged(findings);
   }
 
-  private Check check(String name, String remedy, Figure.Kind... kinds) {
-    List<Figure> figures =
+  private Check check(String name, String remedy, Measurement.Kind... kinds) {
+    List<Measurement> figures =
         Stream.of(kinds).flatMap(kind -> survey.measurements().of(kind).stream()).toList();
     if (figures.isEmpty()) {
       return Check.skipped(
@@ -105,15 +105,16 @@ final class SpeedChecks {
         .about(culprits);
   }
 
-  private List<Outlier> outliers(List<Figure> figures) {
+  private List<Outlier> outliers(List<Measurement> figures) {
     Map<List<Object>, DoubleSummaryStatistics> likes =
         figures.stream()
             .collect(
-                Collectors.groupingBy(this::like, Collectors.summarizingDouble(Figure::value)));
+                Collectors.groupingBy(
+                    this::like, Collectors.summarizingDouble(Measurement::value)));
     List<Outlier> outliers = new ArrayList<>();
-    for (Figure figure : figures) {
+    for (Measurement figure : figures) {
       DoubleSummaryStatistics like = Objects.requireNonNull(likes.get(like(figure)));
-      if (figure.kind() == Figure.Kind.LATENCY) {
+      if (figure.kind() == Measurement.Kind.LATENCY) {
         if (LinkModel.isMuchLater(figure.value(), like.getMin())) {
           outliers.add(new Outlier(figure, like.getMin()));
         }
@@ -125,7 +126,7 @@ final class SpeedChecks {
   }
 
   /** Figures with equal keys should be equal. */
-  private List<Object> like(Figure figure) {
+  private List<Object> like(Measurement figure) {
     Connection link = survey.nvml().connections().at(figure.gpu(), figure.peer());
     // Without NVML nothing says which pairs are joined alike.
     boolean unknown = survey.nvml().indices().size() < survey.gpus().size();
@@ -150,9 +151,9 @@ final class SpeedChecks {
         outliers.stream().map(each -> List.of(each.figure().gpu(), each.figure().peer())).toList());
   }
 
-  private String range(Figure.Kind kind) {
+  private String range(Measurement.Kind kind) {
     DoubleSummaryStatistics all =
-        survey.measurements().of(kind).stream().mapToDouble(Figure::value).summaryStatistics();
+        survey.measurements().of(kind).stream().mapToDouble(Measurement::value).summaryStatistics();
     return Stream.of(all.getMin(), all.getMax())
             .map(Wording::figure)
             .distinct()
@@ -161,7 +162,7 @@ final class SpeedChecks {
   }
 
   private static String describe(Outlier outlier) {
-    Figure figure = outlier.figure();
+    Measurement figure = outlier.figure();
     return "GPU %s%s has %s%s against %s"
         .formatted(
             figure.gpu(),
@@ -171,7 +172,7 @@ final class SpeedChecks {
             Wording.figure(outlier.best()));
   }
 
-  private static String unit(Figure.Kind kind) {
+  private static String unit(Measurement.Kind kind) {
     return switch (kind) {
       case MEMORY, BANDWIDTH -> " GB/s";
       case TO_HOST -> " GB/s to the host";
@@ -180,7 +181,7 @@ final class SpeedChecks {
     };
   }
 
-  private static boolean isOfAPair(Figure.Kind kind) {
-    return kind == Figure.Kind.BANDWIDTH || kind == Figure.Kind.LATENCY;
+  private static boolean isOfAPair(Measurement.Kind kind) {
+    return kind == Measurement.Kind.BANDWIDTH || kind == Measurement.Kind.LATENCY;
   }
 }

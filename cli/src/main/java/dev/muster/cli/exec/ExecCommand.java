@@ -3,9 +3,9 @@ package dev.muster.cli.exec;
 import com.google.gson.JsonObject;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.BackendOption;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
@@ -55,7 +55,7 @@ public final class ExecCommand extends Subcommand {
   private @Nullable Path trace;
 
   @Override
-  public Report execute(Console console) throws IOException {
+  public CommandReport execute(Console console) throws IOException {
     refuseFlagsOfTheSimulator();
     var reported = new CountDownLatch(1);
     Thread main = Thread.currentThread();
@@ -69,7 +69,7 @@ public final class ExecCommand extends Subcommand {
       JsonObject json = json(run);
       file.write(Json.toLine(json));
       console.progress(text(run));
-      return new Report(run.ok(), json, "");
+      return new CommandReport(run.ok(), json, "");
     } catch (IllegalArgumentException e) {
       throw new WrongCall(String.valueOf(e.getMessage()));
     } finally {

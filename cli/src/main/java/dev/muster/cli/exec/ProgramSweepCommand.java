@@ -1,12 +1,12 @@
 package dev.muster.cli.exec;
 
 import com.google.gson.JsonObject;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.JunitXml;
 import dev.muster.cli.console.Kinds;
 import dev.muster.cli.console.ProgressDisplay;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
@@ -79,7 +79,7 @@ public final class ProgramSweepCommand extends Subcommand {
   private @Nullable Path junitXml;
 
   @Override
-  public Report execute(Console console) throws IOException {
+  public CommandReport execute(Console console) throws IOException {
     try (Writer file = flags.openReport();
         Writer xml = junitXml == null ? Writer.nullWriter() : Files.newBufferedWriter(junitXml)) {
       ProgramSweep sweep = flags.resolve(console).sweep().stride(stride).jobs(jobs);
@@ -92,7 +92,7 @@ public final class ProgramSweepCommand extends Subcommand {
       ProgramSweepReport report = sweep.progress(new ProgressDisplay(console)).run();
       file.write(Json.toLine(json(report)));
       xml.write(JunitXml.of(suite(report)));
-      return new Report(report.isClean(), json(report), text(report, console.style()));
+      return new CommandReport(report.isClean(), json(report), text(report, console.style()));
     } catch (IllegalArgumentException e) {
       throw new WrongCall(String.valueOf(e.getMessage()));
     }

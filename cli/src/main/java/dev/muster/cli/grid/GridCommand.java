@@ -1,8 +1,8 @@
 package dev.muster.cli.grid;
 
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.grid.Extents;
@@ -58,7 +58,7 @@ public final class GridCommand extends Subcommand {
   private String hypercube = "1";
 
   @Override
-  public Report execute(Console console) {
+  public CommandReport execute(Console console) {
     Extents extents = Extents.parse(dims);
     String variable = System.getenv().getOrDefault(GridOptions.variable(extents.axes()), "");
     GridOptions options = options().withVariable(extents, variable);
@@ -74,7 +74,7 @@ public final class GridCommand extends Subcommand {
             .with("links", placement.links())
             .with("offNodeLinks", placement.offNodeLinks())
             .with("hypercube", !placement.hypercubeAddresses().isEmpty());
-    return new Report(
+    return new CommandReport(
         true,
         json.build(),
         json() ? "" : new GridPicture(placement, names).draw(reason(extents, options)));

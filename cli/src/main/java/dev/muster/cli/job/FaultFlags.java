@@ -30,7 +30,7 @@ public final class FaultFlags {
   }
 
   /** The faults, checked against the job. */
-  public List<Fault> resolve(Job job) {
+  public List<Fault> resolve(JobSpec job) {
     List<Fault> parsed;
     try {
       parsed = faults.stream().map(Fault::parseAll).flatMap(List::stream).toList();

@@ -81,12 +81,12 @@ public final class JobFlags {
       description = "A variable for the ranks. Simulated ones see no others.")
   private Map<String, String> environment = new LinkedHashMap<>();
 
-  @Mixin private Settings settings = new Settings();
+  @Mixin private OptionFlags settings = new OptionFlags();
 
   private @Nullable Machine machine;
 
   /** Checks the flags, and says on the console what had to be assumed. */
-  public Job resolve(Console console, long defaultBytes) {
+  public JobSpec resolve(Console console, long defaultBytes) {
     if (nodes < 1 || nodes > Machine.MAX_HOSTS) {
       throw new WrongCall("--nodes is " + nodes + ". Give from 1 to " + Machine.MAX_HOSTS + ".");
     } else if (nodes > 1 && backend.orSim() != BackendKind.SIM) {
@@ -120,7 +120,7 @@ public final class JobFlags {
             : IntStream.range(0, count)
                 .mapToObj(rank -> rank % gpusOf(layout.processOfRank().get(rank)))
                 .toList();
-    return new Job(backend.orSim(), split, nodes, count, placed, settings, size, environment);
+    return new JobSpec(backend.orSim(), split, nodes, count, placed, settings, size, environment);
   }
 
   /** The simulated machine, once {@link #resolve} has loaded it. */
@@ -139,7 +139,7 @@ public final class JobFlags {
   }
 
   /** The job in a few words, for a heading. */
-  public String describe(Job job) {
+  public String describe(JobSpec job) {
     int processes = job.layout().processCount();
     return Units.count(job.ranks(), job.onGpus() ? "rank" : "CPU rank")
         + " in "
@@ -154,7 +154,7 @@ public final class JobFlags {
   }
 
   /** The command line that runs a trial of this job, or of a smaller one, again. */
-  public String replay(Job job, Script script, Trial trial) {
+  public String replay(JobSpec job, JobScript script, Trial trial) {
     List<String> words = new ArrayList<>(List.of("muster", "run"));
     words.addAll(
         machine == null

@@ -18,7 +18,7 @@ public final class Simulations {
   private Simulations() {}
 
   /** The scenario of {@code run} and {@code sweep}. */
-  public static Scenario of(JobFlags flags, Job job, Script script) {
+  public static Scenario of(JobFlags flags, JobSpec job, JobScript script) {
     Scenario scenario =
         of(flags, job, script.code(job.bytes(), _ -> {}))
             .replayedBy(
@@ -27,7 +27,7 @@ public final class Simulations {
   }
 
   /** A scenario in which the job's ranks run this code. */
-  public static Scenario of(JobFlags flags, Job job, RankCode code) {
+  public static Scenario of(JobFlags flags, JobSpec job, RankCode code) {
     long heap = Runtime.getRuntime().maxMemory();
     if (job.bytes() > heap / BUFFERS / job.ranks()) {
       throw new WrongCall(

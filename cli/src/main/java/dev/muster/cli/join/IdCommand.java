@@ -1,9 +1,9 @@
 package dev.muster.cli.join;
 
 import dev.muster.cli.console.BackendOption;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.job.Ids;
 import picocli.CommandLine.Command;
@@ -20,8 +20,8 @@ public final class IdCommand extends Subcommand {
   private BackendOption backend = new BackendOption();
 
   @Override
-  public Report execute(Console console) {
+  public CommandReport execute(Console console) {
     String id = Ids.random().text();
-    return new Report(true, new Json().with("ok", true).with("id", id).build(), id + "\n");
+    return new CommandReport(true, new Json().with("ok", true).with("id", id).build(), id + "\n");
   }
 }

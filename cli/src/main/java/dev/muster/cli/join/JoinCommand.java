@@ -10,15 +10,15 @@ import dev.muster.Result;
 import dev.muster.UniqueId;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.console.BackendOption;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.cli.job.JobFlags;
+import dev.muster.cli.job.OptionFlags;
 import dev.muster.cli.job.RealBackends;
-import dev.muster.cli.job.Settings;
 import dev.muster.cuda.Launcher;
 import dev.muster.harness.jobs.StandardJob;
 import dev.muster.platform.internal.Syntax;
@@ -98,13 +98,13 @@ public final class JoinCommand extends Subcommand {
       description = "When another rank fails, join the next generation, up to N times.")
   private int restarts;
 
-  @Mixin private Settings settings = new Settings();
+  @Mixin private OptionFlags settings = new OptionFlags();
 
   private long allReduces;
   private @Nullable String network;
 
   @Override
-  public Report execute(Console console) {
+  public CommandReport execute(Console console) {
     Options options = settings.toOptions();
     JobFlags.checkedBytes(bytes);
     Launcher launcher = launcher();
@@ -133,7 +133,7 @@ public final class JoinCommand extends Subcommand {
                 network == null ? "" : " over " + network,
                 Units.count(allReduces, "all-reduce"),
                 Units.format(bytes));
-    return new Report(true, json, line);
+    return new CommandReport(true, json, line);
   }
 
   @Override

@@ -3,16 +3,16 @@ package dev.muster.cli.run;
 import com.google.gson.JsonObject;
 import dev.muster.Backend;
 import dev.muster.cli.console.BackendKind;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.ExitStatus;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.cli.job.FaultFlags;
-import dev.muster.cli.job.Job;
 import dev.muster.cli.job.JobFlags;
+import dev.muster.cli.job.JobScript;
+import dev.muster.cli.job.JobSpec;
 import dev.muster.cli.job.RegroupFlag;
-import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Simulations;
 import dev.muster.cli.job.WindowFlags;
 import dev.muster.harness.Outcome;
@@ -62,15 +62,15 @@ public final class RunCommand extends Subcommand {
   private @Nullable Path trace;
 
   @Override
-  public Report execute(Console console) throws IOException, InterruptedException {
+  public CommandReport execute(Console console) throws IOException, InterruptedException {
     if (rounds < 1 || rounds > MAX_ROUNDS) {
       throw new WrongCall("--rounds is " + rounds + ". Give from 1 to " + MAX_ROUNDS + ".");
     } else if (rounds > 1 && faults.restart()) {
       throw new WrongCall("A job with --restart has one round. Leave out --rounds.");
     }
-    Job job = flags.resolve(console, DEFAULT_BYTES);
+    JobSpec job = flags.resolve(console, DEFAULT_BYTES);
     List<Fault> planned = faults.resolve(job);
-    Script script = new Script(rounds, faults.restart(), window.resolve(), regroup.resolve());
+    JobScript script = new JobScript(rounds, faults.restart(), window.resolve(), regroup.resolve());
     // Recording takes memory for every call.
     Detail detail =
         (rounds == 1 && job.ranks() <= Backend.MAX_RANKS) || trace != null
@@ -100,7 +100,7 @@ public final class RunCommand extends Subcommand {
       }
     }
     RunSummary summary = new RunSummary(job, script, run, single.censuses());
-    return new Report(
+    return new CommandReport(
         status(summary),
         RunJson.of(summary),
         new RunText(summary, console.style()).render(flags.describe(job)));

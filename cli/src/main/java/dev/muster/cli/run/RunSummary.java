@@ -3,8 +3,8 @@ package dev.muster.cli.run;
 import dev.muster.Link;
 import dev.muster.Phase;
 import dev.muster.Result;
-import dev.muster.cli.job.Job;
-import dev.muster.cli.job.Script;
+import dev.muster.cli.job.JobScript;
+import dev.muster.cli.job.JobSpec;
 import dev.muster.harness.Breach;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  *
  * @param censuses what real processes held after the warm-up round and after the last
  */
-record RunSummary(Job job, Script script, Run run, List<Census> censuses) {
+record RunSummary(JobSpec job, JobScript script, Run run, List<Census> censuses) {
   boolean isOk() {
     return run.succeeded() && breaches().isEmpty();
   }

@@ -4,20 +4,20 @@ import com.google.gson.JsonObject;
 import dev.muster.Failure;
 import dev.muster.MusterException;
 import dev.muster.cli.console.BackendKind;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.Kinds;
 import dev.muster.cli.console.ProgressDisplay;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.Units;
 import dev.muster.cli.console.WrongCall;
 import dev.muster.cli.job.FaultFlags;
-import dev.muster.cli.job.Job;
 import dev.muster.cli.job.JobFlags;
+import dev.muster.cli.job.JobScript;
+import dev.muster.cli.job.JobSpec;
 import dev.muster.cli.job.RegroupFlag;
-import dev.muster.cli.job.Script;
 import dev.muster.cli.job.Simulations;
 import dev.muster.cli.job.WindowFlags;
 import dev.muster.harness.Outcome;
@@ -100,10 +100,10 @@ public final class SweepCommand extends Subcommand {
   private @Nullable Integer explore;
 
   @Override
-  public Report execute(Console console) {
-    Job job = flags.resolve(console, DEFAULT_BYTES);
+  public CommandReport execute(Console console) {
+    JobSpec job = flags.resolve(console, DEFAULT_BYTES);
     List<Fault> always = faults.resolve(job);
-    Script script = new Script(1, faults.restart(), window.resolve(), regroup.resolve());
+    JobScript script = new JobScript(1, faults.restart(), window.resolve(), regroup.resolve());
     SweepReport report;
     if (job.backend() == BackendKind.SIM) {
       job.timeoutByDefault(Scenario.DEFAULT_TIMEOUT);
@@ -120,7 +120,7 @@ public final class SweepCommand extends Subcommand {
         report = sweep(runner, always, console);
       }
     }
-    return new Report(report.isClean(), json(report), text(job, report, console.style()));
+    return new CommandReport(report.isClean(), json(report), text(job, report, console.style()));
   }
 
   @Override
@@ -178,7 +178,7 @@ public final class SweepCommand extends Subcommand {
         .build();
   }
 
-  private String text(Job job, SweepReport report, Style style) {
+  private String text(JobSpec job, SweepReport report, Style style) {
     StringBuilder text = new StringBuilder(style.bold(flags.describe(job))).append("\n\n");
     for (Finding finding : report.findings()) {
       text.append(finding).append("\n\n");

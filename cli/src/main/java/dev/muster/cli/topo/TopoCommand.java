@@ -3,8 +3,8 @@ package dev.muster.cli.topo;
 import com.google.gson.Gson;
 import com.google.gson.JsonObject;
 import dev.muster.RingOrder;
+import dev.muster.cli.console.CommandReport;
 import dev.muster.cli.console.Console;
-import dev.muster.cli.console.Report;
 import dev.muster.cli.console.RingOrderName;
 import dev.muster.cli.console.Subcommand;
 import dev.muster.cli.console.WrongCall;
@@ -91,7 +91,7 @@ public final class TopoCommand extends Subcommand {
   }
 
   @Override
-  public Report execute(Console console) throws IOException {
+  public CommandReport execute(Console console) throws IOException {
     Described described = p2p == null ? Machines.load(topology) : Machines.load(topology, p2p);
     Machine machine = described.machine();
     refuseToOverwriteInput(svg);
@@ -111,8 +111,9 @@ public final class TopoCommand extends Subcommand {
       console.progress("wrote " + save);
     }
     return json()
-        ? new Report(true, toJson(described, chosen), "")
-        : new Report(true, new JsonObject(), MachineText.of(described, chosen, console.style()));
+        ? new CommandReport(true, toJson(described, chosen), "")
+        : new CommandReport(
+            true, new JsonObject(), MachineText.of(described, chosen, console.style()));
   }
 
   private void refuseToOverwriteInput(@Nullable Path output) throws IOException {

@@ -13,8 +13,8 @@ import dev.muster.cli.Invocation;
 import dev.muster.cli.Launched;
 import dev.muster.cli.console.BackendKind;
 import dev.muster.cli.job.Ids;
-import dev.muster.cli.job.Libc;
 import dev.muster.cli.job.RealBackends;
+import dev.muster.cli.job.StagingLibc;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.file.Files;
@@ -141,9 +141,9 @@ class JoinTest {
         assertThat(first.size()).isEqualTo(second.size());
         assertThat(inherited()).isEqualTo(before);
 
-        int careless = Libc.call("eventfd", 0, 0);
+        int careless = StagingLibc.call("eventfd", 0, 0);
         List<String> seen = inherited();
-        Libc.call("close", careless);
+        StagingLibc.call("close", careless);
         assertThat(seen).hasSize(before.size() + 1);
       }
     }
@@ -152,7 +152,7 @@ class JoinTest {
   private List<String> inherited() throws IOException {
     Path list = folder.resolve("descriptors");
     try (Arena arena = Arena.ofConfined()) {
-      Libc.call("system", arena.allocateFrom("readlink /proc/self/fd/* > '" + list + "'"));
+      StagingLibc.call("system", arena.allocateFrom("readlink /proc/self/fd/* > '" + list + "'"));
     }
     return Files.readAllLines(list).stream()
         .filter(target -> target.matches("socket:.*|anon_inode:.*|/memfd:.*|/dev/shm/.*"))

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.cli.Invocation;
 import dev.muster.cli.console.BackendKind;
-import dev.muster.cli.job.Job;
+import dev.muster.cli.job.JobScript;
+import dev.muster.cli.job.JobSpec;
 import dev.muster.cli.job.Mode;
-import dev.muster.cli.job.Script;
-import dev.muster.cli.job.Settings;
+import dev.muster.cli.job.OptionFlags;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
 import dev.muster.harness.Trial;
@@ -29,7 +29,7 @@ class HostProcessesTest {
   /** A call that each rank makes once the others know of it, and before its join returns. */
   private static final String DURING_JOIN = "pthread_mutex_trylock";
 
-  private static final RealRunner THREE = runner(3, new Settings());
+  private static final RealRunner THREE = runner(3, new OptionFlags());
 
   @AfterAll
   static void endWorkers() {
@@ -74,7 +74,7 @@ class HostProcessesTest {
 
   @Test
   void aStoppedProcessIsNamedAndThenWoken() {
-    Settings settings = new Settings();
+    OptionFlags settings = new OptionFlags();
     settings.timeoutByDefault(Duration.ofSeconds(2));
     try (RealRunner two = runner(2, settings)) {
       Run run = two.run(Trial.of(0, Fault.parseAll("1:@joined=stall")));
@@ -113,10 +113,11 @@ class HostProcessesTest {
     assertThat(bench.column("results", "ranks")).containsOnly("2");
   }
 
-  private static RealRunner runner(int ranks, Settings settings) {
-    Job job =
-        new Job(BackendKind.HOST, Mode.PROCESSES, 1, ranks, List.of(), settings, 1024, Map.of());
-    return new RealRunner(false, Script.PLAIN.inRealProcesses(job), Trial::toString, run -> run);
+  private static RealRunner runner(int ranks, OptionFlags settings) {
+    JobSpec job =
+        new JobSpec(
+            BackendKind.HOST, Mode.PROCESSES, 1, ranks, List.of(), settings, 1024, Map.of());
+    return new RealRunner(false, JobScript.PLAIN.inRealProcesses(job), Trial::toString, run -> run);
   }
 
   private static Invocation host(String flags) {

@@ -10,9 +10,9 @@ import dev.muster.cli.Launched;
 import dev.muster.cli.console.Console;
 import dev.muster.cli.console.Style;
 import dev.muster.cli.console.Units;
-import dev.muster.cli.job.Job;
 import dev.muster.cli.job.JobFlags;
-import dev.muster.cli.job.Script;
+import dev.muster.cli.job.JobScript;
+import dev.muster.cli.job.JobSpec;
 import dev.muster.cli.job.Simulations;
 import dev.muster.harness.Trial;
 import dev.muster.harness.fault.Fault;
@@ -204,8 +204,8 @@ class SimulatedRunTest {
         .registerConverter(Duration.class, new Units.Time())
         .parseArgs(given);
     PrintWriter nowhere = new PrintWriter(Writer.nullWriter());
-    Job job = flags.resolve(new Console(nowhere, nowhere, Style.PLAIN), 4);
-    Script script = Script.PLAIN;
+    JobSpec job = flags.resolve(new Console(nowhere, nowhere, Style.PLAIN), 4);
+    JobScript script = JobScript.PLAIN;
     Trial trial = Trial.of(3, List.of(Fault.parse("2:@reducing=stall")));
 
     String line = flags.replay(job, script, trial).replaceFirst("^muster ", "") + " --json";

@@ -73,7 +73,7 @@ public final class Differential {
     Map<Integer, List<String>> answers = new TreeMap<>();
     Callable<Boolean> recorder =
         () -> {
-          try (RealRunner real = new RealRunner(described)) {
+          try (RealSequenceRunner real = new RealSequenceRunner(described)) {
             while (Duration.ofNanos(System.nanoTime() - start).compareTo(limit) < 0) {
               int number = next.getAndIncrement();
               if (number >= sequences) {
@@ -108,7 +108,7 @@ public final class Differential {
 
   /** As {@link #against(Recording)}, for no more than the first few sequences. */
   public static Comparison against(Recording recording, int sequences) {
-    Tally tally = new Tally(new SimulatedRunner(recording.machine()));
+    Tally tally = new Tally(new SimulatedSequenceRunner(recording.machine()));
     for (int number = 0; number < Math.min(sequences, recording.sequences()); number++) {
       tally.add(number, recording.sequence(number), recording.answers(number));
     }
@@ -121,8 +121,8 @@ public final class Differential {
    * lived.
    */
   public static Comparison replay(Recording recording, int stride) throws InterruptedException {
-    Tally tally = new Tally(new SimulatedRunner(recording.machine()));
-    try (RealRunner real = new RealRunner(recording.machine())) {
+    Tally tally = new Tally(new SimulatedSequenceRunner(recording.machine()));
+    try (RealSequenceRunner real = new RealSequenceRunner(recording.machine())) {
       for (int number = 0; number < recording.sequences(); number += stride) {
         Sequence sequence = recording.sequence(number);
         List<String> recorded = recording.answers(number);
@@ -148,8 +148,8 @@ public final class Differential {
 
   private static Comparison live(Machine machine, List<Theme> themes, long seed, int sequences)
       throws InterruptedException {
-    Tally tally = new Tally(new SimulatedRunner(machine));
-    try (RealRunner real = new RealRunner(machine)) {
+    Tally tally = new Tally(new SimulatedSequenceRunner(machine));
+    try (RealSequenceRunner real = new RealSequenceRunner(machine)) {
       for (int number = 0; number < sequences; number++) {
         Sequence sequence = Sequence.generate(themes, seed, number);
         tally.add(number, sequence, real.play(sequence));
@@ -160,7 +160,7 @@ public final class Differential {
   }
 
   private static Machine withGpus(Machine machine) {
-    if (SimulatedRunner.busIds(machine).isEmpty()) {
+    if (SimulatedSequenceRunner.busIds(machine).isEmpty()) {
       throw new IllegalArgumentException(
           machine.name() + " has no GPU to ask. Run this where nvidia-smi lists one.");
     }

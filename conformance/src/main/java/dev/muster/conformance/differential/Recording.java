@@ -2,9 +2,9 @@ package dev.muster.conformance.differential;
 
 import com.google.gson.Gson;
 import com.google.gson.JsonParseException;
-import dev.muster.conformance.differential.play.Move;
 import dev.muster.conformance.differential.play.Sequence;
 import dev.muster.conformance.differential.play.Theme;
+import dev.muster.conformance.differential.play.Turn;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.file.Machines;
 import java.io.ByteArrayInputStream;
@@ -174,11 +174,11 @@ public final class Recording {
   private OptionalLong checksum() {
     CRC32 checksum = new CRC32();
     for (int number = 0; number < answers.size(); number++) {
-      List<Move> moves = sequence(number).moves();
+      List<Turn> moves = sequence(number).moves();
       if (moves.size() != answers(number).size()) {
         return OptionalLong.empty();
       }
-      for (Move move : moves) {
+      for (Turn move : moves) {
         checksum.update(
             (move.process() + move.action() + move.salt()).getBytes(StandardCharsets.UTF_8));
       }

@@ -1,8 +1,8 @@
 package dev.muster.conformance.differential;
 
-import dev.muster.conformance.differential.play.Move;
 import dev.muster.conformance.differential.play.MoveRunner;
 import dev.muster.conformance.differential.play.Sequence;
+import dev.muster.conformance.differential.play.Turn;
 import dev.muster.sim.Violation;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -26,13 +26,13 @@ final class Tally {
   /** Shrinking replays on the real machine, which takes its time. */
   private static final int MOST_KINDS_TO_SHRINK = 5;
 
-  private final SimulatedRunner simulator;
+  private final SimulatedSequenceRunner simulator;
   private final Map<Kind, Case> shortest = new LinkedHashMap<>();
   private final Map<Kind, Integer> counts = new HashMap<>();
   private int sequences;
   private long moves;
 
-  Tally(SimulatedRunner simulator) {
+  Tally(SimulatedSequenceRunner simulator) {
     this.simulator = simulator;
   }
 
@@ -102,7 +102,7 @@ final class Tally {
    * it the answers to all moves since the process's turn began.
    */
   private static boolean isForetoldCrash(
-      List<Move> moves, List<String> simulated, List<String> real, int first) {
+      List<Turn> moves, List<String> simulated, List<String> real, int first) {
     int process = moves.get(first).process();
     return real.get(first).equals(MoveRunner.DEAD)
         && IntStream.range(first, moves.size())

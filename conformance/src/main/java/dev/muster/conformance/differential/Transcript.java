@@ -1,6 +1,6 @@
 package dev.muster.conformance.differential;
 
-import dev.muster.conformance.differential.play.Move;
+import dev.muster.conformance.differential.play.Turn;
 import dev.muster.platform.Platform;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.InvocationTargetException;
@@ -26,10 +26,10 @@ final class Transcript {
 
   private static final int LONGEST_VALUE = 48;
 
-  private final List<Move> moves = new ArrayList<>();
+  private final List<Turn> moves = new ArrayList<>();
   private final List<List<Entry>> entries = new ArrayList<>();
 
-  void begin(Move move) {
+  void begin(Turn move) {
     moves.add(move);
     entries.add(new ArrayList<>());
   }

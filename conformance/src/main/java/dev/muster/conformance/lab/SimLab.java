@@ -91,7 +91,7 @@ public final class SimLab implements Lab {
   @Override
   public <T> JobResult<T> play(Job job, Question<T> question) {
     String directory = job.is(Job.Trait.CONTAINED) ? DIRECTORY : "/tmp";
-    Order<T> order = Order.of(job, job.is(Job.Trait.IN_DIRECTORY) ? directory : "", question);
+    JobOrder<T> order = JobOrder.of(job, job.is(Job.Trait.IN_DIRECTORY) ? directory : "", question);
     Map<Integer, T> answers = new ConcurrentSkipListMap<>();
     Run run =
         Scenario.of(rank -> answers.put(rank.index(), order.ask(rank)))

@@ -3,10 +3,10 @@ package dev.muster.conformance.real;
 import dev.muster.MusterException;
 import dev.muster.conformance.lab.Equipment;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.JobOrder;
 import dev.muster.conformance.lab.JobResult;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
-import dev.muster.conformance.lab.Order;
 import dev.muster.conformance.lab.ProcessSettings;
 import dev.muster.conformance.lab.Question;
 import dev.muster.conformance.lab.Site;
@@ -50,7 +50,7 @@ public final class RealLab implements Lab {
           processes
               .ask(
                   new RealJob.Launch(0, Map.of(), List.of()),
-                  platform -> Survey.of(platform, onGpus))
+                  platform -> SiteSurvey.of(platform, onGpus))
               .using(ordinals);
     } catch (RuntimeException | InterruptedException e) {
       close();
@@ -114,13 +114,13 @@ public final class RealLab implements Lab {
   @Override
   public <T> JobResult<T> play(Job job, Question<T> question) {
     if (!job.is(Job.Trait.IN_DIRECTORY)) {
-      return play(job, Order.of(job, "", question));
+      return play(job, JobOrder.of(job, "", question));
     }
     try {
       // Not java.io.tmpdir, which may be too long for a socket's path.
       Path directory = Files.createTempDirectory(Path.of("/tmp"), "muster");
       try {
-        return play(job, Order.of(job, directory.toString(), question));
+        return play(job, JobOrder.of(job, directory.toString(), question));
       } finally {
         PathUtils.deleteDirectory(directory);
       }
@@ -139,7 +139,7 @@ public final class RealLab implements Lab {
   }
 
   @SuppressWarnings("unchecked") // The answers are the question's.
-  private <T> JobResult<T> play(Job job, Order<T> order) {
+  private <T> JobResult<T> play(Job job, JobOrder<T> order) {
     RealJob real =
         new RealJob(
             job.layout(),

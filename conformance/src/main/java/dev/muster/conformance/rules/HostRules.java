@@ -11,9 +11,9 @@ import dev.muster.Result;
 import dev.muster.Transfer;
 import dev.muster.UniqueId;
 import dev.muster.conformance.lab.Job;
+import dev.muster.conformance.lab.JobOrder;
 import dev.muster.conformance.lab.Lab;
 import dev.muster.conformance.lab.Need;
-import dev.muster.conformance.lab.Order;
 import dev.muster.conformance.lab.RankSpec;
 import dev.muster.harness.Outcome;
 import dev.muster.harness.Run;
@@ -139,7 +139,7 @@ final class HostRules {
     Run run =
         lab.run(job.within(Duration.ofMillis(300)).faulting(0, "start=absent"), Scripts::standard);
     expectFailures(run, List.of(1, 2, 3), Result.TIMEOUT, 0);
-    Expect.says(run.outcome(1).message(), "never came", Order.ROOT);
+    Expect.says(run.outcome(1).message(), "never came", JobOrder.ROOT);
   }
 
   private static void aDeathTravels(Lab lab, Job job) {

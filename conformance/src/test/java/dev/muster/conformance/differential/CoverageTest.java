@@ -61,7 +61,7 @@ class CoverageTest {
   @BeforeAll
   static void playEveryTheme() {
     // Eight GPUs, some with NVLinks between them, so that every call has a way to succeed.
-    SimulatedRunner table = new SimulatedRunner(Machine.preset("dgx1-v100"));
+    SimulatedSequenceRunner table = new SimulatedSequenceRunner(Machine.preset("dgx1-v100"));
     for (int number = 0; number < 40 || (number < 400 && !isCovered()); number++) {
       for (Theme theme : Theme.values()) {
         Transcript transcript = new Transcript();

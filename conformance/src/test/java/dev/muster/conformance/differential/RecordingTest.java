@@ -32,7 +32,7 @@ class RecordingTest {
 
   @BeforeEach
   void write(@TempDir Path folder) throws IOException {
-    SimulatedRunner table = new SimulatedRunner(machine);
+    SimulatedSequenceRunner table = new SimulatedSequenceRunner(machine);
     List<List<String>> answers =
         IntStream.range(0, SEQUENCES)
             .mapToObj(number -> table.play(Sequence.generate(Theme.GPU, 7, number)))

@@ -14,8 +14,9 @@ class TallyTest {
 
   @Test
   void aDifferenceIsFoundAndShrunkToItsOneMove() throws Exception {
-    SimulatedRunner other = new SimulatedRunner(machine.withEveryGpu(gpu -> gpu.withName("Other")));
-    Tally tally = new Tally(new SimulatedRunner(machine));
+    SimulatedSequenceRunner other =
+        new SimulatedSequenceRunner(machine.withEveryGpu(gpu -> gpu.withName("Other")));
+    Tally tally = new Tally(new SimulatedSequenceRunner(machine));
     for (int number = 0; number < 20; number++) {
       Sequence sequence = Sequence.generate(List.of(Theme.DEVICES), 1, number);
       tally.add(number, sequence, other.play(sequence));

@@ -44,7 +44,7 @@ public final class ControlLoop implements Poller.Agent {
   private final Poller poller;
   private final Activity activity;
   private final Waits waits;
-  private final Connections connections;
+  private final PeerConnections connections;
   private final Departures departures;
   private final WaitChain chain;
 
@@ -53,7 +53,7 @@ public final class ControlLoop implements Poller.Agent {
       new EnumMap<>(Message.Topic.class);
   private final List<Runnable> unread = new ArrayList<>();
   private final List<Runnable> tickers = new ArrayList<>();
-  private final Set<Connection> told = new HashSet<>();
+  private final Set<PeerConnection> told = new HashSet<>();
   private Optional<Reachability> reachability = Optional.empty();
   private volatile Optional<TreeGather> tree = Optional.empty();
   private volatile @Nullable Joined joined;
@@ -80,7 +80,8 @@ public final class ControlLoop implements Poller.Agent {
     this.waits = waits;
     this.departures = new Departures(join, activity.history());
     this.connections =
-        new Connections(join, secret, sockets, peer -> reachability.ifPresent(r -> r.lost(peer)));
+        new PeerConnections(
+            join, secret, sockets, peer -> reachability.ifPresent(r -> r.lost(peer)));
     this.chain = new WaitChain(join, connections, departures);
   }
 
@@ -94,10 +95,12 @@ public final class ControlLoop implements Poller.Agent {
       Optional<Map.Entry<Integer, Channel>> parent,
       Map<Integer, Channel> children,
       Map<Integer, Channel> others) {
-    others.forEach((rank, channel) -> connections.add(rank, Connection.Kind.INBOUND, channel));
+    others.forEach((rank, channel) -> connections.add(rank, PeerConnection.Kind.INBOUND, channel));
     connections.dialBy(directory);
-    parent.ifPresent(up -> connections.add(up.getKey(), Connection.Kind.OUTBOUND, up.getValue()));
-    children.forEach((rank, channel) -> connections.add(rank, Connection.Kind.INBOUND, channel));
+    parent.ifPresent(
+        up -> connections.add(up.getKey(), PeerConnection.Kind.OUTBOUND, up.getValue()));
+    children.forEach(
+        (rank, channel) -> connections.add(rank, PeerConnection.Kind.INBOUND, channel));
     OptionalInt above = parent.map(up -> OptionalInt.of(up.getKey())).orElse(OptionalInt.empty());
     tree = Optional.of(new TreeGather(join, connections, above, List.copyOf(children.keySet())));
     reachability = Optional.of(new Reachability(join, directory.table(), connections, departures));
@@ -115,7 +118,7 @@ public final class ControlLoop implements Poller.Agent {
     peers.forEach(
         (rank, channel) ->
             connections.add(
-                rank, Connection.Kind.LOCAL, channel.allowFrames(Channel.MAX_TREE_FRAME)));
+                rank, PeerConnection.Kind.LOCAL, channel.allowFrames(Channel.MAX_TREE_FRAME)));
     Joined parts =
         new Joined(
             context,
@@ -269,7 +272,8 @@ public final class ControlLoop implements Poller.Agent {
             && claim.rank() >= 0
             && claim.rank() < join.size();
     if (belongs) {
-      Connection connection = connections.add(claim.rank(), Connection.Kind.INBOUND, channel);
+      PeerConnection connection =
+          connections.add(claim.rank(), PeerConnection.Kind.INBOUND, channel);
       connection.heard = true;
       doWork();
     } else {
@@ -301,14 +305,14 @@ public final class ControlLoop implements Poller.Agent {
     }
   }
 
-  private void readToTheEnd(Connection connection) {
+  private void readToTheEnd(PeerConnection connection) {
     do {
       connection.channel.receive();
       read(connection);
     } while (connection.channel.takeActivity());
   }
 
-  private void read(Connection connection) {
+  private void read(PeerConnection connection) {
     int peer = connection.peer;
     for (Message message = connection.next(join);
         message != null;
@@ -365,10 +369,10 @@ public final class ControlLoop implements Poller.Agent {
     }
   }
 
-  private void ended(Connection connection) {
+  private void ended(PeerConnection connection) {
     int peer = connection.peer;
     boolean inGoodOrder = !connection.channel.wasReset();
-    if (connection.kind == Connection.Kind.LOCAL) {
+    if (connection.kind == PeerConnection.Kind.LOCAL) {
       // A client that left before it was wired could tell only the server why, which passes it on.
       if (connection.heard
           || peer == serverRank
@@ -376,12 +380,15 @@ public final class ControlLoop implements Poller.Agent {
           || departures.hasEnded(serverRank)) {
         departures.noteDeath(peer);
       }
-    } else if (connections.to(peer).filter(to -> to.kind == Connection.Kind.LOCAL).isPresent()) {
+    } else if (connections
+        .to(peer)
+        .filter(to -> to.kind == PeerConnection.Kind.LOCAL)
+        .isPresent()) {
       // The Unix socket will tell.
       return;
-    } else if (connection.kind == Connection.Kind.INBOUND && inGoodOrder) {
+    } else if (connection.kind == PeerConnection.Kind.INBOUND && inGoodOrder) {
       departures.noteDeath(peer);
-    } else if (connection.kind == Connection.Kind.INBOUND && connection.heard) {
+    } else if (connection.kind == PeerConnection.Kind.INBOUND && connection.heard) {
       reachability.ifPresent(r -> r.reset(peer));
     } else {
       reachability.ifPresent(r -> r.lost(peer));
@@ -391,7 +398,7 @@ public final class ControlLoop implements Poller.Agent {
   /** Tells each peer, once on each connection, of the failure or else that this rank is closing. */
   private void sayLastWords() {
     Deadline deadline = null;
-    for (Connection connection : connections.all()) {
+    for (PeerConnection connection : connections.all()) {
       if (connection.isProved() && told.add(connection)) {
         deadline =
             deadline != null

@@ -5,7 +5,7 @@ import dev.muster.Transfer;
 import dev.muster.core.context.JoinContext;
 import dev.muster.core.context.Recorder;
 import dev.muster.core.diagnosis.Position;
-import dev.muster.core.schedule.Call;
+import dev.muster.core.schedule.StreamCall;
 import dev.muster.core.wire.Message;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -37,7 +37,7 @@ public final class History {
     long number;
     long collective;
     long streamCollectives;
-    @Nullable Call call;
+    @Nullable StreamCall call;
     String name = "";
     long begunNanos;
     long endedNanos;
@@ -78,13 +78,13 @@ public final class History {
   }
 
   /** Begins a stream operation. */
-  public void begin(Call call) {
+  public void begin(StreamCall call) {
     counting.setRelease(current.number + 1);
     for (int i = 0; i < call.transfers().size(); i++) {
       Transfer each = call.transfers().get(i);
       count(each.direction() == Transfer.Direction.SEND ? sends : receives, each.peer());
     }
-    boolean isCollective = call.kind() != Call.Kind.EXCHANGE;
+    boolean isCollective = call.kind() != StreamCall.Kind.EXCHANGE;
     streamCollectives += isCollective ? 1 : 0;
     bytes += call.bytes(context.size());
     add(call, call.kind().noun, isCollective ? ++collectives : 0);
@@ -151,7 +151,7 @@ public final class History {
     List<Operation> operations = new ArrayList<>();
     List<Entry> recent = recent(finishedTicket);
     for (Entry entry : recent.subList(Math.max(0, recent.size() - most), recent.size())) {
-      Call call = entry.call;
+      StreamCall call = entry.call;
       long ended = entry.endedNanos;
       operations.add(
           new Operation(
@@ -182,7 +182,7 @@ public final class History {
       return Optional.empty();
     }
     for (Entry later : recent) {
-      Call call = later.call;
+      StreamCall call = later.call;
       for (Transfer each : later.number > at.number && call != null ? call.transfers() : NONE) {
         sent -= each.peer() == peer && each.direction() == Transfer.Direction.SEND ? 1 : 0;
         received -= each.peer() == peer && each.direction() == Transfer.Direction.RECEIVE ? 1 : 0;
@@ -200,7 +200,7 @@ public final class History {
             received));
   }
 
-  private void add(@Nullable Call call, String name, long collective) {
+  private void add(@Nullable StreamCall call, String name, long collective) {
     long number = current.number + 1;
     int index = (int) (number % KEPT);
     Entry known = entries[index];

@@ -36,7 +36,7 @@ final class Reachability {
 
   private final JoinContext context;
   private final RankTable table;
-  private final Connections connections;
+  private final PeerConnections connections;
   private final Departures departures;
   private final Duration silence;
   private final Duration interval;
@@ -55,7 +55,7 @@ final class Reachability {
   private Deadline nextBeat;
 
   Reachability(
-      JoinContext context, RankTable table, Connections connections, Departures departures) {
+      JoinContext context, RankTable table, PeerConnections connections, Departures departures) {
     this.context = context;
     this.table = table;
     this.connections = connections;
@@ -139,7 +139,7 @@ final class Reachability {
   }
 
   private void beat(int peer) {
-    Optional<Connection> connection = connections.to(peer).filter(to -> !to.channel.hasEnded());
+    Optional<PeerConnection> connection = connections.to(peer).filter(to -> !to.channel.hasEnded());
     long now = context.clock().getAsLong();
     long sinceAnswer = connection.map(to -> to.channel.unacknowledgedNanos()).orElse(0L);
     if (sinceAnswer == 0) {

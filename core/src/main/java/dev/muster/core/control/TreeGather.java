@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /** All-gathers over the tree: values are joined on the way up, and the whole is sent down. */
 final class TreeGather {
   private final JoinContext context;
-  private final Connections connections;
+  private final PeerConnections connections;
   private final OptionalInt parent;
   private final List<Integer> children;
 
@@ -36,7 +36,10 @@ final class TreeGather {
   private byte @Nullable [] result;
 
   TreeGather(
-      JoinContext context, Connections connections, OptionalInt parent, List<Integer> children) {
+      JoinContext context,
+      PeerConnections connections,
+      OptionalInt parent,
+      List<Integer> children) {
     this.context = context;
     this.connections = connections;
     this.parent = parent;
@@ -95,7 +98,7 @@ final class TreeGather {
       boolean behind =
           all == null
               ? !sentUp && !fromChildren.containsKey(child)
-              : connections.to(child).filter(Connection::hasUnsent).isPresent();
+              : connections.to(child).filter(PeerConnection::hasUnsent).isPresent();
       next = behind ? child : next;
     }
     int waitingFor = next;

@@ -26,7 +26,7 @@ final class WaitChain {
   private static final int MAX_LENGTH = 64;
 
   private final JoinContext context;
-  private final Connections connections;
+  private final PeerConnections connections;
   private final Departures departures;
   private final long intervalNanos;
 
@@ -43,7 +43,7 @@ final class WaitChain {
   private boolean isAsking;
   private String lastEnd = "";
 
-  WaitChain(JoinContext context, Connections connections, Departures departures) {
+  WaitChain(JoinContext context, PeerConnections connections, Departures departures) {
     this.context = context;
     this.connections = connections;
     this.departures = departures;

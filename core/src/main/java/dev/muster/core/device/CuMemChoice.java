@@ -47,7 +47,7 @@ public record CuMemChoice(boolean supported, Decision device, Decision host) {
 
   /** Decides. {@code owner} hears of a release that the probe is refused. */
   public static CuMemChoice of(
-      Gpu gpu, DriverStart driver, Settings settings, WaitStrategy wait, Owner owner) {
+      GpuProcessor gpu, DriverStart driver, Settings settings, WaitStrategy wait, Owner owner) {
     Decision support = support(gpu, driver.version());
     Decision device =
         settings
@@ -64,13 +64,13 @@ public record CuMemChoice(boolean supported, Decision device, Decision host) {
   }
 
   /** The NUMA node on which a GPU's host memory is made. */
-  public static CuMem.OnHost hostOf(Gpu gpu) {
+  public static CuMem.OnHost hostOf(GpuProcessor gpu) {
     int node =
         gpu.platform().driver().attribute(DeviceAttribute.HOST_NUMA_ID, gpu.identity().ordinal());
     return new CuMem.OnHost(Math.max(node, 0));
   }
 
-  private static Decision support(Gpu gpu, int version) {
+  private static Decision support(GpuProcessor gpu, int version) {
     if (version < FIRST_WITH_CUMEM) {
       return tooOld(version, FIRST_WITH_CUMEM);
     }
@@ -91,7 +91,7 @@ public record CuMemChoice(boolean supported, Decision device, Decision host) {
   }
 
   private static Decision host(
-      Gpu gpu, int version, Settings settings, WaitStrategy wait, Owner owner) {
+      GpuProcessor gpu, int version, Settings settings, WaitStrategy wait, Owner owner) {
     Optional<Boolean> wanted = settings.cuMemHost();
     if (version < FIRST_WITH_HOST) {
       return tooOld(version, FIRST_WITH_HOST);
@@ -108,7 +108,7 @@ public record CuMemChoice(boolean supported, Decision device, Decision host) {
         .get(wait, () -> probe(gpu, settings.log(), owner));
   }
 
-  private static Decision probe(Gpu gpu, Log log, Owner owner) {
+  private static Decision probe(GpuProcessor gpu, Log log, Owner owner) {
     CuMem cuMem = gpu.platform().cuMem();
     try (Owner.Part probe = owner.part()) {
       Optional<Decision> missing = missingSymbol(gpu.platform().driver());

@@ -41,7 +41,7 @@ public final class Gpus {
     final Owner owner = new Owner();
     final SlowLock lock;
     final BitSet peers = new BitSet();
-    @Nullable Gpu gpu;
+    @Nullable GpuProcessor gpu;
     boolean hasAllContexts;
 
     Slot(Tasks tasks) {
@@ -74,7 +74,7 @@ public final class Gpus {
   }
 
   /** Opens a device of the started driver, and no other. */
-  public Gpu open(int ordinal, Log log, WaitStrategy wait) {
+  public GpuProcessor open(int ordinal, Log log, WaitStrategy wait) {
     Slot slot = slot(ordinal);
     return slot.lock.take(
         wait,
@@ -102,7 +102,7 @@ public final class Gpus {
   }
 
   /** Lets a GPU reach another's memory until the backend closes. */
-  public void enablePeerAccess(Gpu gpu, int peer, WaitStrategy wait) {
+  public void enablePeerAccess(GpuProcessor gpu, int peer, WaitStrategy wait) {
     Slot slot = slot(gpu.identity().ordinal());
     var _ =
         slot.lock.take(
@@ -113,7 +113,7 @@ public final class Gpus {
                     slot.owner.part(),
                     owner -> {
                       long context = retain(peer, owner);
-                      PeerAccess.enable(gpu, context, wait, owner);
+                      PeerAccessCounts.enable(gpu, context, wait, owner);
                       peerContexts.put(uuidOf(peer), context);
                     });
                 slot.peers.set(peer);
@@ -123,13 +123,13 @@ public final class Gpus {
   }
 
   /** Whether the driver confirms that a peer's kernels reach some memory of this GPU's. */
-  public boolean reaches(Gpu gpu, UUID peer, long address) {
+  public boolean reaches(GpuProcessor gpu, UUID peer, long address) {
     Long context = peerContexts.get(peer);
     return context != null && gpu.isReachedFrom(context, address);
   }
 
   /** Creates a context on every device that allows one, until the backend closes. */
-  public void createAllContexts(Gpu gpu, Log log, WaitStrategy wait) {
+  public void createAllContexts(GpuProcessor gpu, Log log, WaitStrategy wait) {
     Slot slot = slot(gpu.identity().ordinal());
     var _ =
         slot.lock.take(
@@ -162,7 +162,7 @@ public final class Gpus {
     return guard.get(() -> slots.computeIfAbsent(ordinal, _ -> new Slot(platform.tasks())));
   }
 
-  private Gpu open(int ordinal, Log log, Owner.Part part) {
+  private GpuProcessor open(int ordinal, Log log, Owner.Part part) {
     try {
       Driver driver = platform.driver();
       int count = driver.deviceCount();
@@ -175,16 +175,16 @@ public final class Gpus {
       }
       long context = select(ordinal, part.owner());
       String busId = BusIds.canonical(driver.busId(ordinal));
-      Gpu.Identity identity =
-          new Gpu.Identity(
+      GpuProcessor.Identity identity =
+          new GpuProcessor.Identity(
               ordinal,
               driver.uuid(ordinal),
               busId,
               driver.attribute(DeviceAttribute.MULTIPROCESSOR_COUNT, ordinal),
               driver.has("cuStreamBatchMemOp")
                   && attributeOrZero(DeviceAttribute.CAN_USE_64_BIT_STREAM_MEM_OPS, ordinal) != 0,
-              Placement.of(platform.nvml(), busId, log, part.owner()));
-      Gpu gpu = new Gpu(platform, identity, context);
+              GpuLocation.of(platform.nvml(), busId, log, part.owner()));
+      GpuProcessor gpu = new GpuProcessor(platform, identity, context);
       gpu.loadKernel(part.owner());
       return gpu;
     } catch (RuntimeException e) {

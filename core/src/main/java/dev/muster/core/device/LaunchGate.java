@@ -24,7 +24,7 @@ import java.util.function.Predicate;
 public final class LaunchGate {
   /** A rank that launches kernels. Any thread may ask it. */
   public interface Launcher {
-    Gpu gpu();
+    GpuProcessor gpu();
 
     /** Whether it is launching, or has kernels that have not ended. */
     boolean isBusy();
@@ -88,7 +88,7 @@ public final class LaunchGate {
   }
 
   /** Makes a call that may wait for the kernels of some GPUs. */
-  void pass(Predicate<Gpu> affected, Runnable call) {
+  void pass(Predicate<GpuProcessor> affected, Runnable call) {
     if (!tryShut(affected)) {
       delayed.incrementAndGet();
       try {
@@ -104,7 +104,7 @@ public final class LaunchGate {
     }
   }
 
-  private boolean tryShut(Predicate<Gpu> affected) {
+  private boolean tryShut(Predicate<GpuProcessor> affected) {
     releasing.incrementAndGet();
     Deadline drained = Deadline.after(tasks, DRAIN_TIME);
     if (Interrupts.deferred(
@@ -122,7 +122,7 @@ public final class LaunchGate {
     return false;
   }
 
-  private List<Launcher> busy(Predicate<Gpu> affected) {
+  private List<Launcher> busy(Predicate<GpuProcessor> affected) {
     return launchers.get().stream()
         .filter(each -> affected.test(each.gpu()) && each.isBusy())
         .toList();

@@ -5,7 +5,7 @@ import dev.muster.core.support.WaitStrategy;
 import java.lang.foreign.MemorySegment;
 
 /** What a rank computes on. Addresses are as it sees them. */
-public sealed interface Processor permits Gpu, Cpu {
+public sealed interface Processor permits GpuProcessor, CpuProcessor {
   /** Makes mapped host memory reachable until {@code owner} unwinds, and gives its address. */
   long pin(long hostAddress, long bytes, Owner owner);
 

@@ -4,7 +4,7 @@ import dev.muster.Transfer;
 import dev.muster.core.context.Context;
 import dev.muster.core.context.ControlBlock;
 import dev.muster.core.plan.Plan;
-import dev.muster.core.schedule.Call;
+import dev.muster.core.schedule.StreamCall;
 import dev.muster.platform.Words;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -68,9 +68,9 @@ final class CoLocatedRanks {
     this.transfers = new long[plan.size()];
   }
 
-  void enter(Call call, long stream) {
+  void enter(StreamCall call, long stream) {
     words.store(block.launches(self) + STREAM, stream);
-    isCollective = call.kind() != Call.Kind.EXCHANGE;
+    isCollective = call.kind() != StreamCall.Kind.EXCHANGE;
     collectives += isCollective ? 1 : 0;
     partners.clear();
     hasOtherPartners = false;

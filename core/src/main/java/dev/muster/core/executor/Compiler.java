@@ -6,9 +6,9 @@ import dev.muster.core.link.RankResources;
 import dev.muster.core.plan.Fifos;
 import dev.muster.core.plan.LaunchPolicy;
 import dev.muster.core.plan.Plan;
-import dev.muster.core.schedule.Call;
+import dev.muster.core.schedule.CallSchedule;
 import dev.muster.core.schedule.Reach;
-import dev.muster.core.schedule.Schedule;
+import dev.muster.core.schedule.StreamCall;
 import dev.muster.core.schedule.Topology;
 import dev.muster.platform.Port;
 import dev.muster.platform.StepList;
@@ -21,7 +21,7 @@ public final class Compiler {
   /** The ports to ranks in other nodes. */
   public interface Network {
     /** Gives the port to a peer, and has the FIFOs connected that a kernel uses there. */
-    Port port(int peer, Schedule.Kernel kernel);
+    Port port(int peer, CallSchedule.Kernel kernel);
   }
 
   private final Context context;
@@ -51,14 +51,14 @@ public final class Compiler {
     this.network = network;
   }
 
-  public Program programOf(Call call) {
-    return new Program(call, this);
+  public CompiledCall programOf(StreamCall call) {
+    return new CompiledCall(call, this);
   }
 
-  List<StepList> compile(Call call, boolean offers) {
+  List<StepList> compile(StreamCall call, boolean offers) {
     List<StepList> lists = new ArrayList<>();
-    for (Schedule.Kernel kernel :
-        Schedule.of(call, topology, offers ? reach : Reach.none()).kernels()) {
+    for (CallSchedule.Kernel kernel :
+        CallSchedule.of(call, topology, offers ? reach : Reach.none()).kernels()) {
       List<Port> ports = new ArrayList<>();
       for (int peer : kernel.peers()) {
         ports.add(port(peer, kernel));
@@ -68,7 +68,7 @@ public final class Compiler {
     return lists;
   }
 
-  private Port port(int peer, Schedule.Kernel kernel) {
+  private Port port(int peer, CallSchedule.Kernel kernel) {
     int local = context.node().localRankOf(peer);
     if (local < 0 || peer == context.rank()) {
       return network.orElseThrow().port(peer, kernel);

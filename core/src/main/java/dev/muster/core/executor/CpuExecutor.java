@@ -56,7 +56,7 @@ public final class CpuExecutor extends Executor {
   }
 
   @Override
-  public void start(Program program, long stream) {
+  public void start(CompiledCall program, long stream) {
     start(program.lists(true));
   }
 

@@ -5,9 +5,9 @@ import dev.muster.core.context.Context;
 import dev.muster.core.control.Activity;
 import dev.muster.core.control.Waits;
 import dev.muster.core.link.RankResources;
-import dev.muster.core.memory.Progress;
 import dev.muster.core.memory.Region;
-import dev.muster.core.schedule.Schedule;
+import dev.muster.core.memory.Tickets;
+import dev.muster.core.schedule.CallSchedule;
 import dev.muster.core.support.Deadline;
 import dev.muster.platform.Move;
 import dev.muster.platform.Port;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * Runs a rank's operations on its processor, one after another. Each has a ticket, and tickets
  * grow. Unless a method says otherwise, it is for the thread that is in a call on the communicator.
  */
-public abstract sealed class Executor implements Progress permits GpuExecutor, CpuExecutor {
+public abstract sealed class Executor implements Tickets permits GpuExecutor, CpuExecutor {
   /** Keeps the parameters of a kernel that only copies well within their limit. */
   private static final int MAX_COPIES = 64;
 
@@ -44,7 +44,7 @@ public abstract sealed class Executor implements Progress permits GpuExecutor, C
   }
 
   /** Begins an operation. */
-  public abstract void start(Program program, long stream);
+  public abstract void start(CompiledCall program, long stream);
 
   /**
    * Takes it as far as it can go, and gives whom it awaits, or {@link Activity#NOBODY} once
@@ -102,13 +102,13 @@ public abstract sealed class Executor implements Progress permits GpuExecutor, C
   public final void copy(List<Move> moves) {
     for (int first = 0; first < moves.size(); first += MAX_COPIES) {
       List<Move> some = moves.subList(first, Math.min(moves.size(), first + MAX_COPIES));
-      runAlone(listOf(Schedule.copies(some, blocks), List.of(), null));
+      runAlone(listOf(CallSchedule.copies(some, blocks), List.of(), null));
     }
   }
 
   abstract void runAlone(StepList list);
 
-  final StepList listOf(Schedule.Kernel kernel, List<Port> ports, @Nullable PreMulSum scale) {
+  final StepList listOf(CallSchedule.Kernel kernel, List<Port> ports, @Nullable PreMulSum scale) {
     int local = context.localRank();
     return new StepList(
         kernel.tracks(), ports, scale, scratch, kernelWords(local), 1 + local, false, false);

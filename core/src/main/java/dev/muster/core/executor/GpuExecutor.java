@@ -6,11 +6,11 @@ import dev.muster.Result;
 import dev.muster.core.context.JoinContext;
 import dev.muster.core.control.Activity;
 import dev.muster.core.control.ControlLoop;
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.link.RankResources;
 import dev.muster.core.memory.Region;
 import dev.muster.core.plan.LaunchPolicy;
-import dev.muster.core.schedule.Call;
+import dev.muster.core.schedule.StreamCall;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.WaitStrategy;
@@ -43,7 +43,7 @@ public final class GpuExecutor extends Executor {
     ENQUEUED
   }
 
-  private final Gpu gpu;
+  private final GpuProcessor gpu;
   private final Launches launches;
   private final StreamHold hold;
   private final long kernelWords;
@@ -61,7 +61,7 @@ public final class GpuExecutor extends Executor {
   private final @Nullable CoLocatedRanks coLocated;
 
   // The operation that is being enqueued.
-  private @Nullable Program program;
+  private @Nullable CompiledCall program;
   private List<StepList> lists = List.of();
   private Stage stage = Stage.ENQUEUED;
   private long stream;
@@ -85,7 +85,7 @@ public final class GpuExecutor extends Executor {
       long controlBlock,
       long scratch) {
     super(resources, activity, controlBlock, scratch);
-    this.gpu = (Gpu) resources.processor();
+    this.gpu = (GpuProcessor) resources.processor();
     this.hold = new StreamHold(context, activity);
     this.launches = new Launches(resources, activity, kernelWords(context.localRank()), hold);
     this.kernelWords = context.block().kernel(context.localRank());
@@ -107,7 +107,7 @@ public final class GpuExecutor extends Executor {
   }
 
   @Override
-  public void start(Program next, long nextStream) {
+  public void start(CompiledCall next, long nextStream) {
     program = next;
     stream = nextStream;
     capture = launches.captureOf(stream);
@@ -115,7 +115,7 @@ public final class GpuExecutor extends Executor {
     launch = 0;
     if (coLocated != null) {
       // No kernel of a graph runs yet, so its transfers need no meeting.
-      met = capture == 0 || next.call().kind() != Call.Kind.EXCHANGE;
+      met = capture == 0 || next.call().kind() != StreamCall.Kind.EXCHANGE;
       if (met) {
         coLocated.enter(next.call(), stream);
       }

@@ -2,7 +2,7 @@ package dev.muster.core.executor;
 
 import dev.muster.core.context.Context;
 import dev.muster.core.control.Activity;
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.device.LaunchGate;
 import dev.muster.core.link.RankResources;
 import dev.muster.core.plan.LaunchPolicy;
@@ -24,7 +24,7 @@ final class Launches implements LaunchGate.Launcher {
 
   private final Context context;
   private final Activity activity;
-  private final Gpu gpu;
+  private final GpuProcessor gpu;
   private final Streams streams;
   private final Events events;
   private final Owner owner;
@@ -48,7 +48,7 @@ final class Launches implements LaunchGate.Launcher {
   Launches(RankResources resources, Activity activity, long kernelWords, StreamHold hold) {
     this.context = resources.context();
     this.activity = activity;
-    this.gpu = (Gpu) resources.processor();
+    this.gpu = (GpuProcessor) resources.processor();
     this.streams = context.platform().streams();
     this.events = context.platform().events();
     this.owner = resources.imports();
@@ -59,7 +59,7 @@ final class Launches implements LaunchGate.Launcher {
   }
 
   @Override
-  public Gpu gpu() {
+  public GpuProcessor gpu() {
     return gpu;
   }
 

@@ -1,6 +1,6 @@
 package dev.muster.core.link;
 
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.memory.Backing;
 import dev.muster.core.memory.MemoryHandle;
 import dev.muster.core.memory.Unreachable;
@@ -81,7 +81,7 @@ public final class IpcExchange {
       RankFacts other = resources.plan().rank(peer);
       boolean hidden =
           other.gpu().isPresent()
-              && resources.processor() instanceof Gpu
+              && resources.processor() instanceof GpuProcessor
               && !resources.devices().sees(other);
       return Optional.of(
           e.getMessage()

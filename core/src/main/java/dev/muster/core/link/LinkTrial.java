@@ -3,8 +3,8 @@ package dev.muster.core.link;
 import dev.muster.Result;
 import dev.muster.core.context.Context;
 import dev.muster.core.control.NodeExchange;
-import dev.muster.core.device.Gpu;
-import dev.muster.core.device.Placement;
+import dev.muster.core.device.GpuLocation;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.plan.Tier;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
@@ -76,8 +76,8 @@ final class LinkTrial {
   void offer(boolean bindCpus) {
     if (!peers.isEmpty()) {
       Supplier<Long> create = () -> ipc.create(links.layout().bytes(), resources.exports());
-      Optional<Placement> placement =
-          bindCpus && resources.processor() instanceof Gpu gpu
+      Optional<GpuLocation> placement =
+          bindCpus && resources.processor() instanceof GpuProcessor gpu
               ? gpu.identity().placement()
               : Optional.empty();
       own =

@@ -3,7 +3,7 @@ package dev.muster.core.link;
 import dev.muster.core.context.Context;
 import dev.muster.core.control.NodeExchange;
 import dev.muster.core.control.Waits;
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.device.Gpus;
 import dev.muster.core.device.Processor;
 import dev.muster.core.memory.Backing;
@@ -38,7 +38,7 @@ public record RankResources(
 
   /** How this rank makes and opens a tier's memory. A CPU rank has only the last tier. */
   public Backing backing(Tier tier) {
-    if (tier != Tier.HOST && processor instanceof Gpu) {
+    if (tier != Tier.HOST && processor instanceof GpuProcessor) {
       return usesCuMem(tier)
           ? new CuMemBacking(devices(), tier == Tier.CUMEM_HOST)
           : new DeviceBacking(devices());
@@ -48,7 +48,7 @@ public record RankResources(
 
   /** Only for a rank that has a GPU. */
   public PeerDevices devices() {
-    return new PeerDevices((Gpu) processor, gpus, self(), waits);
+    return new PeerDevices((GpuProcessor) processor, gpus, self(), waits);
   }
 
   boolean usesCuMem(Tier tier) {

@@ -1,7 +1,7 @@
 package dev.muster.core.memory;
 
 import dev.muster.core.device.CuMemChoice;
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.plan.RankFacts;
 import dev.muster.core.support.Owner;
 import dev.muster.platform.CuMem;
@@ -19,7 +19,7 @@ public record CuMemBacking(PeerDevices devices, boolean onHost) implements Backi
 
   @Override
   public MemoryHandle create(long bytes, boolean export, Owner owner, Owner descriptors) {
-    Gpu gpu = devices.gpu();
+    GpuProcessor gpu = devices.gpu();
     CuMem cuMem = gpu.platform().cuMem();
     Owner.Part memory = owner.part();
     // A mapping or a descriptor keeps the allocation alive, so the handle need not be kept.
@@ -85,7 +85,7 @@ public record CuMemBacking(PeerDevices devices, boolean onHost) implements Backi
 
   /** The context must be current. */
   private long map(long handle, long size, Owner owner) {
-    Gpu gpu = devices.gpu();
+    GpuProcessor gpu = devices.gpu();
     CuMem cuMem = gpu.platform().cuMem();
     long address = cuMem.reserve(size);
     owner.push(() -> gpu.releaseHandle(() -> cuMem.unreserve(address, size)));

@@ -1,6 +1,6 @@
 package dev.muster.core.memory;
 
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.plan.RankFacts;
 import dev.muster.core.support.Owner;
 import dev.muster.platform.DeviceMemory;
@@ -23,7 +23,7 @@ public record DeviceBacking(PeerDevices devices) implements Backing {
 
   /** The handle of an allocation. */
   public MemoryHandle handleOf(long address, long bytes, boolean export) {
-    Gpu gpu = devices.gpu();
+    GpuProcessor gpu = devices.gpu();
     DeviceMemory memory = gpu.platform().deviceMemory();
     try {
       Optional<IpcHandle> ipc =
@@ -37,7 +37,7 @@ public record DeviceBacking(PeerDevices devices) implements Backing {
 
   @Override
   public long open(MemoryHandle handle, RankFacts peer, Owner owner) {
-    Gpu gpu = devices.gpu();
+    GpuProcessor gpu = devices.gpu();
     if (handle.address() == 0) {
       throw new Unreachable(handle.refusal());
     } else if (!devices.self().sharesGpu(peer) && (!needsExport(peer) || devices.sees(peer))) {
@@ -55,11 +55,11 @@ public record DeviceBacking(PeerDevices devices) implements Backing {
   }
 
   /** Allocates memory that no peer needs to reach. */
-  public static long allocate(Gpu gpu, long bytes, Owner owner) {
+  public static long allocate(GpuProcessor gpu, long bytes, Owner owner) {
     return gpu.acquire(owner, () -> allocate(gpu, bytes), gpu.platform().deviceMemory()::free);
   }
 
-  private static long allocate(Gpu gpu, long bytes) {
+  private static long allocate(GpuProcessor gpu, long bytes) {
     try {
       return gpu.platform().deviceMemory().allocate(bytes);
     } catch (PlatformException e) {

@@ -2,7 +2,7 @@ package dev.muster.core.memory;
 
 import dev.muster.MusterException;
 import dev.muster.Result;
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.device.Gpus;
 import dev.muster.core.plan.RankFacts;
 import dev.muster.core.support.Failures;
@@ -12,7 +12,7 @@ import dev.muster.platform.CudaError;
 import dev.muster.platform.PlatformException;
 
 /** A rank's GPU, and its way to those of its peers. */
-public record PeerDevices(Gpu gpu, Gpus gpus, RankFacts self, WaitStrategy waits) {
+public record PeerDevices(GpuProcessor gpu, Gpus gpus, RankFacts self, WaitStrategy waits) {
   /** Whether this process sees a peer's GPU. If not, only an attempt can tell if it is in reach. */
   public boolean sees(RankFacts peer) {
     return gpus.ordinalOf(peer.gpu().orElseThrow().uuid()).isPresent();
@@ -36,7 +36,7 @@ public record PeerDevices(Gpu gpu, Gpus gpus, RankFacts self, WaitStrategy waits
     return ordinal;
   }
 
-  static MusterException outOfMemory(Gpu gpu, PlatformException e, long bytes) {
+  static MusterException outOfMemory(GpuProcessor gpu, PlatformException e, long bytes) {
     String remedy =
         e.is(CudaError.OUT_OF_MEMORY) || !e.call().equals("cuMemCreate")
             ? Remedies.of(e)
@@ -48,7 +48,7 @@ public record PeerDevices(Gpu gpu, Gpus gpus, RankFacts self, WaitStrategy waits
         remedy);
   }
 
-  private static String free(Gpu gpu) {
+  private static String free(GpuProcessor gpu) {
     try {
       return " and " + gpu.call(gpu.platform().deviceMemory()::freeBytes) + " are free";
     } catch (PlatformException unknown) {

@@ -13,7 +13,7 @@ public final class Region {
 
   /** One communicator's use of the region. Only the thread in a call on that changes it. */
   public final class Use {
-    private final Progress user;
+    private final Tickets user;
     private volatile long until;
 
     private long lastTicket;
@@ -23,7 +23,7 @@ public final class Region {
     private long writtenTo;
     private long writtenUntil;
 
-    private Use(Progress user) {
+    private Use(Tickets user) {
       this.user = user;
     }
 
@@ -90,7 +90,7 @@ public final class Region {
   }
 
   /** The use of a communicator, for the thread that is in a call on it. */
-  public Use useBy(Progress user) {
+  public Use useBy(Tickets user) {
     // A communicator that has closed has ended for ever.
     uses.get().stream().filter(use -> use.user.ended() > FOR_EVER).forEach(uses::remove);
     for (Use use : uses.get()) {

@@ -5,7 +5,7 @@ import dev.muster.ReduceOp;
 import dev.muster.core.context.Context;
 import dev.muster.core.control.Activity;
 import dev.muster.core.control.ControlLoop;
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.device.PciPlace;
 import dev.muster.core.executor.Compiler;
 import dev.muster.core.executor.CpuExecutor;
@@ -15,7 +15,7 @@ import dev.muster.core.memory.DeviceBacking;
 import dev.muster.core.plan.Fifos;
 import dev.muster.core.plan.GpuFacts;
 import dev.muster.core.plan.Plan;
-import dev.muster.core.schedule.Schedule;
+import dev.muster.core.schedule.CallSchedule;
 import dev.muster.core.settings.Variables;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Interrupts;
@@ -85,7 +85,7 @@ public final class NetTransport implements Compiler.Network {
             activity::networkMoved);
     this.deviceIndex = nearest(network.devices());
     this.gpuDirect =
-        resources.processor() instanceof Gpu gpu ? tryGpuDirect(gpu) : Optional.empty();
+        resources.processor() instanceof GpuProcessor gpu ? tryGpuDirect(gpu) : Optional.empty();
     context
         .log()
         .info(
@@ -190,7 +190,7 @@ public final class NetTransport implements Compiler.Network {
   }
 
   @Override
-  public Port port(int peer, Schedule.Kernel kernel) {
+  public Port port(int peer, CallSchedule.Kernel kernel) {
     Started now = Objects.requireNonNull(started);
     PeerMemory memory = peers.get(peer);
     if (memory == null) {
@@ -212,7 +212,7 @@ public final class NetTransport implements Compiler.Network {
     return memory.onProcessor;
   }
 
-  private static List<Lane.Id> lanesTo(int peer, Schedule.Kernel kernel) {
+  private static List<Lane.Id> lanesTo(int peer, CallSchedule.Kernel kernel) {
     List<Lane.Id> used = new ArrayList<>();
     for (Loop loop : kernel.tracks().stream().flatMap(List::stream).toList()) {
       for (Step step : loop.steps()) {
@@ -252,7 +252,7 @@ public final class NetTransport implements Compiler.Network {
         context.localRank());
   }
 
-  private Optional<GpuDirect> tryGpuDirect(Gpu gpu) {
+  private Optional<GpuDirect> tryGpuDirect(GpuProcessor gpu) {
     Platform platform = context.platform();
     Plugin.Properties device = network.devices().get(deviceIndex);
     List<GpuDirect> ways =

@@ -4,7 +4,7 @@ import dev.muster.MusterException;
 import dev.muster.Result;
 import dev.muster.UniqueId;
 import dev.muster.core.context.JoinContext;
-import dev.muster.core.device.Cpu;
+import dev.muster.core.device.CpuProcessor;
 import dev.muster.core.settings.Variables;
 import dev.muster.core.support.Failures;
 import dev.muster.core.support.Owner;
@@ -39,7 +39,7 @@ public record OpenNetwork(
   /** Chooses as a join does, and connects to nothing. */
   public static OpenNetwork examine(JoinContext context, Owner owner) {
     ProxyThread thread =
-        new ProxyThread(context, new Cpu(context.platform().memory()), "net", owner);
+        new ProxyThread(context, new CpuProcessor(context.platform().memory()), "net", owner);
     WaitStrategy wait = WaitStrategy.upTo(context.platform().tasks(), context.settings().timeout());
     return open(
         context,

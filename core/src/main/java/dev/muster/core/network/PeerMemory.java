@@ -1,6 +1,6 @@
 package dev.muster.core.network;
 
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.device.Processor;
 import dev.muster.core.memory.DeviceBacking;
 import dev.muster.core.memory.Segments;
@@ -58,7 +58,8 @@ final class PeerMemory {
     long device =
         gpuDirect.isEmpty()
             ? 0
-            : Math.ceilDiv(DeviceBacking.allocate((Gpu) processor, 2 * data + PAGE, owner), PAGE)
+            : Math.ceilDiv(
+                    DeviceBacking.allocate((GpuProcessor) processor, 2 * data + PAGE, owner), PAGE)
                 * PAGE;
     LongFunction<Port> portAt =
         start -> {

@@ -7,7 +7,7 @@ import dev.muster.Result;
 import dev.muster.core.context.Context;
 import dev.muster.core.context.JoinContext;
 import dev.muster.core.control.Activity;
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.device.Processor;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Failures;
@@ -109,7 +109,7 @@ final class ProxyThread {
 
   /** Runs with the rank's GPU current, which is how a plugin learns of it. */
   static void inContext(Processor processor, Runnable work) {
-    if (processor instanceof Gpu gpu) {
+    if (processor instanceof GpuProcessor gpu) {
       gpu.run(work);
     } else {
       work.run();
@@ -189,7 +189,7 @@ final class ProxyThread {
     guard.change(() -> closing = true);
     Deadline deadline = Deadline.after(context.platform().tasks(), PARTING_TIME);
     var _ = Interrupts.deferred(() -> task.join(deadline.remainingNanos()));
-    if (!guard.get(() -> ended) && processor instanceof Gpu gpu) {
+    if (!guard.get(() -> ended) && processor instanceof GpuProcessor gpu) {
       retainContext(gpu);
     }
     guard.change(() -> givenUp = !ended);
@@ -208,7 +208,7 @@ final class ProxyThread {
     Failures.report(refusals, OptionalInt.of(context.rank()));
   }
 
-  private void retainContext(Gpu gpu) {
+  private void retainContext(GpuProcessor gpu) {
     Driver driver = context.platform().driver();
     try {
       int device = driver.device(gpu.identity().ordinal());

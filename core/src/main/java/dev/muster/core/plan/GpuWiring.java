@@ -1,7 +1,7 @@
 package dev.muster.core.plan;
 
+import dev.muster.core.device.GpuLocation;
 import dev.muster.core.device.PciPlace;
-import dev.muster.core.device.Placement;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
 import java.util.List;
@@ -10,7 +10,7 @@ import java.util.Optional;
 /**
  * How a rank's GPU is wired. It is slow to find out, so ranks that all share one GPU do not.
  *
- * @param nvLinks the far end of each NVLink: a bus id or {@link Placement#SWITCH}
+ * @param nvLinks the far end of each NVLink: a bus id or {@link GpuLocation#SWITCH}
  */
 public record GpuWiring(List<String> nvLinks, PciPlace place) {
   /** That of a CPU rank, or of one that has not looked. */

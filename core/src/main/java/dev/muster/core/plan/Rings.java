@@ -2,7 +2,7 @@ package dev.muster.core.plan;
 
 import dev.muster.Ring;
 import dev.muster.RingOrder;
-import dev.muster.core.device.Placement;
+import dev.muster.core.device.GpuLocation;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
@@ -93,8 +93,8 @@ final class Rings {
     GpuFacts peer = to.gpu().get();
     return Collections.frequency(ends, peer.busId())
         + Math.min(
-            Collections.frequency(ends, Placement.SWITCH),
-            Collections.frequency(wiring.get(b).nvLinks(), Placement.SWITCH));
+            Collections.frequency(ends, GpuLocation.SWITCH),
+            Collections.frequency(wiring.get(b).nvLinks(), GpuLocation.SWITCH));
   }
 
   /** Looks for the ring whose slowest step is fastest, and among those for the most links. */

@@ -10,13 +10,13 @@ import dev.muster.core.context.JoinContext;
 import dev.muster.core.context.Recorder;
 import dev.muster.core.control.Activity;
 import dev.muster.core.control.NodeExchange;
-import dev.muster.core.device.Cpu;
+import dev.muster.core.device.CpuProcessor;
 import dev.muster.core.device.CuMemChoice;
 import dev.muster.core.device.DriverStart;
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuLocation;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.device.Gpus;
 import dev.muster.core.device.PciPlace;
-import dev.muster.core.device.Placement;
 import dev.muster.core.device.Processor;
 import dev.muster.core.executor.CpuExecutor;
 import dev.muster.core.executor.Executor;
@@ -83,7 +83,7 @@ public final class BringUp {
     this.gpus = joiner.sessions().gpus();
     this.blockPin = blockPin;
     this.bindCpus = bindCpus;
-    this.processor = new Cpu(platform.memory());
+    this.processor = new CpuProcessor(platform.memory());
     this.phaseStart = platform.tasks().nanoTime();
     stages.add(this::introduce);
   }
@@ -129,7 +129,7 @@ public final class BringUp {
   private GpuFacts openGpu() {
     Settings settings = join.settings();
     DriverStart driver = DriverStart.of(platform, session.waits());
-    Gpu gpu =
+    GpuProcessor gpu =
         gpus.open(
             settings.device().orElseGet(() -> Gpus.currentOrdinal(platform.driver())),
             join.log(),
@@ -139,7 +139,7 @@ public final class BringUp {
     if (cuMem.needsAllContexts(driver.version())) {
       gpus.createAllContexts(gpu, join.log(), session.waits());
     }
-    Gpu.Identity identity = gpu.identity();
+    GpuProcessor.Identity identity = gpu.identity();
     join.log()
         .info("device " + identity.ordinal() + " has bus id " + identity.busId() + "; " + cuMem);
     scratch = DeviceBacking.allocate(gpu, StepList.SCRATCH_BYTES, session.imports());
@@ -147,7 +147,7 @@ public final class BringUp {
     return new GpuFacts(
         identity.uuid(),
         identity.busId(),
-        identity.placement().map(Placement::nvmlIndex).orElse(-1),
+        identity.placement().map(GpuLocation::nvmlIndex).orElse(-1),
         platform.driver().deviceCount(),
         cuMem.device().on(),
         cuMem.host().on(),
@@ -172,7 +172,7 @@ public final class BringUp {
       return;
     }
     GpuWiring own =
-        processor instanceof Gpu gpu
+        processor instanceof GpuProcessor gpu
             ? new GpuWiring(
                 distinct > 1 ? gpu.nvLinks(join.log(), session.imports()) : List.of(),
                 PciPlace.ofGpu(platform.storage(), gpu.identity().busId()))
@@ -218,7 +218,7 @@ public final class BringUp {
             session.exports(),
             session.imports());
     Executor executor =
-        processor instanceof Gpu gpu
+        processor instanceof GpuProcessor gpu
             ? new GpuExecutor(
                 resources,
                 session.activity(),

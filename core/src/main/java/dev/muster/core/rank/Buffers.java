@@ -2,7 +2,7 @@ package dev.muster.core.rank;
 
 import dev.muster.Buffer;
 import dev.muster.Window;
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.executor.HostCopies;
 import dev.muster.core.link.IpcExchange;
 import dev.muster.core.link.Links;
@@ -46,7 +46,7 @@ final class Buffers {
   Buffer allocate(long bytes) {
     freeClosed("an allocation of " + bytes + " bytes");
     checkCapacity(bytes);
-    boolean onGpu = resources.processor() instanceof Gpu;
+    boolean onGpu = resources.processor() instanceof GpuProcessor;
     long number = importers.nextNumber();
     List<Integer> peers = links.directPeers();
     Backing backing = resources.backing(Tier.DEVICE);

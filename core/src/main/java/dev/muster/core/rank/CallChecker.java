@@ -15,7 +15,7 @@ import dev.muster.core.executor.Executor;
 import dev.muster.core.link.RankResources;
 import dev.muster.core.memory.Region;
 import dev.muster.core.memory.Registry;
-import dev.muster.core.schedule.Call;
+import dev.muster.core.schedule.StreamCall;
 import dev.muster.core.support.Memo;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * Calls tend to come again, and then get the same program.
  */
 final class CallChecker {
-  static final String TRANSFERRING = Call.Kind.EXCHANGE.step;
+  static final String TRANSFERRING = StreamCall.Kind.EXCHANGE.step;
 
   private static final long MAX_BYTES = 1L << 48;
 
@@ -56,7 +56,7 @@ final class CallChecker {
 
   /** Kinds that have no reduction or root are given any that is good. */
   CheckedCall collective(
-      Call.Kind kind,
+      StreamCall.Kind kind,
       long send,
       long receive,
       long count,
@@ -79,12 +79,12 @@ final class CallChecker {
     CheckedCall known = recall();
     return known != null
         ? known
-        : learn(new Call(kind, send, receive, count, type, op, root, scale, List.of()));
+        : learn(new StreamCall(kind, send, receive, count, type, op, root, scale, List.of()));
   }
 
   CheckedCall transfer(
       Transfer.Direction direction, long address, long count, DataType type, int peer) {
-    memo.key().and(Call.Kind.EXCHANGE);
+    memo.key().and(StreamCall.Kind.EXCHANGE);
     addToKey(direction, address, count, type, peer);
     CheckedCall known = recall();
     return known != null
@@ -102,7 +102,7 @@ final class CallChecker {
               + StreamOperations.MAX_TRANSFERS,
           "Make several exchanges.");
     }
-    memo.key().and(Call.Kind.EXCHANGE);
+    memo.key().and(StreamCall.Kind.EXCHANGE);
     for (int i = 0; i < transfers.size(); i++) {
       Transfer each = checkPresent(transfers, i);
       addToKey(each.direction(), each.address(), each.count(), each.type(), each.peer());
@@ -223,7 +223,7 @@ final class CallChecker {
     return known != null && known.isCurrent(processor) && known.hold() ? known : null;
   }
 
-  private CheckedCall learn(Call call) {
+  private CheckedCall learn(StreamCall call) {
     String step = call.kind().step;
     long block = call.blockBytes();
     if ((call.kind().scatters() || call.kind().gathers()) && block > MAX_BYTES / size) {
@@ -283,10 +283,10 @@ final class CallChecker {
           "what this rank sends itself is not what it receives from itself",
           "Put both ends in one exchange or group, with the same count and type.");
     }
-    return remember(Call.of(transfers), operands);
+    return remember(StreamCall.of(transfers), operands);
   }
 
-  private CheckedCall remember(Call call, List<CheckedCall.Operand> operands) {
+  private CheckedCall remember(StreamCall call, List<CheckedCall.Operand> operands) {
     CheckedCall checked = new CheckedCall(compiler.programOf(call), operands);
     if (!checked.hold()) {
       throw closedMeanwhile(call.kind().step);

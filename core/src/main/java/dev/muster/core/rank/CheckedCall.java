@@ -1,13 +1,13 @@
 package dev.muster.core.rank;
 
 import dev.muster.core.device.Processor;
-import dev.muster.core.executor.Program;
+import dev.muster.core.executor.CompiledCall;
 import dev.muster.core.memory.Region;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A call whose arguments were good, with the memory that it uses. */
-record CheckedCall(Program program, List<Operand> operands) {
+record CheckedCall(CompiledCall program, List<Operand> operands) {
   /**
    * Some of that memory.
    *

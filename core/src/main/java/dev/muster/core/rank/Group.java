@@ -26,7 +26,7 @@ public final class Group {
 
   /** One communicator's operations. Its room is used again by the next group. */
   static final class Queue {
-    private final StreamCalls rank;
+    private final Enqueuer rank;
     private final List<CheckedCall> calls = new ArrayList<>();
     private long[] streams = new long[1];
 
@@ -38,7 +38,7 @@ public final class Group {
     private boolean begun;
     private int awaited;
 
-    private Queue(StreamCalls rank) {
+    private Queue(Enqueuer rank) {
       this.rank = rank;
     }
 
@@ -153,7 +153,7 @@ public final class Group {
   /** Prepares groups on some communicators, of which there must be at least one. */
   public Group(List<Communicator> communicators) {
     for (Communicator each : new LinkedHashSet<>(communicators)) {
-      if (!(each instanceof StreamCalls rank)) {
+      if (!(each instanceof Enqueuer rank)) {
         throw new MusterException(
             Result.INVALID_ARGUMENT,
             STEP,

@@ -1,6 +1,6 @@
 package dev.muster.core.rank;
 
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.link.Links;
 import dev.muster.core.link.RankResources;
 import dev.muster.core.plan.RankFacts;
@@ -56,7 +56,7 @@ final class PeerReach implements Reach {
   private boolean reachesUnmapped(int local, long address) {
     RankFacts peer = resources.plan().rank(local);
     return resources.context().settings().zeroCopy()
-        && resources.processor() instanceof Gpu gpu
+        && resources.processor() instanceof GpuProcessor gpu
         && links.isOnDevice(local)
         && resources.self().sharesProcess(peer)
         && (resources.self().sharesGpu(peer)

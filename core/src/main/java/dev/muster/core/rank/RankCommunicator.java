@@ -15,7 +15,7 @@ import dev.muster.Result;
 import dev.muster.Ring;
 import dev.muster.core.context.Context;
 import dev.muster.core.control.History;
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.diagnosis.Stragglers;
 import dev.muster.core.executor.CallLock;
 import dev.muster.core.executor.Executor;
@@ -40,7 +40,7 @@ import java.util.function.Supplier;
 /**
  * The API over one rank's session. It keeps wrong calls, which change nothing, apart from failures.
  */
-final class RankCommunicator extends StreamCalls implements Communicator {
+final class RankCommunicator extends Enqueuer implements Communicator {
   private static final long MAX_ALLOCATION = 1L << 48;
 
   private final RankResources resources;
@@ -99,7 +99,7 @@ final class RankCommunicator extends StreamCalls implements Communicator {
 
   @Override
   public OptionalInt device() {
-    return resources.processor() instanceof Gpu gpu
+    return resources.processor() instanceof GpuProcessor gpu
         ? OptionalInt.of(gpu.identity().ordinal())
         : OptionalInt.empty();
   }
@@ -168,13 +168,14 @@ final class RankCommunicator extends StreamCalls implements Communicator {
 
   @Override
   public long stream() {
-    boolean needsNone = !(resources.processor() instanceof Gpu) && !context.failure().hasFailed();
+    boolean needsNone =
+        !(resources.processor() instanceof GpuProcessor) && !context.failure().hasFailed();
     if ((stream != Streams.DEFAULT || needsNone) && calls.isOpen()) {
       return stream;
     }
     calls.enter("making a stream");
     try {
-      if (resources.processor() instanceof Gpu gpu) {
+      if (resources.processor() instanceof GpuProcessor gpu) {
         Streams streams = context.platform().streams();
         stream =
             gpu.acquireHandle(session.imports(), () -> streams.create(false), streams::destroy);

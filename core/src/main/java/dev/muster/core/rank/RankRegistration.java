@@ -1,7 +1,7 @@
 package dev.muster.core.rank;
 
 import dev.muster.Registration;
-import dev.muster.core.device.Gpu;
+import dev.muster.core.device.GpuProcessor;
 import dev.muster.core.device.Processor;
 import dev.muster.core.link.IpcExchange;
 import dev.muster.core.link.Links;
@@ -44,7 +44,7 @@ final class RankRegistration implements Registration {
     IpcExchange ipc =
         new IpcExchange(
             resources,
-            processor instanceof Gpu
+            processor instanceof GpuProcessor
                 ? new DeviceBacking(resources.devices())
                 : resources.backing(Tier.HOST),
             peers);
@@ -52,7 +52,7 @@ final class RankRegistration implements Registration {
     // Muster's own memory may be closed at any time, so it is shared only in its own way.
     boolean isForeign = range.use() == null;
     long start = range.address();
-    if (processor instanceof Gpu gpu && isForeign) {
+    if (processor instanceof GpuProcessor gpu && isForeign) {
       DeviceMemory.Attributes memory = gpu.attributes(range.address());
       if (gpu.isPlain(memory)) {
         start = memory.range().address();
@@ -63,7 +63,7 @@ final class RankRegistration implements Registration {
     }
     ipc.post(STEP);
     ipc.collect();
-    for (int peer : processor instanceof Gpu ? peers : List.<Integer>of()) {
+    for (int peer : processor instanceof GpuProcessor ? peers : List.<Integer>of()) {
       var _ = ipc.tryOpen(peer, imports.owner());
     }
     List<Long> at = new ArrayList<>();

@@ -12,7 +12,7 @@ import java.util.Map;
  * Each rank sends every peer what that peer needs, and makes its result from what it is sent. That
  * is a single hop, and the least traffic for every collective that does not repeat its data.
  */
-record AllPairs(Call call, Topology topology, Loops loops) {
+record AllPairs(StreamCall call, Topology topology, Loops loops) {
   /** For a communicator of one rank. */
   List<Loop> alone() {
     Move.Operand send = new Move.Local(call.send());

@@ -31,7 +31,7 @@ final class Exchanges {
    * What does not fit one kernel goes in an order that all ranks share: by turn, and then by pair.
    * That cannot deadlock where each peer makes its side in one call too.
    */
-  static Schedule schedule(List<Transfer> transfers, Topology topology, Reach reach) {
+  static CallSchedule schedule(List<Transfer> transfers, Topology topology, Reach reach) {
     int rank = topology.rank();
     Map<Integer, Integer> turns = new HashMap<>();
     List<Placed> placed = new ArrayList<>();
@@ -43,23 +43,23 @@ final class Exchanges {
       long key = (long) each.turn() << 32 | (rank + each.transfer().peer()) % topology.ranks();
       byPair.computeIfAbsent(key, _ -> new ArrayList<>()).add(each.transfer());
     }
-    List<Schedule.Kernel> kernels = new ArrayList<>();
+    List<CallSchedule.Kernel> kernels = new ArrayList<>();
     Map<Integer, List<Loop>> tracks = new TreeMap<>();
     for (List<Transfer> pair : byPair.values()) {
       Map<Integer, List<Loop>> more = tracks(pair, topology, reach);
       Map<Integer, List<Loop>> both = new TreeMap<>(tracks);
       more.forEach((track, loops) -> both.merge(track, loops, Exchanges::concatenate));
-      if (Schedule.fits(List.copyOf(both.values()), topology)) {
+      if (CallSchedule.fits(List.copyOf(both.values()), topology)) {
         tracks = both;
       } else {
-        kernels.add(Schedule.kernel(List.copyOf(tracks.values()), topology));
+        kernels.add(CallSchedule.kernel(List.copyOf(tracks.values()), topology));
         tracks = more;
       }
     }
     if (!tracks.isEmpty()) {
-      kernels.add(Schedule.kernel(List.copyOf(tracks.values()), topology));
+      kernels.add(CallSchedule.kernel(List.copyOf(tracks.values()), topology));
     }
-    return new Schedule(kernels);
+    return new CallSchedule(kernels);
   }
 
   /** The loops of a send to one peer, a receive from it, or both. */

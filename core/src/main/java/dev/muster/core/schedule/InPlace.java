@@ -15,7 +15,7 @@ import java.util.Map;
  * run the direct loop, and otherwise the staged ones. The kernels decide that, so ranks may differ
  * in their kind of memory, and no call waits on the host. Both ways give the same bits.
  */
-record InPlace(Call call, Topology topology, Loops loops) {
+record InPlace(StreamCall call, Topology topology, Loops loops) {
   /** Stands in an offer for an operand that the rank does not have. */
   private static final long UNUSED = 1;
 
@@ -47,15 +47,17 @@ record InPlace(Call call, Topology topology, Loops loops) {
 
   /** Both operands as each peer reaches them, or nothing if one cannot. */
   private List<Long> offer(List<Integer> peers, Reach reach) {
-    boolean overwritesInput = call.kind() == Call.Kind.ALL_TO_ALL && call.send() == call.receive();
+    boolean overwritesInput =
+        call.kind() == StreamCall.Kind.ALL_TO_ALL && call.send() == call.receive();
     if (overwritesInput || call.scale() != null) {
       return List.of();
     }
     int rank = topology.rank();
     // Peers read the send operand to reduce it or to pass it on, and write to the other.
-    boolean read = call.kind().reduces() || call.kind() == Call.Kind.BROADCAST;
+    boolean read = call.kind().reduces() || call.kind() == StreamCall.Kind.BROADCAST;
     boolean written =
-        call.kind() != Call.Kind.REDUCE_SCATTER && (call.gets(rank) && !isBroadcastRoot(rank));
+        call.kind() != StreamCall.Kind.REDUCE_SCATTER
+            && (call.gets(rank) && !isBroadcastRoot(rank));
     long sendBytes = read ? call.sendBytes(rank, topology.ranks()) : 0;
     long receiveBytes = written ? call.receiveBytes(rank, topology.ranks()) : 0;
     List<Long> operands = new ArrayList<>();
@@ -103,7 +105,7 @@ record InPlace(Call call, Topology topology, Loops loops) {
   /** What the root of a broadcast copies for itself, as slices since those set the chunks. */
   private List<Move> ownCopy(long each) {
     List<Move> moves = new ArrayList<>();
-    boolean needed = call.kind() == Call.Kind.BROADCAST && call.send() != call.receive();
+    boolean needed = call.kind() == StreamCall.Kind.BROADCAST && call.send() != call.receive();
     for (long start = 0; needed && start < call.count(); start += each) {
       long offset = start * call.type().bytes();
       moves.add(
@@ -141,7 +143,7 @@ record InPlace(Call call, Topology topology, Loops loops) {
   }
 
   private boolean isBroadcastRoot(int rank) {
-    return call.kind() == Call.Kind.BROADCAST && rank == call.root();
+    return call.kind() == StreamCall.Kind.BROADCAST && rank == call.root();
   }
 
   private Move.Operand operand(int rank, boolean send, long offset) {

@@ -20,7 +20,7 @@ record Loops(Topology topology, DataType type, ReduceOp op, Loop.Signature signa
 
   private static final long VECTOR_BYTES = 16;
 
-  static Loops of(Topology topology, Call call) {
+  static Loops of(Topology topology, StreamCall call) {
     return new Loops(topology, call.type(), call.op(), call.signature().encode());
   }
 

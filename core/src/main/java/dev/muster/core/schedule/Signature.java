@@ -12,11 +12,11 @@ import java.util.Optional;
  * carries it whole, so a rank that meets another can name the field and both values.
  */
 public record Signature(
-    Call.Kind kind, long count, DataType type, ReduceOp op, boolean scaled, int root) {
+    StreamCall.Kind kind, long count, DataType type, ReduceOp op, boolean scaled, int root) {
 
   static Signature of(Transfer transfer) {
     return new Signature(
-        Call.Kind.EXCHANGE, transfer.count(), transfer.type(), ReduceOp.SUM, false, 0);
+        StreamCall.Kind.EXCHANGE, transfer.count(), transfer.type(), ReduceOp.SUM, false, 0);
   }
 
   /** The inverse of {@link #encode}, or nothing for words that it cannot have written. */
@@ -27,14 +27,14 @@ public record Signature(
     int type = (int) (call >> 8 & 255);
     int op = (int) (call >> 16 & 255);
     if (kind < 0
-        || kind >= Call.Kind.values().length
+        || kind >= StreamCall.Kind.values().length
         || type >= DataType.values().length
         || op >= ReduceOp.values().length) {
       return Optional.empty();
     }
     return Optional.of(
         new Signature(
-            Call.Kind.values()[kind],
+            StreamCall.Kind.values()[kind],
             words.count(),
             DataType.values()[type],
             ReduceOp.values()[op],

@@ -22,7 +22,7 @@ import java.util.TreeSet;
  * FIFO then carries at most one message for each depth, in an order that its two ends share, so two
  * slots are enough to rule out a deadlock.
  */
-record Trees(Call call, Topology topology, Loops loops) {
+record Trees(StreamCall call, Topology topology, Loops loops) {
   /** The fan-out of a tree for small messages. */
   private static final int FAN_OUT = 8;
 
@@ -34,8 +34,9 @@ record Trees(Call call, Topology topology, Loops loops) {
 
   /** An all-reduce of nothing, after which every rank knows that all are in the same call. */
   Loop agreement() {
-    Call empty =
-        new Call(Call.Kind.ALL_REDUCE, 0, 0, 0, call.type(), ReduceOp.MAX, 0, null, List.of());
+    StreamCall empty =
+        new StreamCall(
+            StreamCall.Kind.ALL_REDUCE, 0, 0, 0, call.type(), ReduceOp.MAX, 0, null, List.of());
     return new Trees(empty, topology, loops).shallow().getFirst();
   }
 
@@ -65,7 +66,7 @@ record Trees(Call call, Topology topology, Loops loops) {
     int width = Math.min(table.largestNode(), Topology.MAX_MESH);
     int nodesThatFit = (StepList.MAX_WORDS - 30 - 6 * width) / (7 * rails + width + 8);
     int together = table.nodes() <= nodesThatFit ? table.nodes() : 1;
-    boolean both = call.kind() == Call.Kind.ALL_REDUCE;
+    boolean both = call.kind() == StreamCall.Kind.ALL_REDUCE;
     boolean fused = both && 2 * table.nodes() <= nodesThatFit;
     long each = both ? loops.sliceCount(call.count(), table.nodes() * rails) : call.count();
     List<Loop> up = new ArrayList<>();
@@ -94,7 +95,7 @@ record Trees(Call call, Topology topology, Loops loops) {
   }
 
   boolean suitsCollNet() {
-    return call.kind() == Call.Kind.ALL_REDUCE
+    return call.kind() == StreamCall.Kind.ALL_REDUCE
         && call.count() > 0
         && call.scale() == null
         && topology.collNet().test(call.signature().partialType(), call.op());
@@ -166,7 +167,7 @@ record Trees(Call call, Topology topology, Loops loops) {
   }
 
   private boolean spreads() {
-    return call.kind() != Call.Kind.REDUCE && call.kind() != Call.Kind.REDUCE_SCATTER;
+    return call.kind() != StreamCall.Kind.REDUCE && call.kind() != StreamCall.Kind.REDUCE_SCATTER;
   }
 
   private Loop loop(List<Slice> slices, boolean up, boolean down, long count) {
@@ -251,7 +252,7 @@ record Trees(Call call, Topology topology, Loops loops) {
   private List<Move.Operand> targets(Slice slice) {
     List<Move.Operand> to = new ArrayList<>(List.of(new Move.Local(slice.receive())));
     for (int child : slice.node().children()) {
-      if (call.kind() != Call.Kind.BROADCAST || child != call.root()) {
+      if (call.kind() != StreamCall.Kind.BROADCAST || child != call.root()) {
         to.add(new Move.Slot(child, false));
       }
     }
@@ -262,7 +263,7 @@ record Trees(Call call, Topology topology, Loops loops) {
   private Move delegation(Slice slice) {
     Move.Operand owner = new Move.Slot(slice.owner(), false);
     Move.Operand receive = new Move.Local(slice.receive());
-    if (call.kind() == Call.Kind.REDUCE) {
+    if (call.kind() == StreamCall.Kind.REDUCE) {
       return Move.copy(List.of(receive), owner, slice.count());
     }
     List<Move.Operand> to =

@@ -7,7 +7,7 @@ import dev.muster.platform.Tasks;
 import org.junit.jupiter.api.Test;
 
 class RegistryTest {
-  private static final class User implements Progress {
+  private static final class User implements Tickets {
     long ended;
     boolean failed;
 

@@ -6,7 +6,7 @@ import static dev.muster.core.plan.Facts.ring;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.RingOrder;
-import dev.muster.core.device.Placement;
+import dev.muster.core.device.GpuLocation;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -48,7 +48,7 @@ class RingsTest {
       List<GpuFacts> gpus = new ArrayList<>();
       List<List<String>> nvLinks = new ArrayList<>();
       for (int a = 0; a < GPUS; a++) {
-        List<String> ends = new ArrayList<>(Collections.nCopies(toSwitch[a], Placement.SWITCH));
+        List<String> ends = new ArrayList<>(Collections.nCopies(toSwitch[a], GpuLocation.SWITCH));
         for (int b = 0; b < GPUS; b++) {
           ends.addAll(Collections.nCopies(links[a][b], "bus" + b));
           links[a][b] += Math.min(toSwitch[a], toSwitch[b]);

@@ -35,8 +35,8 @@ final class Ranks implements Interpreter.Bus, Reduction.Addresses {
   }
 
   /** Says whether all have ended. A rank's next kernel starts once all of its blocks have. */
-  boolean run(List<Schedule> schedules, Random random) {
-    List<Iterator<Schedule.Kernel>> kernels =
+  boolean run(List<CallSchedule> schedules, Random random) {
+    List<Iterator<CallSchedule.Kernel>> kernels =
         schedules.stream().map(each -> each.kernels().iterator()).toList();
     List<List<Interpreter>> running =
         schedules.stream().<List<Interpreter>>map(_ -> new ArrayList<>()).toList();
@@ -65,7 +65,7 @@ final class Ranks implements Interpreter.Bus, Reduction.Addresses {
     return running.stream().allMatch(List::isEmpty);
   }
 
-  private List<Interpreter> start(int rank, Schedule.Kernel kernel) {
+  private List<Interpreter> start(int rank, CallSchedule.Kernel kernel) {
     assertThat(StepList.fits(kernel.tracks(), kernel.peers().size())).isTrue();
     Topology topology = topologies.get(rank);
     long control = (long) topology.blocks() * Port.CONTROL_BYTES;

@@ -54,7 +54,7 @@ final class FaultRules {
           "there is no call "
               + point
               + "; the nearest is "
-              + Spelling.nearest(point, NativeCalls.names())
+              + Suggestions.nearest(point, NativeCalls.names())
               + ", and a point that the code names starts with @");
     }
   }

@@ -1,6 +1,6 @@
 package dev.muster.standin.build;
 
-import dev.muster.standin.calls.Library;
+import dev.muster.standin.calls.StandInLibrary;
 import dev.muster.standin.run.Libraries;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -47,7 +47,7 @@ public final class Build {
 
   private void run() throws IOException, InterruptedException {
     Files.writeString(generated.resolve("wire-numbers.h"), Generator.wireNumbers());
-    for (Library library : Library.values()) {
+    for (StandInLibrary library : StandInLibrary.values()) {
       Files.writeString(sourceOf(library), Generator.library(library));
     }
     String stamp = checksum();
@@ -63,7 +63,7 @@ public final class Build {
         "-Wl,-z,nodelete",
         "-pthread",
         "-ldl");
-    for (Library library : Library.values()) {
+    for (StandInLibrary library : StandInLibrary.values()) {
       List<String> more =
           new ArrayList<>(List.of(sourceOf(library).toString(), "-O0", "-Wl,-rpath,$ORIGIN"));
       // Programs ask for the runtime's functions by a version that is its soname.
@@ -72,7 +72,7 @@ public final class Build {
       more.add(output.resolve(Libraries.CLIENT).toString());
       library(library.file(), more.toArray(String[]::new));
     }
-    for (Library library : Libraries.UNVERSIONED) {
+    for (StandInLibrary library : Libraries.UNVERSIONED) {
       Files.copy(
           output.resolve(library.file()),
           output.resolve(Libraries.unversioned(library)),
@@ -123,7 +123,7 @@ public final class Build {
     return sources.resolve(name).toString();
   }
 
-  private Path sourceOf(Library library) {
+  private Path sourceOf(StandInLibrary library) {
     return generated.resolve(library.file() + ".c");
   }
 

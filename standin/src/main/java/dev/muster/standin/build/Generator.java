@@ -3,12 +3,12 @@ package dev.muster.standin.build;
 import dev.muster.platform.IpcHandle;
 import dev.muster.platform.Kernels;
 import dev.muster.standin.calls.Entry;
-import dev.muster.standin.calls.Library;
-import dev.muster.standin.wire.Channel;
-import dev.muster.standin.wire.Listener;
-import dev.muster.standin.wire.Message;
+import dev.muster.standin.calls.StandInLibrary;
 import dev.muster.standin.wire.Notice;
-import dev.muster.standin.wire.Order;
+import dev.muster.standin.wire.ProgramChannel;
+import dev.muster.standin.wire.ProgramListener;
+import dev.muster.standin.wire.ProgramMessage;
+import dev.muster.standin.wire.ProgramOrder;
 import java.lang.reflect.Method;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,7 +21,7 @@ public final class Generator {
   private Generator() {}
 
   /** A function for each export, which hands its arguments on as words. */
-  public static String library(Library library) {
+  public static String library(StandInLibrary library) {
     var c = new StringBuilder("#include \"standin.h\"\n");
     List<Entry> entries = Entry.allOf(library);
     for (int index = 0; index < entries.size(); index++) {
@@ -55,12 +55,13 @@ public final class Generator {
   /** The header wire-numbers.h. */
   static String wireNumbers() {
     Map<String, Object> numbers = new LinkedHashMap<>();
-    numbers.put("SERVER_VARIABLE", '"' + Listener.VARIABLE + '"');
-    numbers.put("MESSAGE_WORDS", Message.WORDS);
-    numbers.put("MESSAGE_FRAMES", Message.FRAMES);
-    numbers.put("ORDER_WORDS", Channel.ORDER_WORDS);
+    numbers.put("SERVER_VARIABLE", '"' + ProgramListener.VARIABLE + '"');
+    numbers.put("MESSAGE_WORDS", ProgramMessage.WORDS);
+    numbers.put("MESSAGE_FRAMES", ProgramMessage.FRAMES);
+    numbers.put("ORDER_WORDS", ProgramChannel.ORDER_WORDS);
     Stream.of(Notice.values()).forEach(notice -> numbers.put("NOTICE_" + notice, notice.number()));
-    Stream.of(Order.values()).forEach(order -> numbers.put("ORDER_" + order, order.number()));
+    Stream.of(ProgramOrder.values())
+        .forEach(order -> numbers.put("ORDER_" + order, order.number()));
     var header = new StringBuilder();
     numbers.forEach((name, value) -> header.append("#define " + name + " (" + value + ")\n"));
     return header.toString();

@@ -1,7 +1,7 @@
 package dev.muster.standin.calls;
 
 import dev.muster.standin.client.ClientProcess;
-import dev.muster.standin.wire.Order;
+import dev.muster.standin.wire.ProgramOrder;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -29,7 +29,7 @@ public final class Callbacks {
     long ticket = tickets.incrementAndGet();
     var worker = new CompletableFuture<Worker>();
     waiting.put(ticket, worker);
-    client.post(Order.START_THREAD, ticket);
+    client.post(ProgramOrder.START_THREAD, ticket);
     if (cancelled) {
       cancel();
     }

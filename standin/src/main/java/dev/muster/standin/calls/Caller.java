@@ -8,8 +8,8 @@ import dev.muster.platform.PlatformException;
 import dev.muster.platform.internal.Cu;
 import dev.muster.sim.Violation;
 import dev.muster.standin.client.Pointer;
-import dev.muster.standin.wire.Channel;
-import dev.muster.standin.wire.Message;
+import dev.muster.standin.wire.ProgramChannel;
+import dev.muster.standin.wire.ProgramMessage;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** One thread of a program: what the libraries keep for it, and the call that it is making. */
 public final class Caller {
   final ProcessState process;
-  final Channel channel;
+  final ProgramChannel channel;
 
   /** The contexts beneath the current one. */
   final Deque<Long> pushedContexts = new ArrayDeque<>();
@@ -36,10 +36,10 @@ public final class Caller {
 
   int lastError;
   private final Map<Class<?>, Calls> groups = new HashMap<>();
-  private @Nullable Site site;
+  private @Nullable ProgramSite site;
   private boolean internal;
 
-  public Caller(ProcessState process, Channel channel) {
+  public Caller(ProcessState process, ProgramChannel channel) {
     this.process = process;
     this.channel = channel;
   }
@@ -49,7 +49,7 @@ public final class Caller {
   }
 
   /** Makes a call, and returns what the function does. */
-  public long call(Site from, Message message) {
+  public long call(ProgramSite from, ProgramMessage message) {
     site = from;
     Entry entry = from.entry();
     long result;
@@ -66,7 +66,7 @@ public final class Caller {
       result =
           fail(
               entry,
-              entry.library() == Library.NVML
+              entry.library() == StandInLibrary.NVML
                   ? NvmlError.INVALID_ARGUMENT.code()
                   : CudaError.INVALID_VALUE.code());
     }
@@ -75,7 +75,7 @@ public final class Caller {
   }
 
   /** As {@link #fail(Entry, int)}. Like the driver, an allocation that finds no room gives null. */
-  public int fail(Entry entry, Message message, int code) {
+  public int fail(Entry entry, ProgramMessage message, int code) {
     if (code == CudaError.OUT_OF_MEMORY.code() && entry.like().equals(Cu.cuMemAlloc.name())) {
       process.client.memory().memory().write(message.word(0), MemorySegment.ofArray(new long[1]));
     }
@@ -105,10 +105,10 @@ public final class Caller {
 
   /** The call in progress, in the form in which the simulator keeps stacks. */
   public Throwable callSite(String label) {
-    return new Site.Trace(label, site(), internal);
+    return new ProgramSite.Trace(label, site(), internal);
   }
 
-  Site site() {
+  ProgramSite site() {
     return Objects.requireNonNull(site);
   }
 
@@ -136,12 +136,14 @@ public final class Caller {
     return type.cast(group);
   }
 
-  private long invoke(Entry entry, Message message) {
+  private long invoke(Entry entry, ProgramMessage message) {
     Method handler = entry.handler();
     if (handler == null) {
       process.machine.lacks(entry.call());
       throw new Refused(
-          entry.library() == Library.NVML ? NvmlError.NOT_SUPPORTED : CudaError.NOT_SUPPORTED);
+          entry.library() == StandInLibrary.NVML
+              ? NvmlError.NOT_SUPPORTED
+              : CudaError.NOT_SUPPORTED);
     }
     Calls group = group(handler.getDeclaringClass().asSubclass(Calls.class));
     Class<?>[] types = handler.getParameterTypes();

@@ -61,7 +61,7 @@ abstract sealed class Calls
   }
 
   /** The library whose function was called. */
-  final Library library() {
+  final StandInLibrary library() {
     return caller.site().entry().library();
   }
 

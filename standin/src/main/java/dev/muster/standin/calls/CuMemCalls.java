@@ -5,7 +5,7 @@ import dev.muster.platform.CudaError;
 import dev.muster.platform.Resource;
 import dev.muster.sim.AttachedProcess;
 import dev.muster.standin.client.Pointer;
-import dev.muster.standin.wire.Channel;
+import dev.muster.standin.wire.ProgramChannel;
 import dev.muster.standin.wire.Token;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -128,7 +128,7 @@ final class CuMemCalls extends Calls {
 
   public void cuMemImportFromShareableHandle(LongOut handle, long shareable, int type) {
     require(type == POSIX_FILE_DESCRIPTOR, CudaError.NOT_SUPPORTED);
-    int[] descriptor = {Channel.NONE};
+    int[] descriptor = {ProgramChannel.NONE};
     Optional<CuMem.Location> location =
         process.machine.importFrom(
             process.client.fileOf((int) shareable),

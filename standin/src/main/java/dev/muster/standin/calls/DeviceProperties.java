@@ -11,7 +11,7 @@ final class DeviceProperties {
   record Field(String name, int attribute, int offset) {}
 
   private static final int FIRST_MAJOR = 11;
-  private static final List<String[]> TABLE = Library.lines("device-properties.txt");
+  private static final List<String[]> TABLE = StandInLibrary.lines("device-properties.txt");
 
   private DeviceProperties() {}
 

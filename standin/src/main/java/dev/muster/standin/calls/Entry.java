@@ -25,8 +25,8 @@ import org.jspecify.annotations.Nullable;
  * @param handler null if the function is not supported
  */
 public record Entry(
-    Library library, String name, String call, boolean perThread, @Nullable Method handler) {
-  private static final List<Library> LIBRARIES = List.of(Library.values());
+    StandInLibrary library, String name, String call, boolean perThread, @Nullable Method handler) {
+  private static final List<StandInLibrary> LIBRARIES = List.of(StandInLibrary.values());
   private static final int LIBRARY_SHIFT = 16;
   private static final Pattern PER_THREAD = Pattern.compile("_pt(sz|ds)$");
   private static final Pattern AFFIXES = Pattern.compile("^__|(_(v?\\d+|ptsz|ptds))+$");
@@ -34,7 +34,7 @@ public record Entry(
   private static final Map<Long, Entry> BY_NUMBER = new ConcurrentHashMap<>();
 
   /** The number by which C names a library's export. */
-  public static long number(Library library, int export) {
+  public static long number(StandInLibrary library, int export) {
     return ((long) LIBRARIES.indexOf(library) << LIBRARY_SHIFT) | export;
   }
 
@@ -42,19 +42,19 @@ public record Entry(
     return BY_NUMBER.computeIfAbsent(
         number,
         _ -> {
-          Library library = LIBRARIES.get((int) (number >> LIBRARY_SHIFT));
+          StandInLibrary library = LIBRARIES.get((int) (number >> LIBRARY_SHIFT));
           return of(library, library.exports().get((char) number).name());
         });
   }
 
   /** All of a library's, in the order of their numbers. */
-  public static List<Entry> allOf(Library library) {
+  public static List<Entry> allOf(StandInLibrary library) {
     return library.exports().stream().map(export -> of(library, export.name())).toList();
   }
 
   /** A supported version of a call. */
   public static Optional<Entry> ofCall(String call) {
-    Library library = Library.of(call);
+    StandInLibrary library = StandInLibrary.of(call);
     return library.exports().stream()
         .filter(export -> export.name().startsWith(call))
         .map(export -> of(library, export.name()))
@@ -67,7 +67,7 @@ public record Entry(
     return HANDLERS.keySet();
   }
 
-  private static Entry of(Library library, String name) {
+  private static Entry of(StandInLibrary library, String name) {
     String plain = PER_THREAD.matcher(name).replaceFirst("");
     Method handler = HANDLERS.getOrDefault(plain + "_" + library.major(), HANDLERS.get(plain));
     return new Entry(library, name, callOf(name), !plain.equals(name), handler);

@@ -6,8 +6,8 @@ import dev.muster.platform.internal.Cu;
 import dev.muster.sim.machine.CudaDriver;
 import dev.muster.standin.client.NativeStack;
 import dev.muster.standin.client.Pointer;
-import dev.muster.standin.wire.Channel;
-import dev.muster.standin.wire.Order;
+import dev.muster.standin.wire.ProgramChannel;
+import dev.muster.standin.wire.ProgramOrder;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -26,8 +26,8 @@ final class LookUpCalls extends Calls {
 
   /** The driver's exports, by the name that cuGetProcAddress takes. */
   private static final class Versions {
-    static final Map<String, List<Library.Export>> OF_CALL =
-        Library.DRIVER.exports().stream()
+    static final Map<String, List<StandInLibrary.Export>> OF_CALL =
+        StandInLibrary.DRIVER.exports().stream()
             .collect(Collectors.groupingBy(export -> Entry.callOf(export.name())));
   }
 
@@ -140,12 +140,12 @@ final class LookUpCalls extends Calls {
   }
 
   private int find(String name, LongOut address, int version, long flags) {
-    List<Library.Export> versions = Versions.OF_CALL.getOrDefault(name, List.of());
+    List<StandInLibrary.Export> versions = Versions.OF_CALL.getOrDefault(name, List.of());
     Optional<String> plain =
         versions.stream()
             .filter(export -> export.since() > 0 && export.since() <= version)
-            .max(Comparator.comparingInt(Library.Export::since))
-            .map(Library.Export::name);
+            .max(Comparator.comparingInt(StandInLibrary.Export::since))
+            .map(StandInLibrary.Export::name);
     if (plain.isEmpty() || !machine().driver().has(name)) {
       address.set(0);
       return plain.isEmpty() && !versions.isEmpty() ? VERSION_TOO_OLD : NO_SUCH_SYMBOL;
@@ -154,13 +154,16 @@ final class LookUpCalls extends Calls {
         flags == PER_THREAD_DEFAULT_STREAM || (flags == 0 && caller.site().entry().perThread());
     String chosen =
         versions.stream()
-            .map(Library.Export::name)
+            .map(StandInLibrary.Export::name)
             .filter(each -> perThread && each.startsWith(plain.get() + "_pt"))
             .findFirst()
             .orElse(plain.get());
     address.set(
         caller.channel.ask(
-            Order.FIND_FUNCTION, Channel.NONE, constant(Library.DRIVER.file()), constant(chosen)));
+            ProgramOrder.FIND_FUNCTION,
+            ProgramChannel.NONE,
+            constant(StandInLibrary.DRIVER.file()),
+            constant(chosen)));
     return FOUND;
   }
 

@@ -6,7 +6,7 @@ import dev.muster.sim.RealProcess;
 import dev.muster.sim.machine.Machine;
 import dev.muster.sim.machine.ProcessSetup;
 import dev.muster.standin.client.ClientProcess;
-import dev.muster.standin.wire.Channel;
+import dev.muster.standin.wire.ProgramChannel;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -45,7 +45,7 @@ public final class ProcessState {
   volatile boolean hasExportedIpc;
 
   private final int rank;
-  private final Ledger ledger = new Ledger(this::acquisitions);
+  private final ProgramLedger ledger = new ProgramLedger(this::acquisitions);
   private final Map<Class<?>, Object> parts = new ConcurrentHashMap<>();
   private final AtomicLong handles = new AtomicLong(FIRST_HANDLE);
   private final Callbacks callbacks;
@@ -53,7 +53,7 @@ public final class ProcessState {
   private volatile @Nullable AttachedProcess nvml;
   private volatile boolean exiting;
   private final CountDownLatch end = new CountDownLatch(1);
-  private List<Ledger.Item> leaks = List.of();
+  private List<ProgramLedger.Item> leaks = List.of();
 
   ProcessState(MachineState machine, ClientProcess client, int rank, boolean forkedAfterInit) {
     this.machine = machine;
@@ -71,7 +71,7 @@ public final class ProcessState {
     return client;
   }
 
-  public Ledger ledger() {
+  public ProgramLedger ledger() {
     return ledger;
   }
 
@@ -106,7 +106,7 @@ public final class ProcessState {
 
   private AttachedProcess attach(RealProcess real) {
     if (hasEnded()) {
-      throw new Channel.Closed();
+      throw new ProgramChannel.Closed();
     }
     return machine.simulation.attach(rank, name(), client.environment(), real);
   }
@@ -165,7 +165,7 @@ public final class ProcessState {
 
   /** Takes back all that the process held. */
   public void end() {
-    List<Ledger.Item> held = exiting && !hasEnded() ? ledger.items() : List.of();
+    List<ProgramLedger.Item> held = exiting && !hasEnded() ? ledger.items() : List.of();
     synchronized (this) {
       if (!hasEnded()) {
         leaks = held;
@@ -178,7 +178,7 @@ public final class ProcessState {
   }
 
   /** What it left behind, once it has ended. A process that was killed leaves nothing. */
-  public synchronized List<Ledger.Item> leaks() {
+  public synchronized List<ProgramLedger.Item> leaks() {
     return leaks;
   }
 

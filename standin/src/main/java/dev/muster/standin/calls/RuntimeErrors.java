@@ -14,7 +14,7 @@ public final class RuntimeErrors {
   static final int INVALID_DEVICE_FUNCTION = 98;
 
   private static final Map<Integer, String> NAMES =
-      Library.lines("runtime-errors.txt").stream()
+      StandInLibrary.lines("runtime-errors.txt").stream()
           .collect(Collectors.toMap(line -> Integer.valueOf(line[0]), line -> line[1]));
 
   private RuntimeErrors() {}

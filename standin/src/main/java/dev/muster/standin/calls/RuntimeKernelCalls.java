@@ -7,8 +7,8 @@ import dev.muster.platform.PlatformException;
 import dev.muster.platform.Streams;
 import dev.muster.platform.internal.Cu;
 import dev.muster.standin.client.Pointer;
-import dev.muster.standin.wire.Channel;
-import dev.muster.standin.wire.Order;
+import dev.muster.standin.wire.ProgramChannel;
+import dev.muster.standin.wire.ProgramOrder;
 import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -185,7 +185,10 @@ final class RuntimeKernelCalls extends Calls {
     Symbol symbol = known.symbols.get(onHost);
     if (symbol == null) {
       Pointer record =
-          process.client.memory().at(caller.channel.ask(Order.FIND_SYMBOL, Channel.NONE, onHost));
+          process
+              .client
+              .memory()
+              .at(caller.channel.ask(ProgramOrder.FIND_SYMBOL, ProgramChannel.NONE, onHost));
       if (record.isNull()) {
         throw new Refused(otherwise);
       }

@@ -3,8 +3,8 @@ package dev.muster.standin.client;
 import dev.muster.platform.NativeError;
 import dev.muster.platform.PlatformException;
 import dev.muster.sim.RealProcess;
-import dev.muster.standin.wire.Channel;
-import dev.muster.standin.wire.Order;
+import dev.muster.standin.wire.ProgramChannel;
+import dev.muster.standin.wire.ProgramOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -29,12 +29,12 @@ public final class ClientMemory implements RealProcess {
   private final FileBytes bytes;
   private final long start;
   private final long end;
-  private final Queue<Consumer<Channel>> changes = new ConcurrentLinkedQueue<>();
+  private final Queue<Consumer<ProgramChannel>> changes = new ConcurrentLinkedQueue<>();
   private final Map<String, Long> constants = new HashMap<>();
   private long nextConstant;
 
   /** Has a process set addresses aside, apart from those of the few before it if it can. */
-  ClientMemory(Channel channel, int descriptor, int serial) {
+  ClientMemory(ProgramChannel channel, int descriptor, int serial) {
     bytes = new FileBytes(descriptor);
     long size = 2 * MOST_RESERVED;
     long address;
@@ -42,12 +42,15 @@ public final class ClientMemory implements RealProcess {
       size /= 2;
       address =
           channel.ask(
-              Order.RESERVE, Channel.NONE, FIRST_HINT + serial % HINTS * MOST_RESERVED, size);
+              ProgramOrder.RESERVE,
+              ProgramChannel.NONE,
+              FIRST_HINT + serial % HINTS * MOST_RESERVED,
+              size);
     } while (address < 0 && size > LEAST_RESERVED);
     start = checked(address, "a process needs 16 GiB of addresses for its GPUs; raise ulimit -v");
     end = start + size;
     nextConstant = start;
-    checked(channel.ask(Order.UNPROTECT, Channel.NONE, start, CONSTANT_BYTES), "");
+    checked(channel.ask(ProgramOrder.UNPROTECT, ProgramChannel.NONE, start, CONSTANT_BYTES), "");
   }
 
   public Pointer at(long address) {
@@ -74,8 +77,8 @@ public final class ClientMemory implements RealProcess {
   }
 
   /** Has a thread of the process make the mappings that the simulator has asked for. */
-  public synchronized void applyChanges(Channel channel) {
-    for (Consumer<Channel> next = changes.poll(); next != null; next = changes.poll()) {
+  public synchronized void applyChanges(ProgramChannel channel) {
+    for (Consumer<ProgramChannel> next = changes.poll(); next != null; next = changes.poll()) {
       next.accept(channel);
     }
   }
@@ -106,12 +109,16 @@ public final class ClientMemory implements RealProcess {
         channel ->
             ((FileBytes) shared)
                 .lend(
-                    file -> checked(channel.ask(Order.MAP, file, address, size), "pinned memory")));
+                    file ->
+                        checked(
+                            channel.ask(ProgramOrder.MAP, file, address, size), "pinned memory")));
   }
 
   @Override
   public void unmap(long address, long size) {
-    changes.add(channel -> checked(channel.ask(Order.UNMAP, Channel.NONE, address, size), ""));
+    changes.add(
+        channel ->
+            checked(channel.ask(ProgramOrder.UNMAP, ProgramChannel.NONE, address, size), ""));
   }
 
   private static long checked(long result, String detail) {

@@ -1,10 +1,10 @@
 package dev.muster.standin.client;
 
-import dev.muster.standin.wire.Channel;
-import dev.muster.standin.wire.Linux;
-import dev.muster.standin.wire.Message;
-import dev.muster.standin.wire.Order;
+import dev.muster.standin.wire.ProgramChannel;
+import dev.muster.standin.wire.ProgramMessage;
+import dev.muster.standin.wire.ProgramOrder;
 import dev.muster.standin.wire.Token;
+import dev.muster.standin.wire.WireLibc;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -29,14 +29,14 @@ public final class ClientProcess {
   private static final long PF_EXITING = 0x4;
   private static final long PF_SIGNALED = 0x400;
 
-  private final Channel channel;
+  private final ProgramChannel channel;
   private final ClientMemory memory;
   private final Stacks stacks;
   private final long environ;
   private final int forkedFrom;
 
   /** The process that sent {@code hello}, which was the first message of {@code channel}. */
-  public ClientProcess(Channel channel, Message hello, int serial, Path libraries) {
+  public ClientProcess(ProgramChannel channel, ProgramMessage hello, int serial, Path libraries) {
     this.channel = channel;
     this.memory = new ClientMemory(channel, hello.descriptor(), serial);
     this.stacks = new Stacks(channel.pid(), libraries);
@@ -75,12 +75,12 @@ public final class ClientProcess {
   }
 
   /** Gives an order to the thread that the stand-in has in the process, and does not wait. */
-  public void post(Order order, long word) {
+  public void post(ProgramOrder order, long word) {
     channel.post(order, word);
   }
 
   public void signal(int number) {
-    Linux.KILL.attempt(pid(), number);
+    WireLibc.KILL.attempt(pid(), number);
   }
 
   /** What Linux calls the file behind a descriptor. */

@@ -1,8 +1,8 @@
 package dev.muster.standin.client;
 
 import dev.muster.sim.RealProcess;
-import dev.muster.standin.wire.Channel;
-import dev.muster.standin.wire.Linux;
+import dev.muster.standin.wire.ProgramChannel;
+import dev.muster.standin.wire.WireLibc;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.locks.Lock;
@@ -32,31 +32,33 @@ public final class FileBytes implements RealProcess.Bytes {
   /** A file of zeros that costs nothing until it is written. */
   static FileBytes create(long bytes) {
     try (Arena arena = Arena.ofConfined()) {
-      int file = Linux.MEMFD_CREATE.call(arena.allocateFrom("pinned").address(), MFD_CLOEXEC);
-      Linux.FTRUNCATE.call(file, bytes);
+      int file = WireLibc.MEMFD_CREATE.call(arena.allocateFrom("pinned").address(), MFD_CLOEXEC);
+      WireLibc.FTRUNCATE.call(file, bytes);
       return new FileBytes(file);
     }
   }
 
   @Override
   public boolean read(long offset, MemorySegment target) {
-    return transfer(Linux.PREAD, offset, target);
+    return transfer(WireLibc.PREAD, offset, target);
   }
 
   @Override
   public boolean write(long offset, MemorySegment source) {
-    return transfer(Linux.PWRITE, offset, source);
+    return transfer(WireLibc.PWRITE, offset, source);
   }
 
-  private boolean transfer(Linux function, long offset, MemorySegment bytes) {
+  private boolean transfer(WireLibc function, long offset, MemorySegment bytes) {
     MemorySegment buffer = BUFFER.get();
     Lock lock = inUse.readLock();
     lock.lock();
     try {
       int moved = 1;
-      for (long done = 0; done < bytes.byteSize() && descriptor != Channel.NONE; done += moved) {
+      for (long done = 0;
+          done < bytes.byteSize() && descriptor != ProgramChannel.NONE;
+          done += moved) {
         long count = Math.min(CHUNK_BYTES, bytes.byteSize() - done);
-        if (function == Linux.PWRITE) {
+        if (function == WireLibc.PWRITE) {
           MemorySegment.copy(bytes, done, buffer, 0, count);
         }
         moved = function.attempt(descriptor, buffer.address(), count, offset + done);
@@ -65,7 +67,7 @@ public final class FileBytes implements RealProcess.Bytes {
         } else if (moved == 0) {
           gone = true;
           return true;
-        } else if (function == Linux.PREAD) {
+        } else if (function == WireLibc.PREAD) {
           MemorySegment.copy(buffer, 0, bytes, done, moved);
         }
       }
@@ -86,17 +88,17 @@ public final class FileBytes implements RealProcess.Bytes {
     Lock lock = inUse.readLock();
     lock.lock();
     try {
-      if (descriptor == Channel.NONE) {
+      if (descriptor == ProgramChannel.NONE) {
         return;
       }
-      copy = Linux.DUP.call(descriptor);
+      copy = WireLibc.DUP.call(descriptor);
     } finally {
       lock.unlock();
     }
     try {
       borrower.accept(copy);
     } finally {
-      Linux.CLOSE.attempt(copy);
+      WireLibc.CLOSE.attempt(copy);
     }
   }
 
@@ -105,9 +107,9 @@ public final class FileBytes implements RealProcess.Bytes {
     Lock lock = inUse.writeLock();
     lock.lock();
     try {
-      if (descriptor != Channel.NONE) {
-        Linux.CLOSE.attempt(descriptor);
-        descriptor = Channel.NONE;
+      if (descriptor != ProgramChannel.NONE) {
+        WireLibc.CLOSE.attempt(descriptor);
+        descriptor = ProgramChannel.NONE;
         gone = true;
       }
     } finally {

@@ -1,6 +1,6 @@
 package dev.muster.standin.client;
 
-import dev.muster.standin.wire.Channel;
+import dev.muster.standin.wire.ProgramChannel;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -49,7 +49,7 @@ public record Pointer(FileBytes memory, long address) {
     if (!memory.read(address, MemorySegment.ofArray(bytes))) {
       throw new Wild(address);
     } else if (memory.isGone()) {
-      throw new Channel.Closed();
+      throw new ProgramChannel.Closed();
     }
     return bytes;
   }

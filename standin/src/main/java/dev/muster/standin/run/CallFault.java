@@ -4,9 +4,9 @@ import dev.muster.harness.fault.Effect;
 import dev.muster.harness.fault.Fault;
 import dev.muster.platform.NativeError;
 import dev.muster.standin.calls.Entry;
-import dev.muster.standin.calls.Library;
+import dev.muster.standin.calls.ProgramSite;
 import dev.muster.standin.calls.RuntimeErrors;
-import dev.muster.standin.calls.Site;
+import dev.muster.standin.calls.StandInLibrary;
 import dev.muster.standin.client.NativeStack;
 import java.util.List;
 import java.util.Locale;
@@ -27,7 +27,7 @@ public record CallFault(String call, String stack, Fault fault) {
       Pattern.compile("(\\d+):(\\w+)(?:@(\\p{XDigit}{8}))?((?::[^=]*)?)=(.*)");
 
   /** The {@code nth} call of a rank from a site. */
-  public static CallFault at(int rank, Site site, int nth, Effect effect) {
+  public static CallFault at(int rank, ProgramSite site, int nth, Effect effect) {
     String call = site.entry().call();
     return new CallFault(call, site.stack().id(), Fault.at(rank, pointFor(call), nth, effect));
   }
@@ -83,7 +83,7 @@ public record CallFault(String call, String stack, Fault fault) {
   private static String pointFor(String call) {
     return call.equals(Fault.ANY) || call.equals(Fault.START)
         ? call
-        : Library.of(call) == Library.NVML ? "nvmlInit" : "cuInit";
+        : StandInLibrary.of(call) == StandInLibrary.NVML ? "nvmlInit" : "cuInit";
   }
 
   private boolean isPossible() {
@@ -98,7 +98,7 @@ public record CallFault(String call, String stack, Fault fault) {
   /**
    * Whether a call counts. A driver's name also stands for the runtime's calls that amount to it.
    */
-  boolean matches(int rank, Site site, String stackId) {
+  boolean matches(int rank, ProgramSite site, String stackId) {
     Entry entry = site.entry();
     return rank == fault.rank()
         && (call.equals(Fault.ANY) || call.equals(entry.call()) || call.equals(entry.like()))

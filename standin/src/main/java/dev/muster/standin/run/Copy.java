@@ -2,9 +2,9 @@ package dev.muster.standin.run;
 
 import dev.muster.platform.Errno;
 import dev.muster.standin.client.ClientProcess;
-import dev.muster.standin.wire.Channel;
-import dev.muster.standin.wire.Message;
 import dev.muster.standin.wire.Notice;
+import dev.muster.standin.wire.ProgramChannel;
+import dev.muster.standin.wire.ProgramMessage;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -21,7 +21,7 @@ final class Copy {
   /** Empty if the copy never starts, or is let go before it has ended. */
   final CompletableFuture<Optional<Observed.Exit>> exit = new CompletableFuture<>();
 
-  private final CompletableFuture<Optional<Channel>> connection = new CompletableFuture<>();
+  private final CompletableFuture<Optional<ProgramChannel>> connection = new CompletableFuture<>();
   private final String program;
   private @Nullable Process supervisor;
   private @Nullable Thread reader;
@@ -50,9 +50,9 @@ final class Copy {
   }
 
   /** Serves the supervisor's connection, until it closes. */
-  void supervise(Channel channel) {
+  void supervise(ProgramChannel channel) {
     connection.complete(Optional.of(channel));
-    for (Message news = channel.receive(); news != null; news = channel.receive()) {
+    for (ProgramMessage news = channel.receive(); news != null; news = channel.receive()) {
       if (news.is(Notice.ENDED)) {
         exit.complete(Optional.of(new Observed.Exit((int) news.word(0), (int) news.word(1))));
       } else {
@@ -80,7 +80,7 @@ final class Copy {
   void finish() {
     exit.complete(Optional.empty());
     if (supervisor != null) {
-      connection.join().ifPresent(Channel::hangUp);
+      connection.join().ifPresent(ProgramChannel::hangUp);
       supervisor.onExit().join();
     }
   }

@@ -2,7 +2,7 @@ package dev.muster.standin.run;
 
 import dev.muster.MusterException;
 import dev.muster.Result;
-import dev.muster.standin.calls.Library;
+import dev.muster.standin.calls.StandInLibrary;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -34,14 +34,14 @@ public final class Libraries {
   public static final String CLIENT = "libmuster-standin.so";
 
   /** Those that programs also open, and link with, by a name without a version. */
-  public static final List<Library> UNVERSIONED =
-      List.of(Library.DRIVER, Library.NVML, Library.RUNTIME_13);
+  public static final List<StandInLibrary> UNVERSIONED =
+      List.of(StandInLibrary.DRIVER, StandInLibrary.NVML, StandInLibrary.RUNTIME_13);
 
   private static @Nullable Path folder;
 
   private Libraries() {}
 
-  public static String unversioned(Library library) {
+  public static String unversioned(StandInLibrary library) {
     return library.file().replaceFirst("\\.so\\..*", ".so");
   }
 
@@ -72,7 +72,9 @@ public final class Libraries {
    */
   static void addTo(Map<String, String> variables) {
     Stream<String> runtimes =
-        Stream.of(Library.values()).filter(Library::isRuntime).map(Library::file);
+        Stream.of(StandInLibrary.values())
+            .filter(StandInLibrary::isRuntime)
+            .map(StandInLibrary::file);
     // LD_PRELOAD cannot hold a space, and finds a bare name on the path.
     String prefix = folder().toString().contains(" ") ? "" : folder() + "/";
     String preloaded =
@@ -99,7 +101,7 @@ public final class Libraries {
         Path.of(System.getenv().getOrDefault("XDG_CACHE_HOME", home + "/.cache"), "muster");
     Path whole = cache.resolve("standin-" + System.getProperty("os.arch") + "-" + stamp);
     List<String> names = new ArrayList<>(List.of(CLIENT));
-    Stream.of(Library.values()).map(Library::file).forEach(names::add);
+    Stream.of(StandInLibrary.values()).map(StandInLibrary::file).forEach(names::add);
     UNVERSIONED.stream().map(Libraries::unversioned).forEach(names::add);
     names.add(SUPERVISOR);
     for (String name : names) {

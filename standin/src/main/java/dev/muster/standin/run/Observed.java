@@ -1,7 +1,7 @@
 package dev.muster.standin.run;
 
 import dev.muster.platform.Resource;
-import dev.muster.standin.calls.Site;
+import dev.muster.standin.calls.ProgramSite;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -41,10 +41,10 @@ public record Observed(
   }
 
   /** A site of a rank, and how often it was passed. */
-  public record Point(int rank, Site site, int passes) {}
+  public record Point(int rank, ProgramSite site, int passes) {}
 
   /** What a rank got from one site, and still held as it exited. */
-  public record Left(int rank, Resource resource, Site site, int count, long bytes) {
+  public record Left(int rank, Resource resource, ProgramSite site, int count, long bytes) {
     /** What is the same in every run and every rank that leaves things from this site. */
     public String key() {
       return resource + " " + site.entry().call() + " " + site.stack().id();

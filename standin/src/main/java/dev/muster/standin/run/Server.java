@@ -8,17 +8,17 @@ import dev.muster.sim.RealProcess;
 import dev.muster.standin.calls.Callbacks;
 import dev.muster.standin.calls.Caller;
 import dev.muster.standin.calls.Entry;
-import dev.muster.standin.calls.Ledger;
 import dev.muster.standin.calls.MachineState;
 import dev.muster.standin.calls.ProcessState;
-import dev.muster.standin.calls.Site;
+import dev.muster.standin.calls.ProgramLedger;
+import dev.muster.standin.calls.ProgramSite;
 import dev.muster.standin.client.ClientProcess;
 import dev.muster.standin.client.NativeStack;
-import dev.muster.standin.wire.Channel;
-import dev.muster.standin.wire.Listener;
-import dev.muster.standin.wire.Message;
 import dev.muster.standin.wire.Notice;
-import dev.muster.standin.wire.Order;
+import dev.muster.standin.wire.ProgramChannel;
+import dev.muster.standin.wire.ProgramListener;
+import dev.muster.standin.wire.ProgramMessage;
+import dev.muster.standin.wire.ProgramOrder;
 import java.nio.LongBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -52,17 +52,18 @@ final class Server implements AutoCloseable {
   /** A function's number and its return addresses. */
   private record Origin(long function, LongBuffer frames) {}
 
-  private record Known(Site site, ToLongBiFunction<Caller, Message> call) {}
+  private record Known(ProgramSite site, ToLongBiFunction<Caller, ProgramMessage> call) {}
 
   /** A process, with the sites that it has called from and the call that each thread is in. */
-  private record Connected(ProcessState state, Map<Origin, Known> sites, Map<Long, Site> calls) {}
+  private record Connected(
+      ProcessState state, Map<Origin, Known> sites, Map<Long, ProgramSite> calls) {}
 
   /** A thread whose calls the simulator takes for those of a program's thread. */
   private final class Handler extends Thread implements RealProcess.Proxy {
-    private final Channel channel;
+    private final ProgramChannel channel;
     private @Nullable Caller caller;
 
-    Handler(Channel channel) {
+    Handler(ProgramChannel channel) {
       this.channel = channel;
       setDaemon(true);
     }
@@ -79,12 +80,12 @@ final class Server implements AutoCloseable {
   }
 
   private final MachineState machine;
-  private final Injector injector;
-  private final Trace trace;
-  private final BiConsumer<Channel, Message> supervisors;
+  private final ProgramInjector injector;
+  private final ProgramTrace trace;
+  private final BiConsumer<ProgramChannel, ProgramMessage> supervisors;
   private final String name =
       "muster-exec-" + Long.toHexString(ThreadLocalRandom.current().nextLong());
-  private final Map<Listener, Thread> acceptors = new HashMap<>();
+  private final Map<ProgramListener, Thread> acceptors = new HashMap<>();
   private final Ranks ranks = new Ranks();
   private final AtomicInteger serials = new AtomicInteger();
   private final Set<Handler> handlers = ConcurrentHashMap.newKeySet();
@@ -96,14 +97,14 @@ final class Server implements AutoCloseable {
   /** {@code supervisors} serves a supervisor's connection, given its first message. */
   Server(
       MachineState machine,
-      Injector injector,
-      Trace trace,
-      BiConsumer<Channel, Message> supervisors) {
+      ProgramInjector injector,
+      ProgramTrace trace,
+      BiConsumer<ProgramChannel, ProgramMessage> supervisors) {
     this.machine = machine;
     this.injector = injector;
     this.trace = trace;
     this.supervisors = supervisors;
-    listen(new Listener(name));
+    listen(new ProgramListener(name));
   }
 
   /** The name of its socket. */
@@ -128,13 +129,13 @@ final class Server implements AutoCloseable {
     for (Connected process : byPid.values()) {
       for (long thread :
           process.state.hasEnded() ? List.<Long>of() : process.state.client().threads()) {
-        Site site = process.calls.get(thread);
+        ProgramSite site = process.calls.get(thread);
         if (site != null) {
           found.add(
               new Problem.Labelled(
                   process.state.name() + " waits in " + site.entry().call(), site.stack()));
         } else {
-          process.state.client().post(Order.SAMPLE, thread);
+          process.state.client().post(ProgramOrder.SAMPLE, thread);
           asked++;
         }
       }
@@ -168,7 +169,7 @@ final class Server implements AutoCloseable {
     }
   }
 
-  private synchronized void listen(Listener listener) {
+  private synchronized void listen(ProgramListener listener) {
     if (closed) {
       listener.close();
     } else {
@@ -187,8 +188,8 @@ final class Server implements AutoCloseable {
         });
   }
 
-  private void accept(Listener listener) {
-    for (Channel channel = listener.accept(); channel != null; channel = listener.accept()) {
+  private void accept(ProgramListener listener) {
+    for (ProgramChannel channel = listener.accept(); channel != null; channel = listener.accept()) {
       var handler = new Handler(channel);
       handlers.add(handler);
       handler.start();
@@ -196,15 +197,15 @@ final class Server implements AutoCloseable {
   }
 
   private void serve(Handler handler) {
-    try (Channel channel = handler.channel) {
-      Message first = channel.receive();
+    try (ProgramChannel channel = handler.channel) {
+      ProgramMessage first = channel.receive();
       Connected process = byPid.get(channel.pid());
       if (first == null) {
         return;
       } else if (first.is(Notice.SUPERVISOR)) {
         supervisors.accept(channel, first);
       } else if (first.is(Notice.NAMESPACE)) {
-        listen(new Listener(first.descriptor()));
+        listen(new ProgramListener(first.descriptor()));
       } else if (first.is(Notice.PROCESS)) {
         serveProcess(channel, first);
       } else if (process != null && first.is(Notice.THREAD)) {
@@ -217,14 +218,14 @@ final class Server implements AutoCloseable {
         note(process.state, first);
         channel.reply(0);
       }
-    } catch (Channel.Closed | ProcessKilled _) {
+    } catch (ProgramChannel.Closed | ProcessKilled _) {
       // The process has ended, which its own connection shows too.
     } finally {
       handlers.remove(handler);
     }
   }
 
-  private void serveProcess(Channel channel, Message hello) {
+  private void serveProcess(ProgramChannel channel, ProgramMessage hello) {
     ClientProcess client;
     try {
       client = new ClientProcess(channel, hello, serials.getAndIncrement(), Libraries.folder());
@@ -247,8 +248,8 @@ final class Server implements AutoCloseable {
   }
 
   /** Serves a thread until it ends, or returns from the function that it was ordered to call. */
-  private void serveCalls(Connected process, Caller caller, Channel channel, long thread) {
-    for (Message call = channel.receive();
+  private void serveCalls(Connected process, Caller caller, ProgramChannel channel, long thread) {
+    for (ProgramMessage call = channel.receive();
         call != null && !call.is(Notice.DONE);
         call = channel.receive()) {
       Known known =
@@ -256,7 +257,7 @@ final class Server implements AutoCloseable {
               new Origin(call.kind(), LongBuffer.wrap(call.frames())),
               origin -> {
                 var site =
-                    new Site(
+                    new ProgramSite(
                         Entry.of(origin.function),
                         process.state.client().stacks().resolve(origin.frames.array()));
                 return new Known(site, injector.at(process.state.rank(), site));
@@ -271,10 +272,10 @@ final class Server implements AutoCloseable {
   }
 
   /** The program gets an error where the simulator itself fails, and the user is told why. */
-  private long guarded(Known known, Caller caller, Message call) {
+  private long guarded(Known known, Caller caller, ProgramMessage call) {
     try {
       return known.call.applyAsLong(caller, call);
-    } catch (Channel.Closed e) {
+    } catch (ProgramChannel.Closed e) {
       throw e;
     } catch (RuntimeException | OutOfMemoryError e) {
       boolean heap = e instanceof OutOfMemoryError;
@@ -288,18 +289,18 @@ final class Server implements AutoCloseable {
   }
 
   /** The driver's thread that runs the function serves its calls, and so they are refused. */
-  private void serveCallback(Connected process, Channel channel, Message hello) {
+  private void serveCallback(Connected process, ProgramChannel channel, ProgramMessage hello) {
     var returned = new CompletableFuture<Boolean>();
     Callbacks.Worker worker =
         (function, arguments) -> {
           try {
             channel.send(
-                Order.CALL,
-                Channel.NONE,
+                ProgramOrder.CALL,
+                ProgramChannel.NONE,
                 LongStream.concat(LongStream.of(function), LongStream.of(arguments)).toArray());
             serveCalls(process, new Caller(process.state, channel), channel, hello.word(0));
             channel.reply(0);
-          } catch (Channel.Closed _) {
+          } catch (ProgramChannel.Closed _) {
             // The process has ended.
           } finally {
             returned.complete(true);
@@ -310,7 +311,7 @@ final class Server implements AutoCloseable {
     }
   }
 
-  private void note(ProcessState process, Message notice) {
+  private void note(ProcessState process, ProgramMessage notice) {
     if (notice.is(Notice.EXIT)) {
       process.exiting();
       return;
@@ -326,7 +327,8 @@ final class Server implements AutoCloseable {
     boolean onDevice =
         address >= process.client().memory().firstAddress()
             && address < process.client().memory().endAddress();
-    for (Ledger.Item item : onDevice ? process.ledger().items() : List.<Ledger.Item>of()) {
+    for (ProgramLedger.Item item :
+        onDevice ? process.ledger().items() : List.<ProgramLedger.Item>of()) {
       if (address >= item.handle() && address < item.handle() + item.bytes()) {
         stacks.add(
             new Problem.Labelled(

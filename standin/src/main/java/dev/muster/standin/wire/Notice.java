@@ -9,7 +9,10 @@ public enum Notice {
   PROCESS,
   /** Opens a thread's connection: its id. */
   THREAD,
-  /** Opens the connection of a thread that {@link Order#START_THREAD} made: its id, the ticket. */
+  /**
+   * Opens the connection of a thread that {@link ProgramOrder#START_THREAD} made: its id, the
+   * ticket.
+   */
   CALLBACK,
   /** An order was carried out: its result. */
   DONE,
@@ -17,7 +20,7 @@ public enum Notice {
   EXIT,
   /** The process is dying: the thread, the signal, the address. It has a stack. */
   CRASH,
-  /** The answer to {@link Order#SAMPLE}: the thread. It has a stack. */
+  /** The answer to {@link ProgramOrder#SAMPLE}: the thread. It has a stack. */
   SAMPLE,
   /** Hands over a socket that listens in another network namespace. */
   NAMESPACE,

@@ -23,7 +23,8 @@ public final class Token implements AutoCloseable {
   public Token() {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment pair = arena.allocate(JAVA_INT, 2);
-      Linux.SOCKETPAIR.call(Listener.AF_UNIX, Listener.SEQPACKET_CLOEXEC, 0, pair.address());
+      WireLibc.SOCKETPAIR.call(
+          ProgramListener.AF_UNIX, ProgramListener.SEQPACKET_CLOEXEC, 0, pair.address());
       ours = pair.getAtIndex(JAVA_INT, 0);
       theirs = pair.getAtIndex(JAVA_INT, 1);
     }
@@ -45,11 +46,11 @@ public final class Token implements AutoCloseable {
   }
 
   /** Hands the descriptor over, once. Returns its number there, or -1 if there was no room. */
-  public int giveTo(Channel channel) {
+  public int giveTo(ProgramChannel channel) {
     try {
-      return (int) channel.ask(Order.KEEP_DESCRIPTOR, theirs);
+      return (int) channel.ask(ProgramOrder.KEEP_DESCRIPTOR, theirs);
     } finally {
-      Linux.CLOSE.attempt(theirs);
+      WireLibc.CLOSE.attempt(theirs);
     }
   }
 
@@ -57,12 +58,12 @@ public final class Token implements AutoCloseable {
   public boolean isAbandoned() {
     try (Arena arena = Arena.ofConfined()) {
       long nothing = arena.allocate(MSGHDR_BYTES, Long.BYTES).address();
-      return Linux.RECVMSG.attempt(ours, nothing, MSG_PEEK_DONTWAIT) == 0;
+      return WireLibc.RECVMSG.attempt(ours, nothing, MSG_PEEK_DONTWAIT) == 0;
     }
   }
 
   @Override
   public void close() {
-    Linux.CLOSE.attempt(ours);
+    WireLibc.CLOSE.attempt(ours);
   }
 }

@@ -78,7 +78,7 @@ class HeadersTest {
     claim("offsetof(CUlaunchConfig, hStream)", KernelCalls.CONFIG_STREAM);
     assertThat(
             check(
-                Library.DRIVER,
+                StandInLibrary.DRIVER,
                 Programs.headers(),
                 "#define __CUDA_API_VERSION_INTERNAL\n#include <cuda.h>"))
         .isEqualTo("0\n");
@@ -96,7 +96,7 @@ class HeadersTest {
     claim("offsetof(nvmlGpuFabricInfo_v2_t, healthMask)", NvmlCalls.FABRIC_HEALTH);
     assertThat(
             check(
-                Library.NVML,
+                StandInLibrary.NVML,
                 Programs.headers(),
                 "#define NVML_NO_UNVERSIONED_FUNC_DEFS\n#include <nvml.h>"))
         .isEqualTo("0\n");
@@ -104,7 +104,7 @@ class HeadersTest {
 
   @ParameterizedTest
   @EnumSource(names = {"RUNTIME_12", "RUNTIME_13"})
-  void runtime(Library library) {
+  void runtime(StandInLibrary library) {
     claim("cudaMemoryTypeManaged", Calls.number(DeviceMemory.Kind.MANAGED));
     claim("CUDART_VERSION / 1000", library.major());
     claim("sizeof(cudaDeviceProp)", DeviceProperties.bytes(library.major()));
@@ -135,7 +135,7 @@ class HeadersTest {
     claims.add("has<Is<4>, To<4>, Is<8>>(cuMemAlloc_v2)");
     assertThat(
             check(
-                Library.DRIVER,
+                StandInLibrary.DRIVER,
                 Programs.headers(),
                 "#define __CUDA_API_VERSION_INTERNAL\n#include <cuda.h>"))
         .contains("static assertion failed");
@@ -144,9 +144,9 @@ class HeadersTest {
   @Test
   void everyMethodServesAnExport() {
     List<String> exported =
-        Stream.of(Library.values())
+        Stream.of(StandInLibrary.values())
             .flatMap(library -> library.exports().stream())
-            .map(Library.Export::name)
+            .map(StandInLibrary.Export::name)
             .toList();
     assertThat(Entry.servedNames())
         .allSatisfy(name -> assertThat(name.replaceFirst("_1\\d$", "")).isIn(exported));
@@ -161,7 +161,7 @@ class HeadersTest {
   }
 
   /** Adds a claim for each supported function that the header declares, and compiles them all. */
-  private String check(Library library, Path folder, String include) {
+  private String check(StandInLibrary library, Path folder, String include) {
     List<String> compiler = List.of("g++", "-std=c++17", "-w", "-I" + folder, "-x", "c++", "-");
     String header =
         Programs.run(Stream.concat(compiler.stream(), Stream.of("-E")).toList(), include);

@@ -53,13 +53,13 @@ final class CopyTimer implements AutoCloseable {
       NvmlSurvey nvml,
       Consumer<String> steps,
       BiPredicate<Integer, Integer> wanted) {
-    List<Figure> figures = new ArrayList<>();
+    List<Measurement> figures = new ArrayList<>();
     Map<Integer, PlatformException> errors = new TreeMap<>();
     for (int gpu : gpus.stream().filter(each -> wanted.test(each, each)).toList()) {
       steps.accept("copies on GPU " + gpu);
       Attempt.error(
               () -> {
-                figures.add(new Figure(Figure.Kind.MEMORY, gpu, gpu, memorySpeed(gpu)));
+                figures.add(new Measurement(Measurement.Kind.MEMORY, gpu, gpu, memorySpeed(gpu)));
                 figures.addAll(hostLink(gpu, nvml.nearbyCpus().getOrDefault(gpu, List.of())));
               })
           .ifPresent(error -> errors.put(gpu, error));
@@ -85,13 +85,14 @@ final class CopyTimer implements AutoCloseable {
     return 2 * speed(gpu, address + MEMORY_BYTES, address, MEMORY_BYTES);
   }
 
-  private List<Figure> hostLink(int gpu, List<Integer> nearbyCpus) {
+  private List<Measurement> hostLink(int gpu, List<Integer> nearbyCpus) {
     long device = operands(gpu).address();
     long host = contexts.in(gpu, () -> allocateNear(nearbyCpus));
     try {
       return List.of(
-          new Figure(Figure.Kind.TO_HOST, gpu, gpu, speed(gpu, host, device, LINK_BYTES)),
-          new Figure(Figure.Kind.FROM_HOST, gpu, gpu, speed(gpu, device, host, LINK_BYTES)));
+          new Measurement(Measurement.Kind.TO_HOST, gpu, gpu, speed(gpu, host, device, LINK_BYTES)),
+          new Measurement(
+              Measurement.Kind.FROM_HOST, gpu, gpu, speed(gpu, device, host, LINK_BYTES)));
     } finally {
       contexts.run(gpu, () -> memory.freeHost(host));
     }
@@ -114,7 +115,7 @@ final class CopyTimer implements AutoCloseable {
   }
 
   /** Where peer access cannot be enabled, the driver copies through the host. */
-  private List<Figure> pair(int a, int b) {
+  private List<Measurement> pair(int a, int b) {
     Driver driver = platform.driver();
     List<Runnable> undo = new ArrayList<>();
     try {
@@ -125,7 +126,7 @@ final class CopyTimer implements AutoCloseable {
           undo.add(() -> contexts.run(way.getFirst(), () -> driver.disablePeerAccess(peer)));
         }
       }
-      List<Figure> figures = new ArrayList<>(oneWay(a, b));
+      List<Measurement> figures = new ArrayList<>(oneWay(a, b));
       figures.addAll(oneWay(b, a));
       return figures;
     } finally {
@@ -133,13 +134,13 @@ final class CopyTimer implements AutoCloseable {
     }
   }
 
-  private List<Figure> oneWay(int gpu, int peer) {
+  private List<Measurement> oneWay(int gpu, int peer) {
     long from = operands(gpu).address();
     long to = operands(peer).address();
     double micros = fastest(gpu, to, from, Long.BYTES, SMALL_COPIES) / 1e3 / SMALL_COPIES;
     return List.of(
-        new Figure(Figure.Kind.BANDWIDTH, gpu, peer, speed(gpu, to, from, LINK_BYTES)),
-        new Figure(Figure.Kind.LATENCY, gpu, peer, micros));
+        new Measurement(Measurement.Kind.BANDWIDTH, gpu, peer, speed(gpu, to, from, LINK_BYTES)),
+        new Measurement(Measurement.Kind.LATENCY, gpu, peer, micros));
   }
 
   /** In GB/s, which is also bytes a nanosecond. */

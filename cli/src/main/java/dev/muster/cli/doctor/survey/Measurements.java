@@ -14,19 +14,19 @@ import java.util.stream.Stream;
  *
  * @param errors by CUDA ordinal, why a GPU's figures, or some of them, are missing
  */
-public record Measurements(List<Figure> figures, Map<Integer, PlatformException> errors) {
+public record Measurements(List<Measurement> figures, Map<Integer, PlatformException> errors) {
   private static final double CLOSE_ENOUGH = 0.85;
 
   /** All figures of one kind. */
-  public List<Figure> of(Figure.Kind kind) {
+  public List<Measurement> of(Measurement.Kind kind) {
     return figures.stream().filter(figure -> figure.kind() == kind).toList();
   }
 
   /** The figure from one GPU to another, or of a GPU alone if they are the same. */
-  public OptionalDouble value(Figure.Kind kind, int gpu, int peer) {
+  public OptionalDouble value(Measurement.Kind kind, int gpu, int peer) {
     return figures.stream()
         .filter(figure -> figure.kind() == kind && figure.gpu() == gpu && figure.peer() == peer)
-        .mapToDouble(Figure::value)
+        .mapToDouble(Measurement::value)
         .findFirst();
   }
 
@@ -42,8 +42,8 @@ public record Measurements(List<Figure> figures, Map<Integer, PlatformException>
 
   /** The better of each figure that both have, and all of the rest. */
   Measurements bestOf(Measurements again) {
-    Map<List<Object>, Figure> best = new LinkedHashMap<>();
-    for (Figure figure : Stream.concat(figures.stream(), again.figures.stream()).toList()) {
+    Map<List<Object>, Measurement> best = new LinkedHashMap<>();
+    for (Measurement figure : Stream.concat(figures.stream(), again.figures.stream()).toList()) {
       best.merge(
           List.of(figure.kind(), figure.gpu(), figure.peer()),
           figure,
@@ -57,12 +57,12 @@ public record Measurements(List<Figure> figures, Map<Integer, PlatformException>
   /** A GPU's speeds to the host and back. */
   public DoubleStream hostLink(int gpu) {
     return DoubleStream.concat(
-        value(Figure.Kind.TO_HOST, gpu, gpu).stream(),
-        value(Figure.Kind.FROM_HOST, gpu, gpu).stream());
+        value(Measurement.Kind.TO_HOST, gpu, gpu).stream(),
+        value(Measurement.Kind.FROM_HOST, gpu, gpu).stream());
   }
 
   /** A pair's figures in both directions. */
-  public DoubleStream bothWays(Figure.Kind kind, int a, int b) {
+  public DoubleStream bothWays(Measurement.Kind kind, int a, int b) {
     return DoubleStream.concat(value(kind, a, b).stream(), value(kind, b, a).stream());
   }
 }

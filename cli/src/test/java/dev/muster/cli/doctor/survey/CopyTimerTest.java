@@ -24,8 +24,9 @@ class CopyTimerTest {
     simulation.run().requireClean();
 
     Measurements measured = found.getFirst();
-    assertThat(measured.value(Figure.Kind.MEMORY, 0, 0).orElseThrow())
-        .isCloseTo(measured.value(Figure.Kind.MEMORY, 1, 1).orElseThrow(), withinPercentage(2));
+    assertThat(measured.value(Measurement.Kind.MEMORY, 0, 0).orElseThrow())
+        .isCloseTo(
+            measured.value(Measurement.Kind.MEMORY, 1, 1).orElseThrow(), withinPercentage(2));
   }
 
   /** Another stream keeps GPU 0's memory busy for longer than its first timing takes. */

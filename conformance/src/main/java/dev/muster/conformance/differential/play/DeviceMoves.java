@@ -90,7 +90,7 @@ final class DeviceMoves {
     env.say(driver(env).load().contains("libcuda"));
     env.say(driver(env).version());
     List<String> symbols =
-        List.of("cuInit", "cuMemCreate", "cuStreamBatchMemOp", Move.MADE_UP_SYMBOL, "");
+        List.of("cuInit", "cuMemCreate", "cuStreamBatchMemOp", Turn.MADE_UP_SYMBOL, "");
     env.say(driver(env).has(env.pick(symbols)));
   }
 

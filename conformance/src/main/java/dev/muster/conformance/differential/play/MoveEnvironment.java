@@ -32,7 +32,7 @@ final class MoveEnvironment {
   private final Random dice;
   private final List<String> answer = new ArrayList<>();
 
-  MoveEnvironment(Move move, Holdings held, Fixtures fixtures, Mailbox mailbox) {
+  MoveEnvironment(Turn move, Holdings held, Fixtures fixtures, Mailbox mailbox) {
     this.process = move.process();
     this.platform = fixtures.platform;
     this.held = held;

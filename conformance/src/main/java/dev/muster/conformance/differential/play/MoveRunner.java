@@ -22,7 +22,7 @@ public final class MoveRunner {
   }
 
   /** Plays a move, and tells in one line what it saw. */
-  public String play(Move move, Mailbox mailbox) throws InterruptedException {
+  public String play(Turn move, Mailbox mailbox) throws InterruptedException {
     MoveEnvironment env = new MoveEnvironment(move, held, fixtures, mailbox);
     try {
       Theme.action(move.action()).body().play(env);

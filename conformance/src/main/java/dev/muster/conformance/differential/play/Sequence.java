@@ -7,7 +7,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Moves on one theme, between an opening and an ending that are the theme's own. */
-public record Sequence(Theme theme, List<Move> body) {
+public record Sequence(Theme theme, List<Turn> body) {
   /** Goes up with new actions, which the recordings of earlier editions then do without. */
   public static final int EDITION = 5;
 
@@ -37,10 +37,10 @@ public record Sequence(Theme theme, List<Move> body) {
         theme.actions().stream()
             .filter(action -> action.since() <= edition && edition <= action.until())
             .toList();
-    List<Move> body = new ArrayList<>();
+    List<Turn> body = new ArrayList<>();
     for (String action : theme.primers()) {
-      body.add(new Move(1, action, dice.nextInt()));
-      body.add(new Move(0, action, dice.nextInt()));
+      body.add(new Turn(1, action, dice.nextInt()));
+      body.add(new Turn(0, action, dice.nextInt()));
     }
     int length = FEWEST_MOVES + dice.nextInt(MOST_MOVES - FEWEST_MOVES + 1);
     int process = 0;
@@ -48,17 +48,17 @@ public record Sequence(Theme theme, List<Move> body) {
       if (theme.processes() == 2 && dice.nextInt(RUN_LENGTH) == 0) {
         process = 1 - process;
       }
-      body.add(new Move(process, draw(actions, Action::weight, dice).name(), dice.nextInt()));
+      body.add(new Turn(process, draw(actions, Action::weight, dice).name(), dice.nextInt()));
     }
     theme.death().ifPresent(death -> addDeath(body, actions, death, dice));
     return new Sequence(theme, body);
   }
 
   /** Process 1 dies, and process 0 goes on with what it left. */
-  private static void addDeath(List<Move> body, List<Action> actions, String death, Random dice) {
-    body.add(new Move(1, death, 0));
+  private static void addDeath(List<Turn> body, List<Action> actions, String death, Random dice) {
+    body.add(new Turn(1, death, 0));
     for (int i = 0; i < MOST_MOVES / 2; i++) {
-      body.add(new Move(0, draw(actions, Action::weight, dice).name(), dice.nextInt()));
+      body.add(new Turn(0, draw(actions, Action::weight, dice).name(), dice.nextInt()));
     }
   }
 
@@ -74,13 +74,13 @@ public record Sequence(Theme theme, List<Move> body) {
   }
 
   /** All moves, in the order in which they are played. */
-  public List<Move> moves() {
+  public List<Turn> moves() {
     return Stream.of(theme.opening(), body, theme.ending()).flatMap(List::stream).toList();
   }
 
   /** A copy without the body's moves in a range. */
   public Sequence without(int from, int to) {
-    List<Move> rest = new ArrayList<>(body);
+    List<Turn> rest = new ArrayList<>(body);
     rest.subList(from, to).clear();
     return new Sequence(theme, rest);
   }

@@ -24,7 +24,7 @@ final class SetUpMoves {
           new Action("accept wire", 0, SetUpMoves::acceptWire),
           new Action("use the kept context", 0, SetUpMoves::useKeptContext),
           new Action("own the context", 0, SetUpMoves::ownContext),
-          new Action(Move.ABORT, 0, env -> env.platform.self().abort()),
+          new Action(Turn.ABORT, 0, env -> env.platform.self().abort()),
           new Action("close imports", 0, SetUpMoves::closeImports),
           new Action(RELEASE_ALL, 0, SetUpMoves::releaseAll));
 

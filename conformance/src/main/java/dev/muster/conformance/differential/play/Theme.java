@@ -171,17 +171,17 @@ public enum Theme {
 
   Optional<String> death() {
     return switch (this) {
-      case KILLED, KILLED_WITH_A_GPU -> Optional.of(Move.KILL);
-      case ABORTED -> Optional.of(Move.ABORT);
+      case KILLED, KILLED_WITH_A_GPU -> Optional.of(Turn.KILL);
+      case ABORTED -> Optional.of(Turn.ABORT);
       default -> Optional.empty();
     };
   }
 
-  List<Move> opening() {
-    List<Move> moves = new ArrayList<>();
+  List<Turn> opening() {
+    List<Turn> moves = new ArrayList<>();
     if (processes() == 2) {
-      moves.addAll(List.of(new Move(0, "offer wire", 0), new Move(1, "join wire", 0)));
-      moves.add(new Move(0, "accept wire", 0));
+      moves.addAll(List.of(new Turn(0, "offer wire", 0), new Turn(1, "join wire", 0)));
+      moves.add(new Turn(0, "accept wire", 0));
     }
     if (this == CONTEXTS || this == FAILED_CONTEXT) {
       moves.addAll(forEachProcess("own the context"));
@@ -191,15 +191,15 @@ public enum Theme {
     return moves;
   }
 
-  List<Move> ending() {
+  List<Turn> ending() {
     return Stream.of(
             forEachProcess("close imports"), forEachProcess(SetUpMoves.RELEASE_ALL).reversed())
         .flatMap(List::stream)
         .toList();
   }
 
-  private List<Move> forEachProcess(String action) {
-    return IntStream.range(0, processes()).mapToObj(p -> new Move(p, action, 0)).toList();
+  private List<Turn> forEachProcess(String action) {
+    return IntStream.range(0, processes()).mapToObj(p -> new Turn(p, action, 0)).toList();
   }
 
   @SafeVarargs
