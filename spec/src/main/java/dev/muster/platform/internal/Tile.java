@@ -34,6 +34,7 @@ sealed interface Tile {
   /** For the types that accumulate in single precision. */
   final class OfFloats implements Tile {
     private final float[] totals = new float[LENGTH];
+    private final MemorySegment totalsAsBits = MemorySegment.ofArray(totals);
     private final float[] operands = new float[LENGTH];
     private final int[] singles = new int[LENGTH];
     private final short[] halves = new short[LENGTH];
@@ -94,8 +95,10 @@ sealed interface Tile {
       for (int i = 0; divisor != 1 && i < length; i++) {
         totals[i] /= divisor;
       }
+      // The JIT vectorises no loop that takes a float's bits, so they are copied first.
+      MemorySegment.copy(totalsAsBits, JAVA_INT_UNALIGNED, 0, singles, 0, length);
       for (int i = 0; i < length; i++) {
-        int bits = Float.floatToRawIntBits(totals[i]);
+        int bits = singles[i];
         int ifNan = (0x7f800000 - (bits & Integer.MAX_VALUE)) >> 31;
         singles[i] = (bits & ~ifNan) | (ifNan >>> 1);
       }
@@ -122,6 +125,7 @@ sealed interface Tile {
   /** For double precision. */
   final class OfDoubles implements Tile {
     private final double[] totals = new double[LENGTH];
+    private final MemorySegment totalsAsBits = MemorySegment.ofArray(totals);
     private final double[] operands = new double[LENGTH];
     private final long[] results = new long[LENGTH];
 
@@ -159,8 +163,9 @@ sealed interface Tile {
       for (int i = 0; divisor != 1 && i < length; i++) {
         totals[i] /= divisor;
       }
+      MemorySegment.copy(totalsAsBits, JAVA_LONG_UNALIGNED, 0, results, 0, length);
       for (int i = 0; i < length; i++) {
-        long bits = Double.doubleToRawLongBits(totals[i]);
+        long bits = results[i];
         long ifNan = (0x7ff0000000000000L - (bits & Long.MAX_VALUE)) >> 63;
         results[i] = (bits & ~ifNan) | (ifNan >>> 1);
       }
