@@ -15,6 +15,8 @@ record TimeSlices(int count, StepList first, StepList middle, StepList last, Lis
   /** Beyond these, a list spins. It keeps one operation from filling the driver's queue. */
   private static final int MAX_LAUNCHES = 256;
 
+  private static final int MOST_SPARE = 3;
+
   static TimeSlices of(StepList list) {
     int count = launches(list);
     return new TimeSlices(
@@ -30,7 +32,8 @@ record TimeSlices(int count, StepList first, StepList middle, StepList last, Lis
   }
 
   /**
-   * How many launches a list is worth: one for each time that it may have to wait, and the first.
+   * How many launches a list is worth: the first, one for each time that it may have to wait, and
+   * some to spare, since a peer also rings when it has only freed a slot.
    */
   private static int launches(StepList list) {
     long most = 0;
@@ -49,7 +52,10 @@ record TimeSlices(int count, StepList first, StepList middle, StepList last, Lis
       }
       most = Math.max(most, waits);
     }
-    return (int) Math.min(MAX_LAUNCHES, 1 + most + (most > 1 || list.tracks().size() > 1 ? 1 : 0));
+    return (int)
+        Math.min(
+            MAX_LAUNCHES,
+            1 + most + Math.clamp(most, list.tracks().size() > 1 ? 1 : 0, MOST_SPARE));
   }
 
   /** Several tracks can go on as soon as any peer has rung. One needs all that it awaits. */
