@@ -25,6 +25,8 @@ public class Pages {
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
   private static final byte[] ZEROS = PageTable.constant(0);
 
+  private static final MemorySegment ZERO_PAGE = MemorySegment.ofArray(ZEROS).asSlice(0, PAGE);
+
   /** As floats these are NaN, which no sum can hide. */
   private static final byte[] GARBAGE = PageTable.constant(0x7fdead5a);
 
@@ -183,6 +185,8 @@ public class Pages {
       int count = (int) Math.min(PAGE - within(at), source.byteSize() - done);
       if (at < flatBytes) {
         MemorySegment.copy(source, done, flat, at, count);
+      } else if (count == PAGE && source.asSlice(done, PAGE).mismatch(ZERO_PAGE) < 0) {
+        table.set(at, ZEROS);
       } else {
         MemorySegment.copy(
             source, ValueLayout.JAVA_BYTE, done, table.toWrite(at), within(at), count);

@@ -55,6 +55,7 @@ public final class Gpus {
   private final Map<Integer, UUID> uuids = new ConcurrentHashMap<>();
   private final Map<UUID, Long> peerContexts = new ConcurrentHashMap<>();
   private final Shared shared;
+  private volatile int devices;
 
   public Gpus(Platform platform) {
     this.platform = platform;
@@ -88,8 +89,10 @@ public final class Gpus {
 
   /** The ordinal that this process has for a GPU, if it sees it. */
   public OptionalInt ordinalOf(UUID uuid) {
-    Driver driver = platform.driver();
-    return IntStream.range(0, driver.deviceCount())
+    if (devices == 0) {
+      devices = platform.driver().deviceCount();
+    }
+    return IntStream.range(0, devices)
         .filter(
             ordinal -> {
               try {

@@ -17,7 +17,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** What follows from the facts of a node's ranks. Each computes the same one. Ranks are local. */
-public record Plan(List<RankFacts> ranks, List<GpuWiring> wiring, Ring ring) {
+public record Plan(List<RankFacts> ranks, List<GpuWiring> wiring, Ring ring, long distinctGpus) {
   /** About what fills the NVLinks of one GPU. */
   private static final int MAX_BLOCKS_BETWEEN_GPUS = 32;
 
@@ -25,7 +25,7 @@ public record Plan(List<RankFacts> ranks, List<GpuWiring> wiring, Ring ring) {
   public static Plan of(List<RankFacts> ranks, List<GpuWiring> wiring) {
     agree(ranks, "buffer size", RankFacts::bufferSize, "NCCL_BUFFSIZE");
     agree(ranks, "ring order", RankFacts::ringOrder, "MUSTER_RING");
-    return new Plan(ranks, wiring, Rings.choose(ranks, wiring));
+    return new Plan(ranks, wiring, Rings.choose(ranks, wiring), distinctGpus(ranks));
   }
 
   public static long distinctGpus(List<RankFacts> ranks) {
@@ -63,10 +63,6 @@ public record Plan(List<RankFacts> ranks, List<GpuWiring> wiring, Ring ring) {
   /** Within one process an address is enough. Between them, cuMem needs every GPU rank to agree. */
   public boolean usesCuMem() {
     return crossesProcesses() && gpus().allMatch(GpuFacts::cuMem);
-  }
-
-  public long distinctGpus() {
-    return distinctGpus(ranks);
   }
 
   public boolean hasCpuRank() {

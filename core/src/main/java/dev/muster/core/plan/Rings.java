@@ -2,7 +2,6 @@ package dev.muster.core.plan;
 
 import dev.muster.Ring;
 import dev.muster.RingOrder;
-import dev.muster.core.device.GpuLocation;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
@@ -41,7 +40,7 @@ final class Rings {
   static Ring choose(List<RankFacts> facts, List<GpuWiring> wiring) {
     List<Integer> ranks = byIndex(facts).stream().map(RankFacts::localRank).toList();
     if (facts.getFirst().ringOrder() == RingOrder.NVML_INDEX
-        || wiring.stream().allMatch(each -> each.nvLinks().isEmpty())) {
+        || wiring.stream().allMatch(each -> each.toGpus().isEmpty() && each.toSwitches() == 0)) {
       return new Ring(ranks);
     }
     Rings search =
@@ -89,12 +88,8 @@ final class Rings {
     } else if (from.gpu().isEmpty() || to.gpu().isEmpty()) {
       return 0;
     }
-    List<String> ends = wiring.get(a).nvLinks();
-    GpuFacts peer = to.gpu().get();
-    return Collections.frequency(ends, peer.busId())
-        + Math.min(
-            Collections.frequency(ends, GpuLocation.SWITCH),
-            Collections.frequency(wiring.get(b).nvLinks(), GpuLocation.SWITCH));
+    return Collections.frequency(wiring.get(a).toGpus(), to.gpu().get().busId())
+        + Math.min(wiring.get(a).toSwitches(), wiring.get(b).toSwitches());
   }
 
   /** Looks for the ring whose slowest step is fastest, and among those for the most links. */

@@ -173,7 +173,7 @@ public final class BringUp {
     }
     GpuWiring own =
         processor instanceof GpuProcessor gpu
-            ? new GpuWiring(
+            ? GpuWiring.of(
                 distinct > 1 ? gpu.nvLinks(join.log(), session.imports()) : List.of(),
                 PciPlace.ofGpu(platform.storage(), gpu.identity().busId()))
             : GpuWiring.UNKNOWN;

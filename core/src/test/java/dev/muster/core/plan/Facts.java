@@ -38,7 +38,7 @@ final class Facts {
             IntStream.range(0, gpus.size())
                 .mapToObj(rank -> rank(rank, rank, order, Optional.of(gpus.get(rank))))
                 .toList(),
-            nvLinks.stream().map(ends -> new GpuWiring(ends, PciPlace.UNKNOWN)).toList())
+            nvLinks.stream().map(ends -> GpuWiring.of(ends, PciPlace.UNKNOWN)).toList())
         .ring()
         .ranks();
   }

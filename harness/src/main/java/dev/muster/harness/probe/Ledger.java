@@ -65,14 +65,14 @@ final class Ledger {
    */
   private int indexOf(Resource resource, Object handle, Occurrence site, boolean refused) {
     int found = -1;
-    for (int index = 0; index < entries.size(); index++) {
+    boolean counted = COUNTED.contains(resource);
+    for (int index = 0; index < entries.size() && (found < 0 || counted); index++) {
       Entry entry = entries.get(index);
       if (entry.key().resource() == resource
           && entry.key().handle().equals(handle)
           && entry.refusal().isEmpty() != refused) {
         if (found < 0
-            || (COUNTED.contains(resource)
-                && entry.site().isOwn() == site.isOwn()
+            || (entry.site().isOwn() == site.isOwn()
                 && (entry.site().rank() == site.rank()
                     || entries.get(found).site().isOwn() != site.isOwn()))) {
           found = index;
