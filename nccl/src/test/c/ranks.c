@@ -279,10 +279,38 @@ static void refusals(int rank, int ranks) {
   OK(ncclCommDestroy(self.comm));
 }
 
+/* Rank 0 frees its window while the others still use theirs. */
+static void windows(int rank, int ranks) {
+  enum { COUNT = 300000 };
+  static int values[COUNT];
+  struct rank self = join(rank, ranks);
+  int *data, *spare;
+  ncclWindow_t window;
+  OK(ncclMemAlloc((void **)&data, sizeof values));
+  OK(ncclMemAlloc((void **)&spare, sizeof values));
+  OK(ncclCommWindowRegister(self.comm, data, sizeof values, &window, 0));
+  for (int round = 0; round < 2; round++) {
+    int *used = rank == 0 && round == 1 ? spare : data;
+    for (int i = 0; i < COUNT; i++) values[i] = i + round;
+    put(used, values, sizeof values, self.stream);
+    OK(ncclAllReduce(used, used, COUNT, ncclInt32, ncclSum, self.comm, self.stream));
+    get(values, used, sizeof values, self.stream);
+    for (int i = 0; i < COUNT; i++) CHECK(values[i] == ranks * (i + round));
+    if (round == (rank > 0)) {
+      OK(ncclCommWindowDeregister(self.comm, window));
+      OK(ncclMemFree(data));
+    }
+  }
+  CHECK(ncclCommWindowDeregister(self.comm, window) == ncclInvalidUsage);
+  OK(ncclCommDestroy(self.comm));
+  OK(ncclMemFree(spare));
+}
+
 #define CASE(name, ranks) if (strcmp(arguments[count - 1], #name) == 0) return !run_ranks(ranks, name)
 
 int main(int count, char **arguments) {
   CASE(one_thread, 1); CASE(killed, 3); CASE(early_exit, 2); CASE(slow_peer, 2); CASE(no_host_wait, 2);
   CASE(tangled_group, 2); CASE(mismatch, 2); CASE(absent_peer, 1); CASE(late_death, 2); CASE(many_ids, 2); CASE(own_ids, 2); CASE(refusals, 1);
+  CASE(windows, 2);
   return 2;
 }

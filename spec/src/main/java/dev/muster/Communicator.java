@@ -106,6 +106,15 @@ public interface Communicator extends StreamOperations, AutoCloseable {
    */
   Registration register(long address, long bytes);
 
+  /**
+   * As {@link #register(long, long)}, but each rank closes its registration by itself, and waits
+   * for nothing. All ranks must use this form.
+   *
+   * @param released may free the memory. It runs on some thread after the registration or the
+   *     communicator has been closed, once no operation or peer uses the memory any more
+   */
+  Registration register(long address, long bytes, Runnable released);
+
   /** Waits until all ranks have called this. Streams are not involved. */
   void barrier();
 

@@ -12,6 +12,8 @@ public interface Registration extends AutoCloseable {
    * Waits for the enqueued operations and for the node's other ranks, which close theirs together
    * with this one. The memory may then be freed, and a graph that uses it must not be replayed.
    *
+   * <p>One that was made with a callback waits for nothing.
+   *
    * <p>Closing twice, or after the communicator, does nothing. Nor does closing after a failure:
    * free the memory then once the communicator is closed and {@link Backend#awaitReleased} has
    * returned.

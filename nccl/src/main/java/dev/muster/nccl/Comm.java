@@ -5,7 +5,6 @@ import dev.muster.MusterException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +27,7 @@ final class Comm {
   private final long handle = newHandle();
   private final Config config;
   private final Reductions reductions = new Reductions();
-  private final Set<Long> registrations = ConcurrentHashMap.newKeySet();
+  private final Registered registered = new Registered();
   private volatile @Nullable Communicator rank;
   private volatile @Nullable AsyncJob job;
   private volatile Stage stage = Stage.OPEN;
@@ -96,8 +95,8 @@ final class Comm {
     return reductions;
   }
 
-  Set<Long> registrations() {
-    return registrations;
+  Registered registered() {
+    return registered;
   }
 
   Stage stage() {

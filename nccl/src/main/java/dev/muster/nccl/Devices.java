@@ -7,11 +7,23 @@ import dev.muster.platform.Memory;
 import dev.muster.platform.Platform;
 import dev.muster.platform.PlatformException;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** The program's devices, and the memory of {@code ncclMemAlloc}. */
 abstract sealed class Devices {
-  private final Map<Long, Runnable> releases = new ConcurrentHashMap<>();
+  private final NavigableMap<Long, Allocation> allocations = new ConcurrentSkipListMap<>();
+
+  /** It is freed once the program and all of its windows have let go of it. */
+  private record Allocation(long bytes, Runnable free, AtomicInteger holders) {
+    void letGo() {
+      if (holders.decrementAndGet() == 0) {
+        free.run();
+      }
+    }
+  }
 
   /** Options that name the calling thread's device. */
   abstract Options current();
@@ -26,17 +38,27 @@ abstract sealed class Devices {
   void order(Communicator rank, long first, long then) {}
 
   final void free(long address) {
-    Runnable release = releases.remove(address);
-    if (release == null) {
+    Allocation allocation = allocations.remove(address);
+    if (allocation == null) {
       throw Errors.argument(
           "0x" + Long.toHexString(address) + " is not live memory from ncclMemAlloc",
           "Free each allocation once, with the library that made it.");
     }
-    release.run();
+    allocation.letGo();
   }
 
-  final long keep(long address, Runnable release) {
-    releases.put(address, release);
+  /** Keeps the allocation that has all of a range, if one has, until the result is run. */
+  final Optional<Runnable> hold(long address, long bytes) {
+    Map.Entry<Long, Allocation> below = allocations.floorEntry(address);
+    if (below == null || bytes < 1 || bytes > below.getValue().bytes() - (address - below.getKey())) {
+      return Optional.empty();
+    }
+    below.getValue().holders().incrementAndGet();
+    return Optional.of(below.getValue()::letGo);
+  }
+
+  final long keep(long address, long bytes, Runnable free) {
+    allocations.put(address, new Allocation(bytes, free, new AtomicInteger(1)));
     return address;
   }
 
@@ -73,7 +95,7 @@ abstract sealed class Devices {
       }
       long context = driver.currentContext();
       long address = platform.deviceMemory().allocate(bytes);
-      return keep(address, () -> in(context, () -> platform.deviceMemory().free(address)));
+      return keep(address, bytes, () -> in(context, () -> platform.deviceMemory().free(address)));
     }
 
     @Override
@@ -131,7 +153,7 @@ abstract sealed class Devices {
     @Override
     long allocate(long bytes) {
       long address = memory.mapAnonymous(bytes);
-      return keep(address, () -> memory.unmap(address, bytes));
+      return keep(address, bytes, () -> memory.unmap(address, bytes));
     }
   }
 }

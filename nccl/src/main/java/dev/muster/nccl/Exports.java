@@ -161,28 +161,26 @@ final class Exports {
     return SUCCESS;
   }
 
-  /**
-   * Muster's own registration has all ranks end it together, and NCCL lets each end its own. So
-   * this only gives a handle, and the memory is staged like any other.
-   */
+  /** Peers take no part in this call, and so cannot map the memory. */
   static int ncclCommRegister(long comm, long address, long bytes, long place) {
-    Set<Long> registrations = Comm.of(comm).registrations();
-    long handle = Comm.newHandle();
-    Pointers.putLong(Pointers.require(place, "the handle's place"), handle);
-    registrations.add(handle);
+    Registered registered = Comm.of(comm).registered();
+    Pointers.putLong(Pointers.require(place, "the handle's place"), registered.addHint());
     return SUCCESS;
   }
 
   static int ncclCommDeregister(long comm, long handle) {
-    if (!Comm.of(comm).registrations().remove(handle) && handle != 0) {
-      throw Errors.usage(
-          "the handle is not registered with this communicator", "Deregister each handle once.");
-    }
+    Comm.of(comm).registered().remove(handle);
     return SUCCESS;
   }
 
-  static int ncclCommWindowRegister(long comm, long address, long bytes, long window, int flags) {
-    return ncclCommRegister(comm, address, bytes, window);
+  static int ncclCommWindowRegister(long handle, long address, long bytes, long window, int flags) {
+    Comm comm = Comm.of(handle);
+    Communicator rank = comm.open();
+    Pointers.putLong(Pointers.require(window, "the window's place"), 0);
+    return NcclGroup.waiting(
+        comm,
+        comm.config().blocking(),
+        () -> Pointers.putLong(window, comm.registered().addWindow(rank, address, bytes)));
   }
 
   static int ncclCommWindowDeregister(long comm, long window) {

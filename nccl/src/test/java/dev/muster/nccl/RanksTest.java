@@ -28,7 +28,7 @@ class RanksTest {
         "tangled_group",
         "late_death",
         "many_ids",
-        "mismatch",
+        "mismatch", "windows",
         "absent_peer"
       })
   void aCaseHolds(String name) {

@@ -77,7 +77,7 @@ class MusterAsNcclTest {
 
   /** The cases, and what they assert, are in ranks.c. */
   @ParameterizedTest
-  @ValueSource(strings = {"one_thread", "slow_peer", "no_host_wait", "tangled_group"})
+  @ValueSource(strings = {"one_thread", "slow_peer", "no_host_wait", "tangled_group", "windows"})
   void aProgramInC(String name) {
     Execution run = built("ranks", name).run().requireOk();
 

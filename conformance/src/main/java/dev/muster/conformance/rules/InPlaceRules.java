@@ -3,8 +3,10 @@ package dev.muster.conformance.rules;
 import dev.muster.Backend;
 import dev.muster.Buffer;
 import dev.muster.Communicator;
+import dev.muster.DataType;
 import dev.muster.Link;
 import dev.muster.LinkKind;
+import dev.muster.ReduceOp;
 import dev.muster.Registration;
 import dev.muster.conformance.lab.BackendFactory;
 import dev.muster.conformance.lab.Job;
@@ -22,12 +24,14 @@ import dev.muster.platform.StepList;
 import dev.muster.sim.machine.Machine;
 import java.io.Serializable;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** The end of section 17: when peers work in a rank's own memory, and with how many blocks. */
 final class InPlaceRules {
@@ -82,7 +86,8 @@ final class InPlaceRules {
                 List.of(Kind.POOL, Kind.CUMEM, Kind.REGISTERED_POOL, Kind.REGISTERED_CUMEM),
                 InPlaceRules::peerAccessIsNotAssumed)
             .needing(Need.ONE_HOST),
-        Rule.of("17.11", Jobs.SEVERAL_ON_GPUS, List.of(1, 2), InPlaceRules::blocksHaveABudget));
+        Rule.of("17.11", Jobs.SEVERAL_ON_GPUS, List.of(1, 2), InPlaceRules::blocksHaveABudget),
+        Rule.of("17.12", Jobs.SEVERAL, InPlaceRules::aRegistrationCanBeClosedAlone));
   }
 
   private static void kindsGiveTheSameBits(Lab lab, Job job, List<Kind> mix) {
@@ -127,6 +132,40 @@ final class InPlaceRules {
         reduce(lab, job, List.of(Kind.ORDINARY), "NCCL_MAX_CTAS", String.valueOf(most))) {
       Expect.equal("the largest grid", seen.blocks(), most);
     }
+  }
+
+  /** Rank 0 closes behind an operation, and the others only after a further one. */
+  private static void aRegistrationCanBeClosedAlone(Lab lab, Job job) {
+    lab.pass(
+        job,
+        rank -> {
+          AtomicInteger released = new AtomicInteger();
+          try (Foreign foreign = new Foreign(rank);
+              Communicator comm = rank.join()) {
+            int[] values = new int[270_000 / (comm.size() - 1)];
+            long bytes = (long) values.length * Integer.BYTES;
+            long address = foreign.allocate(Foreign.Allocator.ORDINARY, bytes);
+            Arrays.fill(values, 1);
+            foreign.write(address, MemorySegment.ofArray(values));
+            Registration registration = comm.register(address, bytes, released::incrementAndGet);
+            for (int round = 0; round < 2; round++) {
+              comm.allReduce(address, address, values.length, DataType.INT32, ReduceOp.SUM, comm.stream());
+              if (round == Math.min(comm.rank(), 1)) {
+                Expect.equal("the callbacks before the close", released.get(), 0);
+                registration.close();
+              }
+            }
+            comm.await(comm.stream());
+            foreign.read(address, MemorySegment.ofArray(values));
+            int sum = comm.size() * comm.size();
+            Expect.that(Arrays.stream(values).allMatch(value -> value == sum), "the sums");
+            for (int wait = 0; released.get() == 0 && wait < 1000; wait++) {
+              rank.sleep(Duration.ofMillis(20));
+            }
+            Expect.equal("the callbacks after it", released.get(), 1);
+            comm.barrier();
+          }
+        });
   }
 
   /** One all-reduce whose sums round, with a variable set. Ranks take the kinds in turn. */

@@ -32,9 +32,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
@@ -48,6 +50,7 @@ final class RankCommunicator extends Enqueuer implements Communicator {
   private final CallLock calls;
   private final DataPlane data;
   private final Buffers buffers;
+  private final Registrations registrations;
   private final Splitter splitter;
   private final Shrinker shrinker;
   private final Node node;
@@ -72,6 +75,7 @@ final class RankCommunicator extends Enqueuer implements Communicator {
     HostCopies copies = new HostCopies(resources, executor, calls);
     Importers importers = new Importers(context, session.loop(), session.releaser());
     this.buffers = new Buffers(copies, data.links(), session.releaser(), importers, data.reach());
+    this.registrations = new Registrations(this, resources, data.links(), data.reach(), importers);
     this.node =
         new RankNode(
             copies,
@@ -204,7 +208,19 @@ final class RankCommunicator extends Enqueuer implements Communicator {
 
   @Override
   public Registration register(long address, long bytes) {
-    String step = RankRegistration.STEP;
+    return register(address, bytes, "a registration", registrations::closedTogether);
+  }
+
+  @Override
+  public Registration register(long address, long bytes, Runnable released) {
+    Objects.requireNonNull(released, "released");
+    return register(
+        address, bytes, "a registration with a callback", range -> registrations.closedAlone(range, released));
+  }
+
+  private Registration register(
+      long address, long bytes, String purpose, Function<CheckedCall.Operand, Registration> make) {
+    String step = Registrations.STEP;
     checkSize(step, bytes, 1);
     List<CheckedCall.Operand> range = new ArrayList<>();
     return collective(
@@ -213,9 +229,10 @@ final class RankCommunicator extends Enqueuer implements Communicator {
         () -> {
           executor.drain();
           checker.forget();
-          Registration registration =
-              new RankRegistration(this, resources, data.links(), data.reach(), range.getFirst());
-          confirm("a registration");
+          // Ranks that took different forms would wait for each other as they close.
+          var _ = session.loop().gather(purpose, new byte[0]);
+          Registration registration = make.apply(range.getFirst());
+          confirm(purpose);
           return registration;
         });
   }
@@ -331,7 +348,7 @@ final class RankCommunicator extends Enqueuer implements Communicator {
 
   private CheckedCall.Operand checkRange(long address, long bytes) {
     try {
-      return checker.operand(RankRegistration.STEP, "the", address, bytes, 1, true);
+      return checker.operand(Registrations.STEP, "the", address, bytes, 1, true);
     } catch (PlatformException e) {
       throw calls.fail(e);
     }
