@@ -36,6 +36,7 @@ final class AccessCheck {
   private static final int QUERY_FLAGS = 8;
   private static final int QUERY_ADDRESS = 16;
   private static final int QUERY_END = 32;
+  private static final int QUERY_INODE = 64;
   private static final int READABLE = 1;
   private static final int WRITABLE = 2;
 
@@ -77,7 +78,7 @@ final class AccessCheck {
     return Libc.SYSCALL.attempt(frame) < 0 && frame.errno() == Errno.EINVAL.code();
   }
 
-  /** False also where Linux cannot be asked. */
+  /** False also where Linux cannot be asked, and for a file, which may end before its mapping. */
   private static boolean mappingsAllow(Frame frame, long start, long end, boolean written) {
     long path = frame.string(MAPS);
     int maps = Libc.OPEN.attempt(frame.with(path).with(O_RDONLY | O_CLOEXEC));
@@ -91,7 +92,7 @@ final class AccessCheck {
     boolean allowed = true;
     while (allowed && frame.getLong(query + QUERY_END) < end) {
       frame.putLong(query + QUERY_ADDRESS, frame.getLong(query + QUERY_END));
-      allowed = Libc.IOCTL.attempt(frame.with(maps).with(QUERY).with(query)) == 0;
+      allowed = Libc.IOCTL.attempt(frame.with(maps).with(QUERY).with(query)) == 0 && frame.getLong(query + QUERY_INODE) == 0;
     }
     var _ = Libc.CLOSE.attempt(frame.with(maps));
     return allowed;

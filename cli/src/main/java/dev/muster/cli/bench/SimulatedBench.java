@@ -49,7 +49,7 @@ final class SimulatedBench {
     Scenario scenario = Simulations.of(flags, plan.job(), this::runRank);
     Run run =
         (plan.isModelled() ? scenario.modelLinks(made -> simulation = made) : scenario)
-            .run(new Trial(flags.seed(), List.of(), Detail.LEDGER));
+            .run(new Trial(flags.seed(), List.of(), Detail.VIOLATIONS));
     Optional<Failure> failure =
         run.outcomes().stream().map(Outcome::failure).flatMap(Optional::stream).findFirst();
     if (failure.isPresent()) {

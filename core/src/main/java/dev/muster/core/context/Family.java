@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 public final class Family {
   private final Map<String, List<Status>> waits = new ConcurrentHashMap<>();
   private final AtomicReference<@Nullable Failure> firstFailure = new AtomicReference<>();
+  private volatile boolean sharedContext;
 
   /** Shows the chain of waits that starts at this rank in a communicator, or that there is none. */
   public void show(String communicator, List<Status> chain) {
@@ -41,5 +42,14 @@ public final class Family {
   /** The first failure of any of them, which is the likely reason for closing another early. */
   public Optional<Failure> failure() {
     return Optional.ofNullable(firstFailure.get());
+  }
+
+  /** Notes that in one of them the rank shares its GPU's context with another rank. */
+  public void noteSharedContext() {
+    sharedContext = true;
+  }
+
+  public boolean hasSharedContext() {
+    return sharedContext;
   }
 }

@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -50,7 +49,7 @@ public final class GpuProcessor implements Processor {
   private final Identity identity;
   private final long context;
   private final LaunchGate gate;
-  private final AtomicInteger mostRanks = new AtomicInteger();
+  
   private long module;
 
   /** It is never recorded, so asking about it involves no stream. */
@@ -88,12 +87,7 @@ public final class GpuProcessor implements Processor {
     return known;
   }
 
-  /**
-   * Notes how many ranks a communicator has in this context, and gives the most that any has had.
-   */
-  public int noteRanks(int ranks) {
-    return mostRanks.accumulateAndGet(ranks, Math::max);
-  }
+  
 
   public LaunchGate gate() {
     return gate;

@@ -19,6 +19,7 @@ import dev.muster.platform.StepList;
 import dev.muster.platform.Streams;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -52,11 +53,9 @@ public final class GpuExecutor extends Executor {
   private final LaunchPolicy policy;
   private final boolean sharesContext;
 
-  /**
-   * Whether the context has ranks that this one cannot meet. Work that waits for a peer elsewhere
-   * could then hold up one of them, for whom that peer waits, so only graphs wait on the GPU.
-   */
-  private boolean hasUnmetRanks;
+  private final Optional<ContextParts.Part> part;
+  private final boolean hasPeersElsewhere;
+  private boolean sharesContextAcrossNodes;
 
   private final @Nullable CoLocatedRanks coLocated;
 
@@ -92,7 +91,8 @@ public final class GpuExecutor extends Executor {
     this.policy = resources.plan().launchPolicy(context.localRank());
     int inContext = resources.plan().ranksInContext(context.localRank());
     this.sharesContext = inContext > 1;
-    this.hasUnmetRanks = gpu.noteRanks(inContext) > inContext && context.size() > inContext;
+    this.hasPeersElsewhere = context.size() > inContext;
+    this.part = ContextParts.add(resources);
     this.coLocated =
         policy == LaunchPolicy.SHARED_CONTEXT
             ? new CoLocatedRanks(context, resources.plan())
@@ -103,7 +103,7 @@ public final class GpuExecutor extends Executor {
 
   /** Says that ranks of other nodes share this one's context. */
   public void shareContextAcrossNodes() {
-    hasUnmetRanks = true;
+    sharesContextAcrossNodes = true;
   }
 
   @Override
@@ -169,8 +169,11 @@ public final class GpuExecutor extends Executor {
     return checkContext;
   }
 
+  /** Where a context has ranks that cannot meet, only a graph waits on the GPU for other peers. */
   private boolean mustDrive() {
-    return hasUnmetRanks && capture == 0;
+    return capture == 0
+        && (sharesContextAcrossNodes
+            || (hasPeersElsewhere && part.isPresent() && part.get().differsFromAnother()));
   }
 
   private Stage spin() {

@@ -23,6 +23,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each kind of fault that once broke a promise, at every place where it can strike. */
 class RegressionsTest {
@@ -51,8 +53,9 @@ class RegressionsTest {
   }
 
   /** Rank 1 waits for rank 2, which waits for rank 0, which shares rank 1's hardware queue. */
-  @Test
-  void anOperationThatWaitsHoldsUpNoOtherRankOfItsContext() {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void anOperationThatWaitsHoldsUpNoOtherRankOfItsContext(boolean parentCloses) {
     Scenario pairs =
         Scenario.of(
                 rank -> {
@@ -60,7 +63,10 @@ class RegressionsTest {
                   try (Communicator comm = rank.join();
                       Communicator first = comm.split(self % 2, self);
                       Communicator second = comm.split(Math.min(self, 1), self);
-                      Buffer data = comm.allocate(64)) {
+                      Buffer data = first.allocate(64)) {
+                    if (parentCloses) {
+                      comm.close();
+                    }
                     rank.sleep(Duration.ofMillis(self == 0 ? 100 : 0));
                     for (Communicator pair : List.of(first, second)) {
                       if (pair.size() == 2) {
@@ -75,6 +81,35 @@ class RegressionsTest {
             .environment("CUDA_DEVICE_MAX_CONNECTIONS", "1");
     for (long seed = 0; seed < 4; seed++) {
       assertThatRun(pairs.run(new Trial(seed, List.of(), Detail.LEDGER))).keptEveryPromise();
+    }
+  }
+
+  /** Rank 0 drives its pair, and a kernel that spun for the world would get between its launches. */
+  @Test
+  void aGroupLeavesNoWaitingWorkBetweenTheLaunchesOfAnotherOperation() {
+    int count = 300_000;
+    Scenario group =
+        Scenario.of(
+                rank -> {
+                  try (Communicator world = rank.join();
+                      Communicator pair = world.split(rank.index() % 2, 0);
+                      Buffer large = world.allocate(4L * count);
+                      Buffer small = world.allocate(4)) {
+                    long stream = world.stream();
+                    rank.sleep(Duration.ofMillis(rank.index() == 2 ? 20 : 0));
+                    Runnable both =
+                        () -> {
+                          pair.allReduce(large, large, count, DataType.INT32, ReduceOp.SUM, stream);
+                          world.allReduce(small, small, 1, DataType.INT32, ReduceOp.SUM, stream);
+                        };
+                    rank.backend().group(List.of(pair, world), both);
+                    world.await(stream);
+                  }
+                })
+            .topology("single-h100")
+            .layout(Layout.packed(3, 2));
+    for (long seed = 0; seed < 4; seed++) {
+      assertThatRun(group.run(new Trial(seed, List.of(), Detail.LEDGER))).keptEveryPromise();
     }
   }
 

@@ -205,7 +205,10 @@ final class Server implements AutoCloseable {
       } else if (first.is(Notice.SUPERVISOR)) {
         supervisors.accept(channel, first);
       } else if (first.is(Notice.NAMESPACE)) {
-        listen(new ProgramListener(first.descriptor()));
+        // Linux drops the socket on its way if this process has no room for it.
+        if (first.descriptor() != ProgramChannel.NONE) {
+          listen(new ProgramListener(first.descriptor()));
+        }
       } else if (first.is(Notice.PROCESS)) {
         serveProcess(channel, first);
       } else if (process != null && first.is(Notice.THREAD)) {
