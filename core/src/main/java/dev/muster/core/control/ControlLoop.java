@@ -307,7 +307,7 @@ public final class ControlLoop implements Poller.Agent {
 
   private void readToTheEnd(PeerConnection connection) {
     do {
-      connection.channel.receive();
+      connection.channel.receiveAll();
       read(connection);
     } while (connection.channel.takeActivity());
   }

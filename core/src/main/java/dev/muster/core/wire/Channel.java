@@ -213,8 +213,15 @@ public final class Channel {
     }
   }
 
-  /** Takes in what has arrived. */
-  public void receive() {
+  /** Takes in all that has arrived and fits, however little each call gives. */
+  public void receiveAll() {
+    for (int before = -1; before != received.position(); receive()) {
+      before = received.position();
+    }
+  }
+
+  /** Takes in what one call gives. */
+  void receive() {
     if (ended || !received.hasRemaining()) {
       return;
     }

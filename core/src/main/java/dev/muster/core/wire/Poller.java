@@ -40,6 +40,9 @@ public final class Poller {
   private @Nullable Agent agent;
   private volatile long turns;
 
+  /** Whether the last poll failed. */
+  private boolean blind;
+
   /** A poller that a failure wakes, until {@code owner} unwinds. */
   public Poller(JoinContext context, Owner owner) {
     this.platform = context.platform();
@@ -108,7 +111,10 @@ public final class Poller {
       platform.descriptors().drain(eventfd);
     }
     for (int i = 0; i < live.size(); i++) {
-      if ((ready[i] & Descriptors.READABLE) != 0) {
+      if (blind) {
+        // With a pause after each short read, a peer's answer would come too late to count.
+        live.get(i).receiveAll();
+      } else if ((ready[i] & Descriptors.READABLE) != 0) {
         live.get(i).receive();
       }
       if (ready[i] != 0 || live.get(i).isHeld()) {
@@ -165,9 +171,11 @@ public final class Poller {
       // A channel that is held can only be tried again.
       longest = channel.isHeld() ? BLIND_PAUSE_NANOS : longest;
     }
+    blind = false;
     try {
       return platform.descriptors().poll(descriptors, wanted, Math.min(timeoutNanos, longest));
     } catch (PlatformException e) {
+      blind = true;
       Interrupts.sleep(platform.tasks(), BLIND_PAUSE_NANOS);
       return wanted;
     }

@@ -114,6 +114,13 @@ class RegressionsTest {
   }
 
   @Test
+  void aRankThatCannotPollAndReadsLittleAtATimeKeepsUp() {
+    List<Fault> faults = List.of(Fault.parse("0:ppoll:6+=EINTR"), Fault.parse("0:recvmsg:1+=short:1"));
+    Scenario job = JOB.layout(Layout.processes(2)).cpuRanks();
+    assertThatRun(job.run(new Trial(1, faults, Detail.LEDGER))).keptEveryPromise().succeeded();
+  }
+
+  @Test
   void aReleaseIsTriedEvenIfItsContextCannotBeSet() {
     atEveryPass(JOB.ranks(1), "cuCtxSetCurrent", "=UNKNOWN", 1);
   }
