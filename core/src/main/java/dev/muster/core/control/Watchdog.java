@@ -35,6 +35,9 @@ public final class Watchdog {
 
   private static final int REPORTED_CALLS = 6;
 
+  /** The most that a process usually has. */
+  private static final int RANKS_PER_PROCESS = 8;
+
   private final Context context;
   private final Activity activity;
   private final History history;
@@ -54,6 +57,7 @@ public final class Watchdog {
   private long lookedAt;
   private long proxyLookedAt;
   private long collectivesShown;
+  private int dueTicks;
   private boolean warned;
 
   Watchdog(Context context, Activity activity, WaitChain chain, Deadline joinDeadline) {
@@ -189,7 +193,9 @@ public final class Watchdog {
         join != null && join.hasPassed() && idle > JoinContext.ANSWER_TIME.toNanos();
     boolean known = statuses.getFirst().state() != Status.State.WAITING || chain.isKnown(now);
     boolean ownVerdict = statuses.getLast().state() != Status.State.JOINING;
-    if (known && ownVerdict && (idle >= timeoutNanos || joinIsLate)) {
+    boolean due = known && ownVerdict && (idle >= timeoutNanos || joinIsLate);
+    dueTicks = due ? dueTicks + 1 : 0;
+    if (dueTicks > ticksToDefer(statuses.getLast())) {
       Failure timeout =
           diagnose(statuses).timeout(context.failure().step(), context.settings().timeout());
       context.failure().fail(timeout);
@@ -210,6 +216,14 @@ public final class Watchdog {
                   + Phrases.of(context.settings().timeout())
                   + ".");
     }
+  }
+
+  /**
+   * The ranks of a stopped process fall silent together, and their peers may each wait for another
+   * of them. Taking turns by culprit lets the first verdict reach all, so that they name one rank.
+   */
+  private static int ticksToDefer(Status end) {
+    return end.state() == Status.State.SILENT ? 2 * (end.jobRank() % RANKS_PER_PROCESS) : 0;
   }
 
   private Diagnosis diagnose(List<Status> statuses) {

@@ -49,7 +49,7 @@ public final class GpuProcessor implements Processor {
   private final Identity identity;
   private final long context;
   private final LaunchGate gate;
-  
+
   private long module;
 
   /** It is never recorded, so asking about it involves no stream. */
@@ -86,8 +86,6 @@ public final class GpuProcessor implements Processor {
     }
     return known;
   }
-
-  
 
   public LaunchGate gate() {
     return gate;

@@ -11,8 +11,8 @@ import java.util.stream.Collectors;
 
 /**
  * Which of the ranks that share a context each open communicator of the process has. Where those
- * differ, some ranks cannot meet before they launch. Work that waits for a peer elsewhere could then
- * hold up a hardware queue, and with it a rank for which that peer waits. Thread-safe.
+ * differ, some ranks cannot meet before they launch. Work that waits for a peer elsewhere could
+ * then hold up a hardware queue, and with it a rank for which that peer waits. Thread-safe.
  */
 final class ContextParts {
   /** One communicator's ranks on one GPU of this process, by their numbers in the job. */
@@ -54,7 +54,8 @@ final class ContextParts {
     if (!identity.family().hasSharedContext()) {
       return Optional.empty();
     }
-    ContextParts all = resources.context().platform().self().once(ContextParts.class, ContextParts::new);
+    ContextParts all =
+        resources.context().platform().self().once(ContextParts.class, ContextParts::new);
     Part part = all.new Part(resources.self().gpu().orElseThrow().uuid(), ranks);
     all.parts.add(part);
     resources.imports().push(() -> all.parts.remove(part));

@@ -215,7 +215,10 @@ final class RankCommunicator extends Enqueuer implements Communicator {
   public Registration register(long address, long bytes, Runnable released) {
     Objects.requireNonNull(released, "released");
     return register(
-        address, bytes, "a registration with a callback", range -> registrations.closedAlone(range, released));
+        address,
+        bytes,
+        "a registration with a callback",
+        range -> registrations.closedAlone(range, released));
   }
 
   private Registration register(

@@ -112,7 +112,8 @@ record Registrations(
   private PeerReach.Mapped map(CheckedCall.Operand range, IntFunction<Owner> imports) {
     Processor processor = resources.processor();
     List<Integer> peers = links.directPeers();
-    DeviceBacking device = processor instanceof GpuProcessor ? new DeviceBacking(resources.devices()) : null;
+    DeviceBacking device =
+        processor instanceof GpuProcessor ? new DeviceBacking(resources.devices()) : null;
     IpcExchange ipc =
         new IpcExchange(resources, device != null ? device : resources.backing(Tier.HOST), peers);
     // Muster's own memory may be closed at any time, so it is shared only in its own way.

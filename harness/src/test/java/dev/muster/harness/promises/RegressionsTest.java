@@ -84,7 +84,9 @@ class RegressionsTest {
     }
   }
 
-  /** Rank 0 drives its pair, and a kernel that spun for the world would get between its launches. */
+  /**
+   * Rank 0 drives its pair, and a kernel that spun for the world would get between its launches.
+   */
   @Test
   void aGroupLeavesNoWaitingWorkBetweenTheLaunchesOfAnotherOperation() {
     int count = 300_000;
@@ -114,8 +116,14 @@ class RegressionsTest {
   }
 
   @Test
+  void allRanksNameTheSameRankOfAStoppedProcess() {
+    atEveryPass(JOB.layout(Layout.packed(4, 2)).cpuRanks(), "sendmsg", "=stall", 3);
+  }
+
+  @Test
   void aRankThatCannotPollAndReadsLittleAtATimeKeepsUp() {
-    List<Fault> faults = List.of(Fault.parse("0:ppoll:6+=EINTR"), Fault.parse("0:recvmsg:1+=short:1"));
+    List<Fault> faults =
+        List.of(Fault.parse("0:ppoll:6+=EINTR"), Fault.parse("0:recvmsg:1+=short:1"));
     Scenario job = JOB.layout(Layout.processes(2)).cpuRanks();
     assertThatRun(job.run(new Trial(1, faults, Detail.LEDGER))).keptEveryPromise().succeeded();
   }
