@@ -110,7 +110,8 @@ class LinuxTest {
   @ValueSource(ints = {2, 20_000, 1 << 20})
   void aMappingIsNotAccessibleBeyondTheEndOfItsFile(int bytes) throws Exception {
     Path path = Files.write(folder.resolve("short"), new byte[(int) memory.pageSize()]);
-    long start = memory.mapShared(keep(storage.open(path.toString(), Storage.Open.EXISTING)), 2 << 20);
+    long start =
+        memory.mapShared(keep(storage.open(path.toString(), Storage.Open.EXISTING)), 2 << 20);
     assertThat(memory.isAccessible(start + memory.pageSize() - 1, 1, true)).isTrue();
     assertThat(memory.isAccessible(start + memory.pageSize() - 1, bytes, false)).isFalse();
     memory.unmap(start, 2 << 20);

@@ -126,7 +126,7 @@ final class BlameCheck {
               && any(Harm::breaksConnections)
               && isConfirmedByAnEnd(failure.culprit());
       case NEWS_STOPPED ->
-          harms.size() > 1
+          (harms.size() > 1 || (isOfJoin(failure) && any(Harm::killedAfterTerminating)))
               && (timedOut || (isOfAnother(failure) && delayOf(rank).isPositive()))
               && culpritHadFailed(outcome);
       case SHARED_BACKEND ->

@@ -67,6 +67,12 @@ record Harm(InjectedFault injected, Run run) {
         || (effect() instanceof Effect.Partition(Duration time) && !time.equals(Effect.MAX_TIME));
   }
 
+  /** Whether SIGKILL followed SIGTERM, which makes two faults of one. */
+  boolean killedAfterTerminating() {
+    return effect() instanceof Effect.Terminate
+        && victims().stream().anyMatch(rank -> run.outcome(rank).ending() == Outcome.Ending.KILLED);
+  }
+
   boolean holdsTheLock() {
     return injected.locking()
         && (effect() instanceof Effect.Stall || effect() instanceof Effect.Delay);

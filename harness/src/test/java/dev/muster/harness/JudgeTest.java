@@ -64,8 +64,12 @@ class JudgeTest {
     }
     OptionalInt culprit =
         parts[1].isEmpty() ? OptionalInt.empty() : OptionalInt.of(Integer.parseInt(parts[1]));
-    Failure failure = new Failure(Result.valueOf(parts[0]), culprit, "", "", Optional.empty(), "");
-    return new Outcome(rank, Ending.FAILED, Optional.of(failure), "", ended, Optional.empty());
+    String step = parts.length > 2 ? parts[2] : "";
+    Failure failure =
+        new Failure(Result.valueOf(parts[0]), culprit, step, "", Optional.empty(), "");
+    // Ranks end in their order.
+    return new Outcome(
+        rank, Ending.FAILED, Optional.of(failure), "", ended + rank, Optional.empty());
   }
 
   @ParameterizedTest
@@ -126,6 +130,16 @@ class JudgeTest {
     Run run = run(faults, true, SOON, outcomes);
     assertThat(run.breaches()).isEmpty();
     assertThat(run.excuses()).containsExactly(expected);
+  }
+
+  @Test
+  void onlyDuringAJoinCanTheKillAfterATerminationStopItsNews() {
+    String inJoin = "KILLED REMOTE_ERROR@0 TIMEOUT@1@" + Failure.JOINING;
+    assertThat(run("0:mmap=terminate:1ms", false, SOON, inJoin).excuses())
+        .containsExactly(Excuse.NEWS_STOPPED);
+    assertThat(judge("0:mmap=kill", false, SOON, inJoin)).containsExactly(Kind.SPLIT_STORY);
+    assertThat(judge("0:mmap=terminate:1ms", false, SOON, "KILLED REMOTE_ERROR@0 TIMEOUT@1"))
+        .containsExactly(Kind.SPLIT_STORY);
   }
 
   @Test

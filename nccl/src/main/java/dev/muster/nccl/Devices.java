@@ -50,7 +50,9 @@ abstract sealed class Devices {
   /** Keeps the allocation that has all of a range, if one has, until the result is run. */
   final Optional<Runnable> hold(long address, long bytes) {
     Map.Entry<Long, Allocation> below = allocations.floorEntry(address);
-    if (below == null || bytes < 1 || bytes > below.getValue().bytes() - (address - below.getKey())) {
+    if (below == null
+        || bytes < 1
+        || bytes > below.getValue().bytes() - (address - below.getKey())) {
       return Optional.empty();
     }
     below.getValue().holders().incrementAndGet();

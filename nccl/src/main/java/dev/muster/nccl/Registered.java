@@ -23,7 +23,8 @@ final class Registered {
     Optional<Runnable> letGo = NcclLibrary.get().devices().hold(address, bytes);
     Optional<Registration> window = Optional.empty();
     try {
-      if (rank.allGather(new byte[letGo.isPresent() ? 0 : 1]).stream().allMatch(no -> no.length == 0)) {
+      if (rank.allGather(new byte[letGo.isPresent() ? 0 : 1]).stream()
+          .allMatch(no -> no.length == 0)) {
         window = Optional.of(rank.register(address, bytes, letGo.orElseThrow()));
       }
     } finally {

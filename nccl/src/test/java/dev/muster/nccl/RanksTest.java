@@ -28,7 +28,8 @@ class RanksTest {
         "tangled_group",
         "late_death",
         "many_ids",
-        "mismatch", "windows",
+        "mismatch",
+        "windows",
         "absent_peer"
       })
   void aCaseHolds(String name) {

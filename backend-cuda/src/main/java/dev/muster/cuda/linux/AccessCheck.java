@@ -92,7 +92,9 @@ final class AccessCheck {
     boolean allowed = true;
     while (allowed && frame.getLong(query + QUERY_END) < end) {
       frame.putLong(query + QUERY_ADDRESS, frame.getLong(query + QUERY_END));
-      allowed = Libc.IOCTL.attempt(frame.with(maps).with(QUERY).with(query)) == 0 && frame.getLong(query + QUERY_INODE) == 0;
+      allowed =
+          Libc.IOCTL.attempt(frame.with(maps).with(QUERY).with(query)) == 0
+              && frame.getLong(query + QUERY_INODE) == 0;
     }
     var _ = Libc.CLOSE.attempt(frame.with(maps));
     return allowed;

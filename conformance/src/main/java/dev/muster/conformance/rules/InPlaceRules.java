@@ -149,7 +149,8 @@ final class InPlaceRules {
             foreign.write(address, MemorySegment.ofArray(values));
             Registration registration = comm.register(address, bytes, released::incrementAndGet);
             for (int round = 0; round < 2; round++) {
-              comm.allReduce(address, address, values.length, DataType.INT32, ReduceOp.SUM, comm.stream());
+              comm.allReduce(
+                  address, address, values.length, DataType.INT32, ReduceOp.SUM, comm.stream());
               if (round == Math.min(comm.rank(), 1)) {
                 Expect.equal("the callbacks before the close", released.get(), 0);
                 registration.close();
