@@ -43,6 +43,8 @@ def train(model, rows):
         loss = nn.functional.cross_entropy(model(inputs), labels)
         loss.backward()
         optimizer.step()
+        # Under TORCH_NCCL_BLOCKING_WAIT, PyTorch looks for errors only in a collective that is waited for.
+        dist.all_reduce(loss := loss.detach())
         loss.item()
     return model
 
