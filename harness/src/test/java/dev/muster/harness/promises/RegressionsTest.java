@@ -55,6 +55,7 @@ class RegressionsTest {
   /** Rank 1 waits for rank 2, which waits for rank 0, which shares rank 1's hardware queue. */
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
+  @SuppressWarnings("try") // The parent may be closed early.
   void anOperationThatWaitsHoldsUpNoOtherRankOfItsContext(boolean parentCloses) {
     Scenario pairs =
         Scenario.of(
