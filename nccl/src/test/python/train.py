@@ -44,7 +44,7 @@ def train(model, rows):
         loss.backward()
         optimizer.step()
         # Under TORCH_NCCL_BLOCKING_WAIT, PyTorch looks for errors only in a collective that is waited for.
-        dist.all_reduce(loss := loss.detach())
+        dist.all_reduce(loss := loss.detach(), async_op=True).wait()
         loss.item()
     return model
 

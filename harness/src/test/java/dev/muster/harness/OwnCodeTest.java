@@ -274,8 +274,9 @@ class OwnCodeTest {
                 rank,
                 memory -> {
                   long weights = memory.allocate(1L << 30);
+                  MemorySegment ones = MemorySegment.ofArray(new byte[1 << 16]).fill((byte) 1);
                   for (long offset = 0; offset < 1L << 30; offset += 1 << 16) {
-                    memory.write(weights + offset, MemorySegment.ofArray(new byte[1 << 16]));
+                    memory.write(weights + offset, ones);
                   }
                   memory.free(weights);
                 });
