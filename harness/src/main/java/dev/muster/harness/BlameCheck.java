@@ -8,9 +8,11 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -26,8 +28,11 @@ final class BlameCheck {
   private final List<Breach> breaches = new ArrayList<>();
   private final Set<Excuse> excuses = EnumSet.noneOf(Excuse.class);
 
-  /** The ranks that had no fault and blame another with no excuse. They must agree. */
-  private final List<Outcome> witnesses = new ArrayList<>();
+  /**
+   * The ranks that had no fault and blame another with no excuse, by communicator. Those of one
+   * must agree. Two parts of a split may have no victim in common.
+   */
+  private final Map<String, List<Outcome>> witnesses = new TreeMap<>();
 
   BlameCheck(Run run) {
     this.run = run;
@@ -36,7 +41,7 @@ final class BlameCheck {
       checkRestart();
     } else {
       run.outcomes().forEach(this::check);
-      checkAgreement();
+      witnesses.values().forEach(this::checkAgreement);
     }
   }
 
@@ -77,7 +82,7 @@ final class BlameCheck {
             .ifPresentOrElse(
                 excuses::add, () -> report(Breach.Kind.SPLIT_STORY, wrong.get(), outcome));
       } else if (isOfAnother(failure) && !any(harm -> harm.victims().contains(outcome.rank()))) {
-        witnesses.add(outcome);
+        witnesses.computeIfAbsent(failure.communicator(), _ -> new ArrayList<>()).add(outcome);
       }
       checkSpeed(outcome, failure);
     }
@@ -142,9 +147,9 @@ final class BlameCheck {
     };
   }
 
-  private void checkAgreement() {
+  private void checkAgreement(List<Outcome> together) {
     Set<Integer> named =
-        witnesses.stream()
+        together.stream()
             .map(witness -> witness.culprit().orElseThrow())
             .collect(Collectors.toCollection(TreeSet::new));
     if (named.size() < 2) {
@@ -161,7 +166,7 @@ final class BlameCheck {
               "ranks name different ranks, "
                   + named
                   + "; "
-                  + witnesses.stream().map(Outcome::toString).collect(Collectors.joining("\n"))));
+                  + together.stream().map(Outcome::toString).collect(Collectors.joining("\n"))));
     }
   }
 

@@ -52,7 +52,9 @@ public enum RegroupJob {
               failure.step(),
               failure.detail(),
               failure.nativeCall(),
-              failure.remedy()),
+              failure.remedy(),
+              failure.communicator(),
+              failure.history()),
           e);
     }
   }
