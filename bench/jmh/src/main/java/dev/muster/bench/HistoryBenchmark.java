@@ -51,7 +51,15 @@ public class HistoryBenchmark {
             .history();
     private final StreamCall call =
         new StreamCall(
-            StreamCall.Kind.ALL_REDUCE, 0, 0, COUNT, DataType.FLOAT32, ReduceOp.SUM, 0, null, List.of());
+            StreamCall.Kind.ALL_REDUCE,
+            0,
+            0,
+            COUNT,
+            DataType.FLOAT32,
+            ReduceOp.SUM,
+            0,
+            null,
+            List.of());
   }
 
   /** Rank 0, and a thread on which rank 1 makes calls until the job is aborted. */

@@ -8,6 +8,7 @@ import dev.muster.core.diagnosis.Status;
 import dev.muster.core.support.Deadline;
 import dev.muster.core.support.Interrupts;
 import dev.muster.core.support.Owner;
+import dev.muster.core.support.SharedList;
 import dev.muster.core.wire.Channel;
 import dev.muster.core.wire.Directory;
 import dev.muster.core.wire.Listener;
@@ -24,9 +25,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -48,7 +47,7 @@ public final class ControlLoop implements Poller.Agent {
   private final Departures departures;
   private final WaitChain chain;
 
-  private final Queue<Runnable> submitted = new ConcurrentLinkedQueue<>();
+  private final SharedList<Runnable> submitted = new SharedList<>();
   private final Map<Message.Topic, BiConsumer<Integer, byte[]>> readers =
       new EnumMap<>(Message.Topic.class);
   private final List<Runnable> unread = new ArrayList<>();

@@ -3,14 +3,14 @@ package dev.muster.core.control;
 import dev.muster.core.context.Context;
 import dev.muster.core.support.Guard;
 import dev.muster.core.support.Owner;
+import dev.muster.core.support.SharedList;
 import dev.muster.core.support.WireReader;
 import dev.muster.core.support.WireWriter;
 import dev.muster.core.wire.Message;
 import dev.muster.platform.Sockets;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.Objects;
 import java.util.function.IntPredicate;
 
 /**
@@ -24,7 +24,7 @@ public final class NodeExchange {
   private final ControlLoop loop;
   private final int server;
   private final Guard guard;
-  private final List<Queue<Message.Value>> inboxes = new ArrayList<>();
+  private final List<SharedList<Message.Value>> inboxes = new ArrayList<>();
 
   NodeExchange(Context context, History history, Waits waits, ControlLoop loop, int serverRank) {
     this.context = context;
@@ -34,7 +34,7 @@ public final class NodeExchange {
     this.server = context.node().localRankOf(serverRank);
     this.guard = context.failure().guard();
     for (int local = 0; local < context.localSize(); local++) {
-      inboxes.add(new ConcurrentLinkedQueue<>());
+      inboxes.add(new SharedList<>());
     }
   }
 
@@ -65,7 +65,8 @@ public final class NodeExchange {
   /** What every rank posted, by local rank. Descriptors that came along go to {@code owner}. */
   public List<Message.Value> collect(Owner owner) {
     waits.forGuarded(this::missing);
-    List<Message.Value> values = inboxes.stream().map(Queue::remove).toList();
+    List<Message.Value> values =
+        inboxes.stream().map(inbox -> Objects.requireNonNull(inbox.poll())).toList();
     for (Message.Value value : values) {
       if (value.descriptor() != Sockets.NONE) {
         owner.push(() -> context.platform().descriptors().close(value.descriptor()));
@@ -96,12 +97,12 @@ public final class NodeExchange {
 
   /** Whether a local rank has posted for a round that this rank has not finished. */
   public boolean hasUncollected(int local) {
-    return !inboxes.get(local).isEmpty();
+    return !inboxes.get(local).get().isEmpty();
   }
 
   /** Closes the descriptors of values that nobody will collect. */
   public void discard() {
-    for (Queue<Message.Value> inbox : inboxes) {
+    for (SharedList<Message.Value> inbox : inboxes) {
       for (Message.Value value = inbox.poll(); value != null; value = inbox.poll()) {
         if (value.descriptor() != Sockets.NONE) {
           context.platform().descriptors().close(value.descriptor());
@@ -129,7 +130,8 @@ public final class NodeExchange {
   /** The server comes first, since a rank that it has not yet given its sockets cannot answer. */
   private int placeOfFirstMissing() {
     int place = 0;
-    while (place < inboxes.size() && !inboxes.get((server + place) % inboxes.size()).isEmpty()) {
+    while (place < inboxes.size()
+        && !inboxes.get((server + place) % inboxes.size()).get().isEmpty()) {
       place++;
     }
     return place;

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A list that any thread may change, and that is cheap to read. The JDK's hold a real lock while
@@ -24,6 +25,16 @@ public final class SharedList<T> {
 
   public void remove(T element) {
     change(copy -> copy.remove(element));
+  }
+
+  /** Takes the first element, if there is one. Only one thread at a time may take. */
+  public @Nullable T poll() {
+    List<T> now = get();
+    if (now.isEmpty()) {
+      return null;
+    }
+    change(List::removeFirst);
+    return now.getFirst();
   }
 
   private void change(Consumer<List<T>> change) {
